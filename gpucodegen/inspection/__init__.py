@@ -1,0 +1,1 @@
+"""Looking at what a build wrote: finding, showing, comparing and running its intermediates."""
