@@ -11,7 +11,7 @@ from ml_dtypes import bfloat16
 import gpucodegen
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.model.options import Options
-from gpucodegen.pipelines.selection import PIPELINES
+from gpucodegen.pipelines.selection import STRATEGIES
 
 VENDORS = ("sm_90", "gfx942")
 FAMILIES = ("sm_80", "sm_90", "gfx942", "gfx1100")  # One for each kind of matrix unit.
@@ -56,8 +56,9 @@ class Compiled:
 
 def all_before(pipeline):
     """What to skip so that this pipeline is the first to be tried."""
-    names = list(PIPELINES)
-    return tuple(names[: names.index(pipeline)])
+    names = [each.name for each in STRATEGIES]
+    last = len(names) - 1 - names[::-1].index(pipeline)
+    return tuple(dict.fromkeys(name for name in names[:last] if name != pipeline))
 
 
 def imported(source):

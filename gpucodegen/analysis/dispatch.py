@@ -42,6 +42,11 @@ class Dispatch:
         return LoweringConfig(**attributes.get(self.function, attributes.CONFIG))
 
     @property
+    def is_attention(self) -> bool:
+        """Its ops are then those of analysis/attention.py."""
+        return attributes.ATTENTION in self.function.attributes
+
+    @property
     def ops(self) -> list[Generic]:
         return generics_in(self.function)
 

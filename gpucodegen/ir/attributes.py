@@ -6,6 +6,7 @@ from mlir import ir
 
 PLAN = "gcg.plan"  # On the module: the `functions` of launch.json.
 CONFIG = "gcg.config"  # On a dispatch: its LoweringConfig.
+ATTENTION = "gcg.attention"  # On a dispatch that is one: whether it rounds its weights.
 LAUNCH = "gcg.launch"  # On a dispatch, once distributed: `grid`, `block`, and later `shared_bytes`.
 SWIZZLED = "gcg.swizzled"  # On a shared allocation: see layouts/shared.py.
 ORDERED = "gcg.ordered"  # On a shared allocation: its accesses have their barriers already.

@@ -20,6 +20,7 @@ class LoweringConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     pipeline: PipelineName
+    strategy: str = ""  # Which of the pipeline's ways, if it has several.
     reason: str
     declined: dict[str, str] = {}  # Why each pipeline ahead of this one did not take the dispatch.
     threads: PositiveInt

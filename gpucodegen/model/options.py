@@ -7,16 +7,22 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 from gpucodegen.model.target import Target
 
 PipelineName = Literal[
+    "winograd",
+    "tile_and_fuse",
     "matmul_wgmma",
     "matmul_mma_sync",
     "matmul_wmma",
     "vector_distribute",
     "matmul_simt",
     "warp_reduction",
+    "pack_unpack",
     "transpose",
     "vectorize",
+    "parallel_loops",
     "distribute",
     "base",
+    "transform_dialect",
+    "default",
 ]
 
 
@@ -32,6 +38,9 @@ class Options(BaseModel):
         (), description="Pipelines not to try; base is always tried last"
     )
     allow_tf32: bool = Field(False, description="Whether matrix units may drop 13 bits of an f32 operand")
+    demote_f64_to_f32: bool = Field(False, description="Whether to compute in f32 what the source has in f64")
+    demote_f32_to_f16: bool = Field(False, description="Whether to compute in f16 what the source has in f32")
+    fast_math: bool = Field(False, description="Whether f32 math and division may be rougher, and faster")
 
     def applied_to(self, target: Target) -> Target:
         """The target, with only the shared memory and the matrix units that may be used."""

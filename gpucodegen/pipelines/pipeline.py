@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.model.lowering import LoweringConfig, Rejection
@@ -17,6 +18,9 @@ class Pipeline(ABC):
     """A pipeline only lists its steps, so that editing one reruns its own stage and no earlier one."""
 
     name: PipelineName
+    strategy: str = ""  # Tells apart those that share a name.
+    takes_attention = False
+    is_refinement = False  # A later pipeline takes all that it takes, and gets any tuning that it refuses.
     tile: Sequence[Step]
     vectorize: Sequence[Step] = ()
     distribute: Sequence[TargetStep]
@@ -27,3 +31,11 @@ class Pipeline(ABC):
 
         It takes from `tuning` what it can. Selection refuses a result that differs from the rest.
         """
+
+    def as_tiled(self, dispatch: Dispatch) -> AbstractContextManager[Dispatch]:
+        """The dispatch with the loops that the sizes are for. It is what `configure` gets."""
+        return nullcontext(dispatch)
+
+    def tile_lengths(self, dispatch: Dispatch) -> tuple[int, list[int]]:
+        """How many sizes `workgroup_tile` has, and how many each of `serial_tiles`."""
+        return len(dispatch.rows), [len(loops) for _, loops in dispatch.serial_loops()]

@@ -1,6 +1,6 @@
 """The pipelines, in the order in which they are tried."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.resources import exceeded_limit, grid_for
@@ -22,64 +22,92 @@ from gpucodegen.pipelines.vectorize import Vectorize
 from gpucodegen.pipelines.warp_reduction import WarpReduction
 from gpucodegen.symbolic.index import Index, product
 
-PIPELINES: dict[str, Pipeline] = {
-    pipeline.name: pipeline
-    for pipeline in (
-        MatmulWgmma(),
-        MatmulMmaSync(),
-        MatmulWmma(),
-        VectorDistribute(),
-        MatmulSimt(),
-        WarpReduction(),
-        Transpose(),
-        Vectorize(),
-        Distribute(),
-        Base(),
-    )
-}
+STRATEGIES: tuple[Pipeline, ...] = (
+    MatmulWgmma(),
+    MatmulMmaSync(),
+    MatmulWmma(),
+    VectorDistribute(),
+    MatmulSimt(),
+    WarpReduction(),
+    Transpose(),
+    Vectorize(),
+    Distribute(),
+    Base(),
+)
 
 _MOST_MAPPED_LOOPS = 10  # As many as the gpu dialect has mapping attributes for.
 
 
 def pipeline_of(dispatch: Dispatch) -> Pipeline:
-    return PIPELINES[dispatch.config.pipeline]
+    config = dispatch.config
+    return next(each for each in _named(config.pipeline) if each.strategy == config.strategy)
 
 
 def select(dispatch: Dispatch, target: Target, skipped: Collection[str], tuning: Tuning) -> LoweringConfig:
     """The first pipeline that accepts the dispatch and fits the target, or else the one that is asked for."""
     if tuning.pipeline:
-        return _tuned(PIPELINES[tuning.pipeline], dispatch, target, tuning)
+        return _tuned(_named(tuning.pipeline), dispatch, target, tuning)
     declined: dict[str, str] = {}
-    *preferred, last = PIPELINES.values()
-    for pipeline in preferred:
-        skip = Rejection("the options skip it") if pipeline.name in skipped else None
-        outcome = skip or _fitted(pipeline, dispatch, target, Tuning())
-        if isinstance(outcome, LoweringConfig):
+    accepting: list[Pipeline] = []
+    for pipeline in STRATEGIES:
+        is_skipped = pipeline.name in skipped and not isinstance(pipeline, Base)
+        skip = Rejection("the options skip it") if is_skipped else None
+        outcome = skip or _outcome(pipeline, dispatch, target, Tuning())
+        if isinstance(outcome, Rejection):
+            declined[pipeline.name] = outcome.reason
+            continue
+        accepting.append(pipeline)
+        if not (pipeline.is_refinement and tuning.given()):
             break
-        declined[pipeline.name] = outcome.reason
-    else:
-        pipeline, outcome = last, _tuned(last, dispatch, target, Tuning())
-    config = _tuned(pipeline, dispatch, target, tuning) if tuning.given() else outcome
+    config = _tuned(accepting, dispatch, target, tuning) if tuning.given() else outcome
+    assert isinstance(config, LoweringConfig)
+    declined.pop(config.pipeline, None)
     return config.model_copy(update={"declined": declined})
 
 
-def _tuned(pipeline: Pipeline, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig:
-    outcome = _malformed(dispatch, pipeline, tuning) or _fitted(pipeline, dispatch, target, tuning)
-    if isinstance(outcome, LoweringConfig):
-        chosen = outcome.model_dump()
-        ignored = next((key for key, value in tuning.given().items() if chosen[key] != value), None)
-        if ignored is None:
+def _named(name: str) -> list[Pipeline]:
+    return [each for each in STRATEGIES if each.name == name]
+
+
+def _tuned(
+    candidates: Sequence[Pipeline], dispatch: Dispatch, target: Target, tuning: Tuning
+) -> LoweringConfig:
+    refusals = []
+    for pipeline in candidates:
+        outcome = _outcome(pipeline, dispatch, target, tuning)
+        if isinstance(outcome, LoweringConfig):
             return outcome
-        outcome = Rejection(f"its {ignored} can only be {chosen[ignored]} here")
-    message = f"{pipeline.name} cannot take {dispatch.name} as tuned: {outcome.reason}; change its tuning"
+        refusals.append((pipeline, outcome))
+    # The one that would have taken the dispatch untuned says the most.
+    pipeline, refusal = min(
+        refusals, key=lambda each: isinstance(_outcome(each[0], dispatch, target, Tuning()), Rejection)
+    )
+    message = f"{pipeline.name} cannot take {dispatch.name} as tuned: {refusal.reason}; change its tuning"
     raise error_at(dispatch.function, message)
 
 
+def _outcome(
+    pipeline: Pipeline, dispatch: Dispatch, target: Target, tuning: Tuning
+) -> LoweringConfig | Rejection:
+    if dispatch.is_attention and not pipeline.takes_attention:
+        return Rejection("it is attention")
+    with pipeline.as_tiled(dispatch) as tiled:
+        outcome = _malformed(tiled, pipeline, tuning) or _fitted(pipeline, tiled, target, tuning)
+    if isinstance(outcome, Rejection):
+        return outcome
+    outcome = outcome.model_copy(update={"pipeline": pipeline.name, "strategy": pipeline.strategy})
+    chosen = outcome.model_dump()
+    ignored = next((key for key, value in tuning.given().items() if chosen[key] != value), None)
+    return Rejection(f"its {ignored} can only be {chosen[ignored]} here") if ignored else outcome
+
+
 def _malformed(dispatch: Dispatch, pipeline: Pipeline, tuning: Tuning) -> Rejection | None:
-    rows = 1 if isinstance(pipeline, Vectorize) else len(dispatch.rows)
+    if tuning.workgroup_tile is None and tuning.serial_tiles is None:
+        return None
+    rows, lengths = pipeline.tile_lengths(dispatch)
+    rows = 1 if isinstance(pipeline, Vectorize) else rows
     if tuning.workgroup_tile is not None and len(tuning.workgroup_tile) != rows:
         return Rejection(f"its workgroup_tile needs {rows} sizes")
-    lengths = [len(loops) for _, loops in dispatch.serial_loops()]
     if tuning.serial_tiles is not None and list(map(len, tuning.serial_tiles)) != lengths:
         return Rejection(f"its serial_tiles need lists of these lengths: {lengths}")
     return None
