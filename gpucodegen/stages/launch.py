@@ -1,4 +1,4 @@
-"""Write launch.json: the plan made at import, and what each dispatch turned out to need."""
+"""Write launch.json, and the same as a C header: import's plan, and what each dispatch turned out to need."""
 
 import json
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any
 
 from mlir import ir
 
+from gpucodegen.header.writer import header_of
 from gpucodegen.ir import attributes
 from gpucodegen.ir.module import parsed
 from gpucodegen.layouts.instructions import INSTRUCTIONS
@@ -47,7 +48,10 @@ def run(job: Job) -> Files:
         functions=functions,
         dispatches=dispatches,
     )
-    return {"launch.json": f"{_readable_json(plan)}\n".encode()}
+    return {
+        "kernel.h": header_of(plan, job.target.vendor).encode(),
+        "launch.json": f"{_readable_json(plan)}\n".encode(),
+    }
 
 
 def _describe(kernel: ir.OpView, usage: Usage, vendor: Vendor) -> Dispatch:

@@ -7,6 +7,7 @@ from typing import Literal
 SOURCE = "source.mlir"
 LOCATIONS = "locations.json"
 LAUNCH = "launch.json"
+HEADER = "kernel.h"
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,13 @@ STAGES: dict[str, tuple[Stage, ...]] = {
         *_COMMON,
         Stage("ptx", ("kernel.ll",), ("kernel.ptx",), uses_target=True),
         Stage("cubin", ("kernel.ptx",), ("kernel.cubin", "ptxas.log"), uses_target=True, program="ptxas"),
-        Stage("launch", ("7-llvm.mlir", "ptxas.log"), (LAUNCH,), uses_target=True),
+        Stage("launch", ("7-llvm.mlir", "ptxas.log"), (HEADER, LAUNCH), uses_target=True),
     ),
     "amd": (
         *_COMMON,
         Stage("amdgcn", ("kernel.ll",), ("kernel.s", "kernel.o"), uses_target=True),
         Stage("hsaco", ("kernel.o",), ("kernel.hsaco",), uses_target=True, program="linker"),
-        Stage("launch", ("7-llvm.mlir", "kernel.s"), (LAUNCH,), uses_target=True),
+        Stage("launch", ("7-llvm.mlir", "kernel.s"), (HEADER, LAUNCH), uses_target=True),
     ),
 }
 

@@ -87,12 +87,13 @@ rule hsaco:
 
 
 rule launch:
-    """Say how to call the binary, and what each dispatch uses."""
+    """Say how to call the binary, in JSON and in C, and what each dispatch uses."""
     input:
         build.file("7-llvm.mlir"),
         build.back_end_files,
         build.key("launch"),
     output:
+        build.file("kernel.h"),
         build.file("launch.json"),
     log:
         build.log("launch"),

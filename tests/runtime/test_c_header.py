@@ -1,0 +1,180 @@
+"""kernel.h makes the launches that the Python runtime makes, and refuses what that refuses."""
+
+import gc
+import json
+import re
+import subprocess
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+from c_programs import STRICT, Both, Refused, include_flags
+from commands import ROOT, with_constant
+from stand_in_gpu import IMAGE, view
+from tiny_folders import addition, function, identity, launch, tensor, write
+
+from gpucodegen import UserError
+from gpucodegen.build.in_process import compile_in_process
+from gpucodegen.header.writer import header_of
+
+SOURCES = {
+    "matmul": (ROOT / "kernels/matmul/dynamic_f16.mlir").read_text(),
+    "sum": (ROOT / "kernels/reduction/jax_mean_squared_error_f32.mlir").read_text(),
+    "constant": with_constant(),
+}
+
+
+@cache
+def files_of(name, target):
+    return compile_in_process(SOURCES[name].encode(), target)
+
+
+def fill(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+@pytest.fixture
+def both(tmp_path, vendor, driver_libraries):
+    """Of a kernel in SOURCES, or of a function written by hand."""
+    made = []
+
+    def make(kernel, **fields):
+        if isinstance(kernel, str):
+            fill(tmp_path, {vendor.binary: IMAGE} | files_of(kernel, vendor.target))
+        else:
+            write(fill(tmp_path, {vendor.binary: IMAGE}), kernel, target=vendor.target, **fields)
+            plan = json.loads((tmp_path / "launch.json").read_text())
+            (tmp_path / "kernel.h").write_text(header_of(plan, "nvidia" if "sm" in vendor.target else "amd"))
+        made.append(Both(tmp_path, driver_libraries))
+        return made[0]
+
+    gc.freeze()
+    yield make
+    gc.collect()
+    gc.unfreeze()
+    assert (made[0].gpu.misuses, made[0].gpu.memory, made[0].gpu.modules) == ([], {}, 0)
+
+
+def test_dynamic_sizes_choose_the_same_variants_grids_and_tensor_maps(both, vendor):
+    matmul = both("matmul")
+    (aligned,) = matmul.agree((300, 64), (64, 520))
+    (general,) = matmul.agree((300, 63), (63, 521))
+    assert aligned["name"] == general["name"] + "_aligned"
+    assert bool(aligned["maps"]) == (vendor.target == "sm_90")
+    assert matmul.agree((0, 8), (8, 8)) == []
+    matmul.agree((8, 0), (0, 8))
+
+
+def test_constants_are_uploaded_once_and_freed(both):
+    (launched,) = both("constant").agree((1024,))
+    assert np.arange(1024, dtype=np.float32).tobytes() in launched["buffers"]
+
+
+def test_temporaries_lie_apart_in_the_workspace(both):
+    temporaries = [{"buffer": "t0", "bytes": "4 * n"}, {"buffer": "t1", "bytes": "1000 * n"}]
+    steps = [launch("add", *buffers, sizes=["n"]) for buffers in (("a", "b", "t0"), ("t0", "a", "t1"))]
+    adding = both(
+        addition(temporaries=temporaries, steps=[*steps, launch("add", "t1", "t0", "sum", sizes=["n"])])
+    )
+    assert len(adding.agree((100,), (100,))) == 3
+    first, second = sorted(at - adding.workspace for at in adding.addresses if at < 1 << 56)
+    assert first == 0 and second % 256 == 0
+    assert second >= 400 and second + 100_000 <= adding.measure((100,), (100,))[0]
+
+
+def test_a_failed_check_has_the_same_words_and_stops_even_the_launches_before_it(both):
+    late = {"kind": "check", "condition": "n < 50", "message": 'é??/ "{}" %s \\ */', "shown": ["-n"]}
+    adding = both(addition(steps=[*addition()["steps"], late]))
+    for shapes in [((3,), (4,)), ((60,), (60,))]:
+        with pytest.raises(UserError) as in_python:
+            adding.in_python(*shapes)
+        with pytest.raises(Refused) as in_c:
+            adding.in_c(*shapes)
+        assert str(in_c.value) == str(in_python.value)
+    assert adding.gpu.launches == []
+
+
+def test_sizes_mean_what_they_mean_in_python(both):
+    x, y = "(n - 4)", "(2 * m - 5)"
+    forms = ["{} // {}", "{} % {}", "{} and {}", "{} or {}", "not {} or {}", "min({}, 1, {})", "max(-{}, {})"]
+    forms += ["{} < {} <= 1", "1 - ({} - {}) * 3", "({} == 0) + ({} > 0 and n != 1)", "{} and 6 // {} and 2"]
+    sizes = [form.format(x, y) for form in forms] + [f"{x} and 7 // {x}", -(2**63), 2**63 - 1]
+    adding = both(addition(steps=[launch("assert_positive", "a", sizes=sizes)]))
+    for n, m in product((0, 1, 4, 7, 9), (0, 2, 3, 4)):
+        assert len(adding.agree((n,), (m,))[0]["sizes"]) == len(sizes)
+
+
+def test_a_failed_assertion_stops_the_next_launch(both):
+    steps = [launch("assert_positive", "a", "status"), launch("add", "a", "b", "sum", sizes=["n"])]
+    adding = both(addition(assertions=["first", "must be positive"], steps=steps))
+    assert len(adding.agree((8,), (8,))) == 2
+    adding.gpu.effect = lambda name, addresses: view(addresses[1], 2, np.uint32).put(1, 1)
+    with pytest.raises(Refused, match=r"^an assertion failed in main: must be positive$"):
+        adding.in_c((8,), (8,))
+    assert [each["name"] for each in adding.gpu.launches] == ["assert_positive"]
+
+
+def test_bad_calls_are_refused_with_the_reason(both, vendor):
+    outputs = [{"buffer": "sum", "bytes": "n * m + 8 // m"}]
+    adding = both(addition(outputs=outputs, steps=addition()["steps"][1:]))
+    for shapes, reason in [
+        (((-1,), (1,)), "-1 cannot be a size"),
+        (((1,), (0,)), "divides by zero"),
+        (((2**40,), (2**40,)), "too large"),
+        (((3300,), (1,)), "needs 104 workgroups along an axis, and the target allows 100"),
+    ]:
+        with pytest.raises(Refused, match=reason):
+            adding.in_c(*shapes)
+    with pytest.raises(Refused, match="multiple of 16 bytes"):
+        adding.in_c((1,), (1,), skew=4)
+    adding.gpu.failing = dict.fromkeys(("cuModuleGetFunction", "hipModuleGetFunction"), 500)
+    with pytest.raises(Refused, match="ModuleGetFunction failed with error 500"):
+        adding.load()
+    (adding.folder / vendor.binary).write_bytes(IMAGE[:-1])
+    with pytest.raises(Refused, match="cut short"):
+        adding.load()
+    (adding.folder / vendor.binary).unlink()
+    with pytest.raises(Refused, match=f"cannot read .*{vendor.binary}"):
+        adding.load()
+    assert adding.gpu.launches == []
+
+
+@pytest.mark.parametrize(("compiler", "standard"), [("cc", "c11"), ("c++", "c++11")])
+def test_several_headers_compile_together_with_no_warning(
+    tmp_path, vendor, driver_libraries, compiler, standard
+):
+    cuda, lines = vendor.target == "sm_90", []
+    names = ["load", "a.b */", "a_b___", "main", "main_sizes", "int"]
+    returns_constant = function(
+        "nothing", results=[tensor("c", 2)], constants=[{"buffer": "c", "file": "constants/c.bin"}]
+    )
+    write(tmp_path, returns_constant, *(identity("f32", "n", name=name) for name in names), dispatches=[])
+    odd = header_of(json.loads((tmp_path / "launch.json").read_text()), "nvidia" if cuda else "amd")
+    headers = {name: files_of(name, vendor.target)["kernel.h"].decode() for name in SOURCES} | {"odd": odd}
+    for name, header in headers.items():
+        (tmp_path / f"{name}.h").write_text(header)
+        lines += [f"#define GCG_PREFIX {name}", f'#include "{name}.h"']
+    lines.append("int measured(void) { sum_main_sizes s; return sum_main_measure(&s).failed; }\n")
+    language = standard.rstrip("1")
+    command = [
+        compiler,
+        f"-std={standard}",
+        *STRICT,
+        *include_flags(cuda),
+        "-fsyntax-only",
+        "-x",
+        language,
+        "-",
+    ]
+    subprocess.run(command, input="\n".join(lines), text=True, cwd=tmp_path, check=True)
+
+
+def test_the_manuals_example_compiles(tmp_path, driver_libraries):
+    (example,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/c-header.md").read_text(), re.DOTALL)
+    fill(tmp_path / "build/sm_90/matmul/dynamic_f16", files_of("matmul", "sm_90"))
+    command = ["cc", "-std=c11", *STRICT, *include_flags(cuda=True), "-fsyntax-only", "-x", "c", "-"]
+    subprocess.run(command, input=example, text=True, cwd=tmp_path, check=True)
