@@ -5,6 +5,7 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from textwrap import indent
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -47,6 +48,7 @@ def _templates() -> Environment:
         "text": syntax.string,
         "dimensions": _dimensions,
         "leading_checks": lambda steps: list(takewhile(lambda step: step["kind"] == "check", steps)),
+        "named_by": _named_by,
         "nested": lambda lines: indent(lines, "  "),
         "width": _width,
         "map_type": _map_type,
@@ -55,8 +57,17 @@ def _templates() -> Environment:
 
 
 def _dimensions(function: Function) -> list[str]:
-    extents = (extent for argument in function["arguments"] for extent in argument["shape"])
+    """The names in the arguments' shapes, and of the arguments that are sizes themselves."""
+    arguments = function["arguments"]
+    extents = (extent for argument in arguments for extent in (*argument["shape"], argument.get("value")))
     return list(dict.fromkeys(extent for extent in extents if isinstance(extent, str)))
+
+
+def _named_by(steps: list[Any], kind: str, field: str) -> list[str]:
+    names = [step[field] for step in steps if step["kind"] == kind]
+    for inner in (step.get(part, []) for step in steps for part in ("then", "otherwise", "body")):
+        names += _named_by(inner, kind, field)
+    return list(dict.fromkeys(names))
 
 
 def _width(element: str) -> int:

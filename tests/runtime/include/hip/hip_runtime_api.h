@@ -16,6 +16,7 @@ int hipMalloc(void **, size_t);
 int hipFree(void *);
 int hipMemcpyHtoDAsync(hipDeviceptr_t, void *, size_t, hipStream_t);
 int hipMemcpyDtoHAsync(void *, hipDeviceptr_t, size_t, hipStream_t);
+int hipMemcpyDtoDAsync(hipDeviceptr_t, hipDeviceptr_t, size_t, hipStream_t);
 int hipStreamSynchronize(hipStream_t);
 #ifdef __cplusplus
 }
