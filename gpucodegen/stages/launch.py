@@ -1,7 +1,7 @@
 """Write launch.json, and the same as a C header: import's plan, and what each dispatch turned out to need."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from gpucodegen.ir.module import parsed
 from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.model.plan import FORMAT, Dispatch, LaunchPlan
 from gpucodegen.model.stage import Files, Job
+from gpucodegen.model.target import Target
 from gpucodegen.targets.amd import report as amd
 from gpucodegen.targets.nvidia import report as nvidia
 from gpucodegen.targets.usage import Usage
@@ -35,23 +36,28 @@ VENDORS = {
 def run(job: Job) -> Files:
     vendor = VENDORS[job.target.vendor]
     usage = vendor.usage_by_kernel(job.inputs[vendor.report].decode())
-    with parsed(job.inputs["7-llvm.mlir"]) as module:
+    plan = launch_plan(job.inputs["7-llvm.mlir"], job.target, usage)
+    return {
+        "kernel.h": header_of(plan, job.target.vendor).encode(),
+        "launch.json": f"{_readable_json(plan)}\n".encode(),
+    }
+
+
+def launch_plan(llvm_stage: bytes, target: Target, usage: Mapping[str, Usage]) -> LaunchPlan:
+    vendor = VENDORS[target.vendor]
+    with parsed(llvm_stage) as module:
         functions = attributes.get(module.operation, attributes.PLAN)
         dispatches = [
             _describe(kernel, usage[kernel.sym_name.value], vendor) for kernel in kernels_in(module)
         ]
     widest_block = max((dispatch["block"][0] for dispatch in dispatches), default=1)
-    plan = LaunchPlan(
+    return LaunchPlan(
         format=FORMAT,
-        target=job.target.name,
-        max_grid=list(job.target.grid_limit(widest_block)),
+        target=target.name,
+        max_grid=list(target.grid_limit(widest_block)),
         functions=functions,
         dispatches=dispatches,
     )
-    return {
-        "kernel.h": header_of(plan, job.target.vendor).encode(),
-        "launch.json": f"{_readable_json(plan)}\n".encode(),
-    }
 
 
 def _describe(kernel: ir.OpView, usage: Usage, vendor: Vendor) -> Dispatch:

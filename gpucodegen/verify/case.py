@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import prod
 
 import numpy as np
@@ -21,6 +21,9 @@ from gpucodegen.verify.reference.function import Reference
 from gpucodegen.verify.verdict import Check
 
 SOURCE = "source.mlir"
+
+# A worker is often given one kernel for several targets in turn.
+_reference = lru_cache(maxsize=1)(Reference)
 
 
 class Case:
@@ -44,9 +47,9 @@ class Case:
             Output(f"out{place}", each["buffer"], each["type"], self._shape(each))
             for place, each in enumerate(function["results"])
         ]
-        shapes = [each.shape for each in self.parameters]
+        shapes = tuple(each.shape for each in self.parameters)
         uses_tf32 = any(launch.dispatch.get("tf32", False) for launch in self.launches)
-        self.reference = Reference(folder.read_text(SOURCE), function["name"], shapes, uses_tf32)
+        self.reference = _reference(folder.read_text(SOURCE), function["name"], shapes, uses_tf32)
         types = [[each.type for each in self.parameters], [each.type for each in self.outputs]]
         if types != self.reference.types:
             takes, gives = (", ".join(each) or "nothing" for each in self.reference.types)
