@@ -50,9 +50,9 @@ def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
 
 def map_to_threads(dispatch: Dispatch, _: Target) -> None:
     """Threads beyond the edge of a tile sit out."""
-    read, tile = IndexReader(dispatch.function), [Index.of(size) for size in dispatch.config.workgroup_tile]
-    loop = _mapped_to("thread", dispatch)
+    read, loop = IndexReader(dispatch.function), _mapped_to("thread", dispatch)
     assert loop is not None
+    tile = list(map(ceildiv, map(Index.of, dispatch.config.workgroup_tile), loop.staticStep))
     point = delinearize(thread_number(dispatch, read), tile)
     with before(loop), when(product(map(less, point, _counts(loop, read)))):
         _inline(loop, point)
