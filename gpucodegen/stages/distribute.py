@@ -5,12 +5,13 @@ from gpucodegen.ir.cleanup import fold
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.pipelines.selection import pipeline_of
 from gpucodegen.stages.per_dispatch import rewritten
+from gpucodegen.stages.steps import run_on_dispatch
+
+STEPS = (fold,)  # After the pipeline's own.
 
 
 def run(job: Job) -> Files:
     def distribute(dispatch: Dispatch) -> None:
-        for step in pipeline_of(dispatch).distribute:
-            step(dispatch, job.target)
-        fold(dispatch.function)
+        run_on_dispatch((*pipeline_of(dispatch).distribute, *STEPS), dispatch, job)
 
     return {"5-distribute.mlir": rewritten(job.inputs["4-bufferize.mlir"], distribute)}

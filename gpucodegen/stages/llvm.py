@@ -1,10 +1,14 @@
 """Stage 7: expand math, and leave nothing but llvm ops and the vendor's nvvm or rocdl."""
 
+from mlir import ir
+
 from gpucodegen.ir import attributes
 from gpucodegen.ir.module import load_dialects, parsed, printed
 from gpucodegen.ir.walk import body_of
 from gpucodegen.mathlib.expand import expand_math
 from gpucodegen.model.stage import Files, Job
+from gpucodegen.model.target import Target
+from gpucodegen.stages.steps import run_on_module
 from gpucodegen.targets.lowering import lowering_for
 from gpucodegen.targets.nvidia.wgmma import pin_accumulators
 from gpucodegen.transforms.llvm import buffers, gaps, threads
@@ -15,32 +19,55 @@ from gpucodegen.transforms.llvm.convert import convert_to_llvm
 from gpucodegen.transforms.llvm.kernels import kernels_in
 
 
+def lower_math(module: ir.Module, job: Job) -> None:
+    """Replace math ops by calls to the project's own approximations."""
+    expand_math(module, job.target.vendor)
+
+
+def lower_memory(module: ir.Module, target: Target) -> None:
+    """Turn buffers into pointers, and lower their accesses and the barriers that order those."""
+    lowering = lowering_for(target)
+    for kernel in kernels_in(module):
+        exchanged = buffers.exchanged_arguments(kernel)
+        memrefs = {argument: argument.type for argument in body_of(kernel).arguments}
+        buffers.lower_arguments(kernel, exchanged)
+        buffers.lower_shared_buffers(module, kernel, lowering)
+        buffers.lower_private_buffers(kernel, lowering)
+        lower_accesses(kernel)
+        lower_copies(kernel, memrefs)
+        lower_buffer_loads(kernel, memrefs, target)
+        threads.lower_barriers(kernel, lowering, orders_global_memory=bool(exchanged))
+
+
+def lower_threads(kernel: ir.OpView, target: Target) -> None:
+    """Put ids and shuffles in the vendor's terms."""
+    threads.lower_ids(kernel, target, lowering_for(target))
+    threads.lower_shuffles(kernel, target, lowering_for(target))
+
+
+def to_llvm_dialect(module: ir.Module, target: Target) -> None:
+    """Run upstream's conversions, and mark the kernels for the back end."""
+    lowering = lowering_for(target)
+    convert_to_llvm(module, lowering)
+    for kernel in kernels_in(module):
+        lowering.annotate_kernel(kernel, attributes.get(kernel, attributes.LAUNCH)["block"])
+    lowering.annotate_module(module)
+
+
+STEPS = (
+    allow_fused_multiply_add,
+    lower_math,
+    expand_byte_float_casts,
+    gaps.unroll_sub_byte_vectors,
+    lower_memory,
+    pin_accumulators,
+    lower_threads,
+    to_llvm_dialect,
+)
+
+
 def run(job: Job) -> Files:
-    lowering = lowering_for(job.target)
     with parsed(job.inputs["6-address.mlir"]) as module:
-        load_dialects("arith", "ub", "vector", "llvm", lowering.dialect)
-        for kernel in kernels_in(module):
-            allow_fused_multiply_add(kernel)
-        expand_math(module, job.target.vendor)
-        expand_byte_float_casts(module)
-        gaps.unroll_sub_byte_vectors(module)
-
-        for kernel in kernels_in(module):
-            exchanged = buffers.exchanged_arguments(kernel)
-            memrefs = {argument: argument.type for argument in body_of(kernel).arguments}
-            buffers.lower_arguments(kernel, exchanged)
-            buffers.lower_shared_buffers(module, kernel, lowering)
-            buffers.lower_private_buffers(kernel, lowering)
-            lower_accesses(kernel)
-            lower_copies(kernel, memrefs)
-            lower_buffer_loads(kernel, memrefs, job.target)
-            pin_accumulators(kernel)
-            threads.lower_ids(kernel, job.target, lowering)
-            threads.lower_barriers(kernel, lowering, orders_global_memory=bool(exchanged))
-            threads.lower_shuffles(kernel, job.target, lowering)
-
-        convert_to_llvm(module, lowering)
-        for kernel in kernels_in(module):
-            lowering.annotate_kernel(kernel, attributes.get(kernel, attributes.LAUNCH)["block"])
-        lowering.annotate_module(module)
+        load_dialects("arith", "ub", "vector", "llvm", lowering_for(job.target).dialect)
+        run_on_module(STEPS, module, job)
         return {"7-llvm.mlir": printed(module)}

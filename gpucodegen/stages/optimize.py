@@ -6,15 +6,17 @@ from mlir.dialects.llvm import translate_module_to_llvmir
 from gpucodegen.errors import CompileError
 from gpucodegen.ir.module import parsed
 from gpucodegen.model.stage import Files, Job
+from gpucodegen.stages.watching import watched
 from gpucodegen.targets.machine import Machine
 
 
 def run(job: Job) -> Files:
-    with parsed(job.inputs["7-llvm.mlir"]) as module:
-        translated = translate_module_to_llvmir(module.operation)
-    with Machine(job.target).optimized(translated) as optimized:
+    with parsed(job.inputs["7-llvm.mlir"]) as module, watched("translate", lambda: translated):
+        translated: str = translate_module_to_llvmir(module.operation)
+    with watched("optimize", lambda: text), Machine(job.target).optimized(translated) as optimized:
         _require_self_contained(optimized)
-        return {"kernel.ll": str(optimized).encode()}
+        text: str = str(optimized)
+    return {"kernel.ll": text.encode()}
 
 
 def _require_self_contained(module: ModuleRef) -> None:

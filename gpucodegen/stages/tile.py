@@ -4,12 +4,11 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.pipelines.selection import pipeline_of
 from gpucodegen.stages.per_dispatch import rewritten
+from gpucodegen.stages.steps import run_on_dispatch
 
 
 def run(job: Job) -> Files:
-    return {"2-tile.mlir": rewritten(job.inputs["1-configure.mlir"], _tile)}
+    def tile(dispatch: Dispatch) -> None:
+        run_on_dispatch(pipeline_of(dispatch).tile, dispatch, job)
 
-
-def _tile(dispatch: Dispatch) -> None:
-    for step in pipeline_of(dispatch).tile:
-        step(dispatch)
+    return {"2-tile.mlir": rewritten(job.inputs["1-configure.mlir"], tile)}

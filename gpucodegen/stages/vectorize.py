@@ -4,12 +4,11 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.pipelines.selection import pipeline_of
 from gpucodegen.stages.per_dispatch import rewritten
+from gpucodegen.stages.steps import run_on_dispatch
 
 
 def run(job: Job) -> Files:
-    return {"3-vectorize.mlir": rewritten(job.inputs["2-tile.mlir"], _vectorize)}
+    def vectorize(dispatch: Dispatch) -> None:
+        run_on_dispatch(pipeline_of(dispatch).vectorize, dispatch, job)
 
-
-def _vectorize(dispatch: Dispatch) -> None:
-    for step in pipeline_of(dispatch).vectorize:
-        step(dispatch)
+    return {"3-vectorize.mlir": rewritten(job.inputs["2-tile.mlir"], vectorize)}
