@@ -27,12 +27,17 @@ class LoweringConfig(BaseModel):
     workgroup_tile: tuple[PositiveInt, ...]  # For each of the dispatch's rows.
     # For each op that has other loops than the rows, in order: how much of each it takes at a time.
     serial_tiles: tuple[tuple[PositiveInt, ...], ...] = ()
+    thread_tile: tuple[PositiveInt, ...] | None = (
+        None  # The part of the workgroup's that a thread takes alone.
+    )
+    threads_across: PositiveInt | None = None  # Along the loop that is contiguous in memory, if not all.
     vector_width: PositiveInt = 1  # Adjacent elements that a thread takes together.
     realigns: bool = False  # Misaligned runs are read by aligned accesses, and shifted.
     reordering: Reordering = "none"
     persistent: bool = False  # A workgroup for each compute unit, which takes tile after tile.
     shared_layout: SharedLayout = "swizzled"
     shared_bytes: NonNegativeInt = 0  # An upper bound, because later stages cannot backtrack.
+    missed: PipelineName | None = None  # For a large dispatch in scalar code: the pipeline for its kind.
 
     # The rest are for contractions.
     instruction: str | None = None

@@ -17,6 +17,8 @@ class Tuning(BaseModel):
     threads: PositiveInt | None = None
     workgroup_tile: tuple[PositiveInt, ...] | None = None
     serial_tiles: tuple[tuple[PositiveInt, ...], ...] | None = None
+    thread_tile: tuple[PositiveInt, ...] | None = None
+    threads_across: PositiveInt | None = None
     vector_width: PositiveInt | None = None
     realigns: bool | None = None
     reordering: Reordering | None = None

@@ -6,8 +6,9 @@ from gpucodegen.ir import attributes
 from gpucodegen.ir.types import bytes_of
 from gpucodegen.ir.walk import name_of, producer, terminator
 from gpucodegen.layouts.instructions import INSTRUCTIONS, MatrixInstruction
-from gpucodegen.layouts.layout import Layout, blocked, coalesced
+from gpucodegen.layouts.layout import Layout, blocked
 from gpucodegen.model.lowering import LoweringConfig
+from gpucodegen.transforms.distribute.spreading import spread
 
 _K = 2  # The position of the reduction among a contraction's loops.
 
@@ -15,12 +16,14 @@ _K = 2  # The position of the reduction among a contraction's loops.
 class Layouts:
     def __init__(self, config: LoweringConfig) -> None:
         self._config = config
-        self.threads = config.threads  # That take part in the ops at hand.
+        self.threads = 1 if config.thread_tile else config.threads  # That take part in the ops at hand.
         self._anchored: dict[ir.Value, Layout | None] = {}
 
     def of(self, value: ir.Value) -> Layout:
         """The layout in which a tile is cheapest to have."""
-        return self.anchor(value) or coalesced(value.type.shape, self.threads, self._config.vector_width)
+        width, across = self._config.vector_width, self._config.threads_across
+        anchored = self.anchor(value) if self.threads > 1 else None
+        return anchored or spread(value.type.shape, self.threads, width, across)
 
     def fix(self, value: ir.Value, layout: Layout) -> None:
         self._anchored[value] = layout

@@ -18,6 +18,7 @@ from gpucodegen.layouts.layout import Layout
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less
 from gpucodegen.symbolic.division import ceildiv
+from gpucodegen.symbolic.index import ONE
 from gpucodegen.transforms.distribute import stores
 from gpucodegen.transforms.distribute.anchors import Layouts
 from gpucodegen.transforms.distribute.contract import contract
@@ -64,7 +65,7 @@ class _Engine:
                 self._branches(op)
                 return
             case "memref.store":
-                with when(less(tiles.thread, 1)):
+                with when(less(tiles.thread, 1) if self._layouts.threads > 1 else ONE):
                     clone(op, {})
             case "vector.scatter":  # An assertion: its mask is computed, and its value is a constant.
                 stores.store(op, self._layouts.of(op.mask), tiles)

@@ -67,6 +67,10 @@ class Tiles:
             layout, pieces, {p: e for run, piece in runs for p, e in zip(run, piece, strict=True)}
         )
 
+    def provide(self, value: ir.Value, points: Points, piece: Piece) -> None:
+        """Take these elements as given, from one who has a better way to load them."""
+        self._known[value, points] = piece
+
     def pieces(self, value: ir.Value, layout: Layout) -> list[Piece]:
         return [self.piece(value, run) for run in layout.runs(self.thread)]
 

@@ -21,13 +21,14 @@ def to_workgroups(dispatch: Dispatch) -> None:
 
 
 def to_threads(dispatch: Dispatch) -> None:
-    """Give each thread one row of its workgroup's tile."""
-    _tile_rows(dispatch, [1] * len(dispatch.config.workgroup_tile), "thread")
+    """Give each thread its part of its workgroup's tile: one row, unless it is to take more."""
+    config = dispatch.config
+    _tile_rows(dispatch, config.thread_tile or [1] * len(config.workgroup_tile), "thread")
 
 
 def to_serial_rows(dispatch: Dispatch) -> None:
     """Take the rows one after another, so that no value for a row needs more than a register."""
-    _tile_rows(dispatch, dispatch.config.workgroup_tile, None)
+    _tile_rows(dispatch, [1] * len(dispatch.rows), None)
 
 
 def to_serial_steps(dispatch: Dispatch) -> None:
@@ -46,9 +47,9 @@ def to_serial_steps(dispatch: Dispatch) -> None:
 def _record_tiles(dispatch: Dispatch) -> None:
     """Edge tiles have dynamic sizes, so each op is told the full size that it is vectorised at."""
     config, root, rows = dispatch.config, dispatch.root.op, dispatch.rows
-    steps = iter(config.serial_tiles)
+    sizes, steps = config.thread_tile or config.workgroup_tile, iter(config.serial_tiles)
     for op in dispatch.ops:
-        tile = dict(zip(rows if op.op == root else range(len(rows)), config.workgroup_tile, strict=True))
+        tile = dict(zip(rows if op.op == root else range(len(rows)), sizes, strict=True))
         if serial := [loop for loop in range(op.rank) if loop not in tile]:
             tile.update(zip(serial, next(steps, ()), strict=bool(config.serial_tiles)))
         if len(tile) == op.rank:
