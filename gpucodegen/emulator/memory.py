@@ -59,6 +59,11 @@ class EmulatedBuffer:
         np.copyto(copy[rest], POISON, where=~self._written[rest])
         return copy
 
+    def copy_from(self, source: "EmulatedBuffer", offset: int, size: int) -> None:
+        part = slice(offset, offset + size)
+        self.bytes[part], self._written[part] = source.read(size), source._written[:size]
+        self._written[part][: source._initialised] = True
+
     def written(self) -> NDArray[np.bool_]:
         """For each byte, whether a kernel has stored to it. A view: slice it before scanning gigabytes."""
         return self._written

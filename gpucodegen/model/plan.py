@@ -1,8 +1,10 @@
 """The format of launch.json. Plain dictionaries, so that a runtime needs only the standard library."""
 
+from collections.abc import Iterator, Sequence
 from typing import Literal, NotRequired, TypedDict
 
 FORMAT = 1
+FORMAT_WITH_CONTROL = 2  # Written only for a plan that format 1 cannot hold.
 
 # A number, or an expression in Python's syntax over named sizes: + - * // % min max, comparisons
 # (worth 0 or 1), and, or, not.
@@ -14,11 +16,13 @@ class Tensor(TypedDict):
 
     `type` is MLIR's name of the element type. Integers under 8 bits take a byte each, and `index`
     takes eight. In an argument's shape, a string is the name that the actual size is bound to.
+    `value` is the name that an integer argument is bound to, if sizes depend on it.
     """
 
     buffer: str
     type: str
     shape: list[Size]
+    value: NotRequired[str]
 
 
 class Allocation(TypedDict):
@@ -58,7 +62,41 @@ class Branch(TypedDict):
     otherwise: list["Step"]
 
 
-Step = Launch | Check | Branch
+class Copy(TypedDict):
+    """From the start of `source` to `offset` bytes into `target`, after all earlier launches."""
+
+    kind: Literal["copy"]
+    source: str
+    target: str
+    offset: Size
+    bytes: Size
+
+
+class Read(TypedDict):
+    """Wait for the device, and give later sizes the buffer's first 64-bit integer as `name`."""
+
+    kind: Literal["read"]
+    buffer: str
+    name: str
+
+
+class Loop(TypedDict):
+    """Take `body` with `counter` at 0, 1 and so on: `count` times, or else until it exits."""
+
+    kind: Literal["loop"]
+    counter: str
+    count: NotRequired[Size]
+    body: list["Step"]
+
+
+class Exit(TypedDict):
+    """Leave the loop in whose body it stands, if `condition` holds."""
+
+    kind: Literal["exit"]
+    condition: Size
+
+
+Step = Launch | Check | Branch | Copy | Read | Loop | Exit
 
 STATUS_BUFFER = "status"
 
@@ -123,3 +161,27 @@ class LaunchPlan(TypedDict):
     max_grid: list[int]
     functions: list[Function]
     dispatches: list[Dispatch]
+
+
+def steps_inside(step: Step) -> list[list[Step]]:
+    if step["kind"] == "branch":
+        return [step["then"], step["otherwise"]]
+    return [step["body"]] if step["kind"] == "loop" else []
+
+
+def every_step(steps: Sequence[Step]) -> Iterator[Step]:
+    """Each step, and then those inside it."""
+    for step in steps:
+        yield step
+        for inner in steps_inside(step):
+            yield from every_step(inner)
+
+
+def has_control(function: Function) -> bool:
+    """Whether it takes more than one fixed list of launches for each set of sizes."""
+    return any(step["kind"] not in ("launch", "check", "branch") for step in every_step(function["steps"]))
+
+
+def format_of(functions: Sequence[Function]) -> int:
+    has_values = any("value" in argument for function in functions for argument in function["arguments"])
+    return FORMAT_WITH_CONTROL if has_values or any(map(has_control, functions)) else FORMAT

@@ -48,6 +48,7 @@ def first_launches(folder: BuiltFolder, given: Mapping[str, int]) -> dict[str, C
 def _candidates(function: Function, given: Mapping[str, int]) -> Iterator[dict[str, int]]:
     """A power of two for every size, and then an odd number, which takes the general variants."""
     shapes = [argument["shape"] for argument in function["arguments"]]
+    shapes.append([argument["value"] for argument in function["arguments"] if "value" in argument])
     names = [extent for shape in shapes for extent in shape if isinstance(extent, str)]
     free, extent = [name for name in names if name not in given], _ELEMENTS
     while extent > 2 and any(

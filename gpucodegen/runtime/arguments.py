@@ -18,6 +18,8 @@ def from_host(parameter: Tensor, value: object) -> Array:
     if where := dlpack.device_of(value):
         raise ValueError(f'it is on {dlpack.device_name(where)}: load the program with on="gpu"')
     kind = element(parameter["type"])
+    if isinstance(value, complex) and kind.stored.kind == "c":
+        return np.array(value, kind.stored)
     try:
         array = kind.from_number(value) if isinstance(value, int | float) else np.asarray(value)
     except (TypeError, RuntimeError) as error:
@@ -48,6 +50,8 @@ def bind_arguments(
         try:
             arrays.append(accept(parameter, value))
             _bind_shape(parameter, arrays[-1].shape, sizes)
+            if "value" in parameter:
+                sizes[parameter["value"]] = _size_in(arrays[-1])
         except (ValueError, OverflowError) as problem:
             raise UserError(
                 f"argument {index} of {function['name']} must be {mlir_type(parameter)}, but {problem}"
@@ -58,6 +62,14 @@ def bind_arguments(
 def mlir_type(tensor: Tensor) -> str:
     extents = "".join(f"{extent}x" if isinstance(extent, int) else "?x" for extent in tensor["shape"])
     return f"tensor<{extents}{tensor['type']}>"
+
+
+def _size_in(argument: Argument) -> int:
+    if isinstance(argument, dlpack.DeviceArray):
+        raise ValueError("it is on the GPU, and sizes depend on it: pass a Python number")
+    if argument < 0:
+        raise ValueError(f"it is {argument}, and a size cannot be negative")
+    return int(argument)
 
 
 def _bind_shape(parameter: Tensor, shape: tuple[int, ...], sizes: dict[str, int]) -> None:

@@ -1,19 +1,25 @@
 """One call of a function, with its memory allocated and its launches worked out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import takewhile
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import STATUS_BUFFER, Function, Tensor
+from gpucodegen.model.plan import STATUS_BUFFER, Function, Read, Tensor, every_step
 from gpucodegen.runtime.arguments import Argument, bind_arguments, from_host
 from gpucodegen.runtime.device import Buffer, Device
 from gpucodegen.runtime.elements import Array, element
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.sizes import evaluate
-from gpucodegen.runtime.steps import resolve
+from gpucodegen.runtime.steps import Action, SizedCopy, SizedLaunch, actions
+
+Work = tuple[Callable[[], None], bool]  # Something to run, and whether it checks assertions.
+
+_WORD_BYTES = 8
 
 
 class PreparedCall:
@@ -32,7 +38,10 @@ class PreparedCall:
 
         arrays, self._sizes = bind_arguments(function, arguments, self._accept)
         # Resolving the steps runs the checks, without which the sizes below may mean nothing.
-        launches = list(resolve(function["steps"], self._sizes, folder))
+        steps = function["steps"]
+        waits = any(step["kind"] == "read" for step in every_step(steps))
+        certain = list(takewhile(lambda step: step["kind"] == "check", steps)) if waits else steps
+        planned = list(actions(certain, dict(self._sizes), folder))
 
         self._buffers = dict(constants)
         for parameter, array in zip(function["arguments"], arrays, strict=True):
@@ -43,19 +52,14 @@ class PreparedCall:
         if assertions := function["assertions"]:
             self._buffers[STATUS_BUFFER] = upload(device, STATUS_BUFFER, np.zeros(len(assertions), np.uint32))
 
-        self._launches = [
-            (
-                device.bind(each.dispatch, each.grid, list(map(self.buffer, each.buffers)), each.sizes),
-                STATUS_BUFFER in each.buffers,
-            )
-            for each in launches
-        ]
+        self._bound: dict[tuple[object, ...], Work] = {}
+        self._planned = None if waits else [self._bind(action, {}) for action in planned]
 
     def launch(self, *, check_assertions: bool = True) -> None:
-        """Run the function's kernels. On a GPU, this waits only to check their assertions."""
+        """Run the function's kernels. On a GPU, this waits only for assertions and for `read` steps."""
         self._launched = False
-        for launch, has_assertions in self._launches:
-            launch()
+        for run, has_assertions in self._as_data_decides() if self._planned is None else self._planned:
+            run()
             if has_assertions and check_assertions:  # At once: the next kernel may rely on what was asserted.
                 self._check_assertions()
         self._launched = True
@@ -70,6 +74,30 @@ class PreparedCall:
         if name not in self._buffers:
             raise self._folder.damaged(f"launch.json uses the buffer {name} but does not define it")
         return self._buffers[name]
+
+    def _as_data_decides(self) -> Iterator[Work]:
+        known = dict(self._sizes)
+        return (self._bind(action, known) for action in actions(self._function["steps"], known, self._folder))
+
+    def _bind(self, action: Action, known: dict[str, int]) -> Work:
+        if isinstance(action, SizedCopy):
+            source, target = self.buffer(action.source), self.buffer(action.target)
+            if not (0 < action.size <= source.size and 0 <= action.offset <= target.size - action.size):
+                raise self._folder.damaged(f"a copy from {action.source} to {action.target} does not fit")
+            return partial(target.copy_from, source, action.offset, action.size), False
+        if not isinstance(action, SizedLaunch):
+            return partial(self._read, action, known), False
+        key = action.dispatch["name"], *action.buffers, *action.sizes
+        if key not in self._bound:
+            buffers = list(map(self.buffer, action.buffers))
+            run = self._device.bind(action.dispatch, action.grid, buffers, action.sizes)
+            self._bound[key] = run, STATUS_BUFFER in action.buffers
+        return self._bound[key]
+
+    def _read(self, step: Read, known: dict[str, int]) -> None:
+        if (buffer := self.buffer(step["buffer"])).size < _WORD_BYTES:
+            raise self._folder.damaged(f"{step['buffer']} is too small to hold {step['name']}")
+        known[step["name"]] = int(buffer.read(_WORD_BYTES).view(np.int64)[0])
 
     def _accept(self, parameter: Tensor, value: object) -> Argument:
         return from_host(parameter, value)

@@ -1,7 +1,7 @@
 """What the runtime asks of a GPU, or of something that stands in for one."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,9 @@ class Buffer(Protocol):
 
     def read(self, size: int) -> Bytes:
         """Wait for earlier launches, and return a copy of the first `size` bytes."""
+
+    def copy_from(self, source: Self, offset: int, size: int) -> None:
+        """After earlier launches, copy the first `size` bytes of `source` to `offset`."""
 
 
 BufferT = TypeVar("BufferT", bound=Buffer)

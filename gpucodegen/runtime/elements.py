@@ -12,6 +12,7 @@ from gpucodegen.errors import UserError
 Array = NDArray[Any]
 
 BYTE_FLOATS = {f"f8{name}": f"float8_{name.lower()}" for name in ("E4M3FN", "E4M3FNUZ", "E5M2", "E5M2FNUZ")}
+COMPLEX = {"complex<f32>": "f32", "complex<f64>": "f64"}  # With the type of their two parts.
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,8 @@ def element(name: str) -> Element:
     """Look up a type by its name in MLIR."""
     if name in ("f16", "f32", "f64"):
         return Element(np.dtype(f"float{name[1:]}"))
+    if name in COMPLEX:
+        return Element(np.dtype(f"complex{2 * int(COMPLEX[name][1:])}"))
     if name == "bf16":
         return BFloat16(np.dtype(np.uint16), "bfloat16")
     if name in BYTE_FLOATS:

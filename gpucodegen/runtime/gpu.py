@@ -44,6 +44,9 @@ class GpuBuffer:
         self._driver.wait(self._stream)
         return data
 
+    def copy_from(self, source: "GpuBuffer", offset: int, size: int) -> None:
+        self._driver.copy(self.address + offset, source.address, size, self._stream)
+
 
 class GpuDevice:
     def __init__(self, folder: BuiltFolder, ordinal: int = 0) -> None:

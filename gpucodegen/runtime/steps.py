@@ -1,10 +1,11 @@
-"""Turns a function's tree of steps into the list of launches for one set of sizes."""
+"""Turns a function's tree of steps into what a device does for one set of sizes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import Check, Dispatch, Launch, Step
+from gpucodegen.model.plan import Branch, Check, Dispatch, Launch, Loop, Read, Step, every_step
 from gpucodegen.runtime.device import Dim3, dim3
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.sizes import evaluate
@@ -18,16 +19,68 @@ class SizedLaunch:
     sizes: list[int]
 
 
-def resolve(steps: Sequence[Step], known: Mapping[str, int], folder: BuiltFolder) -> Iterator[SizedLaunch]:
-    """Run the checks, take the branches, and leave out launches that have nothing to do."""
+@dataclass(frozen=True)
+class SizedCopy:
+    source: str
+    target: str
+    offset: int
+    size: int
+
+
+Action = SizedLaunch | SizedCopy | Read
+
+
+def actions(
+    steps: Sequence[Step], known: dict[str, int], folder: BuiltFolder
+) -> Generator[Action, None, bool]:
+    """Run the checks, take the branches and loops, and leave out what has nothing to do.
+
+    After a read, the caller puts its value in `known`. Returns whether the steps left their loop.
+    """
     for step in steps:
         if step["kind"] == "check":
             _check(step, known)
         elif step["kind"] == "branch":
             taken = step["then"] if evaluate(step["condition"], known) else step["otherwise"]
-            yield from resolve(taken, known, folder)
+            yield from actions(taken, known, folder)
+        elif step["kind"] == "loop":
+            for trip in range(evaluate(step["count"], known)) if "count" in step else itertools.count():
+                known[step["counter"]] = trip
+                if (yield from actions(step["body"], known, folder)):
+                    break
+        elif step["kind"] == "exit":
+            if evaluate(step["condition"], known):
+                return True
+        elif step["kind"] == "read":
+            yield step
+        elif step["kind"] == "copy":
+            if size := evaluate(step["bytes"], known):
+                yield SizedCopy(step["source"], step["target"], evaluate(step["offset"], known), size)
         elif launch := _size(step, known, folder):
             yield launch
+    return False
+
+
+def resolve(steps: Sequence[Step], known: Mapping[str, int], folder: BuiltFolder) -> Iterator[SizedLaunch]:
+    """The launches, with one trip standing for each loop, and both sides of a branch that data decides."""
+    read = {step["name"]: 1 for step in every_step(steps) if step["kind"] == "read"}
+
+    def once(steps: Sequence[Step]) -> list[Step]:
+        kept: list[Step] = []
+        for step in steps:
+            if step["kind"] == "loop":
+                count = f"min({step.get('count', 1)}, 1)"
+                kept.append(Loop(kind="loop", counter=step["counter"], count=count, body=once(step["body"])))
+            elif step["kind"] == "branch":
+                then, otherwise = once(step["then"]), once(step["otherwise"])
+                branch = Branch(kind="branch", condition=step["condition"], then=then, otherwise=otherwise)
+                kept += [*then, *otherwise] if step["condition"] in read else [branch]
+            elif step["kind"] != "exit":
+                kept.append(step)
+        return kept
+
+    found = actions(once(steps), {**known, **read}, folder)
+    return (action for action in found if isinstance(action, SizedLaunch))
 
 
 def _check(check: Check, known: Mapping[str, int]) -> None:

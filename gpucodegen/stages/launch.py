@@ -11,7 +11,7 @@ from gpucodegen.header.writer import header_of
 from gpucodegen.ir import attributes
 from gpucodegen.ir.module import parsed
 from gpucodegen.layouts.instructions import INSTRUCTIONS
-from gpucodegen.model.plan import FORMAT, Dispatch, LaunchPlan
+from gpucodegen.model.plan import Dispatch, LaunchPlan, format_of
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.model.target import Target
 from gpucodegen.targets.amd import report as amd
@@ -52,7 +52,7 @@ def launch_plan(llvm_stage: bytes, target: Target, usage: Mapping[str, Usage]) -
         ]
     widest_block = max((dispatch["block"][0] for dispatch in dispatches), default=1)
     return LaunchPlan(
-        format=FORMAT,
+        format=format_of(functions),
         target=target.name,
         max_grid=list(target.grid_limit(widest_block)),
         functions=functions,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import Check, Function, Step
+from gpucodegen.model.plan import Check, Function, Step, every_step
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import resolve
@@ -19,17 +19,12 @@ _REACH = 1024
 _MOST_ELEMENTS = 60_000  # In an argument, unless a variant needs more.
 _LONGEST_SIDE = 300  # Over two tiles of a matrix product.
 _LONGEST_VECTOR = 6000
+_SIZE_AS_ARGUMENT = 40  # Several may be the dimensions of one tensor.
 _MULTIPLES = (8, 1, 16, 64, 128, 1024)
 
 
 def dispatches_in(steps: Sequence[Step]) -> set[str]:
-    names = set()
-    for step in steps:
-        if step["kind"] == "launch":
-            names.add(step["dispatch"])
-        elif step["kind"] == "branch":
-            names |= dispatches_in(step["then"]) | dispatches_in(step["otherwise"])
-    return names
+    return {step["dispatch"] for step in every_step(steps) if step["kind"] == "launch"}
 
 
 def choose_sizes(function: Function, folder: BuiltFolder, seed: int) -> list[Sizes]:
@@ -65,6 +60,8 @@ def _typical_sizes(function: Function) -> Sizes:
             room /= max(extent, 1) if isinstance(extent, int) else 1
         for name in names:
             typical[name] = min(typical.get(name, longest), max(4, int(room ** (1 / len(names)))))
+        if "value" in argument:
+            typical[argument["value"]] = _SIZE_AS_ARGUMENT
         if names and len(argument["shape"]) > 1:
             longest = _LONGEST_SIDE
     return {name: min(size, longest) for name, size in typical.items()}
