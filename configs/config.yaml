@@ -20,6 +20,14 @@ skip_pipelines: []
 # Whether f32 products may run on matrix units that keep only 10 bits of each operand's fraction.
 allow_tf32: false
 
+# Whether to compute in f32 what a kernel has in f64, and in f16 what it has in f32.
+# Its arguments and results keep their types.
+demote_f64_to_f32: false
+demote_f32_to_f16: false
+
+# Whether exp, log, tanh, square roots and division may be the hardware's rough ones. See docs/math.md.
+fast_math: false
+
 # One Snakemake job for each `stage`, or for each `kernel`, which is faster for large cold builds.
 job_per: stage
 

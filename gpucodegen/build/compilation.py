@@ -1,5 +1,7 @@
 """One kernel on its way to one target. Both the workflow and `gpucodegen compile` go through here."""
 
+import errno
+import os
 import shlex
 from dataclasses import dataclass
 from functools import partial
@@ -12,12 +14,15 @@ from gpucodegen.build.folder import remove_outputs
 from gpucodegen.build.in_process import run_stage
 from gpucodegen.build.serve import Crash, Overrun
 from gpucodegen.build.worker import Worker
-from gpucodegen.errors import CompileError
+from gpucodegen.errors import CompileError, Position
+from gpucodegen.model.beside import BESIDE, path_beside
 from gpucodegen.model.options import Options
 from gpucodegen.model.stage import Files, Product
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.stages.table import EVERY_STAGE, LOCATIONS, SOURCE, STAGES, Stage
+
+LARGEST_INPUT = 4 * 10**9  # Bytes.
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,23 @@ class Compilation:
         if isinstance(step, Check):
             paths = sorted(path for pattern in step.reads for path in self.folder.glob(pattern))
             return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
-        return {name: self.path_of(name).read_bytes() for name in step.inputs}
+        return {name: _read_input(self.path_of(name)) for name in self.input_names(step)}
+
+    def input_names(self, stage: Stage) -> list[str]:
+        return [
+            *stage.inputs,
+            *(name for name in stage.optional_inputs if os.path.lexists(self.path_of(name))),
+        ]
 
     def path_of(self, stage_input: str) -> Path:
+        if stage_input in BESIDE:
+            return path_beside(self.source, stage_input)
         return self.source if stage_input == SOURCE else self.folder / stage_input
+
+    def typed_path(self, source_file: str) -> str:
+        """Of the source, or of a file beside it."""
+        is_source = source_file == SOURCE
+        return self.typed_source if is_source else str(path_beside(Path(self.typed_source), source_file))
 
     def discard_from(self, stage: Stage) -> None:
         """Remove the files of this stage and the later ones, so that none looks current after a failure."""
@@ -66,8 +84,9 @@ class Compilation:
             )
         return Product(result, output)
 
-    def failure(self, message: str, output: str = "", where: tuple[int, int] = (1, 1)) -> StageFailure:
-        return StageFailure(f"{self.typed_source}:{where[0]}:{where[1]}: {message}", output)
+    def failure(self, message: str, output: str = "", where: Position = (1, 1)) -> StageFailure:
+        file = self.typed_path(where[2] if len(where) == 3 else SOURCE)
+        return StageFailure(f"{file}:{where[0]}:{where[1]}: {message}", output)
 
     def _command(self) -> str:
         words = ["gpucodegen", "compile", self.typed_source, "--target", self.typed_target]
@@ -76,3 +95,9 @@ class Compilation:
         for name, value in self.options.model_dump(exclude_defaults=True).items():
             words += ["--config", f"{name}={','.join(value) if isinstance(value, tuple) else value}"]
         return shlex.join([*words, "-o", str(Path(gettempdir(), "gpucodegen-crash")), "--traceback"])
+
+
+def _read_input(path: Path) -> bytes:
+    if path.stat().st_size > LARGEST_INPUT:
+        raise OSError(errno.EFBIG, f"is over {LARGEST_INPUT // 10**9} GB, which is the limit", str(path))
+    return path.read_bytes()

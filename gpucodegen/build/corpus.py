@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from gpucodegen.build.ledger import STATE
 from gpucodegen.errors import UserError
+from gpucodegen.model.beside import is_schedule
 
 # Snakemake reads braces as wildcards and splits at commas; its patterns match no line break, and it cannot
 # log bytes that are not UTF-8. A percent sign is encoded only where it would look like an encoding.
@@ -40,5 +41,5 @@ def _mlir_files(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from _mlir_files(path, ancestors | {folder.resolve()})
-        elif path.suffix == ".mlir":
+        elif path.suffix == ".mlir" and not is_schedule(path):
             yield path

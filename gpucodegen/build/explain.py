@@ -9,6 +9,7 @@ from gpucodegen.build.config import target_file
 from gpucodegen.build.keys import digest, implementation_of
 from gpucodegen.build.manifests import read_manifest
 from gpucodegen.build.project import PACKAGE, shown
+from gpucodegen.model.beside import BESIDE
 from gpucodegen.stages.table import SOURCE, Stage
 
 
@@ -56,7 +57,7 @@ def _never_finished(folder: BuiltFolder, stage: Stage) -> str:
 
 
 def _input_digests(folder: BuiltFolder, stage: Stage) -> dict[str, str]:
-    paths = {name: folder.compilation.path_of(name) for name in stage.inputs}
+    paths = {name: folder.compilation.path_of(name) for name in folder.compilation.input_names(stage)}
     return {f"file:{name}": digest(path.read_bytes()) for name, path in paths.items() if path.is_file()}
 
 
@@ -67,8 +68,9 @@ def _describe(
     change = f"{old or 'unset'} -> {new or 'unset'}"
     match kind:
         case "file":
-            file = folder.compilation.typed_source if name == SOURCE else folder.typed / name
-            yield f"{file} has changed"
+            file = folder.compilation.typed_path(name) if name in (SOURCE, *BESIDE) else folder.typed / name
+            has_come_or_gone = name in BESIDE and not (old and new)
+            yield f"{file} is {'new' if new else 'gone'}" if has_come_or_gone else f"{file} has changed"
         case "code":
             yield from _changed_code(stage, read_manifest(batch.out, old or ""))
         case "step":
@@ -107,7 +109,8 @@ def _first_to_compile(batch: Batch, folder: BuiltFolder) -> Stage | None:
             continue
         try:
             path_of = folder.compilation.path_of
-            inputs = {name: restored.get(name) or path_of(name).read_bytes() for name in stage.inputs}
+            names = folder.compilation.input_names(stage)
+            inputs = {name: restored.get(name) or path_of(name).read_bytes() for name in names}
         except OSError:
             return stage
         if (product := batch.services.store.get(folder.key(stage, inputs))) is None:

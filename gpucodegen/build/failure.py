@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from textwrap import indent
 
-from gpucodegen.errors import CompileError, UserError
+from gpucodegen.errors import CompileError, Position, UserError
 
 _LINES_SHOWN = 5
 _LINE_WIDTH = 300
@@ -36,7 +36,7 @@ def errors_end_the_run() -> Iterator[None]:
         sys.exit(f"{error.filename or 'gpucodegen'}: {error.strerror or error}")
 
 
-def position(error: CompileError, locations: Path) -> tuple[int, int]:
+def position(error: CompileError, locations: Path) -> Position:
     """The line and column in the source."""
     if not isinstance(error.where, str):
         return error.where or (1, 1)

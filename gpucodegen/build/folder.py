@@ -34,7 +34,8 @@ def remove_outputs(folder: Path, steps: Iterable[Step]) -> None:
     """Last first, so that an interruption never leaves a file without those that it came from."""
     present = names_in(folder)
     for step in reversed(list(steps)):
-        for name in present.intersection((*step.outputs, _partial(step))):
+        copies = () if isinstance(step, Check) else step.optional_inputs
+        for name in present.intersection((*step.outputs, *copies, _partial(step))):
             (folder / name).unlink(missing_ok=True)
         if not isinstance(step, Check) and step.side_files:
             for file in list(folder.glob(step.side_files)):

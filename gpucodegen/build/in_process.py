@@ -20,13 +20,14 @@ def compile_in_process(
     options: Options | None = None,
     *,
     tuning: Mapping[str, Tuning] | None = None,
+    beside: Files | None = None,
     until: str = "launch",
 ) -> Files:
     """The files of every stage up to the one named. An abort in MLIR or LLVM ends the calling process."""
     if isinstance(target, str):
         target = load_target(target)
     stages = runnable_stages(target)
-    files = {SOURCE: source}
+    files = {SOURCE: source, **(beside or {})}
     for stage in stages[: [stage.name for stage in stages].index(until) + 1]:
         files |= run_stage(stage, files, target, options or Options(), tuning)
     return files
@@ -36,8 +37,9 @@ def run_stage(
     stage: Stage, files: Files, target: Target, options: Options, tuning: Mapping[str, Tuning] | None = None
 ) -> Files:
     """The stage is shown only what it declares, so it cannot depend on anything that its key lacks."""
+    optional = {name: files[name] for name in stage.optional_inputs if name in files}
     job = Job(
-        inputs={name: files[name] for name in stage.inputs},
+        inputs={name: files[name] for name in stage.inputs} | optional,
         target=target if stage.uses_target else cast(Target, _UndeclaredTarget()),
         options=Options(**options.model_dump(include=set(stage.options))),
         tuning=tuning if tuning and stage.uses_tuning else {},
@@ -49,7 +51,7 @@ def run_stage(
     }
     if named != set(stage.outputs):
         raise ValueError(f"the stage returned {sorted(named)}, but the table lists {sorted(stage.outputs)}")
-    return outputs
+    return {**outputs, **optional}
 
 
 class _UndeclaredTarget:

@@ -1,79 +1,76 @@
-"""Reading YAML into models, with errors that name the file, the key and the allowed values."""
+"""Reading YAML as people save it, within limits that keep reading quick."""
 
-from collections.abc import Mapping
-from difflib import get_close_matches
+import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
 from gpucodegen.errors import UserError
+from gpucodegen.model.problems import choices, validated
 
-Model = TypeVar("Model", bound=BaseModel)
-_MAPPING = "should have the form `key: value`"
+__all__ = ["choices", "read_yaml", "validated"]
+
+LARGEST_BYTES = 16_000_000
+DEEPEST = 32
+MOST_VALUES = 2_000_000  # With every alias written out.
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where PyYAML would silently take the last."""
+    """Refuses a repeated key, where PyYAML would silently take the last, and what is past the limits."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = []
-        for key, _ in node.value:
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
-            seen.append(key.value)
-        return super().construct_mapping(node, deep)
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._depth = self._values = 0
+        self._sizes: dict[yaml.Node, int] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        mark, before = self.peek_event().start_mark, self._values  # type: ignore[no-untyped-call]
+        is_alias = self.check_event(yaml.AliasEvent)
+        self._depth += 1
+        if self._depth > DEEPEST:
+            raise _refusal(f"it nests more than {DEEPEST} deep, which is the limit", mark)
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        self._values += self._sizes.get(node, MOST_VALUES) if is_alias else 1  # An alias may hold itself.
+        self._sizes[node] = self._values - before
+        if self._values > MOST_VALUES:
+            raise _refusal(f"it holds more than {MOST_VALUES:,} values, which is the limit", mark)
+        if isinstance(node, yaml.MappingNode) and not is_alias:
+            _require_distinct_keys(node)
+        return node
+
+
+def _require_distinct_keys(node: yaml.MappingNode) -> None:
+    lines: dict[str, int] = {}
+    for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+        if key.value in lines:
+            raise _refusal(f"{key.value} is set twice, first on line {lines[key.value]}", key.start_mark)
+        lines[key.value] = key.start_mark.line + 1
+
+
+def _refusal(problem: str, mark: yaml.Mark) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        data = yaml.load(path.read_bytes(), _Loader)
+        with path.open("rb") as file:
+            content = file.read(LARGEST_BYTES + 1)
+        if len(content) > LARGEST_BYTES:
+            raise UserError(f"{path}: is over {LARGEST_BYTES // 10**6} MB, which is the limit for YAML")
+        # YAML forbids tabs, but they can only mean spaces here.
+        data = yaml.load(content.decode(json.detect_encoding(content)).expandtabs(), _Loader)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else path
         raise UserError(f"{place}: not valid YAML: {error.problem}") from None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, UnicodeDecodeError):
         raise UserError(f"{path}: not readable as text; save it as UTF-8") from None
+    except ValueError as error:  # Such as a date that does not exist.
+        raise UserError(f"{path}: not valid YAML: {error}") from None
     if not isinstance(data, dict | None):
         raise UserError(f"{path}: expected lines of the form `key: value`")
     return data or {}
-
-
-def validated(model: type[Model], data: Mapping[str, Any], origin: object) -> Model:
-    """`origin` is the file or flag that the data came from."""
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        problems = (f"{origin}: {_describe(problem, model)}" for problem in error.errors())
-        raise UserError("\n".join(problems)) from None
-
-
-def choices(wrong: str, allowed: list[str]) -> str:
-    """The allowed values, and the likeliest one."""
-    guess = "".join(f" (did you mean {close}?)" for close in get_close_matches(wrong.lower(), allowed, 1))
-    return ", ".join(allowed) + guess
-
-
-def _describe(problem: ErrorDetails, model: type[BaseModel]) -> str:
-    expected = {
-        "dict_type": _MAPPING,
-        "model_type": _MAPPING,
-        "path_type": "should be a folder's path",
-        "too_short": "should have more items",
-        "tuple_type": "should be a list",
-    }.get(problem["type"], problem["msg"].removeprefix("Input ").removeprefix("Value error, "))
-    if not problem["loc"]:
-        return expected
-    key = str(problem["loc"][0])
-    if key not in model.model_fields:
-        return f"{key}: unknown key; the keys are {choices(key, list(model.model_fields))}"
-    field = model.model_fields[key]
-    meaning = f" ({field.description})" if field.description else ""
-    key += "".join(f"[{part}]" if isinstance(part, int) else f": {part}" for part in problem["loc"][1:])
-    if problem["type"] == "missing":
-        return f"{key}: missing; add it{meaning}"
-    return f"{key}: {expected}, not {problem['input']!r}{meaning}"

@@ -6,12 +6,16 @@ from functools import partial
 from mlir import ir
 from mlir.dialects import arith, vector
 
+from gpucodegen.ir import attributes
+from gpucodegen.ir.directions import FAST_MATH
 from gpucodegen.ir.module import error_at, load_dialects
-from gpucodegen.ir.walk import name_of, ops_in, producer, replace
+from gpucodegen.ir.types import bits_of
+from gpucodegen.ir.walk import enclosing, name_of, ops_in, producer, replace
 from gpucodegen.mathlib import (
     error_function,
     exact,
     exponential,
+    fast,
     hyperbolic,
     inverse_trigonometric,
     logarithm,
@@ -19,6 +23,7 @@ from gpucodegen.mathlib import (
     primitives,
     trigonometric,
 )
+from gpucodegen.mathlib.byte_floats import widen_byte_float_math
 from gpucodegen.mathlib.library import Formula, Vendor, current_library, library_in
 from gpucodegen.mathlib.values import Float, Int, Scalar
 
@@ -61,19 +66,25 @@ FORMULAS: dict[str, Formula] = {
 }
 
 
-def expand_math(module: ir.Module, vendor: Vendor) -> None:
+def expand_math(module: ir.Module, vendor: Vendor, fast_math: bool = False) -> None:
     """Replace each op in `FORMULAS` by a call for each element, and add the functions called."""
-    ops = ops_in(module.operation, *FORMULAS)
+    load_dialects("arith")
+    widen_byte_float_math(module)
+    ops = ops_in(module.operation, *FORMULAS, *fast.FORMULAS)
     if not ops:
         return
-    load_dialects("arith", "func", "llvm", "math", "scf", "vector")
+    load_dialects("func", "llvm", "math", "scf", "vector")
     with library_in(module, vendor):
         for op in ops:
-            with ir.InsertionPoint(op), op.location:
-                replace(op, *_expand(op))
+            is_fast = fast_math and name_of(op) in fast.FORMULAS and bits_of(op.result.type) <= 32
+            if is_fast:
+                attributes.put(enclosing(op, "func.func")[0], FAST_MATH, True)
+            if is_fast or name_of(op) in FORMULAS:
+                with ir.InsertionPoint(op), op.location:
+                    replace(op, *_expand(op, is_fast))
 
 
-def _expand(op: ir.OpView) -> list[ir.Value]:
+def _expand(op: ir.OpView, is_fast: bool) -> list[ir.Value]:
     operand_type = op.operands[0].type
     is_vector = isinstance(operand_type, ir.VectorType)
     element_type = operand_type.element_type if is_vector else operand_type
@@ -81,7 +92,7 @@ def _expand(op: ir.OpView) -> list[ir.Value]:
         choices = ", ".join(FLOAT_TYPES)
         raise error_at(op, f"{name_of(op)} cannot compute in {element_type}; convert to one of {choices}")
 
-    name, formula, operands = _choose_formula(op)
+    name, formula, operands = _choose_formula(op, is_fast)
     if not is_vector:
         return _call(name, formula, operands)
     elements = zip(*(vector.ToElementsOp(operand).results for operand in operands), strict=True)
@@ -89,9 +100,11 @@ def _expand(op: ir.OpView) -> list[ir.Value]:
     return [vector.FromElementsOp(op.results[0].type, list(result)).result for result in results]
 
 
-def _choose_formula(op: ir.OpView) -> tuple[str, Formula, list[ir.Value]]:
+def _choose_formula(op: ir.OpView, is_fast: bool) -> tuple[str, Formula, list[ir.Value]]:
     """The function's name, its formula and the operands to pass."""
     name = name_of(op)
+    if is_fast:
+        return f"fast_{name.partition('.')[2]}", fast.FORMULAS[name], list(op.operands)
     if name in ("math.powf", "math.fpowi"):
         exponent = _uniform_constant(op.operands[1])
         if exponent is not None and exponent in power.SMALL_EXPONENTS:

@@ -12,6 +12,7 @@ from gpucodegen.mathlib.values import Float
 INTRINSICS = {
     "exp2": {"nvidia": "llvm.nvvm.ex2.approx.ftz.f32", "amd": "llvm.amdgcn.exp2.f32"},
     "log2": {"nvidia": "llvm.nvvm.lg2.approx.ftz.f", "amd": "llvm.amdgcn.log.f32"},
+    "sqrt": {"nvidia": "llvm.nvvm.sqrt.approx.ftz.f", "amd": "llvm.amdgcn.sqrt.f32"},
     "rsqrt": {"nvidia": "llvm.nvvm.rsqrt.approx.ftz.f", "amd": "llvm.amdgcn.rsq.f32"},
     "reciprocal": {"nvidia": "llvm.nvvm.rcp.approx.ftz.f", "amd": "llvm.amdgcn.rcp.f32"},
 }
@@ -24,6 +25,10 @@ def exp2(x: Float) -> Float:
 def log2(x: Float) -> Float:
     """On NVIDIA the error near 1 is absolute, so this is only good for a first guess."""
     return _call("log2", x)
+
+
+def sqrt(x: Float) -> Float:
+    return _call("sqrt", x)
 
 
 def rsqrt(x: Float) -> Float:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gpucodegen.model.beside import BESIDE
+
 # The name under which the first stage gets the kernel's text, and under which its folder keeps a copy.
 SOURCE = "source.mlir"
 LOCATIONS = "locations.json"
@@ -21,6 +23,7 @@ class Stage:
     uses_tuning: bool = False
     options: tuple[str, ...] = ()
     program: Literal["ptxas", "linker"] | None = None
+    optional_inputs: tuple[str, ...] = ()  # Files beside the source. Those that exist are copied.
     side_files: str | None = None  # A glob for outputs whose number and names depend on the kernel.
 
     @property
@@ -29,7 +32,14 @@ class Stage:
 
 
 _COMMON = (
-    Stage("import_", (SOURCE,), (SOURCE, "0-import.mlir", LOCATIONS), side_files="constants/*.bin"),
+    Stage(
+        "import_",
+        (SOURCE,),
+        (SOURCE, "0-import.mlir", LOCATIONS),
+        options=("demote_f64_to_f32", "demote_f32_to_f16"),
+        optional_inputs=BESIDE,
+        side_files="constants/*.bin",
+    ),
     Stage(
         "configure",
         ("0-import.mlir",),
@@ -49,7 +59,7 @@ _COMMON = (
         uses_target=True,
         options=("shared_memory_limit",),
     ),
-    Stage("llvm", ("6-address.mlir",), ("7-llvm.mlir",), uses_target=True),
+    Stage("llvm", ("6-address.mlir",), ("7-llvm.mlir",), uses_target=True, options=("fast_math",)),
     Stage("optimize", ("7-llvm.mlir",), ("kernel.ll",), uses_target=True),
 )
 

@@ -18,6 +18,7 @@ from gpucodegen.verify.boxes import Shape, Wanted
 from gpucodegen.verify.comparison import Mismatch, Output
 from gpucodegen.verify.inputs import STYLES, Inputs, Parameter, Style, draws
 from gpucodegen.verify.reference.function import Reference
+from gpucodegen.verify.reference.liberties import Liberties
 from gpucodegen.verify.verdict import Check
 
 SOURCE = "source.mlir"
@@ -48,8 +49,8 @@ class Case:
             for place, each in enumerate(function["results"])
         ]
         shapes = tuple(each.shape for each in self.parameters)
-        uses_tf32 = any(launch.dispatch.get("tf32", False) for launch in self.launches)
-        self.reference = _reference(folder.read_text(SOURCE), function["name"], shapes, uses_tf32)
+        liberties = Liberties.of((launch.dispatch for launch in self.launches), function.get("demoted"))
+        self.reference = _reference(folder.read_text(SOURCE), function["name"], shapes, liberties)
         types = [[each.type for each in self.parameters], [each.type for each in self.outputs]]
         if types != self.reference.types:
             takes, gives = (", ".join(each) or "nothing" for each in self.reference.types)

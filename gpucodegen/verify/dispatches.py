@@ -8,6 +8,7 @@ from gpucodegen.verify.case import Case
 from gpucodegen.verify.comparison import Output
 from gpucodegen.verify.inputs import Parameter
 from gpucodegen.verify.reference.function import Reference
+from gpucodegen.verify.reference.liberties import Liberties
 from gpucodegen.verify.reference.prepare import Known
 from gpucodegen.verify.reference.signature import buffer_parameters
 
@@ -35,7 +36,7 @@ def _step(case: Case, text: str, launch: SizedLaunch) -> Step:
     if len(buffers) != len(launch.buffers):
         raise case.folder.damaged(f"launch.json and {CONFIGURED} disagree on the buffers of {name}")
     arguments: list[Shape | Known] = [*(each.shape for each in buffers), *map(Known, launch.sizes)]
-    reference = Reference(text, name, arguments, launch.dispatch.get("tf32", False))
+    reference = Reference(text, name, arguments, Liberties.of([launch.dispatch]))
     named = list(zip(launch.buffers, buffers, strict=True))
     parameters = [Parameter(buffer, each.type, each.shape) for buffer, each in named]
     outputs = [Output(buffer, buffer, each.type, each.shape) for buffer, each in named if each.is_output]

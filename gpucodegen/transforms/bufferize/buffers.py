@@ -37,6 +37,8 @@ def drop_results(dispatch: Dispatch) -> None:
 
 def hoist_allocations(dispatch: Dispatch) -> None:
     """A kernel cannot allocate as it runs. What is not shared is a thread's own."""
+    if dispatch.config.pipeline == "transform_dialect":  # Where each stands says whose it will be.
+        return
     for allocation in ops_in(dispatch.function, "memref.alloc"):
         type_ = allocation.result.type
         if type_.has_static_shape:  # Any other only gives a loop its extent, and is never read.

@@ -4,6 +4,7 @@ from mlir import ir
 from mlir.dialects import arith, llvm
 
 from gpucodegen.ir import attributes
+from gpucodegen.ir.directions import EXCHANGED
 from gpucodegen.ir.module import error_at
 from gpucodegen.ir.walk import body_of, name_of, ops_in, replace, users
 from gpucodegen.targets.lowering import GLOBAL_SPACE, Lowering
@@ -18,10 +19,13 @@ from gpucodegen.transforms.llvm.accesses import (
 )
 
 ALIGNMENT = 16  # Of every buffer, in bytes.
+_AS_POINTER = "builtin.unrealized_conversion_cast"  # For a routine.
 
 
 def exchanged_arguments(kernel: ir.OpView) -> list[ir.Value]:
     """The arguments through which one thread might pass data to another, across a barrier."""
+    if EXCHANGED in kernel.attributes:
+        return [body_of(kernel).arguments[number] for number in attributes.get(kernel, EXCHANGED)]
     if not ops_in(kernel, "gpu.barrier"):
         return []
     return [
@@ -83,5 +87,8 @@ def lower_private_buffers(kernel: ir.OpView, lowering: Lowering) -> None:
 def _require_plain_accesses(buffer: ir.Value) -> None:
     """A pointer has no shape, so it can stand in for a memref only in one-index loads and stores."""
     for user in users(buffer):
-        if name_of(user) not in {*LOADS, *STORES, BUFFER_LOAD, COPY, ADDRESS} or buffer.type.rank != 1:
+        if (
+            name_of(user) not in {*LOADS, *STORES, BUFFER_LOAD, COPY, ADDRESS, _AS_POINTER}
+            or buffer.type.rank != 1
+        ):
             raise error_at(user, f"cannot lower {name_of(user)} on {buffer.type} to LLVM")

@@ -13,6 +13,7 @@ from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import Box, Shape, Wanted, slices
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.demand import Demand
+from gpucodegen.verify.reference.liberties import Liberties
 from gpucodegen.verify.reference.lowering import Lowered, lower
 from gpucodegen.verify.reference.native import NativeFunction
 from gpucodegen.verify.reference.pairs import compute_in_pairs
@@ -40,7 +41,7 @@ class Evaluation:
 
 class Reference:
     def __init__(
-        self, text: str, name: str, arguments: Sequence[Shape | Known], uses_tf32: bool = False
+        self, text: str, name: str, arguments: Sequence[Shape | Known], liberties: Liberties | None = None
     ) -> None:
         self._context, self._name = ir.Context(), name
         with upstream(self._context, self._name):
@@ -53,7 +54,7 @@ class Reference:
             self.roles = roles_of_arguments(self._entry)
             self.seeks_extremes = seeks_extremes(self._entry)
             separate_writes(self._entry)
-            compute_in_pairs(self._entry, uses_tf32)
+            compute_in_pairs(self._entry, liberties or Liberties())
             ends = ops.nested(self._entry, "func.return")[-1].operands
             self._results = [(value.type.rank, _dtype(value.type.element_type)) for value in ends]
             self.result_shapes = [ops.shape_of(value) if ops.is_static(value) else None for value in ends]

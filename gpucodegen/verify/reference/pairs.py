@@ -7,6 +7,7 @@ from mlir import ir
 
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.generics import GENERIC, Generic, elementwise
+from gpucodegen.verify.reference.liberties import Liberties, round_what_enters
 from gpucodegen.verify.reference.reals import exactly, f64, pack, pair_type, real
 from gpucodegen.verify.reference.scalars import Helpers
 from gpucodegen.verify.reference.sums import split_sums
@@ -17,13 +18,14 @@ _VIEWS = (*RESHAPES, "tensor.extract_slice")
 _OPERAND_TYPES = "operand_types"
 
 
-def compute_in_pairs(entry: ir.Operation, uses_tf32: bool) -> None:
+def compute_in_pairs(entry: ir.Operation, liberties: Liberties) -> None:
     """Adds an argument, the lean: see rounding.py."""
-    helpers = Helpers(entry, ops.body_of(entry).add_argument(f64(), ir.Location.current))
+    round_what_enters(entry, liberties)
+    helpers = Helpers(entry, ops.body_of(entry).add_argument(f64(), ir.Location.current), liberties)
     for op in filter(_is_float_math, ops.nested(entry)):
         op.attributes[_OPERAND_TYPES] = ir.ArrayAttr.get([ir.TypeAttr.get(each.type) for each in op.operands])
     for op in ops.nested(entry, GENERIC):
-        split_sums(Generic(op), helpers, uses_tf32)
+        split_sums(Generic(op), helpers)
     _convert_regions(entry, helpers)
     ops.retype_function(entry)
 

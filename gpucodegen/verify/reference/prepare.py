@@ -67,6 +67,8 @@ def find_function(module: ir.Module, name: str) -> ir.Operation:
 def prepare(module: ir.Module, name: str, arguments: Sequence[Shape | Known]) -> ir.Operation:
     """Leave only a function that calls `name`. Its arguments and results are all tensors, or memrefs."""
     root = module.operation
+    for op in reversed(ops.nested(root, "transform.named_sequence")):  # A schedule changes no meaning.
+        op.erase()
     entry = _add_entry(module, find_function(module, name), arguments)
     ops.run_passes(root, "inline", "symbol-dce")
     entry.attributes["sym_name"] = ir.StringAttr.get(ENTRY)

@@ -5,8 +5,9 @@ from functools import partial
 
 from mlir import ir
 
-from gpucodegen.verify.formats import FLOATS, Format, float_format
+from gpucodegen.verify.formats import float_format
 from gpucodegen.verify.reference import ops, rounding
+from gpucodegen.verify.reference.liberties import Liberties
 from gpucodegen.verify.reference.reals import Real, exactly, f64, pair_type, unpack
 from gpucodegen.verify.reference.rounding import Number
 
@@ -22,17 +23,11 @@ _UNROUNDED = ("math.floor", "math.ceil", "math.round", "math.roundeven", "math.t
 _FROM_LIBM = ("acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p")
 
 
-def format_of(type_: ir.Type) -> Format:
-    if str(type_) not in FLOATS:
-        raise ValueError(f"it cannot compute in {type_}")
-    return float_format(str(type_))
-
-
 class Helpers:
     """The functions, each written once. `lean` is the entry function's argument of that name."""
 
-    def __init__(self, entry: ir.Operation, lean: ir.Value) -> None:
-        self._entry, self._lean = entry, lean
+    def __init__(self, entry: ir.Operation, lean: ir.Value, liberties: Liberties) -> None:
+        self._entry, self._lean, self.liberties = entry, lean, liberties
         self._defined: set[str] = set()
 
     def call(
@@ -60,11 +55,11 @@ class Helpers:
         symbol = ".".join(map(str, ["pairs", name, predicate, *operand_types, result]))
         if ops.is_float(op.results[0]):
             return self.call(symbol, list(op.operands), pair_type(), partial(self._to_float, name, result))
-        body = partial(_to_integer, name, predicate, operand_types[0], result)
+        body = partial(_to_integer, self.liberties, name, predicate, operand_types[0], result)
         return self.call(symbol, list(op.operands), result, body)
 
     def _to_float(self, name: str, result: ir.Type, lean: Real, *operands: ir.Value) -> ir.Value:
-        format_ = format_of(result)
+        format_ = self.liberties.format_of(result)
         if name == "arith.bitcast":
             return exactly(ops.make(name, operands, result))
         conversion = "arith.uitofp" if name == "arith.uitofp" else "arith.sitofp"
@@ -82,6 +77,7 @@ class Helpers:
             number = Number(numbers[0].value.apply(name), numbers[0].variance)
         else:
             number = rounding.probed(partial(self._in_f64, name), numbers)
+            number = self.liberties.roughened(name, number, numbers, format_)
             number = number if name in _UNROUNDED else rounding.approximate(number, format_, lean)
         return number.packed()
 
@@ -101,7 +97,13 @@ class Helpers:
 
 
 def _to_integer(
-    name: str, predicate: int, source: ir.Type, result: ir.Type, lean: Real, *operands: ir.Value
+    liberties: Liberties,
+    name: str,
+    predicate: int,
+    source: ir.Type,
+    result: ir.Type,
+    lean: Real,
+    *operands: ir.Value,
 ) -> ir.Value:
     first, *others = (Number(*unpack(each)) for each in operands)
     if name == "arith.cmpf":
@@ -110,13 +112,15 @@ def _to_integer(
     if name == "arith.bitcast":
         return _bits(value, source, result)
     if name == "math.isnormal":
-        return (value.is_finite() & (abs(value) > format_of(source).least_normal * (1 - 2**-53))).ssa
+        return (
+            value.is_finite() & (abs(value) > liberties.format_of(source).least_normal * (1 - 2**-53))
+        ).ssa
     return ops.make(name, [value.ssa], result)
 
 
 def _bits(value: Real, source: ir.Type, result: ir.Type) -> ir.Value:
     """A 16-bit float is cut from an f32, because LLVM would call a library that may not be there."""
-    format_, i32 = format_of(source), ir.IntegerType.get_signless(32)
+    format_, i32 = float_format(str(source)), ir.IntegerType.get_signless(32)
     if format_.dtype.itemsize == 1:
         raise ValueError(f"it cannot take the bits of {source}")
     if format_.name == "f64":

@@ -10,7 +10,7 @@ from gpucodegen.verify.reference import ops, rounding
 from gpucodegen.verify.reference.generics import Generic, create_generic, elementwise
 from gpucodegen.verify.reference.reals import Real, f64, pack, pair_type, real, unpack
 from gpucodegen.verify.reference.rounding import Number
-from gpucodegen.verify.reference.scalars import Helpers, format_of
+from gpucodegen.verify.reference.scalars import Helpers
 
 # n additions may be off by this times sqrt(n) roundoffs of the sum of the terms' sizes. That is eight
 # standard deviations in the worst order: one term after another, all of one sign.
@@ -49,18 +49,21 @@ def sums_in(generic: Generic) -> list[Sum]:
     return sums if any(generic.reduces) else []
 
 
-def split_sums(generic: Generic, helpers: Helpers, uses_tf32: bool) -> None:
+def split_sums(generic: Generic, helpers: Helpers) -> None:
     """Total the terms, their variances, sizes and squares in one op, and draw the conclusion in another."""
     if not (sums := sums_in(generic)):
         return
     with ir.InsertionPoint(generic.op):
-        formats = [format_of(each.addition.result.type) for each in sums]
+        liberties = helpers.liberties
+        formats = [liberties.format_of(each.addition.result.type) for each in sums]
         inner = [
-            format_.arithmetic if each.product else format_
+            format_.arithmetic if each.product and not liberties.narrow_sums else format_
             for each, format_ in zip(sums, formats, strict=True)
         ]
         counts = [_term_count(generic, output) for output in generic.outputs]
-        truncated = [uses_tf32 and each.product is not None and str(each.term.type) == "f32" for each in sums]
+        truncated = [
+            liberties.tf32 and each.product is not None and str(each.term.type) == "f32" for each in sums
+        ]
         totals = list(_totalling(generic, sums).results)
         results = []
         for position, output in enumerate(generic.outputs):

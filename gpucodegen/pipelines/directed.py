@@ -1,0 +1,38 @@
+"""The pipelines that are never tried: only a schedule or a routine in the source chooses one."""
+
+from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.analysis.resources import exceeded_limit
+from gpucodegen.ir.directions import ROUTINE, SCHEDULED
+from gpucodegen.ir.module import error_at
+from gpucodegen.model.lowering import LoweringConfig, Rejection
+from gpucodegen.model.target import Target
+from gpucodegen.model.tuning import Tuning
+from gpucodegen.pipelines.default import Default
+from gpucodegen.pipelines.pipeline import Pipeline
+from gpucodegen.pipelines.transform_dialect import TransformDialect
+
+_BY_MARK: dict[str, Pipeline] = {SCHEDULED: TransformDialect(), ROUTINE: Default()}
+_NEEDS = {"transform_dialect": "a schedule", "default": f"an op with {ROUTINE}"}
+DIRECTED = tuple(_BY_MARK.values())
+
+
+def directed_config(dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | None:
+    """None if the choice is left to selection."""
+    pipeline = next((each for mark, each in _BY_MARK.items() if mark in dispatch.function.attributes), None)
+    if pipeline is None:
+        if tuning.pipeline in _NEEDS:
+            needed = _NEEDS[tuning.pipeline]
+            raise error_at(
+                dispatch.function, f"{tuning.pipeline} cannot take {dispatch.name} without {needed}"
+            )
+        return None
+    outcome = pipeline.configure(dispatch, target, tuning)
+    if isinstance(outcome, LoweringConfig):
+        chosen = outcome.model_dump()
+        if ignored := next((key for key, value in tuning.given().items() if chosen[key] != value), None):
+            outcome = Rejection(f"its {ignored} is settled by {_NEEDS[pipeline.name]}")
+        elif limit := exceeded_limit((1, 1, 1), outcome.threads, 0, target):
+            outcome = Rejection(f"it needs {limit}; tune it to fewer threads, which then take turns")
+        else:
+            return outcome
+    raise error_at(dispatch.function, f"{pipeline.name} cannot take {dispatch.name}: {outcome.reason}")

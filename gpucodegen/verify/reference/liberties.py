@@ -1,0 +1,75 @@
+"""The precision that a build was allowed to give up, as its launch.json records it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from mlir import ir
+
+from gpucodegen.model.plan import Dispatch
+from gpucodegen.verify.formats import DEVIATIONS, FLOATS, Format, float_format
+from gpucodegen.verify.reference import ops
+from gpucodegen.verify.reference.generics import elementwise
+from gpucodegen.verify.reference.rounding import Number
+
+_FAST_ERROR = 2.0**-21  # Times the scales that docs/math.md lists.
+_LOGARITHMS = ("math.log", "math.log2", "math.log10")
+_FAST = (*_LOGARITHMS, "math.exp", "math.exp2", "math.tanh", "math.sqrt", "math.rsqrt", "arith.divf")
+
+
+@dataclass(frozen=True)
+class Liberties:
+    tf32: bool = False
+    fast_math: bool = False
+    narrow_sums: bool = False  # A 16-bit contraction may add in 16 bits, as its source says.
+    demoted: tuple[tuple[str, str], ...] = ()
+
+    @staticmethod
+    def of(dispatches: Iterable[Dispatch], demoted: Mapping[str, str] | None = None) -> "Liberties":
+        dispatches = list(dispatches)
+        return Liberties(
+            tf32=any(each.get("tf32", False) for each in dispatches),
+            fast_math=any(each.get("fast_math", False) for each in dispatches),
+            narrow_sums=any(each["pipeline"] == "transform_dialect" for each in dispatches),
+            demoted=tuple((demoted or {}).items()),
+        )
+
+    def format_of(self, type_: ir.Type) -> Format:
+        """What the kernel computes in, where the source has this type."""
+        if str(type_) not in FLOATS:
+            raise ValueError(f"it cannot compute in {type_}")
+        return float_format(dict(self.demoted).get(str(type_), str(type_)))
+
+    def roughened(self, name: str, result: Number, operands: list[Number], format_: Format) -> Number:
+        """Allow for the error of a fast function, and for anything at all from an operand that it flushes."""
+        single = float_format("f32")
+        if not (self.fast_math and name in _FAST and format_.arithmetic == single):
+            return result
+        scale, last = abs(result.value), abs(operands[-1].value)
+        if name in _LOGARITHMS or name == "math.tanh":
+            scale = scale.at_least(1.0)
+        elif name == "math.exp":
+            scale = scale * (last.apply("arith.minnumf", 128.0) * 0.25 + 1.0)
+        error = scale * _FAST_ERROR + single.least_normal
+        if name == "arith.divf":  # The reciprocal of a huge divisor is flushed.
+            error += (last > 1 / single.least_normal).choose(scale, 0.0)
+        if name not in ("math.exp", "math.exp2", "math.tanh"):
+            error = ((last > 0.0) & (last < single.least_normal)).choose(float("inf"), error)
+        return Number(result.value, result.variance + (error / DEVIATIONS).squared())
+
+
+def round_what_enters(entry: ir.Operation, liberties: Liberties) -> None:
+    """Arguments, constants and bit patterns are rounded to a demoted type before any op sees them."""
+    demoted = dict(liberties.demoted)
+    sources = ops.nested(entry, "arith.constant", "arith.bitcast") if demoted else []
+    for value in (*ops.body_of(entry).arguments, *(op.result for op in sources)):
+        if str(ops.element_of(value.type)) in demoted:
+            op = ops.producer(value)
+            with ops.after(op) if op else ir.InsertionPoint.at_block_begin(ops.body_of(entry)):
+                ops.intercept(value, _rounded)
+
+
+def _rounded(value: ir.Value) -> ir.Value:
+    """A cast to the same type, whose format is now a narrower one. No verifier sees it."""
+    if ops.is_tensor(value):
+        return elementwise([value], ops.empty_like(value), _rounded).result
+    return ops.make("arith.truncf", [value], value.type)
