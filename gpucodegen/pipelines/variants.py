@@ -10,7 +10,7 @@ from gpucodegen.ir.build import at_start
 from gpucodegen.ir.index_reader import SHAPE, IndexReader, size_parameters
 from gpucodegen.ir.index_writer import IndexWriter, polynomial_map
 from gpucodegen.ir.walk import body_of
-from gpucodegen.model.plan import Branch, Launch, Step
+from gpucodegen.model.plan import Branch, Launch, Step, steps_inside
 from gpucodegen.symbolic.index import Index
 
 
@@ -58,10 +58,9 @@ def _scale_sizes(function: ir.OpView, scaled: Sequence[int], width: int) -> None
 
 def _choose_at_launch(steps: list[Step], name: str, scaled: Sequence[int], width: int) -> None:
     for position, step in enumerate(steps):
-        if step["kind"] == "branch":
-            _choose_at_launch(step["then"], name, scaled, width)
-            _choose_at_launch(step["otherwise"], name, scaled, width)
-        elif step["kind"] == "launch" and step["dispatch"] == name:
+        for inner in steps_inside(step):
+            _choose_at_launch(inner, name, scaled, width)
+        if step["kind"] == "launch" and step["dispatch"] == name:
             sizes = [f"({size}) // {width}" if n in scaled else size for n, size in enumerate(step["sizes"])]
             aligned = Launch(kind="launch", dispatch=f"{name}_aligned", buffers=step["buffers"], sizes=sizes)
             condition = " and ".join(f"({step['sizes'][number]}) % {width} == 0" for number in scaled)
