@@ -1,0 +1,1 @@
+"""Finds the compiler's bugs with random, well-defined programs. See docs/fuzzing.md."""

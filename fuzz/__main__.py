@@ -1,0 +1,92 @@
+"""python -m fuzz: runs a range of seeds, or the files that an earlier run left."""
+
+import argparse
+import sys
+from collections import Counter
+from contextlib import closing, suppress
+from pathlib import Path
+
+from fuzz.generate import generate
+from fuzz.judge import Fault, Judge, Outcome
+from fuzz.program import Program
+from fuzz.sample import Sample
+from fuzz.shrink import shrunk
+from gpucodegen.build.config import load_target
+from gpucodegen.build.failure import errors_end_the_run
+from gpucodegen.errors import UserError
+
+_PROGRESS_EVERY = 50
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.programs = self.weak = 0
+        self.faults, self.pipelines = Counter[str](), Counter[str]()
+
+    def add(self, outcome: Outcome) -> None:
+        self.programs += 1
+        self.weak += outcome.is_weak
+        self.pipelines.update(outcome.pipelines)
+        self.faults.update([outcome.fault.kind] if outcome.fault else [])
+
+    def __str__(self) -> str:
+        return f"{self.programs} programs: {self.faults.total()} failed, {self.weak} passed weakly"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="run these again, instead of seeds")
+    parser.add_argument("--seed", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=1000, help="of programs")
+    parser.add_argument("--target", action="append", help="may be repeated; sm_90 and gfx942 by default")
+    parser.add_argument("--out", type=Path, default=Path("build/fuzz"), help="the folder for what fails")
+    parser.add_argument("--shrink", type=int, default=3, help="how many faults of each kind to shrink")
+    options, tally = parser.parse_args(), Tally()
+    with errors_end_the_run(), suppress(KeyboardInterrupt), closing(Judge()) as judge:
+        (_run_files if options.files else _run_seeds)(judge, options, tally)
+    print(tally)
+    for counts in (tally.pipelines, tally.faults):
+        print("".join(f"{count:6} {name}\n" for name, count in counts.most_common()), end="")
+    sys.exit(bool(tally.faults))
+
+
+def _run_files(judge: Judge, options: argparse.Namespace, tally: Tally) -> None:
+    for path in options.files:
+        try:
+            sample = Sample.parse(path.read_text(errors="replace"))
+        except UserError as error:
+            raise UserError(f"{path}: {error}") from None
+        tally.add(outcome := judge(sample))
+        print(f"{path}: {outcome.fault or 'passed'}", flush=True)
+
+
+def _run_seeds(judge: Judge, options: argparse.Namespace, tally: Tally) -> None:
+    targets = options.target or ["sm_90", "gfx942"]
+    for target in targets:
+        load_target(target)
+    for seed in range(options.seed, options.seed + options.count):
+        tally.add(outcome := judge(Sample.of(generate(seed), seed, targets)))
+        if fault := outcome.fault:
+            path = options.out / f"{seed}.mlir"
+            print(f"{path}: {fault}", flush=True)
+            program = (
+                _smallest(judge, seed, fault)
+                if tally.faults[fault.kind] <= options.shrink
+                else generate(seed)
+            )
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(str(Sample.of(program, seed, [fault.target])))
+        if tally.programs % _PROGRESS_EVERY == 0:
+            print(tally, flush=True)
+
+
+def _smallest(judge: Judge, seed: int, fault: Fault) -> Program:
+    def fails(program: Program) -> bool:
+        again = judge(Sample.of(program, seed, [fault.target])).fault
+        return again is not None and again.kind == fault.kind
+
+    return shrunk(seed, fails)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""From a seed to a program."""
+
+from collections.abc import Callable
+
+from fuzz.builder import Builder
+from fuzz.program import Program, names_in
+from fuzz.steps import contractions, elementwise, gathers, reductions, reshapes, slices, windows
+from fuzz.values import Dim, Unfit, Value
+
+STEPS: dict[Callable[[Builder, Value], object], float] = {
+    elementwise.generic: 20,
+    elementwise.named: 3,
+    elementwise.masked: 2,
+    elementwise.narrowed: 1.5,
+    elementwise.transpose: 5,
+    elementwise.broadcast: 3,
+    reductions.generic: 6,
+    reductions.named: 2,
+    reductions.normalised: 4,
+    reductions.softmax: 2,
+    reductions.argmax: 3,
+    contractions.named: 7,
+    contractions.einsum: 5,
+    contractions.attention: 1.5,
+    windows.convolution: 5,
+    windows.pooling: 4,
+    reshapes.collapse: 4,
+    reshapes.expand: 4,
+    reshapes.reshape: 2,
+    reshapes.cast: 1,
+    reshapes.pack: 1.5,
+    reshapes.unpack: 1.5,
+    slices.extract: 5,
+    slices.insert: 4,
+    slices.pad: 4,
+    slices.concat: 3,
+    gathers.lookup: 3,
+    gathers.rearranged: 3,
+    gathers.mapped: 3,
+    gathers.one_element: 1,
+}
+_FAVOURED = 80
+_RANKS = {0: 0.3, 1: 2, 2: 12, 3: 6, 4: 6, 5: 1, 6: 0.3, 8: 0.3}
+_LONG_SIZES = (2048, 2500, 4099, 33_000, 40_960)  # Such a sum is split among workgroups.
+
+
+def generate(seed: int, longest: int | None = None) -> Program:
+    b = Builder(seed, longest)
+    made = [_first_argument(b)]
+    # A few kinds of step, often repeated, meet in ways that an even mixture of all seldom does.
+    favourites = b.sample(list(STEPS), b.choice([0, 2, 3, 5]))
+    weights = [_FAVOURED if step in favourites else weight for step, weight in STEPS.items()]
+    for _ in range(b.choice([2, 3, 3, 4, 4, 5, 6, 7, 9])):
+        made += _step(b, made, weights)
+    program = Program(tuple(b.tensors), b.definitions, ())
+    ends = [each for each in made[1:] if not _is_read(each, program)]
+    results = [*b.sample(ends[:-1], min(len(ends) - 1, 2)), ends[-1]]
+    results += b.sample(made, 1) if b.chance(0.2) else []
+    return Program(program.tensors, program.definitions, tuple(b.sample(results, len(results))))
+
+
+def _first_argument(b: Builder) -> Value:
+    rank = b.choices(list(_RANKS), list(_RANKS.values()))[0]
+    shape = [b.sized(b.choice(_LONG_SIZES))] if 0 < rank < 3 and b.chance(0.06) else []
+    while len(shape) < rank:
+        shape.append(b.dim(8) if rank - len(shape) > 2 else b.dim_beside(shape))
+    dims = [Dim(dim.size, "?" if b.chance(b.dynamic_share) else None) for dim in shape]
+    return b.argument(b.sample(dims, rank) if b.chance(0.6) else dims, b.element())
+
+
+def _step(b: Builder, made: list[Value], weights: list[float]) -> list[Value]:
+    """The results of the last op of a step that fits."""
+    known = len(b.tensors)
+    while True:
+        try:
+            b.choices(list(STEPS), weights)[0](b, made[-1] if b.chance(0.8) else b.choice(made))
+        except Unfit:
+            del b.tensors[known:]
+        else:
+            last = b.definitions[b.tensors[-1].name]
+            return b.shuffled([each for each in b.tensors[known:] if b.definitions.get(each.name) == last])
+
+
+def _is_read(tensor: Value, program: Program) -> bool:
+    others = (each for each in program.tensors if each.name in program.definitions)
+    texts = {program.definitions[each.name] for each in others} - {program.definitions[tensor.name]}
+    return any(tensor.name in names_in(text) for text in texts)

@@ -1,0 +1,71 @@
+"""Runs samples in a worker process, and says what kind of fault each shows, if any."""
+
+import re
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, cast
+
+from fuzz.sample import Sample
+from fuzz.trial import attempt
+from gpucodegen.build.failure import crash_details
+from gpucodegen.build.pool import WorkerPool
+from gpucodegen.build.serve import Crash, Overrun
+from gpucodegen.errors import CompileError
+from gpucodegen.model.settings import Limits
+
+_WORDS_IN_A_KIND = 14
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Faults of one `kind` are likely to have one cause."""
+
+    kind: str
+    target: str
+    details: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} on {self.target}\n{self.details}"
+
+
+@dataclass
+class Outcome:
+    fault: Fault | None = None
+    pipelines: set[str] = field(default_factory=set)
+    is_weak: bool = False
+
+
+class Judge:
+    def __init__(self) -> None:
+        self._workers = WorkerPool(Limits.model_validate({}))
+
+    def __call__(self, sample: Sample) -> Outcome:
+        outcome = Outcome()
+        for target in sample.targets:
+            with self._workers.lend() as worker:
+                result, output = worker.run(partial(attempt, sample, target))
+            if isinstance(result, Crash | Overrun | CompileError):
+                outcome.fault = _stopped(result, target, output)
+                break
+            report = cast(dict[str, Any], result)
+            outcome.pipelines.update(report["pipelines"])
+            outcome.is_weak |= any(check.is_weak for check in report["verdict"].checks)
+            if not report["verdict"]:
+                outcome.fault = Fault("wrong result", target, f"{report['verdict']}\n{report['pipelines']}")
+                break
+        return outcome
+
+    def close(self) -> None:
+        self._workers.close()
+
+
+def _stopped(result: Crash | Overrun | CompileError, target: str, output: str) -> Fault:
+    stage, _, last_words = output.rpartition("stage: ")[2].partition("\n")
+    if isinstance(result, Crash):
+        what, details = "crash", crash_details(result.cause, last_words)
+    elif isinstance(result, Overrun):
+        what, details = "overrun", result.complaint
+    else:
+        what, details = "refusal", result.message
+    words = re.sub(r"\S*\d\S*", "", details).split()  # Those with digits differ between programs.
+    return Fault(f"{what} in {stage}: {' '.join(words[:_WORDS_IN_A_KIND])}", target, details)

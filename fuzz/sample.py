@@ -1,0 +1,77 @@
+"""A program with all that a run of it needs. As a file, it is MLIR under one line of comment."""
+
+import json
+from dataclasses import asdict, dataclass
+from random import Random
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuzz.program import Program
+from fuzz.values import ARGUMENT_BOUND, FLOATS
+from gpucodegen.errors import UserError
+from gpucodegen.verify.formats import to_stored
+
+FORMAT = 1
+_HEADER = "// fuzz: "
+_ASSEMBLED_SHARE = 0.25  # The back ends and assemblers cost as much as all the other stages.
+# Each lets a pipeline have what an earlier one would take.
+_SKIPPED = (
+    ["matmul_wgmma"],
+    ["matmul_wgmma", "matmul_mma_sync"],
+    ["warp_reduction", "transpose", "vectorize"],
+)
+
+
+@dataclass(frozen=True)
+class Sample:
+    source: str
+    seed: int
+    arguments: list[tuple[str, list[int]]]  # The element type and the shape of each.
+    targets: list[str]
+    skip_pipelines: list[str]
+    assembles: bool
+
+    @classmethod
+    def of(cls, program: Program, seed: int, targets: list[str]) -> Self:
+        choices = Random(f"options {seed}")
+        skipped = choices.choice(_SKIPPED) if choices.random() < 0.2 else []
+        arguments = [(each.element, list(each.sizes)) for each in program.arguments()]
+        return cls(str(program), seed, arguments, targets, skipped, choices.random() < _ASSEMBLED_SHARE)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        header, _, source = text.partition("\n")
+        try:
+            fields = json.loads(header.removeprefix(_HEADER))
+            if fields.pop("format") == FORMAT:
+                return cls(source, **fields)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            pass
+        raise UserError(f"its first line is not a `{_HEADER}` comment of format {FORMAT}")
+
+    def __str__(self) -> str:
+        fields = {"format": FORMAT} | asdict(self)
+        del fields["source"]
+        return f"{_HEADER}{json.dumps(fields)}\n{self.source}"
+
+    def inputs(self) -> list[NDArray[Any]]:
+        """One sign shows an edge padded with zero, a NaN one masked by a product. Coarse values tie."""
+        random = np.random.default_rng(self.seed)
+        low, high = [(-1, 1), (-1, 1), (-1, 1), (-1, 0), (0, 1)][random.integers(5)]
+        is_coarse, has_nan = random.random() < 0.3, random.random() < 0.1 and "fptosi" not in self.source
+        arrays = []
+        for element, shape in self.arguments:
+            unit = np.asarray(random.uniform(low, high, shape))
+            if element == "i1":
+                arrays.append(np.asarray(abs(unit) < 0.5))
+            elif element in FLOATS:
+                values = np.array((np.ceil(unit * 8) / 8 + 0.0 if is_coarse else unit) * ARGUMENT_BOUND)
+                if has_nan and values.size > 8:
+                    values.flat[random.integers(values.size)], has_nan = np.nan, False
+                arrays.append(to_stored(values, element))
+            else:
+                bits = int(element[1:])
+                arrays.append(np.asarray(unit * (8 if is_coarse else 2.0 ** (bits - 1))).astype(f"int{bits}"))
+        return arrays

@@ -1,0 +1,53 @@
+"""Compiles and verifies a sample in this process, which an abort in MLIR or LLVM ends."""
+
+import json
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fuzz.sample import Sample
+from gpucodegen.build.config import load_target
+from gpucodegen.build.in_process import compile_in_process, run_stage
+from gpucodegen.build.programs import runnable_stages
+from gpucodegen.model.options import Options
+from gpucodegen.model.stage import Files
+from gpucodegen.stages.launch import launch_plan
+from gpucodegen.stages.table import LAUNCH
+from gpucodegen.targets.usage import Usage
+from gpucodegen.verify.folder import check_folder
+from gpucodegen.verify.options import VerifyOptions
+
+
+def attempt(sample: Sample, target: str) -> dict[str, Any]:
+    files = _compiled(sample, target)
+    print("stage: verify", flush=True)
+    with TemporaryDirectory() as scratch:
+        for name, content in files.items():
+            Path(scratch, name).parent.mkdir(exist_ok=True)
+            Path(scratch, name).write_bytes(content)
+        verdict = check_folder(Path(scratch), VerifyOptions(coverage="whole"), sample.inputs())
+    ran = {name for check in verdict.checks for name in check.dispatches}
+    pipelines = [each["pipeline"] for each in json.loads(files[LAUNCH])["dispatches"] if each["name"] in ran]
+    return {"verdict": verdict, "pipelines": pipelines}
+
+
+@lru_cache(maxsize=1)
+def _imported(source: str) -> Files:
+    """The same for every target."""
+    print("stage: import", flush=True)
+    return compile_in_process(source.encode(), "sm_90", until="import")
+
+
+def _compiled(sample: Sample, name: str) -> Files:
+    target, options = load_target(name), Options.model_validate({"skip_pipelines": sample.skip_pipelines})
+    files = dict(_imported(sample.source))
+    for stage in runnable_stages(target)[1:]:
+        print(f"stage: {stage.name}", flush=True)
+        files |= run_stage(stage, files, target, options)
+        if "kernel.ll" in files and not sample.assembles:
+            unassembled = defaultdict[str, Usage](lambda: Usage(registers=0, spill_bytes=0))
+            plan = launch_plan(files["7-llvm.mlir"], target, unassembled)
+            return files | {LAUNCH: json.dumps(plan).encode()}
+    return files
