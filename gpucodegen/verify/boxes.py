@@ -91,11 +91,10 @@ def clusters(points: Points) -> Iterator[tuple[Box, Points]]:
 
 def _best_cut(points: Points, box: Box) -> tuple[int, int]:
     """At an empty plane near the middle, or else through the middle of the outermost axis."""
-    for axis, side in enumerate(box):
-        used = np.zeros(len(side), bool)
-        used[points[:, axis] - side.start] = True
-        if (empty := np.flatnonzero(~used)).size:
-            return axis, side.start + int(empty[empty.size // 2])
+    for axis in range(len(box)):
+        used = np.sort(points[:, axis])  # A flag for each plane could take gigabytes.
+        if (gaps := np.flatnonzero(np.diff(used) > 1)).size:
+            return axis, int(used[gaps[gaps.size // 2]]) + 1
     axis = next(axis for axis, side in enumerate(box) if len(side) > 1)
     return axis, box[axis][len(box[axis]) // 2]
 

@@ -58,7 +58,7 @@ class Demand:
             loops = self._generic(Generic(op)) if op.name == GENERIC else self._insertion(op, box)
             if loops is not None and volume(loops):
                 self.loops[place] = loops
-        elif op.name in RESHAPES and is_static:
+        elif op.name in RESHAPES and (is_static or box is None):
             self._need_all(list(op.operands)[1:])
             if box is not None:
                 self._need(
