@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 from gpucodegen.model.plan import Size
 from gpucodegen.model.target import Target
+from gpucodegen.symbolic.conditions import minimum
 from gpucodegen.symbolic.division import ceildiv
 from gpucodegen.symbolic.index import ONE, Index
 
 
 def grid_for(workgroups: Index, threads: int, target: Target) -> tuple[Index, Index, Index]:
-    """Along x, which holds the most. A count known to be too large for that is folded into y."""
+    """Along x, which holds the most. A count that may be too large for that is folded into y."""
     most = target.grid_limit(threads)[0]
-    if workgroups.constant is None or workgroups.constant <= most:
+    if workgroups.bounds[1] <= most:
         return workgroups, ONE, ONE
-    return Index.of(most), ceildiv(workgroups, most), ONE
+    rows = ceildiv(workgroups, most)
+    return ceildiv(workgroups, rows) if rows.constant else minimum(workgroups, Index.of(most)), rows, ONE
 
 
 def exceeded_limit(grid: Sequence[Size], threads: int, shared_bytes: int, target: Target) -> str | None:
