@@ -55,7 +55,7 @@ def find_contraction(dispatch: Dispatch) -> Contraction | None:
 
     read = IndexReader(dispatch.function)
     extents = op.extents(read)
-    values = _unwidened(list(multiply.operands))
+    values = factors_of(multiply)
     first, second = (loops_behind(op, value) for value in values)
     idle = set(op.outputs[0].loops) - first - second  # The unit loop of a thin product.
     own = [mine - theirs - set(op.reduced) or idle for mine, theirs in ((first, second), (second, first))]
@@ -70,12 +70,17 @@ def find_contraction(dispatch: Dispatch) -> Contraction | None:
 
     k = longest(set(op.reduced))
 
-    def side(value: ir.Value, loop: int) -> Side:
-        spanned = (k, loop) if contiguous_loop(op, value, read) == loop else (loop, k)
-        return Side(value, (*sorted(loops_behind(op, value) - {loop, k}), *spanned))
-
     (m, left), (n, right) = sorted(zip(map(longest, own), values, strict=True), key=lambda pair: pair[0])
-    return Contraction(op, extents, m, n, k, (side(left, m), side(right, n)))
+    return Contraction(op, extents, m, n, k, (side_of(op, left, m, k, read), side_of(op, right, n, k, read)))
+
+
+def side_of(op: Generic, value: ir.Value, loop: int, k: int, read: IndexReader) -> Side:
+    spanned = (k, loop) if contiguous_loop(op, value, read) == loop else (loop, k)
+    return Side(value, (*sorted(loops_behind(op, value) - {loop, k}), *spanned))
+
+
+def factors_of(multiply: ir.OpView) -> list[ir.Value]:
+    return _unwidened(list(multiply.operands))
 
 
 def _unwidened(factors: list[ir.Value]) -> list[ir.Value]:

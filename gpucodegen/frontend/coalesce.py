@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
+from gpucodegen.frontend.attention.formula import Attention
 from gpucodegen.frontend.kernel import Kernel
 from gpucodegen.frontend.scalars import Load, Loop, Reduce, Scalar, rewrite
-from gpucodegen.symbolic.division import count_divisions, divide, rejoined
+from gpucodegen.symbolic.division import Division, count_divisions, divide, floordiv, mod, rejoined
 
 
 def coalesce(kernel: Kernel) -> None:
     """A batch of rows becomes rows, which tile better, and a unit loop goes."""
+    _split_heads(kernel)
     kernel.bodies = {
         node: rewrite(body, replace=_coalesced_reduction) for node, body in kernel.bodies.items()
     }
@@ -29,8 +31,26 @@ def coalesce(kernel: Kernel) -> None:
     kernel.bodies = dict(zip(kernel.bodies, bodies, strict=True))
 
 
+def _split_heads(kernel: Kernel) -> None:
+    """Part again what attention's operands divide: batches and heads, or heads and those that share keys."""
+    parts = (part for body in kernel.bodies.values() for part in body.walk() if isinstance(part, Attention))
+    loads = (part for attention in parts for part in attention.walk() if isinstance(part, Load))
+    for atom in (atom for load in loads for atom in load.flat.atoms() if isinstance(atom, Division)):
+        whole, size = atom.dividend.atom, atom.divisor
+        if isinstance(whole, Loop) and whole in kernel.loops and mod(whole.extent, size) == 0:
+            outer, inner = Loop(floordiv(whole.extent, size)), Loop(size)
+            position = {whole: outer.position * size + inner.position}
+            kernel.bodies = {node: rewrite(body, position) for node, body in kernel.bodies.items()}
+            kernel.loops = tuple(
+                new for old in kernel.loops for new in ((outer, inner) if old is whole else (old,))
+            )
+            kernel.rows = frozenset(kernel.loops)
+            _split_heads(kernel)
+            return
+
+
 def _coalesced_reduction(part: Scalar) -> Scalar:
-    if not isinstance(part, Reduce):
+    if not isinstance(part, Reduce) or isinstance(part, Attention):
         return part
     loops, updates = _coalesced(part.loops, part.updates, lambda *_: True)
     return Reduce(tuple(loops), part.accumulators, part.starts, tuple(updates), part.source)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from gpucodegen.frontend.attention.recognize import fuse_attention
 from gpucodegen.frontend.costs import Costs
 from gpucodegen.frontend.epilogues import epilogue
 from gpucodegen.frontend.formulas import is_widened_load
@@ -26,6 +27,7 @@ Reader = tuple[Kernel, Use]
 
 def fuse(results: Sequence[Node]) -> list[Kernel]:
     """The kernels that compute the results, in an order in which they can run."""
+    fuse_attention(results)
     take_shortcuts(results)
     nodes = with_products_reshaped(with_long_reductions_split(needed_for(results)), results)
     epilogues = _epilogues(nodes, results)

@@ -87,8 +87,8 @@ class Computed(Node):
         self.reductions = reductions_in(body)
 
     def _load(self, point: Point) -> Scalar:
-        """Views, fills and lists of sizes cost nothing, so their users never see them."""
-        is_view = isinstance(self.body, Load) and not self.body.children
+        """Views, fills, positions and lists of sizes cost nothing, so their users never see them."""
+        is_view = isinstance(self.body, Load | Symbolic) and not self.body.children
         is_known = not self.operands and not self.reductions and all(i.constant is not None for i in point)
         if is_view or is_known or is_literal(self.body):
             return self.at(point)

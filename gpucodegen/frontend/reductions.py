@@ -5,6 +5,7 @@ from collections.abc import Callable
 from mlir import ir
 
 from gpucodegen.analysis.combiners import COMBINERS
+from gpucodegen.frontend.attention.formula import Attention
 from gpucodegen.frontend.formulas import (
     applied,
     converted,
@@ -49,6 +50,8 @@ def neutral(op: str, type_: ir.Type) -> Scalar:
 
 def combined_value(reduce: Reduce) -> Scalar | None:
     """`x`, if the update is `accumulator op x` for an op that may be applied in any order."""
+    if isinstance(reduce, Attention):
+        return None
     accumulator, *others = reduce.accumulators
     operands = operands_of(reduce.updates[0], *COMBINERS)
     if others or operands.count(accumulator) != 1:

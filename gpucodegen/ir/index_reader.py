@@ -6,7 +6,7 @@ from mlir import ir
 
 from gpucodegen.ir.index_ops import INTERPRETED, apply_map, integer_value, interpret
 from gpucodegen.ir.types import is_boolean, is_index
-from gpucodegen.ir.walk import name_of, producer
+from gpucodegen.ir.walk import body_of, name_of, producer, terminator
 from gpucodegen.symbolic.index import ANY_INT64, ANY_SIZE, Bounds, Index, Variable, product
 from gpucodegen.symbolic.shapes import Shape, size_variable
 
@@ -100,6 +100,8 @@ class IndexReader:
                 return self.mixed(op.static_output_shape, op.output_shape)
             case "tensor.cast" | "memref.cast":
                 return self.shape(op.operands[0])
+            case "scf.if":
+                return self.shape(terminator(body_of(op)).operands[ir.OpResult(shaped).result_number])
             case "tensor.insert_slice" | "vector.transfer_write":
                 return self.shape(op.operands[1])
         return self.shape(

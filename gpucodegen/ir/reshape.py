@@ -1,12 +1,14 @@
-"""Between a tensor and its elements in a row."""
+"""Other views of a tensor: its elements in a row, and its slices."""
 
 import math
+from collections.abc import Sequence
 
 from mlir import ir
 from mlir.dialects import tensor
 
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.types import static_shape, tensor_of
+from gpucodegen.symbolic.index import Index
 from gpucodegen.symbolic.shapes import Shape
 
 
@@ -26,6 +28,12 @@ def unflattened(flat: ir.Value, shape: Shape) -> ir.Value:
     return tensor.expand_shape(
         type_, flat, _groups(len(shape)), IndexWriter().dynamic(shape), static_shape(shape)
     )
+
+
+def sliced(whole: ir.Value, offsets: Sequence[Index], sizes: Sequence[Index]) -> ir.Value:
+    write, type_ = IndexWriter(), tensor_of(tuple(sizes), whole.type.element_type)
+    static = static_shape(tuple(offsets)), static_shape(tuple(sizes)), [1] * len(sizes)
+    return tensor.extract_slice(type_, whole, write.dynamic(offsets), write.dynamic(sizes), [], *static)
 
 
 def _groups(rank: int) -> ir.Attribute:

@@ -1,5 +1,6 @@
 """The matrix instructions, as data: D[m, n] = C[m, n] + sum of A[m, k] * B[n, k], for one warp."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gpucodegen.layouts.layout import Digit, Layout
@@ -25,6 +26,7 @@ class MatrixInstruction:
     fragments: tuple[Layout, Layout] | None  # Of A and B, unless it reads them from shared memory itself.
     issues: int = 1  # Of the hardware's instruction, each on an equal part of k.
     is_tf32: bool = False  # It keeps only 10 bits of each operand's fraction.
+    keeps_rows: bool = False  # A lane has the same rows of the result, however the columns are interleaved.
 
     def takes(self, operand: str, total: str) -> bool:
         return not self.operand_types or (operand in self.operand_types and total == self.total_type)
@@ -45,7 +47,36 @@ class MatrixInstruction:
     def is_swapped(self, interleaved: tuple[int, int]) -> bool:
         """Whether to compute the transpose, so that a lane's results are in a row. Only squares do."""
         runs_down = any(digit.dim == M and digit.stride == 1 for digit in self.c.registers)
-        return runs_down and interleaved[N] == 1
+        return runs_down and (self.keeps_rows or interleaved[N] == 1)
+
+    @property
+    def chains(self) -> bool:
+        """Whether the results of one product can be the left operand of the next, in the same registers."""
+        return self.unit.startswith("mfma") or (self.unit in ("mma_sync", "wgmma") and not self.is_tf32)
+
+    def chained(self, is_second: bool) -> "MatrixInstruction":
+        """For one of two products with the same rows. The second takes k as the first left it."""
+        fragments = self.fragments
+        if is_second and self.unit.startswith("mfma"):
+            groups, size = self.lanes // self.shape[M], self.shape[M]
+            registers = [Digit(4, K), Digit(self.shape[-1] // groups // 4, K, 4 * groups)]
+            fragments = (_layout(registers, [Digit(size, SIDE), Digit(groups, K, 4)]),) * 2
+        return replace(self, fragments=fragments, keeps_rows=True)
+
+    def left_operand(self, shape: Sequence[int], warps: int) -> Layout:
+        """Of a whole tile, where the warps divide its rows. A run is what one instruction takes."""
+        one, (rows, _, depth), block = self.left_fragment, self.shape, shape[SIDE] // warps
+        repeats = Digit(shape[K] // depth, K, depth), Digit(block // rows, SIDE, rows)
+        return Layout(
+            2, (*one.registers, *repeats), (*one.threads, Digit(warps, SIDE, block)), len(one.offsets())
+        )
+
+    @property
+    def left_fragment(self) -> Layout:
+        if self.fragments:
+            return self.fragments[0]
+        one_warp = _mma_sync(self.shape[-1], (), "").left_fragment  # wgmma stacks four.
+        return replace(one_warp, threads=(*one_warp.threads, Digit(4, SIDE, 16)))
 
     @property
     def tile(self) -> tuple[int, int]:

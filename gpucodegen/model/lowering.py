@@ -46,6 +46,7 @@ class LoweringConfig(BaseModel):
     loads: tuple[Load, Load] = ("registers", "registers")
     epilogue: Epilogue = "direct"
     slabs: PositiveInt = 1  # Pieces of the result that a warp can have waiting in shared memory.
+    holds_queries: bool = False  # Attention keeps them in registers, and not in shared memory.
 
 
 @dataclass(frozen=True)

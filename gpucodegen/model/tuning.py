@@ -30,6 +30,7 @@ class Tuning(BaseModel):
     loads: tuple[Load, Load] | None = None
     epilogue: Epilogue | None = None
     slabs: PositiveInt | None = None
+    holds_queries: bool | None = None
 
     def given(self, *names: str) -> dict[str, Any]:
         """The choices that were made: all of them, or those with one of the names."""

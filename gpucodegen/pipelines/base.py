@@ -7,11 +7,13 @@ from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.transforms.distribute.mapping import map_to_one_thread
 from gpucodegen.transforms.distribute.scalar import to_loops
+from gpucodegen.transforms.tile.recompute import recompute_scores
 from gpucodegen.transforms.tile.tiling import to_serial_rows
 
 
 class Base(Pipeline):
     name = "base"
+    takes_attention = True
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig:
         rows = (1,) * len(dispatch.rows)
@@ -19,5 +21,5 @@ class Base(Pipeline):
             pipeline=self.name, reason="nothing else took it", threads=1, workgroup_tile=rows
         )
 
-    tile = (to_serial_rows,)
+    tile = (recompute_scores, to_serial_rows)
     distribute = (to_loops, map_to_one_thread)

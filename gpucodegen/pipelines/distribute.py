@@ -10,6 +10,7 @@ from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.symbolic.index import Index
 from gpucodegen.transforms.distribute.mapping import map_to_threads, map_to_workgroups
 from gpucodegen.transforms.distribute.scalar import to_loops
+from gpucodegen.transforms.tile.recompute import recompute_scores
 from gpucodegen.transforms.tile.tiling import to_threads, to_workgroups
 
 _THREADS = 256
@@ -18,6 +19,7 @@ _ACROSS_UNKNOWN = 32  # Along a dynamic loop that is not the only one: it may we
 
 class Distribute(Pipeline):
     name = "distribute"
+    takes_attention = True
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
         extents = dispatch.row_extents
@@ -36,7 +38,7 @@ class Distribute(Pipeline):
             workgroup_tile=tuple(tile),
         )
 
-    tile = (to_workgroups, to_threads)
+    tile = (recompute_scores, to_workgroups, to_threads)
     distribute = (to_loops, map_to_workgroups, map_to_threads)
 
 

@@ -15,7 +15,7 @@ from gpucodegen.transforms.distribute.mapping import map_to_workgroups
 from gpucodegen.transforms.distribute.specialize import specialize_warps
 
 _MOST_STAGES = 8
-_BARRIER_BYTES = 16  # For a stage: one barrier says that it is full, and one that it is empty.
+BARRIER_BYTES = 16  # For a stage: one barrier says that it is full, and one that it is empty.
 _LONGEST_SIDE = 256  # Of one wgmma, and of one TMA box.
 _MOST_ACCUMULATORS = 128
 
@@ -66,7 +66,7 @@ class MatmulWgmma(MatrixPipeline):
         if per_warp % slabs:
             return Rejection(f"its slabs must divide the {per_warp} that a warp writes")
         slab_bytes = slabs * problem.slab_bytes(tile) if config.epilogue != "direct" else 0
-        stage_bytes = problem.stage_bytes(tile, config) + _BARRIER_BYTES
+        stage_bytes = problem.stage_bytes(tile, config) + BARRIER_BYTES
         room = (problem.target.max_shared_bytes - slab_bytes) // stage_bytes
         stages = tuning.stages or max(min(room, _MOST_STAGES), 2)
         if stages < 2:

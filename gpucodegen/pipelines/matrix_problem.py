@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+from mlir import ir
+
 from gpucodegen.analysis.contraction import Contraction, find_contraction
 from gpucodegen.analysis.copies import has_aligned_rows, possible_loads
 from gpucodegen.analysis.dispatch import Dispatch
@@ -116,17 +118,28 @@ class Problem:
 
 def pose(dispatch: Dispatch, target: Target, units: tuple[str, ...], tuning: Tuning) -> Problem | Rejection:
     """The dispatch as a problem for one of those units."""
-    present = {*target.matrix_units, "fma"}.intersection(units)
-    if not present:
+    if not {*target.matrix_units, "fma"}.intersection(units):
         return Rejection(f"{target.name} does not have {' or '.join(units)}")
     contraction = find_contraction(dispatch)
     if contraction is None:
         return Rejection("it is not a contraction")
     if op := dispatch.scalar_only_op():
         return Rejection(f"{op} has no vector form")
-    operand, total = str(contraction.operand_type), str(contraction.total_type)
+    instruction = instruction_for(contraction.operand_type, contraction.total_type, target, units, tuning)
+    return (
+        instruction
+        if isinstance(instruction, Rejection)
+        else Problem(dispatch, contraction, instruction, target)
+    )
+
+
+def instruction_for(
+    operand_type: ir.Type, total_type: ir.Type, target: Target, units: tuple[str, ...], tuning: Tuning
+) -> MatrixInstruction | Rejection:
+    present = {*target.matrix_units, "fma"}.intersection(units)
+    operand, total = str(operand_type), str(total_type)
     native = (each for each in INSTRUCTIONS.values() if each.unit in target.matrix_units)
-    if is_byte_float(contraction.operand_type) and not any(each.takes(operand, total) for each in native):
+    if is_byte_float(operand_type) and not any(each.takes(operand, total) for each in native):
         operand = "f16"  # It holds every 8-bit float exactly.
     fitting = {
         name: instruction
@@ -139,6 +152,4 @@ def pose(dispatch: Dispatch, target: Target, units: tuple[str, ...], tuning: Tun
     if not fitting:
         return Rejection(f"it has no instruction that multiplies {operand} into {total}")
     instruction = fitting.get(tuning.instruction or next(iter(fitting)))
-    if instruction is None:
-        return Rejection(f"its instruction must be {' or '.join(fitting)}")
-    return Problem(dispatch, contraction, instruction, target)
+    return instruction or Rejection(f"its instruction must be {' or '.join(fitting)}")

@@ -8,6 +8,8 @@ from gpucodegen.ir.module import error_at
 from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
+from gpucodegen.pipelines.attention import BufferedAttention
+from gpucodegen.pipelines.attention_wgmma import HopperAttention
 from gpucodegen.pipelines.base import Base
 from gpucodegen.pipelines.distribute import Distribute
 from gpucodegen.pipelines.matmul_mma_sync import MatmulMmaSync
@@ -23,6 +25,8 @@ from gpucodegen.pipelines.warp_reduction import WarpReduction
 from gpucodegen.symbolic.index import Index, product
 
 STRATEGIES: tuple[Pipeline, ...] = (
+    HopperAttention(),
+    BufferedAttention(),
     MatmulWgmma(),
     MatmulMmaSync(),
     MatmulWmma(),

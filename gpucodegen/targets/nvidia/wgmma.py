@@ -1,4 +1,4 @@
-"""Hopper's matrix instruction, which reads both operands from shared memory."""
+"""Hopper's matrix instruction, which reads its right operand, and often its left, from shared memory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -54,9 +54,16 @@ def unpacked(totals: ir.Value) -> list[ir.Value]:
 
 
 def multiply_add(
-    shape: tuple[int, int, int], a: Matrix, b: Matrix, operand: ir.Type, c: ir.Value, is_first: bool
+    shape: tuple[int, int, int],
+    a: Matrix | list[ir.Value],
+    b: Matrix,
+    operand: ir.Type,
+    c: ir.Value,
+    is_first: bool,
 ) -> ir.Value:
     """The first of a sum from zero ignores `c`, which then need not be cleared."""
+    if not isinstance(a, Matrix):
+        return _from_registers(shape, a, b, operand, c, is_first)
     names = (operand_name(operand), operand_name(operand), "f32" if is_float(operand) else "s32")
     unscaled = ir.Attribute.parse("#nvvm.wgmma_scale_in<one>")
     return nvvm.WgmmaMmaAsyncOp(
@@ -67,6 +74,26 @@ def multiply_add(
         ir.Attribute.parse(f"#nvvm.mma_layout<{'col' if a.is_k_first else 'row'}>"),
         ir.Attribute.parse(f"#nvvm.mma_layout<{'row' if b.is_k_first else 'col'}>"),
     ).result
+
+
+def _from_registers(
+    shape: tuple[int, int, int], a: list[ir.Value], b: Matrix, operand: ir.Type, c: ir.Value, is_first: bool
+) -> ir.Value:
+    """For 16-bit operands. MLIR 22's op has no such form."""
+    count = len(c.type.body)
+    totals, left = (
+        ", ".join(f"${n}" for n in each) for each in (range(count), range(2 * count, 2 * count + 4))
+    )
+    opcode = "wgmma.mma_async.sync.aligned.m{}n{}k{}.f32.{name}.{name}".format(
+        *shape, name=operand_name(operand)
+    )
+    text = (
+        f"{{\n.reg .pred p;\nsetp.ne.b32 p, ${2 * count + 5}, 0;\n"
+        f"{opcode} {{{totals}}}, {{{left}}}, ${2 * count + 4}, p, 1, 1, {int(b.is_k_first)};\n}}"
+    )
+    constraints = ",".join([*["=f"] * count, *map(str, range(count)), *"rrrrln"])
+    operands = [*unpacked(c), *a, b.descriptor(), constant(integer(32), int(not is_first))]
+    return llvm.inline_asm(c.type, operands, text, constraints, has_side_effects=True)
 
 
 def pinned(total: ir.Value) -> ir.Value:

@@ -15,7 +15,7 @@ from gpucodegen.symbolic.division import divide, floordiv, mod
 from gpucodegen.symbolic.index import Index
 from gpucodegen.symbolic.shapes import Point
 from gpucodegen.targets.matrix import MULTIPLY_ADD
-from gpucodegen.transforms.distribute.anchors import has_ldmatrix, interleaving, is_k_first
+from gpucodegen.transforms.distribute.operands import has_ldmatrix, interleaving, is_k_first
 from gpucodegen.transforms.distribute.pieces import Piece, pack, unpack
 from gpucodegen.transforms.distribute.tiles import Tiles
 

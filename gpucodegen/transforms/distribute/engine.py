@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 from mlir import ir
+from mlir.dialects import scf
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
@@ -11,9 +12,8 @@ from gpucodegen.ir.build import before, index_constant
 from gpucodegen.ir.cleanup import erase_unused
 from gpucodegen.ir.index_writer import IndexWriter, when
 from gpucodegen.ir.loops import set_yielded, with_carried
-from gpucodegen.ir.types import is_shared
+from gpucodegen.ir.types import element_of, is_shared, vector_of
 from gpucodegen.ir.walk import body_of, clone, name_of, terminator
-from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.layouts.layout import Layout
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less
@@ -23,6 +23,7 @@ from gpucodegen.transforms.distribute import stores
 from gpucodegen.transforms.distribute.anchors import Layouts
 from gpucodegen.transforms.distribute.contract import contract
 from gpucodegen.transforms.distribute.fragments import fragment_contract, store_fragments
+from gpucodegen.transforms.distribute.operands import instruction_of
 from gpucodegen.transforms.distribute.pieces import Piece, pack, unpack
 from gpucodegen.transforms.distribute.reduce import reduce_across_threads
 from gpucodegen.transforms.distribute.tiles import Tiles
@@ -61,6 +62,9 @@ class _Engine:
             case "scf.for":
                 self._loop(op)
                 return
+            case "scf.if" if any(map(_is_tile, op.results)):
+                self._choice(op)
+                return
             case "scf.if":
                 self._branches(op)
                 return
@@ -72,7 +76,7 @@ class _Engine:
             case "vector.transfer_write":
                 self._storing(op)(op, self._layouts.of(op.valueToStore), tiles)
             case "vector.contract":
-                instruction = INSTRUCTIONS[tiles.dispatch.config.instruction or ""]
+                instruction = instruction_of(op, tiles.dispatch.config)
                 multiply = _CONTRACTIONS.get(instruction.unit, contract)
                 self._define(op.result, multiply(op, instruction, self._layouts.of(op.result), tiles))
             case "vector.multi_reduction":
@@ -112,6 +116,22 @@ class _Engine:
                 with self._tiles.nested():
                     self.visit(block)
         self._layouts.threads = threads
+
+    def _choice(self, old: ir.OpView) -> None:
+        """Between two tiles, each of which is computed only if it is the one."""
+        tiles, layout = self._tiles, self._layouts.of(old.result)
+        type_ = vector_of([layout.run] if layout.run > 1 else [], element_of(old.result.type))
+        choice = scf.IfOp(old.condition, [type_] * len(layout.runs(tiles.thread)), has_else=True)
+        for number in (0, 1):
+            *ops, end = body_of(old, number).operations
+            for op in ops:
+                body_of(choice, number).append(op)
+            with tiles.nested():
+                self.visit(body_of(choice, number))
+                with ir.InsertionPoint(body_of(choice, number)):
+                    scf.yield_(list(map(pack, tiles.pieces(end.operands[0], layout))))
+        self._define(old.result, list(map(unpack, choice.results)))
+        self.replaced.append(old)
 
     def _loop(self, old: ir.OpView) -> None:
         """Carry each tile as its runs, and count from zero by one, which shows what is aligned."""

@@ -15,7 +15,7 @@ from gpucodegen.layouts.layout import Layout
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.index import Index
 from gpucodegen.targets.nvidia import wmma
-from gpucodegen.transforms.distribute.anchors import is_k_first
+from gpucodegen.transforms.distribute.operands import is_k_first
 from gpucodegen.transforms.distribute.pieces import Element, Piece
 from gpucodegen.transforms.distribute.shared_memory import allocate_tiles, pointer_to
 from gpucodegen.transforms.distribute.tiles import Tiles

@@ -1,18 +1,28 @@
 """Loading the operands of a later step while this step multiplies."""
 
-from mlir import ir
 from mlir.dialects import gpu
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import before
 from gpucodegen.ir.index_writer import when
+from gpucodegen.ir.walk import enclosing, ops_in
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less, minimum
 from gpucodegen.symbolic.division import mod
 from gpucodegen.symbolic.index import Index
 from gpucodegen.targets.nvidia import copies
-from gpucodegen.transforms.distribute.steps import Steps
+from gpucodegen.transforms.distribute.steps import Steps, Totals
+
+
+def load_keys_ahead(dispatch: Dispatch, target: Target) -> None:
+    """Not if there is a single step, or if each has a loop of its own over a long head."""
+    loops, contractions = (ops_in(dispatch.function, name) for name in ("scf.for", "vector.contract"))
+    if [enclosing(each, "scf.for") for each in contractions] == [loops] * 2 and len(loops) == 1:
+        load_ahead(dispatch, target)
+    elif dispatch.config.epilogue == "staged":
+        with before(ops_in(dispatch.function, "vector.transfer_write")[-1]):
+            gpu.BarrierOp()  # The results take the operands' place.
 
 
 def load_ahead(dispatch: Dispatch, _: Target) -> None:
@@ -31,7 +41,7 @@ def load_ahead(dispatch: Dispatch, _: Target) -> None:
             fill(step, "async")
             copies.commit()  # Even if empty: a wait counts groups.
 
-    def one_step(step: Index, total: ir.Value) -> ir.Value:
+    def one_step(step: Index, totals: Totals) -> Totals:
         if has_async:
             copies.wait(pending=distance - 1)
         gpu.BarrierOp()
@@ -42,18 +52,18 @@ def load_ahead(dispatch: Dispatch, _: Target) -> None:
         loaded = steps.tiles(minimum(ahead, steps.count - 1), "registers") if is_needed else []
         for _, tile in loaded:
             attributes.mark(tile.owner, attributes.EARLY)
-        total = steps.multiplied(mod(step, config.stages), total)
+        totals = steps.multiplied(step, mod(step, config.stages), totals)
         if loaded and config.stages == 1:
             gpu.BarrierOp()
         for ring, tile in loaded:
             ring.write(mod(ahead, config.stages), tile)
-        return total
+        return totals
 
     with before(steps.outermost):
         for first in map(Index.of, range(distance)):
             start_copies(first)
             fill(first, "registers")
-        total = steps.summed(one_step)
+        totals = steps.summed(one_step)
         if config.epilogue == "staged":
             gpu.BarrierOp()  # The results take the rings' place.
-    steps.replace_with(total)
+    steps.replace_with(totals)

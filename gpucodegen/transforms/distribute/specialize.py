@@ -19,9 +19,10 @@ from gpucodegen.symbolic.index import ONE, ZERO, Index
 from gpucodegen.targets.nvidia import copies, hopper
 from gpucodegen.transforms.distribute.mapping import thread_number
 from gpucodegen.transforms.distribute.shared_memory import allocate, pointer_to
-from gpucodegen.transforms.distribute.steps import Steps
+from gpucodegen.transforms.distribute.steps import Steps, Totals
 from gpucodegen.transforms.distribute.tensor_maps import load_tile
 
+_FOR_BOTH_ROLES = ("gpu.block_id", "func.return")
 _FULL, _EMPTY = ZERO, ONE
 _LONGEST_LAG = 2  # Steps from starting a cp.async to waiting for it.
 # Three warpgroups start with 168 registers a thread, and the producer gives up what it does not need.
@@ -29,7 +30,7 @@ _REGISTERS = {"tma": (40, 232), "async": (88, 208), "registers": (152, 176)}
 
 
 def specialize_warps(dispatch: Dispatch, _: Target) -> None:
-    work = [op for op in body_of(dispatch.function).operations if name_of(op) != "func.return"]
+    work = [op for op in body_of(dispatch.function).operations if name_of(op) not in _FOR_BOTH_ROLES]
     roles = _Roles(dispatch)
     with before(terminator(body_of(dispatch.function))):
         roles.set_up()
@@ -91,24 +92,25 @@ class _Roles:
                     self._announce(tiles * count - behind)
 
     def consume(self) -> None:
-        """The products of one step are still running when those of the next are issued."""
-        steps, running = self._steps, 0 if INSTRUCTIONS[self._config.instruction or ""].sums_coarsely else 1
+        """A step's products are still running when the next are issued, unless the step reads them."""
+        is_read = self._dispatch.is_attention or INSTRUCTIONS[self._config.instruction or ""].sums_coarsely
+        steps, running = self._steps, 0 if is_read else 1
         first = self._read(self._tile_loop.induction_variable) * steps.count if self._tile_loop else ZERO
 
-        def one_step(step: Index, total: ir.Value) -> ir.Value:
+        def one_step(step: Index, totals: Totals) -> Totals:
             self._wait(_FULL, first + step)
-            total = steps.multiplied(mod(first + step, self._config.stages), total)
+            totals = steps.multiplied(step, mod(first + step, self._config.stages), totals)
             if running:
                 hopper.wait_for_products(pending=running)
             self._release(first + step - running, at_least(step, running))
-            return total
+            return totals
 
         with before(steps.outermost):
-            total = steps.summed(one_step)
+            totals = steps.summed(one_step)
             if running:
                 hopper.wait_for_products(pending=0)
                 self._release(first + steps.count - 1, at_least(steps.count, 1))
-        steps.replace_with(total)
+        steps.replace_with(totals)
 
     def _fill(self, number: Index, step: Index, mapping: dict[ir.Value, ir.Value], is_first: Index) -> None:
         slot = mod(number, self._config.stages)

@@ -1,21 +1,22 @@
-"""A vector.contract as wgmma instructions, which are left running."""
+"""A vector.contract as wgmma instructions. Those of a plain sum are left running."""
 
 import itertools
 
 from mlir import ir
-from mlir.dialects import arith, nvvm
+from mlir.dialects import arith, llvm, nvvm
 
+from gpucodegen.ir import attributes
 from gpucodegen.ir.index_writer import IndexWriter
-from gpucodegen.ir.types import element_of
+from gpucodegen.ir.types import element_of, integer
 from gpucodegen.ir.views import swizzle_of
-from gpucodegen.ir.walk import producer
+from gpucodegen.ir.walk import is_zero, producer
 from gpucodegen.layouts.instructions import MatrixInstruction
 from gpucodegen.layouts.layout import Layout
 from gpucodegen.symbolic.division import floordiv
 from gpucodegen.symbolic.index import Index
 from gpucodegen.targets.nvidia import hopper, wgmma
-from gpucodegen.transforms.distribute.anchors import is_k_first
-from gpucodegen.transforms.distribute.pieces import Element, Piece
+from gpucodegen.transforms.distribute.operands import is_k_first, is_staged
+from gpucodegen.transforms.distribute.pieces import Element, Piece, pack
 from gpucodegen.transforms.distribute.shared_memory import byte_address
 from gpucodegen.transforms.distribute.tiles import Tiles
 
@@ -29,27 +30,47 @@ def warpgroup_contract(
     rows: dict[int, list[ir.Value]] = {}
     for (row, _), piece in zip(corners, tiles.pieces(op.acc, layout), strict=True):
         rows.setdefault(row, []).extend(element.scalar() for element in piece)
-    # A coarse sum starts anew at every step.
-    totals = {
-        row: wgmma.packed(scalars, is_ignored=instruction.sums_coarsely) for row, scalars in rows.items()
-    }
+    is_chained = attributes.CHAINED in op.attributes
+    is_fresh = instruction.sums_coarsely or is_zero(op.acc)  # A coarse sum starts anew at every step.
+    if is_chained and not is_fresh:
+        rows = {row: list(map(wgmma.pinned, scalars)) for row, scalars in rows.items()}
+    totals = {row: wgmma.packed(scalars, is_ignored=is_fresh) for row, scalars in rows.items()}
 
     height, width, step = instruction.shape
     shape, element = (height, width * len(corners) // len(rows), step), element_of(op.lhs.type)
     depth = op.lhs.type.shape[0 if is_k_first(op, 0) else 1]
+    held = {} if is_staged(op.lhs) else _held_operand(op, instruction, tiles)
     nvvm.WgmmaFenceAlignedOp()
-    for k, row in itertools.product(map(Index.of, range(0, depth, step)), rows):
-        a, b = _matrix(op, 0, top + row, k, tiles), _matrix(op, 1, left, k, tiles)
-        totals[row] = wgmma.multiply_add(
-            shape, a, b, element, totals[row], instruction.sums_coarsely and k == 0
-        )
+    for k, row in itertools.product(range(0, depth, step), rows):
+        a = held.get((row, k)) or _matrix(op, 0, top + row, Index.of(k), tiles)
+        b = _matrix(op, 1, left, Index.of(k), tiles)
+        totals[row] = wgmma.multiply_add(shape, a, b, element, totals[row], is_fresh and k == 0)
     nvvm.WgmmaGroupSyncAlignedOp()
     sums = [scalar for total in totals.values() for scalar in wgmma.unpacked(total)]
-    if instruction.sums_coarsely:
+    if is_chained or instruction.sums_coarsely:
         hopper.wait_for_products(pending=0)
-        sums = list(map(arith.addf, itertools.chain(*rows.values()), map(wgmma.pinned, sums)))
+        sums = list(map(wgmma.pinned, sums))
+    if instruction.sums_coarsely:
+        sums = list(map(arith.addf, itertools.chain(*rows.values()), sums))
     elements = list(map(Element, sums))
     return [tuple(elements[start : start + layout.run]) for start in range(0, len(elements), layout.run)]
+
+
+def _held_operand(
+    op: ir.OpView, instruction: MatrixInstruction, tiles: Tiles
+) -> dict[tuple[int, ...], list[ir.Value]]:
+    """The left operand's registers for the instruction at each corner, all ready before the fence."""
+    assert tiles.dispatch.config.warps
+    layout = instruction.left_operand(op.lhs.type.shape, tiles.dispatch.config.warps[0])
+    pairs = [
+        tiles.piece(op.lhs, run[n : n + 2])
+        for run in layout.runs(tiles.thread)
+        for n in range(0, len(run), 2)
+    ]
+    words = [llvm.bitcast(integer(32), pack(pair)) for pair in pairs]
+    if attributes.OPERAND not in op.lhs.owner.attributes:  # A pin in a loop would copy what the loop keeps.
+        words = list(map(wgmma.pinned, words))
+    return {corner: words[4 * n : 4 * n + 4] for n, corner in enumerate(layout.offsets()[:: layout.run])}
 
 
 def _matrix(op: ir.OpView, side: int, start: Index, k: Index, tiles: Tiles) -> wgmma.Matrix:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mlir import ir
-from mlir.dialects import arith, bufferization, linalg, tensor
+from mlir.dialects import arith, bufferization, linalg
 
 from gpucodegen.analysis.bodies import inputs_behind
 from gpucodegen.analysis.contraction import Side, find_contraction
@@ -12,10 +12,11 @@ from gpucodegen.ir import attributes
 from gpucodegen.ir.build import before, multiplied_and_added
 from gpucodegen.ir.cleanup import erase_unused, fold
 from gpucodegen.ir.generic import Generic, Operand, build_generic, copy_body
-from gpucodegen.ir.index_writer import IndexWriter
-from gpucodegen.ir.types import WORKGROUP_MEMORY, static_shape, tensor_of
+from gpucodegen.ir.reshape import sliced
+from gpucodegen.ir.types import WORKGROUP_MEMORY
 from gpucodegen.ir.walk import replace
 from gpucodegen.layouts.instructions import INSTRUCTIONS
+from gpucodegen.symbolic.index import ZERO
 from gpucodegen.symbolic.shapes import Shape
 
 
@@ -50,17 +51,14 @@ def _staged(op: Generic, side: Side, extents: Shape, element: ir.Type) -> ir.Val
         return [value if value.type == element else arith.extf(element, value)]
 
     inputs = [Operand(op.inputs[n].value, tuple(map(side.loops.index, op.inputs[n].loops))) for n in used]
-    shared = _shared_tile(tile, tuple(extents[loop] for loop in side.loops), element)
+    shared = shared_tile(tile, tuple(extents[loop] for loop in side.loops), element)
     copy = build_generic(len(tile), inputs, [Operand(shared, tuple(range(len(tile))))], body)
     attributes.put(copy, attributes.TILE, tile)
     return copy.result
 
 
-def _shared_tile(tile: Sequence[int], sizes: Shape, element: ir.Type) -> ir.Value:
+def shared_tile(tile: Sequence[int], sizes: Shape, element: ir.Type) -> ir.Value:
     """The part of a whole tile's allocation that lies inside the operand."""
     whole = ir.RankedTensorType.get(list(tile), element)
     allocation = bufferization.alloc_tensor(whole, [], memory_space=ir.Attribute.parse(WORKGROUP_MEMORY))
-    dynamic, rank = IndexWriter().dynamic(sizes), len(tile)
-    return tensor.extract_slice(
-        tensor_of(sizes, element), allocation, [], dynamic, [], [0] * rank, static_shape(sizes), [1] * rank
-    )
+    return sliced(allocation, [ZERO] * len(tile), sizes)

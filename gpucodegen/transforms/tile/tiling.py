@@ -20,6 +20,12 @@ def to_workgroups(dispatch: Dispatch) -> None:
     _tile_rows(dispatch, dispatch.config.workgroup_tile, "block")
 
 
+def root_to_workgroups(dispatch: Dispatch) -> None:
+    """Tile the root alone, for one who computes the tiles of its operands in another way."""
+    attributes.put(dispatch.root.op, attributes.TILE, dispatch.config.workgroup_tile)
+    _tile_rows(dispatch, dispatch.config.workgroup_tile, "block", fuses=False)
+
+
 def to_threads(dispatch: Dispatch) -> None:
     """Give each thread its part of its workgroup's tile: one row, unless it is to take more."""
     config = dispatch.config
@@ -56,14 +62,14 @@ def _record_tiles(dispatch: Dispatch) -> None:
             attributes.put(op.op, attributes.TILE, [tile[loop] for loop in range(op.rank)])
 
 
-def _tile_rows(dispatch: Dispatch, tile: Sequence[int], unit: str | None) -> None:
+def _tile_rows(dispatch: Dispatch, tile: Sequence[int], unit: str | None, fuses: bool = True) -> None:
     if not tile:
         return
     *producers, root = dispatch.ops
     sizes = dict(zip(dispatch.rows, tile, strict=True))
     script = f"""%tiled, %loop0 = transform.structured.tile_using_forall %last
         tile_sizes {[sizes.get(loop, 0) for loop in range(root.rank)]} : ($) -> ($, $)\n"""
-    handles = {f"op{number}": op.op for number, op in enumerate(reversed(producers))}
+    handles = {f"op{number}": op.op for number, op in enumerate(reversed(producers)) if fuses}
     for number, handle in enumerate(handles):
         script += f"""%fused{number}, %loop{number + 1} = transform.structured.fuse_into_containing_op
             %{handle} into %loop{number} : ($, $) -> ($, $)\n"""
@@ -73,7 +79,7 @@ def _tile_rows(dispatch: Dispatch, tile: Sequence[int], unit: str | None) -> Non
         loop.mapping = _linear_mapping(unit, len(tile))
     _resolve_sizes(dispatch)
     inside = ops_in(loop)
-    for original in reversed([op for op in dispatch.ops if op.op not in inside]):
+    for original in reversed([op for op in dispatch.ops if fuses and op.op not in inside]):
         _erase_untiled(original)
     _tidy(dispatch)
 

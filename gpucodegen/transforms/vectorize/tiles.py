@@ -38,9 +38,15 @@ def to_vectors(dispatch: Dispatch) -> None:
                     )
                 replaced.append(op)
             elif name_of(op) == "scf.for" and transfers.in_registers(op.initArgs[0]) is not None:
-                _carry_a_vector(op)
+                _carry_vectors(op)
                 visit(op.body)
-                set_yielded(op, [transfers.in_registers(terminator(op.body).operands[0])])
+                set_yielded(op, list(map(transfers.in_registers, terminator(op.body).operands)))
+            elif name_of(op) == "scf.if" and isinstance(op.results[0].type, ir.RankedTensorType):
+                for side in (op.then_block, op.else_block):
+                    visit(side)
+                    end = terminator(side)
+                    end.operands[0] = chosen = transfers.in_registers(end.operands[0])
+                _make_a_vector(op.result, chosen.type, ir.InsertionPoint.after(op))
             elif name_of(op) in ("scf.for", "scf.forall"):
                 visit(body_of(op))
 
@@ -58,15 +64,19 @@ def _space_of(op: Generic, read: IndexReader) -> Space:
     return Space(tile, op.extents(read), tuple(order))
 
 
-def _carry_a_vector(loop: ir.OpView) -> None:
-    start: ir.Value = transfers.in_registers(loop.initArgs[0])
-    loop.operands[3] = start
-    inside, outside = ir.InsertionPoint.at_block_begin(loop.body), ir.InsertionPoint.after(loop)
-    for value, place in ((loop.inner_iter_args[0], inside), (loop.result, outside)):
-        with place:
-            stand_in = transfers.as_tensor(value, value.type)
-        value.replace_all_uses_except(stand_in, stand_in.owner.operation)
-        value.set_type(start.type)
+def _carry_vectors(loop: ir.OpView) -> None:
+    for number, start in enumerate(list(loop.initArgs)):
+        loop.operands[3 + number] = held = transfers.in_registers(start)
+        assert held is not None
+        _make_a_vector(loop.inner_iter_args[number], held.type, ir.InsertionPoint.at_block_begin(loop.body))
+        _make_a_vector(loop.results[number], held.type, ir.InsertionPoint.after(loop))
+
+
+def _make_a_vector(tensor: ir.Value, type_: ir.Type, place: ir.InsertionPoint) -> None:
+    with place:
+        stand_in = transfers.as_tensor(tensor, tensor.type)
+    tensor.replace_all_uses_except(stand_in, stand_in.owner.operation)
+    tensor.set_type(type_)
 
 
 def _vectorized(
@@ -74,7 +84,7 @@ def _vectorized(
 ) -> list[ir.Value]:
     operands = op.operands if op.reduced else op.inputs
     tiles = [transfers.read(operand, space) for operand in operands]
-    if op.reduced and dispatch.config.instruction:
+    if op.reduced and dispatch.config.instruction and len(op.inputs) == 2:
         return [transfers.as_tensor(_contracted(*tiles), op.op.result.type)]
 
     body = BodyVectorizer(space, read, dict(zip(op.body.arguments, tiles, strict=False)))
@@ -86,7 +96,9 @@ def _vectorized(
         ]
     (output,), result = op.outputs, body[op.yielded[0]]
     if space.wide(op.reduced):
-        result = _reduced(op, body, tiles[-1], space)
+        result = _reduced(op, body, tiles[-1], space, is_padded=dispatch.is_attention)
+    elif attributes.PADDING in op.op.attributes:
+        result = _padded(result, op.op.attributes[attributes.PADDING].value, space)
     elif (shared := _shared_tile(output.value)) is not None:
         result = _through_shared(result, Operand(shared, output.loops), space)
     return [transfers.as_tensor(space.along(result, space.wide(output.loops)), output.value.type)]
@@ -108,21 +120,23 @@ def _filled(spread: Spread, masked: Spread | None, filler: float, space: Space) 
     )
 
 
+def _padded(tile: Spread, filler: float, space: Space) -> Spread:
+    is_done = filler == 0 and tile.loops == space.order and producer(tile.value, *transfers.MASKED_LOADS)
+    return Spread(_filled(tile, None if is_done else space.mask(space.order), filler, space), space.order)
+
+
 def _through_shared(tile: Spread, shared: Operand, space: Space) -> Spread:
     """Zeros beyond the edge add nothing to a product, so the readers of the tile need no mask."""
-    is_padded_already = tile.loops == space.order and producer(tile.value, *transfers.MASKED_LOADS)
-    padded = _filled(tile, None if is_padded_already else space.mask(space.order), 0, space)
-    written = transfers.write(Spread(padded, space.order), shared, space, whole=True)
+    written = transfers.write(_padded(tile, 0, space), shared, space, whole=True)
     return transfers.read(Operand(written, shared.loops), space, whole=True)
 
 
-def _reduced(op: Generic, body: BodyVectorizer, start: Spread, space: Space) -> Spread:
+def _reduced(op: Generic, body: BodyVectorizer, start: Spread, space: Space, is_padded: bool) -> Spread:
     found = combination(op)
     assert found is not None
     combiner, term = found
-    terms = _filled(
-        body[term], space.mask(space.wide(op.reduced)), combiner.neutral(bits_of(term.type)), space
-    )
+    mask = None if is_padded else space.mask(space.wide(op.reduced))
+    terms = _filled(body[term], mask, combiner.neutral(bits_of(term.type)), space)
     kept = tuple(loop for loop in space.order if loop not in op.reduced)
     dims = [dim for dim, loop in enumerate(space.order) if loop in op.reduced]
     kind = ir.Attribute.parse(f"#vector.kind<{combiner.kind}>")

@@ -1,0 +1,114 @@
+"""The ops of a dispatch that is attention, as import writes them.
+
+An *axis* is a loop of the whole dispatch: those of the root, then `keys`, then `head`.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from mlir import ir
+
+from gpucodegen.analysis.bodies import combination, loop_of, loops_behind
+from gpucodegen.analysis.contraction import Side, factors_of, side_of
+from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.ir.generic import Generic, Loops
+from gpucodegen.ir.index_reader import IndexReader
+from gpucodegen.ir.walk import name_of, producer
+from gpucodegen.symbolic.index import ONE, Index, Variable
+from gpucodegen.symbolic.shapes import Shape, estimate
+
+
+@dataclass(frozen=True)
+class Part:
+    op: Generic
+    axes: Loops  # For each of its loops.
+
+
+@dataclass(frozen=True)
+class Factor:
+    """The queries, the keys or the values."""
+
+    part: Part
+    side: Side
+
+    @property
+    def axes(self) -> Loops:
+        return tuple(self.part.axes[loop] for loop in self.side.loops)
+
+
+class Attention:
+    def __init__(self, dispatch: Dispatch) -> None:
+        self.read = IndexReader(dispatch.function)
+        *ops, self.root = (op for op in dispatch.ops if name_of(op.op) == "linalg.generic")
+        rows = tuple(range(self.root.rank))
+        self.keys, self.head = len(rows), len(rows) + 1
+        self.query_axes = min((operand.loops for operand in ops[-1].inputs), key=len)
+        pairs = (*self.query_axes, self.keys)
+        axes = ((*pairs, self.head), pairs, pairs, pairs, pairs, (*rows, self.keys), rows)
+        self.parts = list(map(Part, ops, axes))
+        self.products, self.scores, self.greatest, self.weights, self.total, self.sums, self.result = (
+            self.parts
+        )
+        self.extents: Shape = (*ops[-1].extents(self.read), *ops[0].extents(self.read)[-2:])
+
+        (query, key), (_, value) = _factors(self.products), _factors(self.sums)
+        # The longest axis that only the queries have, and the longest that only the values have.
+        self.m = self._longest(
+            _axes(self.products, query) - _axes(self.products, key) - _axes(self.sums, value)
+        )
+        self.n = self._longest(_axes(self.sums, value) - set(pairs))
+        self.query = self._factor(self.products, query, self.m, self.head)
+        self.key = self._factor(self.products, key, self.keys, self.head)
+        self.value = self._factor(self.sums, value, self.n, self.keys)
+
+    @property
+    def operand_type(self) -> ir.Type:
+        return self.value.side.value.type
+
+    @property
+    def total_type(self) -> ir.Type:
+        return self.sums.op.yielded[0].type
+
+    @property
+    def score(self) -> ir.Value:
+        """In the body of `scores`, before the mask by position."""
+        return self._mask.true_value if self._mask else self.scores.op.yielded[0]
+
+    @property
+    def visible(self) -> Index:
+        return self.read(self._mask.condition) if self._mask else ONE
+
+    def axis_of(self, variable: Variable) -> int | None:
+        """Of a variable in `visible`."""
+        loop = loop_of(variable)
+        return None if loop is None else self.scores.axes[loop]
+
+    @cached_property
+    def _mask(self) -> ir.OpView | None:
+        choice = producer(self.scores.op.yielded[0], "arith.select")
+        filler = producer(choice.false_value, "arith.constant") if choice else None
+        if choice is None or filler is None or filler.value.value != -math.inf:
+            return None
+        variables = self.read(choice.condition).variables
+        return (
+            choice if all(loop_of(v) is not None or v.index in self.read.sizes for v in variables) else None
+        )
+
+    def _longest(self, axes: set[int]) -> int:
+        return max(axes, key=lambda axis: (estimate(self.extents[axis]), axis))
+
+    def _factor(self, part: Part, value: ir.Value, axis: int, summed: int) -> Factor:
+        return Factor(
+            part, side_of(part.op, value, part.axes.index(axis), part.axes.index(summed), self.read)
+        )
+
+
+def _factors(part: Part) -> list[ir.Value]:
+    found = combination(part.op)
+    assert found is not None
+    return factors_of(producer(found[1]))
+
+
+def _axes(part: Part, value: ir.Value) -> set[int]:
+    return {part.axes[loop] for loop in loops_behind(part.op, value)}

@@ -1,0 +1,162 @@
+"""Finding attention among the tensors: a contraction, a softmax of it, and a contraction with that."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import reduce
+
+from mlir import ir
+
+from gpucodegen.frontend.attention.formula import Attention
+from gpucodegen.frontend.attention.masks import taken_apart
+from gpucodegen.frontend.attention.softmax import Softmax, softmax_along
+from gpucodegen.frontend.formulas import applied, converted, number, operands_of, truth, unwidened, zero
+from gpucodegen.frontend.nodes import Computed, Node, needed_for, reductions_in
+from gpucodegen.frontend.reductions import factors, is_contraction
+from gpucodegen.frontend.scalars import Accumulator, Checked, Load, Reduce, Scalar, Verbatim, rewrite
+from gpucodegen.ir.types import bits_of, is_byte_float, is_float, is_half
+
+_MOST_STEPS = 40  # Between the two contractions.
+
+Users = Mapping[Node, Sequence[Computed]]
+
+
+def fuse_attention(results: Sequence[Node]) -> None:
+    nodes = needed_for(results)
+    users: dict[Node, list[Computed]] = defaultdict(list)
+    for node in nodes:
+        for operand in node.operands:
+            users[operand].append(node)
+    for scores in filter(_is_float_product, nodes):
+        if found := _between_products(scores, users, results):
+            between, last = found
+            _fuse(last, between, _narrowed_type(last, users, results))
+
+
+def _is_float_product(node: Computed) -> bool:
+    return is_contraction(node) and is_float(node.type) and len(node.reductions[0].loops) == 1
+
+
+def _between_products(
+    first: Computed, users: Users, results: Collection[Node]
+) -> tuple[list[Computed], Computed] | None:
+    """All that follows from `first` up to the next contraction, if nothing else needs any of it."""
+    between, ends = [first], set()
+    for node in between:
+        if node in results or node.must_be_stored or len(between) > _MOST_STEPS:
+            return None
+        ends.update(filter(is_contraction, users[node]))
+        between += [user for user in users[node] if user not in between and user not in ends]
+    return (between, *ends) if len(ends) == 1 and all(map(_is_float_product, ends)) else None
+
+
+def _narrowed_type(node: Computed, users: Users, results: Collection[Node]) -> ir.Type:
+    """The type that all its readers round it to."""
+    types = {user.type if operands_of(user.body, "arith.truncf") else node.type for user in users[node]}
+    return types.pop() if len(types) == 1 and node not in results else node.type
+
+
+def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> None:
+    (average,) = node.reductions
+    (keys,), sides = average.loops, factors(average)
+    for weight, value in (sides, sides[::-1]):
+        weight = _expanded(weight, lambda load: load.node in between)
+        softmax = softmax_along(keys, weight)
+        if softmax and (fused := _attention(average, softmax, unwidened(weight).type, value, result_type)):
+            node.replace(average, _started(average, fused))
+            node.label = "attention"
+            return
+
+
+def _attention(
+    average: Reduce, softmax: Softmax, weight_type: ir.Type, value: Scalar, result_type: ir.Type
+) -> Attention | None:
+    (keys,), total = average.loops, average.type
+    match reductions_in(softmax.score):
+        case [dot] if (sides := factors(dot)) and dot.type == total and bits_of(total) >= 32:
+            (head,) = dot.loops
+        case _:
+            return None
+    (query, query_scales), (key, key_scales) = map(
+        _unscaled, sorted(sides, key=lambda s: keys in s.free_loops)
+    )
+    value, product = _narrowest(value), Accumulator(object(), total)
+    rows = query.free_loops - key.free_loops - value.free_loops
+    columns = value.free_loops - softmax.score.free_loops
+    is_shaped = (
+        rows and columns and keys not in query.free_loops and keys in key.free_loops & value.free_loops
+    )
+    operands = (query, key, value)
+    if not is_shaped or head not in query.free_loops & key.free_loops:
+        return None
+
+    scales = (_as(scale, total) for scale in (*query_scales, *key_scales))
+    scaled = _started(dot, reduce(lambda a, b: applied("arith.mulf", a, b), scales, product))
+    whole = rewrite(softmax.score, replace=lambda part: scaled if part is dot else part)
+    # A mask with an element for each score is never stored either.
+    whole = _expanded(
+        whole, lambda load: keys in load.free_loops and bool(rows & load.free_loops) and _is_plain(load)
+    )
+    if any(map(_has_effects, (whole, *operands))) or any(is_byte_float(each.type) for each in operands):
+        return None
+    score = taken_apart(whole, keys)
+    kept = _as(score.value, total)
+    if score.visible != 1:
+        kept = applied("arith.select", truth(score.visible), kept, number(-math.inf, total))
+
+    is_narrow = query.type == key.type == value.type and value.type in (weight_type, result_type)
+    operand_type = value.type if is_narrow else total
+    updates = (*(_as(each, operand_type) for each in operands), kept)
+    adds_a_rounding = is_half(operand_type) and weight_type != operand_type
+    options = (score.sharpness, softmax.zeroes_masked_rows, adds_a_rounding)
+    return Attention((keys, head), (product,), (), updates, average.source, *options)
+
+
+def _started(original: Reduce, total: Scalar) -> Scalar:
+    (start,) = original.starts
+    return total if start is zero(start.type) else applied("arith.addf", start, total)
+
+
+def _as(scalar: Scalar, type_: ir.Type) -> Scalar:
+    cast = "arith.extf" if bits_of(scalar.type) < bits_of(type_) else "arith.truncf"
+    return scalar if scalar.type == type_ else converted(cast, scalar, type_)
+
+
+def _expanded(scalar: Scalar, is_wanted: Callable[[Load], bool]) -> Scalar:
+    def formula(part: Scalar) -> Scalar:
+        if isinstance(part, Load) and isinstance(part.node, Computed) and is_wanted(part):
+            return rewrite(part.node.at(part.point), replace=formula)
+        return part
+
+    return rewrite(scalar, replace=formula)
+
+
+def _is_plain(load: Load) -> bool:
+    node = load.node
+    return isinstance(node, Computed) and not (
+        node.reductions or node.must_be_stored or _has_effects(node.body)
+    )
+
+
+def _has_effects(scalar: Scalar) -> bool:
+    return any(isinstance(part, Checked | Verbatim) for part in scalar.walk())
+
+
+def _formula_of(scalar: Scalar) -> Scalar:
+    is_computed = isinstance(scalar, Load) and _is_plain(scalar)
+    return scalar.node.at(scalar.point) if is_computed else scalar  # type: ignore[attr-defined, no-any-return]
+
+
+def _narrowest(scalar: Scalar) -> Scalar:
+    narrow = operands_of(_formula_of(scalar), "arith.extf")
+    return _narrowest(narrow[0]) if narrow else scalar
+
+
+def _unscaled(factor: Scalar) -> tuple[Scalar, list[Scalar]]:
+    """PyTorch widens the queries and the keys, and scales both. That can wait until they are multiplied."""
+    factor = _narrowest(factor)
+    match sorted(operands_of(_formula_of(factor), "arith.mulf"), key=lambda side: bool(side.free_loops)):
+        case [scale, inner] if not scale.free_loops:
+            inner, scales = _unscaled(inner)
+            return inner, [*scales, scale]
+    return factor, []

@@ -1,0 +1,57 @@
+"""Writing attention as linalg ops. analysis/attention.py reads them back."""
+
+import math
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import arith
+
+from gpucodegen.frontend.attention.formula import Attention
+from gpucodegen.frontend.formulas import applied, compared, converted, number, zero
+from gpucodegen.frontend.generics import GenericWriter, Stored
+from gpucodegen.frontend.scalars import Accumulator, Loop, Scalar
+from gpucodegen.ir.types import bits_of
+
+# The greatest score starts here, so that minus infinity is never taken from itself.
+_LOWEST = {32: -3.4028234663852886e38, 64: -1.7976931348623157e308}
+
+
+def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericWriter) -> ir.Value:
+    (keys, head), (product,), total = attention.loops, attention.accumulators, attention.type
+    query, key, value, score = attention.updates
+    varying = query.free_loops | key.free_loops | score.free_loops
+    queries = [loop for loop in rows if loop in varying]
+    pairs, nothing = [*queries, keys], zero(total)
+
+    def widened(scalar: Scalar) -> Scalar:
+        return scalar if scalar.type == total else converted("arith.extf", scalar, total)
+
+    def computed(loops: Sequence[Loop], body: Scalar) -> Scalar:
+        return writer.remembered(writer.elementwise(loops, body), loops)
+
+    def reduced(loops: Sequence[Loop], op: str, term: Scalar, start: Scalar) -> Stored:
+        *kept, _ = loops
+        running = Accumulator(object(), total)
+        starts = [writer.elementwise(kept, start)]
+        (result,) = writer.generic(loops, [applied(op, running, term)], starts, [running], kept, (keys, head))
+        return Stored(result, kept)
+
+    dot = applied("arith.mulf", widened(query), widened(key))
+    writer.stored[product] = reduced([*pairs, head], "arith.addf", dot, nothing)
+    scores = computed(pairs, score)
+    greatest = writer.remembered(
+        *reduced(pairs, "arith.maxnumf", scores, number(_LOWEST[bits_of(total)], total))
+    )
+    to_exponent = number(attention.sharpness / math.log(2), total)
+    exponent = applied("arith.mulf", applied("arith.subf", scores, greatest), to_exponent)
+    weights = computed(pairs, applied("math.exp2", exponent))
+    weight_sum = writer.remembered(*reduced(pairs, "arith.addf", weights, nothing))
+    narrow = weights if value.type == total else converted("arith.truncf", weights, value.type)
+    weighted = applied("arith.mulf", widened(narrow), widened(value))
+    sums = writer.remembered(*reduced([*rows, keys], "arith.addf", weighted, nothing))
+    share = applied("arith.divf", number(1, total), weight_sum)
+    if attention.zeroes_masked_rows:
+        share = applied(
+            "arith.select", compared(arith.CmpFPredicate.OEQ, weight_sum, nothing), nothing, share
+        )
+    return writer.elementwise(rows, applied("arith.mulf", sums, share))

@@ -1,0 +1,71 @@
+"""Attention on Hopper: one warpgroup loads by TMA, and two take turns at wgmma and the softmax."""
+
+from collections.abc import Iterator
+
+from gpucodegen.analysis.visibility import Visibility
+from gpucodegen.layouts.shared import aligned
+from gpucodegen.model.lowering import LoweringConfig, Rejection
+from gpucodegen.model.tuning import Tuning
+from gpucodegen.pipelines.attention_pipeline import AttentionPipeline
+from gpucodegen.pipelines.attention_problem import Problem, Tile
+from gpucodegen.pipelines.matmul_wgmma import BARRIER_BYTES
+from gpucodegen.symbolic.division import ceildiv
+from gpucodegen.symbolic.index import Variable
+from gpucodegen.transforms.distribute.chain import chain_contractions
+from gpucodegen.transforms.distribute.engine import distribute_vectors
+from gpucodegen.transforms.distribute.mapping import map_to_workgroups
+from gpucodegen.transforms.distribute.specialize import specialize_warps
+
+_ROWS = 64  # Of a warpgroup.
+_LONGEST_SIDE = 128  # A thread's queries, scores, weights and sums then take 192 registers.
+_MOST_STAGES = 4
+
+
+class HopperAttention(AttentionPipeline):
+    strategy = "attention_wgmma"
+    units = ("wgmma",)
+    loads = ("tma",)
+
+    distribute = (map_to_workgroups, chain_contractions, specialize_warps, distribute_vectors)
+
+    def tiles(self, problem: Problem) -> Iterator[Tile]:
+        attention = problem.attention
+        head, columns = (problem.fitted(axis, _LONGEST_SIDE) for axis in (attention.head, attention.n))
+        warps = 2 if attention.extents[attention.m].bounds[1] > _ROWS else 1
+        # A mask from memory takes a register for each score.
+        for keys in (128, 64) if len(attention.scores.op.inputs) == 1 else (64,):
+            yield Tile(warps * _ROWS, columns, keys, head, warps)
+
+    def completed(
+        self, config: LoweringConfig, problem: Problem, tile: Tile, tuning: Tuning
+    ) -> LoweringConfig | Rejection:
+        if not problem.instruction.chains:
+            return Rejection(f"wgmma cannot take {problem.attention.operand_type} weights from registers")
+        if tile.warps > 2 or tile.queries != tile.warps * _ROWS:
+            return Rejection(f"it takes 1 or 2 warpgroups, with {_ROWS} queries each")
+        if max(tile.columns, tile.keys, tile.head) > _LONGEST_SIDE:
+            return Rejection(f"no side of its tile may be over {_LONGEST_SIDE}")
+        if _has_one_step(problem, tile):
+            return Rejection("its keys fit in one step, so there is nothing to load ahead")
+        slabs = problem.slab_bytes(tile) if config.epilogue != "direct" else 0
+        stage_bytes = problem.stage_bytes(tile) + BARRIER_BYTES
+        room = (problem.target.max_shared_bytes - slabs) // stage_bytes
+        stages = tuning.stages or max(min(room, _MOST_STAGES), 2)
+        if stages < 2:
+            return Rejection("it needs at least 2 stages")
+        choices = {
+            "threads": config.threads + problem.instruction.lanes,
+            "stages": stages,
+            "holds_queries": True,
+            "shared_bytes": aligned(stages * stage_bytes + slabs),
+        }
+        return config.model_copy(update=choices)
+
+
+def _has_one_step(problem: Problem, tile: Tile) -> bool:
+    attention = problem.attention
+    starts = {}
+    for axis, size in enumerate(problem.workgroup_tile(tile)):
+        last = ceildiv(attention.extents[axis], size).bounds[1] - 1
+        starts[axis] = Variable("tile", (0, last)).index * (size if last else 0)
+    return Visibility(attention, starts, tile.queries).steps(tile.keys)[1].bounds[1] <= 1
