@@ -92,4 +92,4 @@ class Dispatch:
 
 
 def dispatches_of(module: ir.Module) -> list[Dispatch]:
-    return [Dispatch(function) for function in module.body.operations]
+    return [Dispatch(function) for function in module.body.operations if name_of(function) == "func.func"]

@@ -38,6 +38,6 @@ def as_slice(load: Load, loops: Sequence[Loop], uncut: Collection[Loop]) -> Slic
         may_be_cut = (
             is_static and loop not in (*uncut, order[-1]) and is_nonnegative(size - start - loop.extent)
         )
-        if (start, size) != (0, loop.extent) and not may_be_cut:
+        if (start != 0 or size != loop.extent) and not may_be_cut:
             return None
     return Slice(shape, offsets, order)

@@ -77,8 +77,10 @@ class Problem:
             and has_aligned_rows(result, attention.n, attention.read)
             and self._slab_row_bytes(tile) >= 2 * ACCESS_BYTES
         )
+        if not can_stage:
+            return ("direct",)
         is_mapped = self.instruction.unit == "wgmma" and fits_a_tensor_map(result, attention.read)
-        return ("tma", "staged", "direct")[0 if can_stage and is_mapped else 1 if can_stage else 2 :]
+        return ("tma", "staged", "direct") if is_mapped else ("staged", "direct")
 
     def slab_bytes(self, tile: Tile) -> int:
         warps = tile.warps * self.instruction.lanes // self.target.warp_size

@@ -11,6 +11,7 @@ from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.attention import BufferedAttention
 from gpucodegen.pipelines.attention_wgmma import HopperAttention
 from gpucodegen.pipelines.base import Base
+from gpucodegen.pipelines.directed import DIRECTED
 from gpucodegen.pipelines.distribute import Distribute
 from gpucodegen.pipelines.matmul_mma_sync import MatmulMmaSync
 from gpucodegen.pipelines.matmul_simt import MatmulSimt
@@ -70,7 +71,7 @@ def select(dispatch: Dispatch, target: Target, skipped: Collection[str], tuning:
 
 
 def _named(name: str) -> list[Pipeline]:
-    return [each for each in STRATEGIES if each.name == name]
+    return [each for each in (*STRATEGIES, *DIRECTED) if each.name == name]
 
 
 def _tuned(

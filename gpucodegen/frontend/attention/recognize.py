@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import reduce
 
 from mlir import ir
 
@@ -41,13 +40,13 @@ def _between_products(
     first: Computed, users: Users, results: Collection[Node]
 ) -> tuple[list[Computed], Computed] | None:
     """All that follows from `first` up to the next contraction, if nothing else needs any of it."""
-    between, ends = [first], set()
+    between, ends = [first], set[Computed]()
     for node in between:
         if node in results or node.must_be_stored or len(between) > _MOST_STEPS:
             return None
         ends.update(filter(is_contraction, users[node]))
         between += [user for user in users[node] if user not in between and user not in ends]
-    return (between, *ends) if len(ends) == 1 and all(map(_is_float_product, ends)) else None
+    return (between, ends.pop()) if len(ends) == 1 and all(map(_is_float_product, ends)) else None
 
 
 def _narrowed_type(node: Computed, users: Users, results: Collection[Node]) -> ir.Type:
@@ -90,8 +89,10 @@ def _attention(
     if not is_shaped or head not in query.free_loops & key.free_loops:
         return None
 
-    scales = (_as(scale, total) for scale in (*query_scales, *key_scales))
-    scaled = _started(dot, reduce(lambda a, b: applied("arith.mulf", a, b), scales, product))
+    scaled: Scalar = product
+    for scale in (*query_scales, *key_scales):
+        scaled = applied("arith.mulf", scaled, _as(scale, total))
+    scaled = _started(dot, scaled)
     whole = rewrite(softmax.score, replace=lambda part: scaled if part is dot else part)
     # A mask with an element for each score is never stored either.
     whole = _expanded(
@@ -143,8 +144,9 @@ def _has_effects(scalar: Scalar) -> bool:
 
 
 def _formula_of(scalar: Scalar) -> Scalar:
-    is_computed = isinstance(scalar, Load) and _is_plain(scalar)
-    return scalar.node.at(scalar.point) if is_computed else scalar  # type: ignore[attr-defined, no-any-return]
+    if isinstance(scalar, Load) and isinstance(scalar.node, Computed) and _is_plain(scalar):
+        return scalar.node.at(scalar.point)
+    return scalar
 
 
 def _narrowest(scalar: Scalar) -> Scalar:

@@ -32,7 +32,9 @@ def to_online_softmax(dispatch: Dispatch) -> None:
     (tile,) = users(attention.result.op.op.result)
     read = attention.read
     starts, sizes = read.mixed(tile.static_offsets, tile.offsets), read.mixed(tile.static_sizes, tile.sizes)
-    window = Window(*(dict(enumerate(each)) for each in (starts, sizes, dispatch.config.workgroup_tile)))
+    window = Window(
+        dict(enumerate(starts)), dict(enumerate(sizes)), dict(enumerate(dispatch.config.workgroup_tile))
+    )
     with ir.InsertionPoint(tile), attention.result.op.op.location:
         result = _OnlineSoftmax(dispatch, attention, window).result()
     replace(tile, result.value)

@@ -45,8 +45,8 @@ def to_vectors(dispatch: Dispatch) -> None:
                 for side in (op.then_block, op.else_block):
                     visit(side)
                     end = terminator(side)
-                    end.operands[0] = chosen = transfers.in_registers(end.operands[0])
-                _make_a_vector(op.result, chosen.type, ir.InsertionPoint.after(op))
+                    end.operands[0] = transfers.in_registers(end.operands[0])
+                _make_a_vector(op.result, end.operands[0].type, ir.InsertionPoint.after(op))
             elif name_of(op) in ("scf.for", "scf.forall"):
                 visit(body_of(op))
 
