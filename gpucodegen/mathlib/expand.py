@@ -81,7 +81,12 @@ def expand_math(module: ir.Module, vendor: Vendor, fast_math: bool = False) -> N
                 attributes.put(enclosing(op, "func.func")[0], FAST_MATH, True)
             if is_fast or name_of(op) in FORMULAS:
                 with ir.InsertionPoint(op), op.location:
-                    replace(op, *_expand(op, is_fast))
+                    replace(op, *_expand(op, is_fast or _may_flush(op)))
+
+
+def _may_flush(op: ir.OpView) -> bool:
+    """Import strips the source's flags, so this one is a pipeline's, whose results do not feel it."""
+    return name_of(op) == "math.exp2" and "afn" in str(op.fastmath) and bits_of(op.result.type) == 32
 
 
 def _expand(op: ir.OpView, is_fast: bool) -> list[ir.Value]:
