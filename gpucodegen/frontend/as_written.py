@@ -152,7 +152,11 @@ def _tidy(function: ir.OpView) -> None:
                     "arith.constant", [], op.result.type.element_type, value=op.value.get_splat_value()
                 )
                 replace(op, linalg.fill(number, outs=[create("tensor.empty", [], op.result.type)]))
-            elif name_of(op).startswith(("arith.", "math.")) and len(op.results) == 1 and not is_index(op.result.type):
+            elif (
+                name_of(op).startswith(("arith.", "math."))
+                and len(op.results) == 1
+                and not is_index(op.result.type)
+            ):
                 replace(op, without_poison(name_of(op), op.operands, op.result.type, attributes_of(op)))
     erase_unused(function)
 

@@ -10,7 +10,11 @@ from mlir import ir
 from gpucodegen.errors import CompileError
 from gpucodegen.ir.directions import first_line, place_of, schedule_in
 from gpucodegen.ir.module import error_at, run_passes
+from gpucodegen.ir.schedule import apply_patterns
 from gpucodegen.ir.walk import name_of, ops_in, replace
+
+# They trace each tensor.dim back to an argument.
+SIZE_PATTERNS = ("memref.resolve_ranked_shaped_type_result_dims", "scf.for_loop_canonicalization")
 
 _MAPS_THREADS = "transform.gpu.map_nested_forall_to_threads"
 # Upstream's schedules end in these. Later stages do their work, so they only pass their handle on.
@@ -43,9 +47,26 @@ def scheduled(function: ir.OpView) -> Iterator[Scheduled]:
         raise _failure(error, function) from None
     match [op for op in module.body.operations if name_of(op) != "builtin.module"]:
         case [result] if name_of(result) == "func.func" and result.type == function.type:
+            _drop_guards_of_pads(result)
+            apply_patterns(result, *SIZE_PATTERNS)
             yield Scheduled(result, max(asked, default=None))
         case _:
             raise error_at(function, "the schedule must leave one function, with the types that it had")
+
+
+def _drop_guards_of_pads(function: ir.OpView) -> None:
+    """Upstream tiles a pad with a branch for when nothing of the source is left, which is harmless here."""
+    for pad in ops_in(function, "tensor.pad"):
+        branch = pad.operation.parent.opview
+        if (
+            name_of(branch) == "scf.if"
+            and branch.else_block == pad.operation.block
+            and ops_in(branch, "tensor.generate")
+        ):
+            *ops, end = branch.else_block.operations
+            for op in ops:
+                op.move_before(branch)
+            replace(branch, *end.operands)
 
 
 def _failure(error: ir.MLIRError, function: ir.OpView) -> CompileError:

@@ -6,12 +6,12 @@ from mlir.dialects import linalg, tensor
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.mappings import block_loop
 from gpucodegen.ir import schedule
-from gpucodegen.ir.build import before, create
-from gpucodegen.ir.index_reader import IndexReader
-from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.build import before, create, index_constant
 from gpucodegen.ir.module import error_at, run_passes
+from gpucodegen.ir.user_schedule import SIZE_PATTERNS
 from gpucodegen.ir.walk import body_of, name_of, ops_in, producer, terminator, users
 
+_UPDATE_THEIR_LAST_OPERANDS = ("linalg.", "scf.for")
 _COSTS_NOTHING = (
     "tensor.empty",
     "tensor.cast",
@@ -29,9 +29,9 @@ def write_to_outputs(dispatch: Dispatch) -> None:
     tensors = [each for each in body_of(function).arguments if isinstance(each.type, ir.RankedTensorType)]
     outputs = tensors[len(tensors) - len(end.operands) :]
     if loop := block_loop(function):
-        _write_tiles(loop, end, outputs, IndexReader(function))
+        _write_tiles(loop, end, outputs)
     else:
-        _write_whole(function, end, outputs)
+        _write_whole(end, outputs)
     _tidy(function)
     if loop:
         _require_all_inside(function)
@@ -39,31 +39,34 @@ def write_to_outputs(dispatch: Dispatch) -> None:
 
 def _tidy(function: ir.OpView) -> None:
     """Leave no use of a whole tensor that would keep its op alive, where a size or a tile will do."""
-    read = IndexReader(function)
-    for op in ops_in(function, "tensor.dim", "tensor.extract_slice"):
-        with before(op):
-            if name_of(op) == "tensor.dim":
-                op.result.replace_all_uses_with(IndexWriter()(read(op.result)))
-            elif (
-                fill := producer(op.source, "linalg.fill")
-            ) and fill.operation.parent != op.operation.parent:
-                op.result.replace_all_uses_with(
-                    linalg.fill(fill.operands[0], outs=[_empty_like(op.result, read)])
-                )
-    schedule.apply_patterns(function, "canonicalization", "tensor.fold_tensor_empty")
+    for tile in ops_in(function, "tensor.extract_slice"):
+        if (fill := producer(tile.source, "linalg.fill")) and fill.operation.parent != tile.operation.parent:
+            with ir.InsertionPoint.after(tile), tile.location:
+                uses = _uses(tile.result)
+                _redirect(uses, linalg.fill(fill.operands[0], outs=[_empty_like(tile.result)]))
+    schedule.apply_patterns(function, *SIZE_PATTERNS, "canonicalization", "tensor.fold_tensor_empty")
     run_passes(function, "cse")
 
 
-def _write_whole(function: ir.OpView, end: ir.OpView, outputs: list[ir.Value]) -> None:
-    with before(end):
-        for position, output in enumerate(outputs):
+def _write_whole(end: ir.OpView, outputs: list[ir.Value]) -> None:
+    """The first of the ops that update a result starts in its output. Bufferisation copies what is left."""
+    for position, output in enumerate(outputs):
+        user, number = end, position
+        while (op := producer(user.operands[number])) and name_of(op).startswith(_UPDATE_THEIR_LAST_OPERANDS):
+            user, number = op, ir.OpResult(user.operands[number]).result_number - len(op.results)
+        with before(user):
+            start = user.operands[number]
+            target = _cast(output, start.type)
+            user.operands[number] = (
+                target if producer(start, "tensor.empty") else linalg.copy(start, outs=[target])
+            )
+        with before(end):
             operands = [_cast(end.operands[position], output.type), output]
             written = create("bufferization.materialize_in_destination", operands, output.type)
             end.operands[position] = _cast(written, end.operands[position].type)
-    run_passes(function, "eliminate-empty-tensors")
 
 
-def _write_tiles(loop: ir.OpView, end: ir.OpView, outputs: list[ir.Value], read: IndexReader) -> None:
+def _write_tiles(loop: ir.OpView, end: ir.OpView, outputs: list[ir.Value]) -> None:
     returned = list(map(_uncast, end.operands))
     first = len(loop.operands) - len(loop.results)
     shared = list(body_of(loop).arguments)[-len(loop.results) :]
@@ -71,7 +74,7 @@ def _write_tiles(loop: ir.OpView, end: ir.OpView, outputs: list[ir.Value], read:
         start, is_returned = loop.operands[first + number], result in returned
         for user in users(argument):
             if name_of(user) == "tensor.extract_slice":
-                _start_tile(user, start, read, is_returned)
+                _start_tile(user, start, is_returned)
             elif name_of(user) != "tensor.parallel_insert_slice":
                 raise error_at(user, f"every workgroup would run this {name_of(user)} whole; tile it")
             elif not users(result):
@@ -80,24 +83,32 @@ def _write_tiles(loop: ir.OpView, end: ir.OpView, outputs: list[ir.Value], read:
             if is_returned:
                 loop.operands[first + number] = _cast(outputs[returned.index(result)], start.type)
             elif not users(result):
-                loop.operands[first + number] = _empty_like(start, read)
+                loop.operands[first + number] = _empty_like(start)
     for result in returned:
         if result not in list(loop.results) or returned.count(result) > 1:
             raise _outside(producer(result) or end)
 
 
-def _start_tile(tile: ir.OpView, start: ir.Value, read: IndexReader, is_returned: bool) -> None:
-    uses = [(use.owner, use.operand_number) for use in tile.result.uses]
+def _start_tile(tile: ir.OpView, start: ir.Value, is_returned: bool) -> None:
+    uses = _uses(tile.result)
     with ir.InsertionPoint.after(tile), tile.location:
-        started = tile.result if is_returned else _empty_like(tile.result, read)
+        started = tile.result if is_returned else _empty_like(tile.result)
         if fill := producer(_uncast(start), "linalg.fill"):
             started = linalg.fill(fill.operands[0], outs=[started])
         elif not producer(_uncast(start), "tensor.empty") and not _is_output(_uncast(start)):
             part = tile.operation.clone()
             part.operands[0] = start
             started = linalg.copy(part.result, outs=[started])
+    _redirect(uses, started)
+
+
+def _uses(value: ir.Value) -> list[tuple[ir.OpView, int]]:
+    return [(use.owner, use.operand_number) for use in value.uses]
+
+
+def _redirect(uses: list[tuple[ir.OpView, int]], value: ir.Value) -> None:
     for user, position in uses:
-        user.operands[position] = started
+        user.operands[position] = value
 
 
 def _require_all_inside(function: ir.OpView) -> None:
@@ -123,9 +134,9 @@ def _is_output(value: ir.Value) -> bool:
     return "gcg.readonly" not in argument.owner.owner.arg_attrs[argument.arg_number]
 
 
-def _empty_like(value: ir.Value, read: IndexReader) -> ir.Value:
-    sizes = [size for dim, size in enumerate(read.shape(value)) if value.type.is_dynamic_dim(dim)]
-    return create("tensor.empty", IndexWriter().all(sizes), value.type)
+def _empty_like(value: ir.Value) -> ir.Value:
+    dims = filter(value.type.is_dynamic_dim, range(value.type.rank))
+    return create("tensor.empty", [tensor.dim(value, index_constant(dim)) for dim in dims], value.type)
 
 
 def _cast(value: ir.Value, type_: ir.Type) -> ir.Value:

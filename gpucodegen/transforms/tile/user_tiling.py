@@ -1,13 +1,14 @@
 """Tiling the user's own ops: by their schedule, or into the tiles that their routine takes."""
 
 from mlir import ir
+from mlir.dialects import tensor
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.routine_call import indexing_maps, parallel_loops, routine_op
 from gpucodegen.ir import schedule
-from gpucodegen.ir.build import before, branch, constant
+from gpucodegen.ir.build import before, branch, constant, index_constant
 from gpucodegen.ir.directions import SCHEDULED, schedule_in
-from gpucodegen.ir.index_reader import IndexReader
+from gpucodegen.ir.index_reader import IndexReader, unknown
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.loops import rebind
 from gpucodegen.ir.user_schedule import scheduled
@@ -35,9 +36,17 @@ def guard_gathers(dispatch: Dispatch) -> None:
     """Make a gather that is out of range give 0, as it does in every other pipeline."""
     read = IndexReader(dispatch.function)
     for op in ops_in(dispatch.function, "tensor.extract"):
-        inside = product(map(within, map(read, op.indices), read.shape(op.operands[0])))
+        with before(op):
+            shape = [_size(op.operands[0], dim) for dim in range(len(op.indices))]
+        inside = product(map(within, map(read, op.indices), shape))
         if inside != 1:
             _guard(op, inside)
+
+
+def _size(value: ir.Value, dim: int) -> Index:
+    if value.type.is_dynamic_dim(dim):
+        return unknown(tensor.dim(value, index_constant(dim)))
+    return Index.of(value.type.shape[dim])
 
 
 def _guard(op: ir.OpView, inside: Index) -> None:
