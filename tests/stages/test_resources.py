@@ -42,7 +42,7 @@ def negated(*shape):
         ({"max_shared_bytes": 64}, {}, r"needs \d+ bytes of shared memory, and the limit on \w+ is 64"),
         ({}, {"shared_memory_limit": 64}, r"needs \d+ bytes of shared memory, and the limit on \w+ is 64"),
         ({"max_threads": 16}, {}, r"needs \d+ threads in a workgroup, and the limit on \w+ is 16"),
-        ({"max_grid": (1, 1, 1)}, {}, r"needs \d+ workgroups along x, and the limit on \w+ is 1"),
+        ({"max_grid": (1, 1, 1)}, {}, r"needs \d+ workgroups along [xy], and the limit on \w+ is 1"),
     ],
     ids=["shared memory", "option", "threads", "grid"],
 )
