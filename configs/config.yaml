@@ -11,6 +11,9 @@ targets: [sm_90, gfx942]
 # The folder of tuning files; null means the configs/tuning beside this file.
 tuning: null
 
+# Edited intermediates, as <target>/<kernel>/<file>, that builds go on from. See docs/inspecting.md.
+overrides: overrides
+
 # Bytes of shared memory that a workgroup may use; null means all that the target has.
 shared_memory_limit: null
 

@@ -12,6 +12,7 @@ from gpucodegen.build.config import known_targets, load_target
 from gpucodegen.build.corpus import find_kernels
 from gpucodegen.build.ledger import STATE, Ledger
 from gpucodegen.build.manifests import save_manifests
+from gpucodegen.build.overrides import Overrides, overrides_under, why_unused
 from gpucodegen.build.pool import WorkerPool
 from gpucodegen.build.programs import NO_LINKER, lacks_linker, runnable_stages
 from gpucodegen.build.report import Report
@@ -29,11 +30,14 @@ class Batch:
         self._options = settings.options
         self._base = base
         self.out = base / settings.out
+        if self.out.resolve() == (base / settings.overrides).resolve():
+            raise UserError(f"{settings.out}: is also the folder of overrides; change `out` or `overrides`")
         self.journals = self.out / STATE / ".journals"
-        self.kernels = find_kernels(settings.kernels, base)
         # A file can be asked for by name for any known target, so all are loaded, which validates them too.
         loaded = {typed: load_target(typed, base) for typed in (*known_targets(), *settings.targets)}
         self.targets = {target.name: target for target in loaded.values()}
+        overrides = [base / settings.overrides / target for target in self.targets]
+        self.kernels = find_kernels(settings.kernels, base, left_out=overrides)
         self._typed_targets = {target.name: typed for typed, target in loaded.items()}
         self._wanted = {loaded[typed].name: self.targets[loaded[typed].name] for typed in settings.targets}
         self.tuning = TuningFiles(settings.tuning, self.targets, base)
@@ -52,6 +56,7 @@ class Batch:
             raise UserError(f"{self.settings.kernels / kernel}.mlir: no such kernel")
         if (target, kernel) not in self._folders:
             source = self.settings.kernels / self.kernels[kernel]
+            overrides = self.settings.overrides / target / kernel
             compilation = Compilation(
                 source=self._base / source,
                 folder=self.out / target / kernel,
@@ -61,6 +66,7 @@ class Batch:
                 typed_source=str(source),
                 typed_target=self._typed_targets[target],
                 typed_tuning=self.settings.tuning,
+                overrides=Overrides(self._base / overrides, overrides),
             )
             ledger = Ledger(self.out, f"{target}/{kernel}")
             self._folders[target, kernel] = BuiltFolder(compilation, ledger, self.services, self.settings.out)
@@ -86,6 +92,10 @@ class Batch:
         for kernel, file in self.tuning.kernels().items() if self.settings.tuning else ():
             if kernel not in self.kernels:
                 self.report.say_once(f"note: {file}: {kernel}: no such kernel in {self.settings.kernels}")
+        for target, kernel, path in overrides_under(self._base / self.settings.overrides):
+            if reason := why_unused(target, kernel, path.name, self.targets, self.kernels):
+                typed = self.settings.overrides / target / kernel / path.name
+                self.report.say_once(f"note: the override {typed} is not used: {reason}")
 
     def _lock(self) -> None:
         """Unlike Snakemake's lock files, this lock ends with its process, so a killed build leaves none."""

@@ -3,9 +3,11 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
+from gpucodegen.build.blame import blaming_edits
 from gpucodegen.build.check import Check, Step
 from gpucodegen.build.compilation import Compilation
 from gpucodegen.build.failure import ReportedFailure, StageFailure
@@ -50,12 +52,16 @@ class BuiltFolder:
             step, self.compilation.target, self.compilation.options, self.compilation.tuning, inputs
         )
 
+    def override_key(self, step: Step) -> Key:
+        """What a record has besides `key`. The store goes by that alone, and never holds an override."""
+        return self.compilation.overrides.key(step) if self.compilation.overrides else {}
+
     def is_current(self, step: Step) -> bool:
         """Whether the step's files exist, and were made with today's inputs, code, options and tools."""
         if (record := self.ledger.read(step)) is None:
             return False
         try:
-            key = self.key(step, self.compilation.read_inputs(step))
+            key = self.key(step, self.compilation.read_inputs(step)) | self.override_key(step)
         except OSError:
             return False
         return key == record.key and not self.lost_files(record)
@@ -87,7 +93,7 @@ class BuiltFolder:
             product = self._services.store.get(key)
             if product:
                 self._keep(step, key, product, "taken from the cache")
-        except OSError:
+        except (OSError, StageFailure):
             return False  # The job will meet the same trouble, and report it.
         if product:
             self._report(step, "cached")
@@ -109,6 +115,8 @@ class BuiltFolder:
     def catch_up(self) -> bool:
         """Go as far as the store allows. Returns whether the folder is then complete."""
         self._note_edits()
+        for stage in takewhile(self.is_current, self.stages) if self._has_overrides() else ():
+            self._note_overrides(stage)
         if self.is_complete():
             self._claim()
             self._services.report.up_to_date.add(self.name)
@@ -127,7 +135,12 @@ class BuiltFolder:
         key = self.key(step, inputs)
         with self._services.workers.lend() as worker:
             start = time.monotonic()
-            product = self.compilation.run(step, inputs, worker)
+            try:
+                product = self.compilation.run(step, inputs, worker)
+            except StageFailure as failure:
+                if isinstance(step, Check):
+                    raise
+                raise blaming_edits(failure, step, inputs, self._edits_before(step), worker) from None
             seconds = time.monotonic() - start
         if file := self._services.snapshot.first_changed(implementation_of(step).files):
             raise self.compilation.failure(f"{shown(file)} changed during the build; run it again")
@@ -149,9 +162,12 @@ class BuiltFolder:
             self._is_claimed = True
 
     def _keep(self, step: Step, key: Key, product: Product, how: str) -> None:
-        write_outputs(self.compilation.folder, step, product.files)
+        kept = self.compilation.overridden(step, product.files)
+        write_outputs(self.compilation.folder, step, kept.files)
         self.ledger.log(step, product.output, how)
-        self.ledger.record(step, key, product.files)
+        self.ledger.record(step, key | kept.key, kept.files, kept.replaced)
+        if kept.replaced:
+            self._note_overrides(step)
 
     def _fail(self, step: Step, failure: StageFailure) -> NoReturn:
         with suppress(OSError):  # The disk may be full.
@@ -171,6 +187,26 @@ class BuiltFolder:
             self._services.report.say_once(
                 f"note: {self.typed / name} has been edited; delete it to get the compiler's own back"
             )
+
+    def _has_overrides(self) -> bool:
+        return bool(self.compilation.overrides and self.compilation.overrides.names)
+
+    def _note_overrides(self, step: Step) -> None:
+        if (overrides := self.compilation.overrides) and (record := self.ledger.read(step)):
+            for name, replaced in record.replaced.items():
+                self._services.report.say_once(overrides.note(name, replaced))
+
+    def _edits_before(self, stage: Stage) -> dict[str, Path]:
+        """Where the user edits each earlier file that is not the compiler's own."""
+        edits = {}
+        overrides = self.compilation.overrides
+        for record in filter(None, map(self.ledger.read, self.stages[: self.stages.index(stage)])):
+            for name, written in record.files.items():
+                if not name.endswith(_BINARY) and self._differs(name, written):
+                    edits[name] = self.typed / name
+                elif overrides and record.replaced.get(name, written) != written:
+                    edits[name] = overrides.typed / name
+        return edits
 
     def _differs(self, name: str, original: str) -> bool:
         try:

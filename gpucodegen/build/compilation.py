@@ -9,12 +9,13 @@ from pathlib import Path
 from tempfile import gettempdir
 
 from gpucodegen.build.check import Check, Step, run_check
-from gpucodegen.build.failure import StageFailure, crash_details, position
+from gpucodegen.build.failure import StageCrash, StageFailure, crash_details, position
 from gpucodegen.build.folder import remove_outputs
 from gpucodegen.build.in_process import run_stage
+from gpucodegen.build.overrides import Overridden, Overrides
 from gpucodegen.build.serve import Crash, Overrun
 from gpucodegen.build.worker import Worker
-from gpucodegen.errors import CompileError, Position
+from gpucodegen.errors import CompileError, Position, UserError
 from gpucodegen.model.beside import BESIDE, path_beside
 from gpucodegen.model.options import Options
 from gpucodegen.model.stage import Files, Product
@@ -36,6 +37,7 @@ class Compilation:
     typed_source: str
     typed_target: str
     typed_tuning: Path | None
+    overrides: Overrides | None = None
 
     def read_inputs(self, step: Step) -> Files:
         if isinstance(step, Check):
@@ -79,10 +81,18 @@ class Compilation:
         if isinstance(result, Crash):
             advice = "" if isinstance(step, Check) else f" To reproduce it: {self._command()}"
             details = crash_details(result.cause, output)
-            raise self.failure(
-                f"internal error in the {what}\n{details}\n  This is a bug in gpucodegen.{advice}", output
-            )
+            message = f"internal error in the {what}\n{details}\n  This is a bug in gpucodegen.{advice}"
+            raise StageCrash(str(self.failure(message)), output, details)
         return Product(result, output)
+
+    def overridden(self, step: Step, made: Files) -> Overridden:
+        """What to keep of the files that the step has made."""
+        try:
+            if self.overrides:
+                return self.overrides.apply(step, made, partial(self.read_inputs, EVERY_STAGE[0]))
+        except UserError as error:
+            raise self.failure(str(error)) from None
+        return Overridden(made)
 
     def failure(self, message: str, output: str = "", where: Position = (1, 1)) -> StageFailure:
         file = self.typed_path(where[2] if len(where) == 3 else SOURCE)

@@ -1,7 +1,7 @@
 """Finding the kernels in a folder, and naming their built folders."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,14 +14,17 @@ from gpucodegen.model.beside import is_schedule
 _UNUSABLE = re.compile(r"[{},\x00-\x1f\udc80-\udcff]|%(?=[0-9A-F]{2})")
 
 
-def find_kernels(folder: Path, base: Path = Path()) -> dict[str, Path]:
-    """Each kernel's name, and its path under `folder`, whose own path starts from `base`."""
+def find_kernels(folder: Path, base: Path = Path(), left_out: Iterable[Path] = ()) -> dict[str, Path]:
+    """Each kernel's name, and its path under `folder`, whose own path starts from `base`.
+
+    The folders that are `left_out` hold .mlir files that are not kernels.
+    """
     root = base / folder
     if root.is_file():
         raise UserError(f"{folder}: is a file; name its folder, or use `gpucodegen compile`")
     if not root.is_dir():
         raise UserError(f"{folder}: no such folder of kernels")
-    paths = [file.relative_to(root) for file in _mlir_files(root, frozenset())]
+    paths = [file.relative_to(root) for file in _mlir_files(root, frozenset(map(Path.resolve, left_out)))]
     if not paths:
         raise UserError(f"{folder}: holds no .mlir file")
     return {kernel_name(path): path for path in paths}
@@ -32,14 +35,14 @@ def kernel_name(path: Path) -> str:
     return _UNUSABLE.sub(lambda match: quote(match[0], errors="surrogateescape"), name)
 
 
-def _mlir_files(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+def _mlir_files(folder: Path, avoided: frozenset[Path]) -> Iterator[Path]:
     """Follows links, though not in circles. Skips what is hidden, and what an earlier build wrote."""
-    if folder.resolve() in ancestors:
+    if folder.resolve() in avoided:
         return
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or (folder / STATE / path.name).is_dir():
             continue
         if path.is_dir():
-            yield from _mlir_files(path, ancestors | {folder.resolve()})
+            yield from _mlir_files(path, avoided | {folder.resolve()})
         elif path.suffix == ".mlir" and not is_schedule(path):
             yield path

@@ -38,7 +38,7 @@ def _causes(batch: Batch, folder: BuiltFolder) -> list[str]:
         if record is None:
             return causes or [_never_finished(folder, stage)]
         written |= record.files
-        key = folder.key(stage, {}) | _input_digests(folder, stage)
+        key = folder.key(stage, {}) | _input_digests(folder, stage) | folder.override_key(stage)
         for part in sorted(key.keys() | record.key.keys()):
             if (old := record.key.get(part)) != (new := key.get(part)):
                 if part.startswith("file:") and causes and new in (None, written.get(part[5:])):
@@ -71,6 +71,9 @@ def _describe(
             file = folder.compilation.typed_path(name) if name in (SOURCE, *BESIDE) else folder.typed / name
             has_come_or_gone = name in BESIDE and not (old and new)
             yield f"{file} is {'new' if new else 'gone'}" if has_come_or_gone else f"{file} has changed"
+        case "override":
+            state = "has changed" if old and new else "was added" if new else "was removed"
+            yield f"{batch.settings.overrides / folder.name / name} {state}"
         case "code":
             yield from _changed_code(stage, read_manifest(batch.out, old or ""))
         case "step":
@@ -115,5 +118,6 @@ def _first_to_compile(batch: Batch, folder: BuiltFolder) -> Stage | None:
             return stage
         if (product := batch.services.store.get(folder.key(stage, inputs))) is None:
             return stage
-        restored |= product.files
+        overrides = folder.compilation.overrides
+        restored |= {**product.files, **(overrides.files(stage) if overrides else {})}
     return None

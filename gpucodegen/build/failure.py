@@ -21,6 +21,14 @@ class StageFailure(UserError):
         self.output = output
 
 
+class StageCrash(StageFailure):
+    """The stage did not expect what it met. `details` are its last words."""
+
+    def __init__(self, message: str, output: str, details: str) -> None:
+        super().__init__(message, output)
+        self.details = details
+
+
 class ReportedFailure(Exception):
     """Fails a job whose error the user has seen."""
 

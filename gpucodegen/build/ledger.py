@@ -31,6 +31,7 @@ class Record(BaseModel):
     format: Literal[1] = 1
     key: Key
     files: dict[str, str]  # Their digests, as the job wrote them.
+    replaced: dict[str, str] = {}  # Those of the stage's own files that overrides took the place of.
 
 
 class Ledger:
@@ -59,8 +60,9 @@ class Ledger:
         """Call before the step's files change: a build that is then killed leaves no claim about them."""
         (self._state / f"{step.name}{_RECORD}").unlink(missing_ok=True)
 
-    def record(self, step: Step, key: Key, files: Files) -> None:
-        record = Record(key=key, files={name: digest(content) for name, content in files.items()})
+    def record(self, step: Step, key: Key, files: Files, replaced: dict[str, str]) -> None:
+        digests = {name: digest(content) for name, content in files.items()}
+        record = Record(key=key, files=digests, replaced=replaced)
         (self._state / f"{step.name}{_RECORD}").write_text(json.dumps(record.model_dump()))
 
     def log(self, step: Step, output: str, ending: str) -> None:
@@ -80,8 +82,11 @@ class Ledger:
         if path != self._source():
             write_whole(self._state / _SOURCE, path, self._state / f"{_SOURCE}.{os.getpid()}")
 
+    def source(self) -> Path:
+        return self._out.resolve() / os.fsdecode(self._source())
+
     def source_is_gone(self) -> bool:
-        return not (self._out.resolve() / os.fsdecode(self._source())).is_file()
+        return not self.source().is_file()
 
     def remove_check_results(self) -> None:
         for name in names_in(self._state) - _STAGE_RECORDS:

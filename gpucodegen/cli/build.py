@@ -16,6 +16,7 @@ def build(
         str | None, typer.Option(metavar="stage|kernel", help="`kernel` is faster for large cold builds.")
     ] = None,
     tuning: flags.TuningFolder = None,
+    overrides: flags.OverridesFolder = None,
     shared_memory_limit: flags.SharedMemoryLimit = None,
     skip_pipelines: flags.SkipPipelines = None,
     configfile: flags.ConfigFile = None,
@@ -32,6 +33,7 @@ def build(
         targets=targets,
         job_per=job_per,
         tuning=tuning,
+        overrides=overrides,
         shared_memory_limit=shared_memory_limit,
         skip_pipelines=skip_pipelines,
     )

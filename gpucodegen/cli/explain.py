@@ -12,6 +12,7 @@ def explain(
     targets: flags.Targets = None,
     out: flags.Out = None,
     tuning: flags.TuningFolder = None,
+    overrides: flags.OverridesFolder = None,
     shared_memory_limit: flags.SharedMemoryLimit = None,
     skip_pipelines: flags.SkipPipelines = None,
     configfile: flags.ConfigFile = None,
@@ -28,6 +29,7 @@ def explain(
         out=out,
         targets=targets,
         tuning=tuning,
+        overrides=overrides,
         shared_memory_limit=shared_memory_limit,
         skip_pipelines=skip_pipelines,
     )

@@ -20,6 +20,9 @@ Out = Annotated[str | None, typer.Option("--out", "-o", metavar="OUT", help="By 
 TuningFolder = Annotated[
     str | None, typer.Option("--tuning", metavar="DIR", help="A folder of tuning files to obey.")
 ]
+OverridesFolder = Annotated[
+    str | None, typer.Option("--overrides", metavar="DIR", help="Edited intermediates. By default overrides.")
+]
 SharedMemoryLimit = Annotated[
     int | None,
     typer.Option(metavar="BYTES", help="Shared memory that a workgroup may use, if less than the target's."),
@@ -35,6 +38,14 @@ Config = Annotated[
         "--config", metavar="KEY=VALUE", help="Any setting, such as time_limit=60; may be repeated."
     ),
 ]
+Kernel = Annotated[
+    str, typer.Argument(metavar="KERNEL", help="A built kernel's name, the end of it, or its built folder.")
+]
+OneTarget = Annotated[
+    str | None,
+    typer.Option("--target", "-t", help="By default the first of the setting `targets` that is built."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
 
 
 def settings_from(file: Path | None, pairs: list[str] | None, **flags: object) -> "Settings":

@@ -6,8 +6,13 @@ from gpucodegen.build.failure import errors_end_the_run
 from gpucodegen.cli.build import build
 from gpucodegen.cli.cache import cache
 from gpucodegen.cli.compile import compile_
+from gpucodegen.cli.diff import diff
 from gpucodegen.cli.explain import explain
+from gpucodegen.cli.opt import opt
+from gpucodegen.cli.override import override
 from gpucodegen.cli.run import run
+from gpucodegen.cli.show import show
+from gpucodegen.cli.steps import steps
 from gpucodegen.cli.verify import verify
 
 app = typer.Typer(
@@ -23,6 +28,11 @@ app.command("explain")(explain)
 app.command("cache")(cache)
 app.command("run")(run)
 app.command("verify")(verify)
+app.command("show")(show)
+app.command("diff")(diff)
+app.command("steps")(steps)
+app.command("opt")(opt)
+app.command("override")(override)
 
 
 def main() -> None:

@@ -42,6 +42,11 @@ def listing_named(typed: str, folder: Path) -> str:
     return names[typed]
 
 
+def stage_making(typed: str) -> str | None:
+    """The name of the stage that makes the listing which is called this."""
+    return next((stage for name, stage in MAKERS.items() if typed in _aliases(name)), None)
+
+
 def read_listing(folder: Path, name: str) -> str:
     if name == SASS:
         return _disassembled(folder / _CUBIN)

@@ -73,7 +73,7 @@ def full_name(typed: str, names: Collection[str], where: object) -> str:
 def did_you_mean(typed: str, names: Collection[str]) -> str:
     """The end of a message: the names that hold what was typed, or else those that end much like it."""
     last = typed.lower().rpartition("/")[2]
-    near = sorted(name for name in names if typed.lower() in name.lower())
+    near = sorted((name for name in sorted(set(names)) if typed.lower() in name.lower()), key=len)
     if not near:
         ends = {name: name.lower().rpartition("/")[2] for name in sorted(names)}
         close = get_close_matches(last, set(ends.values()), _MOST_SUGGESTIONS)

@@ -25,6 +25,7 @@ class Settings(Limits, Options):
         ("sm_90", "gfx942"), min_length=1, description="Names of known targets, or paths of YAML files"
     )
     tuning: Path | None = Field(None, description="The folder of tuning files, if not configs/tuning")
+    overrides: Path = Field(Path("overrides"), description="The folder of files to use for a stage's own")
     job_per: Literal["stage", "kernel"] = Field("stage", description="How much one Snakemake job does")
     cache: Path | None = Field(None, description="The cache's folder, if not in the user's cache folder")
     cache_limit: ByteSize = Field(ByteSize(5 * 10**9), ge=0, description="Such as 5GB; 0 turns the cache off")
@@ -37,7 +38,7 @@ class Settings(Limits, Options):
             return [item.strip() for item in (value or "").split(",") if item.strip()]
         return value
 
-    @field_validator("kernels", "out", "tuning", "cache", mode="before")
+    @field_validator("kernels", "out", "tuning", "overrides", "cache", mode="before")
     @classmethod
     def _spell_out_folder(cls, value: Any) -> Any:
         """YAML reads a folder called 2024 as a number, and no shell expands the `~` in a file."""

@@ -28,7 +28,7 @@ def run_on_dispatch(steps: Iterable[Step], dispatch: Dispatch, job: Job) -> None
 def run_on_module(steps: Iterable[Step], module: ir.Module, job: Job) -> None:
     """Each step is done with every dispatch before the next begins."""
     for step in steps:
-        if _wants(step)[0] is ir.Module:
+        if wants_module(step):
             with watched(step_name(step), lambda: module):
                 step(module, *_further_arguments(step, job))
         else:
@@ -38,6 +38,10 @@ def run_on_module(steps: Iterable[Step], module: ir.Module, job: Job) -> None:
 
 def step_name(step: Step) -> str:
     return str(getattr(step, "func", step).__name__)  # It may be a functools.partial.
+
+
+def wants_module(step: Step) -> bool:
+    return _wants(step)[0] is ir.Module
 
 
 def needs_job(step: Step) -> bool:

@@ -39,7 +39,7 @@ def test_a_kernel_goes_by_its_last_parts_or_its_source(typed, name):
     [
         ("square_f16", "say which: matmul/square_f16, old/square_f16$"),
         ("skiny_bf16", r"no such kernel in build; did you mean matmul/skinny_bf16\?"),
-        ("matmul", r"did you mean matmul/skinny_bf16, matmul/square_f16\?"),
+        ("matmul", r"did you mean matmul/square_f16, matmul/skinny_bf16\?"),
         ("zzz", "no such kernel in build$"),
     ],
 )

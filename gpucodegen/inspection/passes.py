@@ -1,0 +1,97 @@
+"""Runs named steps, stages and upstream passes on a file. It loads MLIR, so it runs in a worker."""
+
+import re
+
+from mlir import ir
+from mlir.passmanager import PassManager
+
+from gpucodegen.analysis.dispatch import dispatches_of
+from gpucodegen.build.in_process import run_stage
+from gpucodegen.errors import CompileError, UserError
+from gpucodegen.inspection.lookup import did_you_mean
+from gpucodegen.inspection.registry import Entry, registered_steps
+from gpucodegen.inspection.snapshots import text_of
+from gpucodegen.ir import attributes
+from gpucodegen.ir.edited import parse_edited
+from gpucodegen.ir.module import fresh_context, load_dialects
+from gpucodegen.model.options import Options
+from gpucodegen.model.stage import Job
+from gpucodegen.model.target import Target
+from gpucodegen.stages.per_dispatch import DIALECTS
+from gpucodegen.stages.steps import needs_job, run_on_dispatch, run_on_module, wants_module
+from gpucodegen.stages.table import EVERY_STAGE, SOURCE, Stage
+
+# Those from MLIR to MLIR.
+_STAGES = {
+    stage.name: (stage, output)
+    for stage in EVERY_STAGE
+    for output in stage.outputs
+    if output.endswith(".mlir") and output != SOURCE
+}
+_LATER_DIALECTS = ("func", "llvm", "math", "nvvm", "rocdl", "ub")
+
+
+def apply(name: str, text: bytes, target: Target | None, options: Options) -> bytes:
+    """`name` is a stage's, a step's, or else anything that mlir-opt takes inside `builtin.module(...)`."""
+    steps = registered_steps()
+    with fresh_context():
+        module = parse_edited(text)
+        if name not in _STAGES:
+            if entry := steps.get(name.replace("-", "_")):
+                _run_step(name, entry, module, target, options)
+            else:
+                _run_upstream(name, module, [*_STAGES, *steps])
+            return text_of(module)
+    stage, output = _STAGES[name]
+    _require_target(name, stage.uses_target, target)
+    return run_stage(stage, {stage.inputs[0]: text}, target, options)[output]  # type: ignore[arg-type]
+
+
+def input_of(name: str) -> str | None:
+    """The file that the stage of this name, or of this step, starts from."""
+    entry = registered_steps().get(name.replace("-", "_"))
+    stage: Stage | None = _STAGES.get(entry.stage if entry else name, (None, ""))[0]
+    return stage.inputs[0] if stage else None
+
+
+def _run_step(name: str, entry: Entry, module: ir.Module, target: Target | None, options: Options) -> None:
+    _require_target(name, needs_job(entry.step), target)
+    if attributes.PLAN not in module.operation.attributes:
+        raise UserError(f"{name} is a step of the {entry.stage} stage, which starts from {input_of(name)}")
+    load_dialects(*DIALECTS, *_LATER_DIALECTS)
+    job = Job({}, target, options)  # type: ignore[arg-type]
+    if wants_module(entry.step) or any(attributes.CONFIG in op.attributes for op in module.body.operations):
+        run_on_module([entry.step], module, job)
+    else:
+        for dispatch in dispatches_of(module):
+            run_on_dispatch([entry.step], dispatch, job)
+
+
+def _run_upstream(name: str, module: ir.Module, own: list[str]) -> None:
+    try:
+        manager = _pass_manager(name)
+    except ValueError as error:
+        if "does not refer to a registered pass" not in str(error):
+            raise UserError(f"{name}: {str(error).strip().splitlines()[0]}") from None
+        near = did_you_mean(name.replace("-", "_"), own) or "; `gpucodegen opt --list` has the steps"
+        raise UserError(f"{name}: no such stage, step or upstream pass{near}") from None
+    try:
+        manager.run(module.operation)
+    except ir.MLIRError as error:
+        reasons = "; ".join(each.message for each in error.error_diagnostics)
+        raise CompileError(f"{name} failed: {reasons or 'it gave no reason'}") from None
+
+
+def _pass_manager(pipeline: str) -> PassManager:
+    """A pass that runs on functions is nested, as mlir-opt would."""
+    try:
+        return PassManager.parse(f"builtin.module({pipeline})")
+    except ValueError as error:
+        if not (anchor := re.search(r"restricted to '([\w.]+)'", str(error))):
+            raise
+        return PassManager.parse(f"builtin.module({anchor[1]}({pipeline}))")
+
+
+def _require_target(name: str, is_needed: bool, target: Target | None) -> None:
+    if is_needed and target is None:
+        raise UserError(f"{name} depends on the chip; give one with --target")
