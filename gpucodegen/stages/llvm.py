@@ -21,7 +21,7 @@ from gpucodegen.transforms.llvm.kernels import kernels_in
 
 def lower_math(module: ir.Module, job: Job) -> None:
     """Replace math ops by calls to the project's own approximations."""
-    expand_math(module, job.target.vendor)
+    expand_math(module, job.target.vendor, job.options.fast_math)
 
 
 def lower_memory(module: ir.Module, target: Target) -> None:

@@ -4,15 +4,20 @@ from llvmlite.binding import ModuleRef
 from mlir.dialects.llvm import translate_module_to_llvmir
 
 from gpucodegen.errors import CompileError
+from gpucodegen.ir import attributes
+from gpucodegen.ir.directions import ROUTINES
 from gpucodegen.ir.module import parsed
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.stages.watching import watched
 from gpucodegen.targets.machine import Machine
+from gpucodegen.targets.routines import with_routines
 
 
 def run(job: Job) -> Files:
     with parsed(job.inputs["7-llvm.mlir"]) as module, watched("translate", lambda: translated):
         translated: str = translate_module_to_llvmir(module.operation)
+        if ROUTINES in module.operation.attributes:
+            translated = with_routines(translated, attributes.get(module.operation, ROUTINES), job.target)
     with watched("optimize", lambda: text), Machine(job.target).optimized(translated) as optimized:
         _require_self_contained(optimized)
         text: str = str(optimized)
