@@ -8,6 +8,7 @@ from gpucodegen.stages.steps import run_on_dispatch
 from gpucodegen.transforms.address.arithmetic import optimize_index_arithmetic
 from gpucodegen.transforms.address.buffer_loads import use_buffer_loads
 from gpucodegen.transforms.address.flatten import flatten_accesses
+from gpucodegen.transforms.address.grids import fold_grid
 from gpucodegen.transforms.address.placement import place_shared_memory
 from gpucodegen.transforms.address.resources import check_resources
 
@@ -23,7 +24,14 @@ def check_limits(dispatch: Dispatch, job: Job) -> None:
     check_resources(dispatch, job.options.applied_to(job.target))
 
 
-STEPS = (flatten_accesses, choose_buffer_loads, optimize_index_arithmetic, place_shared_memory, check_limits)
+STEPS = (
+    flatten_accesses,
+    choose_buffer_loads,
+    optimize_index_arithmetic,
+    place_shared_memory,
+    fold_grid,
+    check_limits,
+)
 
 
 def run(job: Job) -> Files:
