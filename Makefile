@@ -3,18 +3,24 @@
 PYTHON ?= python3
 CORES ?= all
 TEST_CORES ?= 2
+SEED ?= 0
+COUNT ?= 1000
 
 VENV := .venv
 INSTALLED := $(VENV)/.installed
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: build bundle calibrate evidence benchmark-build benchmark-main-loops test lint format setup linker peers test-clean-install constraints clean
+.PHONY: build bundle calibrate evidence benchmark-build benchmark-main-loops test fuzz lint format setup linker peers test-clean-install constraints clean
 
 build: setup
 	$(VENV)/bin/snakemake --cores $(CORES)
 
 test: setup
 	$(VENV)/bin/pytest --numprocesses $(TEST_CORES)
+
+# Compiles and verifies random programs, and shrinks those that fail.
+fuzz: setup
+	$(VENV)/bin/python -m fuzz --seed $(SEED) --count $(COUNT)
 
 # A folder to take to a GPU machine, where its script checks and times the corpus.
 bundle: setup

@@ -58,12 +58,13 @@ def find_contraction(dispatch: Dispatch) -> Contraction | None:
     values = factors_of(multiply)
     first, second = (loops_behind(op, value) for value in values)
     idle = set(op.outputs[0].loops) - first - second  # The unit loop of a thin product.
-    own = [mine - theirs - set(op.reduced) or idle for mine, theirs in ((first, second), (second, first))]
-    if not all(own) or own[0] == own[1]:
-        return None
-
     is_tiled = attributes.TILE in op.op.attributes
     lengths = attributes.get(op.op, attributes.TILE) if is_tiled else list(map(estimate, extents))
+    # Tiling folds away the index of a loop that is taken one at a time, so that one side seems not to use it.
+    unspanned = {*op.reduced, *(loop for loop in range(op.rank) if is_tiled and lengths[loop] == 1)}
+    own = [mine - theirs - unspanned or idle for mine, theirs in ((first, second), (second, first))]
+    if not all(own) or own[0] == own[1]:
+        return None
 
     def longest(loops: set[int]) -> int:
         return max(loops, key=lambda loop: (lengths[loop], loop))
