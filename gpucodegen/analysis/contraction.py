@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from gpucodegen.analysis.bodies import combination, contiguous_loop, loops_behind
+from gpucodegen.analysis.bodies import address_of, combination, contiguous_loop, loop_of, loops_behind
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.generic import Generic, Loops
 from gpucodegen.ir.index_reader import IndexReader
-from gpucodegen.ir.walk import ops_in, producer, users
+from gpucodegen.ir.walk import backward_slice, name_of, ops_in, producer, users
+from gpucodegen.symbolic.division import Remainder
+from gpucodegen.symbolic.index import Index, Variable
 from gpucodegen.symbolic.shapes import Shape, estimate
 
 _WIDENINGS = ("arith.extf", "arith.extsi")
@@ -76,8 +78,25 @@ def find_contraction(dispatch: Dispatch) -> Contraction | None:
 
 
 def side_of(op: Generic, value: ir.Value, loop: int, k: int, read: IndexReader) -> Side:
-    spanned = (k, loop) if contiguous_loop(op, value, read) == loop else (loop, k)
+    fastest = contiguous_loop(op, value, read)
+    spanned = (
+        (k, loop) if (_densest_loop(op, value, read) if fastest is None else fastest) == loop else (loop, k)
+    )
     return Side(value, (*sorted(loops_behind(op, value) - {loop, k}), *spanned))
+
+
+def _densest_loop(op: Generic, value: ir.Value, read: IndexReader) -> int | None:
+    """For a gather with strides or merged loops: the one that stays longest among close neighbours."""
+    runs: list[tuple[float, int | None]] = []
+    for outer in backward_slice([value], op.body):
+        for gather in [outer] if name_of(outer) == "tensor.extract" else ops_in(outer, "tensor.extract"):
+            for atoms, stride in address_of(gather, read).terms.items():
+                match atoms:
+                    case (Remainder(dividend=Index(atom=Variable() as variable), divisor=period),):
+                        runs.append((estimate(period) / stride**2, loop_of(variable)))
+                    case (Variable() as variable,) if (loop := loop_of(variable)) is not None:
+                        runs.append((estimate(op.extents(read)[loop]) / stride**2, loop))
+    return max(runs, key=lambda run: run[0], default=(0, None))[1]
 
 
 def factors_of(multiply: ir.OpView) -> list[ir.Value]:

@@ -10,6 +10,7 @@ from gpucodegen.ir.types import bytes_of
 from gpucodegen.ir.walk import body_of, producer, terminator
 from gpucodegen.layouts.shared import ACCESS_BYTES
 from gpucodegen.model.lowering import Load
+from gpucodegen.symbolic.index import ANY_SIZE, Variable
 
 _MOST_MAPPED_DIMENSIONS = 5
 _LARGEST_COORDINATE = 2**31 - 1
@@ -43,9 +44,11 @@ def _is_gathered_in_runs(op: Generic, side: Side, read: IndexReader) -> bool:
         return False
     address, width = address_of(gather, read), ACCESS_BYTES // bytes_of(side.value.type)
     along = [variable for variable in address.variables if loop_of(variable) == side.loops[-1]]
-    if len(along) != 1 or along[0] in (rest := address - along[0].index).variables:
+    if len(along) != 1 or op.extents(read)[side.loops[-1]].content % width:
         return False
-    return rest.content % width == 0 and op.extents(read)[side.loops[-1]].content % width == 0
+    run, lane = Variable("run", ANY_SIZE).index * width, Variable("lane", (0, width - 1)).index
+    first, each = (address.substitute({along[0]: position}.get) for position in (run, run + lane))
+    return each == first + lane and first.content % width == 0
 
 
 def _unpadded(value: ir.Value) -> ir.Value:

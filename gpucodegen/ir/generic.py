@@ -7,7 +7,8 @@ from mlir import ir
 from mlir.dialects import linalg
 
 from gpucodegen.ir.index_reader import IndexReader
-from gpucodegen.ir.types import element_of
+from gpucodegen.ir.reshape import empty
+from gpucodegen.ir.types import element_of, integer
 from gpucodegen.ir.walk import backward_slice, body_of, clone_all, name_of, ops_in, terminator
 from gpucodegen.symbolic.index import Index
 from gpucodegen.symbolic.shapes import Shape
@@ -68,6 +69,12 @@ def build_generic(
     with ir.InsertionPoint(block):
         linalg.YieldOp(list(body(list(block.arguments))))
     return op
+
+
+def shape_only(operands: Sequence[Operand], extents: Shape) -> list[Operand]:
+    """linalg takes the extent of each loop from an operand. One more, if these leave a loop without."""
+    unsized = tuple(loop for loop in range(len(extents)) if not any(loop in each.loops for each in operands))
+    return [Operand(empty(tuple(extents[loop] for loop in unsized), integer(8)), unsized)] if unsized else []
 
 
 def copy_body(

@@ -32,6 +32,10 @@ class Pipeline(ABC):
         It takes from `tuning` what it can. Selection refuses a result that differs from the rest.
         """
 
+    def unsuited_to(self, dispatch: Dispatch) -> Rejection | None:
+        """Asked before anything else is."""
+        return Rejection("it is attention") if dispatch.is_attention and not self.takes_attention else None
+
     def as_tiled(self, dispatch: Dispatch) -> AbstractContextManager[Dispatch]:
         """The dispatch with the loops that the sizes are for. It is what `configure` gets."""
         return nullcontext(dispatch)

@@ -19,6 +19,7 @@ from gpucodegen.pipelines.matmul_wgmma import MatmulWgmma
 from gpucodegen.pipelines.matmul_wmma import MatmulWmma
 from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.pipelines.sizing import tiles_in
+from gpucodegen.pipelines.tile_and_fuse import ImplicitGemm
 from gpucodegen.pipelines.transpose import Transpose
 from gpucodegen.pipelines.vector_distribute import VectorDistribute
 from gpucodegen.pipelines.vectorize import Vectorize
@@ -28,6 +29,7 @@ from gpucodegen.symbolic.index import Index, product
 STRATEGIES: tuple[Pipeline, ...] = (
     HopperAttention(),
     BufferedAttention(),
+    *map(ImplicitGemm, (MatmulWgmma(), MatmulMmaSync(), VectorDistribute(), MatmulSimt())),
     MatmulWgmma(),
     MatmulMmaSync(),
     MatmulWmma(),
@@ -94,8 +96,8 @@ def _tuned(
 def _outcome(
     pipeline: Pipeline, dispatch: Dispatch, target: Target, tuning: Tuning
 ) -> LoweringConfig | Rejection:
-    if dispatch.is_attention and not pipeline.takes_attention:
-        return Rejection("it is attention")
+    if rejection := pipeline.unsuited_to(dispatch):
+        return rejection
     with pipeline.as_tiled(dispatch) as tiled:
         outcome = _malformed(tiled, pipeline, tuning) or _fitted(pipeline, tiled, target, tuning)
     if isinstance(outcome, Rejection):

@@ -11,7 +11,7 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import before, multiplied_and_added
 from gpucodegen.ir.cleanup import erase_unused, fold
-from gpucodegen.ir.generic import Generic, Operand, build_generic, copy_body
+from gpucodegen.ir.generic import Generic, Operand, build_generic, copy_body, shape_only
 from gpucodegen.ir.reshape import sliced
 from gpucodegen.ir.types import WORKGROUP_MEMORY
 from gpucodegen.ir.walk import replace
@@ -29,11 +29,11 @@ def promote_operands(dispatch: Dispatch) -> None:
     element = ir.F16Type.get() if is_widened else contraction.operand_type
 
     def multiply_add(elements: Sequence[ir.Value]) -> list[ir.Value]:
-        *factors, total = elements
-        return [multiplied_and_added(factors, total)]
+        return [multiplied_and_added(elements[:2], elements[-1])]
 
     with before(op.op):
         staged = [Operand(_staged(op, side, contraction.extents, element), side.loops) for side in sides]
+        staged += shape_only([*staged, *op.outputs], contraction.extents)
         plain = build_generic(op.rank, staged, op.outputs, multiply_add)
         plain.attributes[attributes.TILE] = op.op.attributes[attributes.TILE]
     replace(op.op, plain.result)

@@ -9,12 +9,11 @@ from mlir.dialects import linalg
 from gpucodegen.analysis.attention import Part
 from gpucodegen.analysis.bodies import inputs_behind
 from gpucodegen.ir import attributes
-from gpucodegen.ir.build import constant, create
+from gpucodegen.ir.build import constant
 from gpucodegen.ir.generic import Loops, Operand, build_generic, copy_body
 from gpucodegen.ir.index_reader import unknown
 from gpucodegen.ir.index_writer import IndexWriter
-from gpucodegen.ir.reshape import sliced
-from gpucodegen.ir.types import tensor_of
+from gpucodegen.ir.reshape import empty, sliced
 from gpucodegen.symbolic.conditions import minimum
 from gpucodegen.symbolic.index import Index
 from gpucodegen.transforms.tile.promote import shared_tile
@@ -43,7 +42,7 @@ class Window:
         sizes = tuple(self.sizes[axis] for axis in axes)
         if is_shared:
             return Operand(shared_tile([self.tile[axis] for axis in axes], sizes, element), axes)
-        return Operand(create("tensor.empty", IndexWriter().dynamic(sizes), tensor_of(sizes, element)), axes)
+        return Operand(empty(sizes, element), axes)
 
     def full(self, axes: Loops, element: ir.Type, number: float) -> Operand:
         filled = linalg.fill(constant(element, number), outs=[self.empty(axes, element).value])

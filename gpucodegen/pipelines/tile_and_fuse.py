@@ -1,0 +1,54 @@
+"""Convolution as an implicit matrix product: windows and padding are gathered as each tile is loaded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mlir import ir
+
+from gpucodegen.analysis.contraction import find_contraction
+from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.analysis.implicit_gemm import has_windows
+from gpucodegen.model.lowering import LoweringConfig, Rejection
+from gpucodegen.model.target import Target
+from gpucodegen.model.tuning import Tuning
+from gpucodegen.pipelines.matrix_pipeline import MatrixPipeline
+from gpucodegen.pipelines.pipeline import Pipeline
+from gpucodegen.transforms.tile.merge import to_one_product
+
+_NARROWEST = 4  # With fewer filters or pixels, nearly all of a matrix tile would be padding.
+
+
+class ImplicitGemm(Pipeline):
+    """Merges the loops, and leaves the rest to a pipeline for matrix products."""
+
+    name = "tile_and_fuse"
+    is_refinement = True
+
+    def __init__(self, product: MatrixPipeline) -> None:
+        self._product = product
+        self.strategy = product.name
+        self.tile = (to_one_product, *product.tile)
+        self.vectorize = product.vectorize
+        self.distribute = product.distribute
+
+    def unsuited_to(self, dispatch: Dispatch) -> Rejection | None:
+        return None if has_windows(dispatch) else Rejection("it is not a convolution")
+
+    @contextmanager
+    def as_tiled(self, dispatch: Dispatch) -> Iterator[Dispatch]:
+        scratch = ir.Module.create()
+        with ir.InsertionPoint(scratch.body):
+            copy = Dispatch(dispatch.function.operation.clone())
+        to_one_product(copy)
+        yield copy
+
+    def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
+        product = find_contraction(dispatch)
+        if (
+            product is None
+            or min(product.extents[loop].bounds[1] for loop in (product.m, product.n)) < _NARROWEST
+        ):
+            return Rejection(f"it has under {_NARROWEST} filters or pixels")
+        outcome = self._product.configure(dispatch, target, tuning)
+        reason = f"a convolution of {product.operand_type}, as a matrix product"
+        return outcome if isinstance(outcome, Rejection) else outcome.model_copy(update={"reason": reason})
