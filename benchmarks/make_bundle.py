@@ -12,6 +12,8 @@ from benchmarks import alternatives
 from benchmarks.bundle.manifest import DEFAULT, FORMAT, MANIFEST, Manifest, select
 from gpucodegen import UserError
 from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.timing.candidates import BUILDS
+from gpucodegen.timing.results import CANDIDATE
 
 ROOT = Path(__file__).parents[1]
 MAX_BYTES = 40_000_000
@@ -21,6 +23,7 @@ CODE = (
     "gpucodegen/model/__init__.py",
     "gpucodegen/model/plan.py",
     "gpucodegen/runtime/*.py",
+    "gpucodegen/timing/*.py",
     "gpucodegen/emulator/**/*.py",
     "gpucodegen/emulator/**/*.ll",
     "benchmarks/references.py",
@@ -45,10 +48,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--also", action="append", default=[], metavar="LABEL=DIR", help="another build, to run beside it"
     )
+    parser.add_argument("--candidates", type=Path, metavar="DIR", help="from `gpucodegen tune --export`")
     parser.add_argument("--out", "-o", type=Path, default=ROOT / "dist" / "bundle")
     options = parser.parse_args(arguments)
     try:
-        others = _labelled(options.also)
+        others = _labelled(options.also) | _candidates(options.candidates)
         with tempfile.TemporaryDirectory() as scratch:
             if not options.build and options.target == alternatives.TARGET:
                 others = alternatives.build_alternatives(options.kernels, Path(scratch)) | others
@@ -94,6 +98,14 @@ def _labelled(options: Sequence[str]) -> dict[str, Path]:
     return builds
 
 
+def _candidates(exported: Path | None) -> dict[str, Path]:
+    builds = {build.name: build for build in sorted(exported.glob(f"{BUILDS}/*"))} if exported else {}
+    builds = {label: build for label, build in builds.items() if any(build.rglob(CANDIDATE))}
+    if exported and not builds:
+        raise UserError(f"{exported} holds no candidates: write some with `gpucodegen tune KERNEL --export`")
+    return builds
+
+
 def _build_corpus(target: str) -> Path:
     command = [sys.executable, "-m", "gpucodegen", "build", "kernels", "--target", target]
     if subprocess.run(command, cwd=ROOT).returncode:
@@ -117,6 +129,8 @@ def _add_kernel(name: str, found: dict[str, dict[str, Path]], destination: Path)
             distinct[label] = files
             for file, content in files.items():
                 _write(destination / label / file, content)
+            if (described := kernels[name] / CANDIDATE).exists():
+                _write(destination / label / CANDIDATE, described.read_bytes())
     return list(distinct)
 
 

@@ -15,6 +15,7 @@ from benchmarks.bundle.exact import InFloat64, as_tuple
 from benchmarks.bundle.timing import time_in_turns
 from benchmarks.references import REFERENCES
 from gpucodegen import UserError
+from gpucodegen.timing.results import identity_of
 
 COMPILED = "torch.compile"
 
@@ -59,6 +60,8 @@ class Trial:
             records[label] = self._check(builds[label])
         announce(None)
         peer_times = self._time(builds, records, announce) if self._job.timed else {}
+        for label, record in records.items():
+            record |= identity_of(self._job.folder / label)
         return {"builds": records, "peers": peer_times, "bytes": self._bytes, "notes": self._notes}
 
     def _expect(self) -> None:

@@ -4,16 +4,18 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from gpucodegen.build.batch import Batch
 from gpucodegen.build.check_rules import CheckRules
 from gpucodegen.build.config import load_settings
-from gpucodegen.build.failure import errors_end_the_run
+from gpucodegen.build.failure import ReportedFailure, errors_end_the_run
 from gpucodegen.build.graph import Graph
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.project import COMPILING_RULES, check_names
 from gpucodegen.build.session import Session
+from gpucodegen.build.validation import validated
 from gpucodegen.errors import UserError
 from gpucodegen.stages.table import STAGES, stage_named
 
@@ -24,7 +26,7 @@ USER_FOLDER = "user_folder"
 class Build:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         base = Path(config.get(USER_FOLDER, ""))
-        self._config = config
+        self._config, self._workflow = config, workflow
         values = {key: value for key, value in config.items() if key != USER_FOLDER}
         with errors_end_the_run():
             self._batch = Batch(load_settings(*_overrides(workflow, values)), base)
@@ -83,6 +85,16 @@ class Build:
         """Declare a check, whose functions and model of options are each given as "module:name"."""
         values = self._config.get(name)
         return CheckRules(self._graph, name, tuple(reads), run, summary, options, values)
+
+    def call(self, function: str, name: str, options: str) -> None:
+        """Run `function(batch, options)`, with the options from the config key `name`."""
+        try:
+            values = validated(resolve_name(options), self._config.get(name) or {}, f"config: {name}")
+            self._batch.services.workers.keep_to(self._workflow.cores)
+            resolve_name(function)(self._batch, values)
+        except (UserError, OSError) as error:
+            self._batch.report.say_once(str(error))
+            raise ReportedFailure from None
 
 
 def _overrides(workflow: Any, values: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -5,12 +5,11 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from textwrap import indent
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gpucodegen.header import syntax
-from gpucodegen.model.plan import STATUS_BUFFER, Function, LaunchPlan
+from gpucodegen.model.plan import STATUS_BUFFER, Function, LaunchPlan, Step, every_step
 
 _OWN_NAMES = ("module", "load", "load_data", "unload")
 _SUFFIXES = ("", "_sizes", "_measure", "_steps")
@@ -48,7 +47,7 @@ def _templates() -> Environment:
         "text": syntax.string,
         "dimensions": _dimensions,
         "leading_checks": lambda steps: list(takewhile(lambda step: step["kind"] == "check", steps)),
-        "named_by": _named_by,
+        "variables": _variables,
         "nested": lambda lines: indent(lines, "  "),
         "width": _width,
         "map_type": _map_type,
@@ -63,11 +62,13 @@ def _dimensions(function: Function) -> list[str]:
     return list(dict.fromkeys(extent for extent in extents if isinstance(extent, str)))
 
 
-def _named_by(steps: list[Any], kind: str, field: str) -> list[str]:
-    names = [step[field] for step in steps if step["kind"] == kind]
-    for inner in (step.get(part, []) for step in steps for part in ("then", "otherwise", "body")):
-        names += _named_by(inner, kind, field)
-    return list(dict.fromkeys(names))
+def _variables(steps: list[Step]) -> dict[str, list[str]]:
+    """The names that steps bind, by the kind of step."""
+    every = list(every_step(steps))
+    return {
+        "read": sorted({step["name"] for step in every if step["kind"] == "read"}),
+        "loop": sorted({step["counter"] for step in every if step["kind"] == "loop"}),
+    }
 
 
 def _width(element: str) -> int:

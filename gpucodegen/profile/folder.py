@@ -14,11 +14,13 @@ from gpucodegen.profile.sampling import Sampler
 from gpucodegen.runtime.folder import BuiltFolder
 
 
-def profile_folder(path: Path, target: Target, options: ProfileOptions) -> Profile:
+def profile_folder(path: Path, target: Target, options: ProfileOptions, only: str | None = None) -> Profile:
     folder = BuiltFolder(path)
     sampler, calls = Sampler(folder, target), first_launches(folder, options.sizes)
     profiles = []
     for dispatch in folder.plan["dispatches"]:
+        if only not in (None, dispatch["name"]):
+            continue
         usage = {"registers": dispatch["registers"], "shared_bytes": dispatch["shared_bytes"]}
         profile = DispatchProfile(
             name=dispatch["name"],

@@ -104,6 +104,18 @@ class CudaDriver:
     def wait_for_all_streams(self) -> None:
         self._call("cuCtxSynchronize")
 
+    def name(self) -> str:
+        return bytes(self._checked("cuDeviceGetName", 256, self._device)).partition(b"\0")[0].decode()
+
+    def event(self) -> Any:
+        return self._call("cuEventCreate", 0)
+
+    def record(self, event: Any, stream: int) -> None:
+        self._call("cuEventRecord", event, stream)
+
+    def milliseconds(self, start: Any, end: Any) -> float:
+        return float(self._call("cuEventElapsedTime", start, end))
+
     def _attribute(self, name: str) -> int:
         attribute = getattr(self._api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
         return int(self._checked("cuDeviceGetAttribute", attribute, self._device))

@@ -47,6 +47,15 @@ class Driver(Protocol):
 
     def wait_for_all_streams(self) -> None: ...
 
+    def name(self) -> str: ...
+
+    def event(self) -> Any:
+        """It lasts as long as the process."""
+
+    def record(self, event: Any, stream: int) -> None: ...
+
+    def milliseconds(self, start: Any, end: Any) -> float: ...
+
 
 def value_of(function: str, returned: tuple[Any, ...], advice: Mapping[str, str]) -> Any:
     """Both vendors' bindings return a status, which is 0 for success, and then any value."""

@@ -38,8 +38,7 @@ class HipDriver:
 
     def check_chip(self, target: str) -> None:
         """A code object runs on one chip only. For a custom target, the driver decides."""
-        chip = self._properties().gcnArchName
-        chip = (chip.decode() if isinstance(chip, bytes) else str(chip)).partition(":")[0]  # gfx942:xnack-
+        chip = _text(self._properties().gcnArchName).partition(":")[0]  # gfx942:xnack-
         if target.startswith("gfx") and target.isalnum() and target != chip:
             raise UserError(
                 f"the kernel is built for {target}, and this GPU is {chip}: "
@@ -84,6 +83,18 @@ class HipDriver:
     def wait_for_all_streams(self) -> None:
         self._call("hipDeviceSynchronize")
 
+    def name(self) -> str:
+        return _text(self._properties().name)
+
+    def event(self) -> Any:
+        return self._call("hipEventCreate")
+
+    def record(self, event: Any, stream: int) -> None:
+        self._call("hipEventRecord", event, stream)
+
+    def milliseconds(self, start: Any, end: Any) -> float:
+        return float(self._call("hipEventElapsedTime", start, end))
+
     def _properties(self) -> Any:
         try:
             return self._checked("hipGetDeviceProperties", self._ordinal)
@@ -103,3 +114,7 @@ class HipDriver:
 
     def _checked(self, function: str, *arguments: object) -> Any:
         return value_of(function, getattr(self._api, function)(*arguments), _ADVICE)
+
+
+def _text(field: object) -> str:
+    return field.decode() if isinstance(field, bytes) else str(field)

@@ -12,6 +12,7 @@ import pytest
 from stand_in_gpu import FUNCTIONS, KERNEL, MODULE, StandInGpu, view
 
 import gpucodegen
+from gpucodegen.model.plan import every_step
 from gpucodegen.runtime.elements import element
 
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-pedantic", "-Werror"]
@@ -46,11 +47,13 @@ class Recorder(StandInGpu):
     def __init__(self, libraries, plan):
         super().__init__(libraries)
         self.effect = lambda name, addresses: None
+        self.offsets = []  # Into the caller's buffers, at which addresses are expected too.
         self._dispatches, self._limits = plan["dispatches"], {}
         self._counts = {
             step["dispatch"]: (len(step["buffers"]), len(step["sizes"]))
             for function in plan["functions"]
-            for step in launches_in(function["steps"])
+            for step in every_step(function["steps"])
+            if step["kind"] == "launch"
         }
 
     def load(self, out, image):
@@ -90,24 +93,22 @@ class Recorder(StandInGpu):
         )
         self.pending[stream].append(lambda: self.effect(dispatch["name"], values[:buffers]))
 
+    def copy(self, destination, source, size, stream):
+        if self.calls[-1].endswith("DtoDAsync"):
+            self.launches.append({"name": "copy", "buffers": [destination, source], "sizes": [size]})
+        else:
+            super().copy(destination, source, size, stream)
+
     def take_launches(self, named, constants):
         """With a name for each address: the caller's, a constant's contents, or its order of appearance."""
         self.wait_for_all()
-        names = {address: name for name, address in named.items()}
+        names = {at + n: (name, n) for name, at in named.items() for n in (0, *self.offsets)}
         names |= {at: block.tobytes() for at, block in self.memory.items() if block.tobytes() in constants}
         launches, self.launches = self.launches, []
         return [
             launch | {"buffers": [names.setdefault(at, -len(names)) for at in launch["buffers"]]}
             for launch in launches
         ]
-
-
-def launches_in(steps):
-    for step in steps:
-        if step["kind"] == "launch":
-            yield step
-        for nested in ("then", "otherwise", "body"):
-            yield from launches_in(step.get(nested, []))
 
 
 class Both:
@@ -118,6 +119,7 @@ class Both:
         self.function = plan["functions"][0]
         self.gpu = Recorder(libraries, plan)
         self.gpu.contexts.append(0x100)
+        self.value = 0  # Of each argument that is a size.
         self._constants = {(folder / each["file"]).read_bytes() for each in self.function["constants"]}
         self._library = _compiled(folder, libraries, cuda=plan["target"].startswith("sm_"))
         self._module = ctypes.create_string_buffer(4096)
@@ -155,6 +157,10 @@ class Both:
         arrays = [
             kind.decode(np.zeros(shape, kind.stored)) for kind, shape in zip(kinds, shapes, strict=True)
         ]
+        arguments = self.function["arguments"]
+        arrays = [
+            self.value if "value" in each else array for each, array in zip(arguments, arrays, strict=True)
+        ]
         call = gpucodegen.load(self.folder, "gpu", self.function["name"]).prepare(*arrays)
         call.launch()
         self.sizes = [call.buffer(each["buffer"]).size for each in self.function["outputs"]]
@@ -174,7 +180,9 @@ class Both:
         sizes = {
             name: size
             for argument, shape in zip(self.function["arguments"], shapes, strict=True)
-            for name, size in zip(argument["shape"], shape, strict=True)
+            for name, size in zip(
+                (*argument["shape"], argument.get("value")), (*shape, self.value), strict=True
+            )
             if isinstance(name, str)
         }
         return list(map(ctypes.c_int64, sizes.values()))

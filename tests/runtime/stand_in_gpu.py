@@ -28,6 +28,9 @@ FUNCTIONS = {
     "cuLaunchKernel": ("launch", "piiiiiiippp"),
     "cuMemAlloc": ("allocate", "pp"),
     "cuMemFree": ("free", "p"),
+    "cuDeviceGetName": ("get_name", "pii"),
+    "cuEventCreate": ("create_event", "pi"),
+    "hipEventCreate": ("create_event", "p"),
     "hipInit": ("initialize", "i"),
     "hipGetDevice": ("get_current_device", "p"),
     "hipSetDevice": ("set_current_device", "i"),
@@ -47,6 +50,8 @@ FUNCTIONS = {
         "MemcpyDtoHAsync": ("copy", "pppp"),
         "MemcpyDtoDAsync": ("copy", "pppp"),
         "StreamSynchronize": ("wait", "p"),
+        "EventRecord": ("record_event", "pp"),
+        "EventElapsedTime": ("elapsed", "ppp"),
     }.items()
 }
 _Hook = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.POINTER(ctypes.c_uint64))

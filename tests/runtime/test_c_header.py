@@ -5,7 +5,7 @@ import json
 import re
 import subprocess
 from functools import cache
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pytest
@@ -116,6 +116,34 @@ def test_a_failed_assertion_stops_the_next_launch(both):
     with pytest.raises(Refused, match=r"^an assertion failed in main: must be positive$"):
         adding.in_c((8,), (8,))
     assert [each["name"] for each in adding.gpu.launches] == ["assert_positive"]
+
+
+def test_loops_and_copies_follow_an_argument_that_is_a_size(both):
+    copy = {"kind": "copy", "source": "a", "target": "sum", "offset": "4 * i", "bytes": "4 * (i % 2)"}
+    inner = {"kind": "loop", "counter": "j", "body": [{"kind": "exit", "condition": "j == i"}]}
+    inner["body"].append(launch("assert_positive", "a", sizes=["10 * i + j"]))
+    arguments = [tensor("a", "n"), tensor("count", type="index") | {"value": "trips"}]
+    loop = {"kind": "loop", "counter": "i", "count": "trips", "body": [copy, inner]}
+    looping = both(addition(arguments=arguments, steps=[loop]))
+    looping.gpu.offsets = [4]
+    assert looping.agree((8,), ()) == []
+    looping.value = 3
+    assert [each["sizes"] for each in looping.agree((8,), ())] == [[4], [10], [20], [21]]
+
+
+def test_data_steers_a_loop_and_a_branch(both):
+    branch = {"kind": "branch", "condition": "left % 2", "otherwise": []}
+    body = [
+        launch("assert_positive", "flag", sizes=["i"]),
+        {"kind": "read", "buffer": "flag", "name": "left"},
+        {"kind": "exit", "condition": "not left"},
+        branch | {"then": [launch("add", "a", "b", "sum", sizes=["left"])]},
+    ]
+    loop = {"kind": "loop", "counter": "i", "body": body}
+    steered = both(addition(temporaries=[{"buffer": "flag", "bytes": 8}], steps=[loop]))
+    values = cycle([3, 2, 1, 0])
+    steered.gpu.effect = lambda name, at: name == "add" or view(at[0], 1, np.int64).put(0, next(values))
+    assert [each["sizes"] for each in steered.agree((8,), (8,))] == [[0], [3], [1], [2], [1], [3]]
 
 
 def test_bad_calls_are_refused_with_the_reason(both, vendor):

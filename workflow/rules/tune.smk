@@ -1,0 +1,9 @@
+# `snakemake tune`; see docs/tuning.md.
+
+
+rule tune:
+    """Search for faster configurations, and write the winners to the folder of tuning files."""
+    localrule: True
+    handover: True  # It uses every core, and has nothing to log.
+    run:
+        build.call("gpucodegen.tune.command:run_rule", "tune", "gpucodegen.tune.options:TuneOptions")
