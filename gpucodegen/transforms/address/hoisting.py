@@ -13,10 +13,11 @@ from mlir.dialects import arith
 
 from gpucodegen.ir.build import at_start, constant, create
 from gpucodegen.ir.types import integer
-from gpucodegen.ir.walk import block_of, body_of
+from gpucodegen.ir.walk import block_of, body_of, name_of
 from gpucodegen.symbolic.conditions import Choice, Maximum, Minimum, NonNegative, Not, maximum
 from gpucodegen.symbolic.division import Division, Quotient
 from gpucodegen.symbolic.index import ONE, Atom, Index, Variable, is_nonnegative
+from gpucodegen.transforms.address.tables import Table, tabulated
 
 
 class HoistingWriter:
@@ -129,15 +130,31 @@ class HoistingWriter:
     def _condition(self, condition: Index) -> ir.Value:
         if condition.constant is not None:
             return self._constant(integer(1), condition.constant)
+        if table := self._table_for(condition):
+            word = self._chain("arith.andi", [self._value(word, self._narrow) for word in table.words])
+            bit = self._op(
+                "arith.shli", self._constant(self._narrow, 1), self._value(table.bit, self._narrow)
+            )
+            return self._compared("ne", self._op("arith.andi", word, bit), self._constant(self._narrow, 0))
         (conjunction,) = condition.terms
         return self._chain("arith.andi", [self._test(atom) for atom in conjunction])
+
+    def _table_for(self, condition: Index) -> Table | None:
+        def depth(index: Index) -> int:
+            return max((self._depth(variable.origin) for variable in index.variables), default=0)
+
+        deepest = depth(condition)
+        is_in_a_loop = name_of(list(self._path)[deepest].owner) == "scf.for"
+        return tabulated(condition, lambda index: depth(index) == deepest) if is_in_a_loop else None
+
+    def _compared(self, predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:
+        kind = ir.IntegerAttr.get(integer(64), arith.CmpIPredicate[predicate])
+        return self._op("arith.cmpi", left, right, type_=integer(1), predicate=kind)
 
     def _test(self, atom: Atom) -> ir.Value:
         if isinstance(atom, NonNegative):
             predicate, *sides = atom.comparison()
-            values = (self._value(side, self._type_for(*sides)) for side in sides)
-            kind = ir.IntegerAttr.get(integer(64), arith.CmpIPredicate[predicate])
-            return self._op("arith.cmpi", *values, type_=integer(1), predicate=kind)
+            return self._compared(predicate, *(self._value(side, self._type_for(*sides)) for side in sides))
         if isinstance(atom, Not):
             return self._op("arith.xori", self._condition(atom.operands[0]), self._constant(integer(1), 1))
         assert isinstance(atom, Variable)

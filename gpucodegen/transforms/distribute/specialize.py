@@ -24,7 +24,6 @@ from gpucodegen.transforms.distribute.tensor_maps import load_tile
 
 _FOR_BOTH_ROLES = ("gpu.block_id", "func.return")
 _FULL, _EMPTY = ZERO, ONE
-_LONGEST_LAG = 2  # Steps from starting a cp.async to waiting for it.
 # Three warpgroups start with 168 registers a thread, and the producer gives up what it does not need.
 _REGISTERS = {"tma": (40, 232), "async": (88, 208), "registers": (152, 176)}
 
@@ -60,7 +59,10 @@ class _Roles:
         self._barriers = allocate(dispatch, [2, self._config.stages], integer(64))
         self._tile_loop = next(iter(enclosing(self._steps.outermost, "scf.for")), None)
         self._all_threads_load = set(self._config.loads) != {"tma"}
-        self._lag = min(self._config.stages - 2, _LONGEST_LAG) if "async" in self._config.loads else 0
+        # Steps from starting a cp.async to waiting for it. The consumers hold two stages.
+        self._lag = (
+            min(self._config.stages - 2, self._config.stages // 2) if "async" in self._config.loads else 0
+        )
         self.thread = thread_number(dispatch, self._read)
         self.consumers = self._config.threads - hopper.WARPGROUP
 
