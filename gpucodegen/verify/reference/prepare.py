@@ -9,6 +9,7 @@ from mlir.dialects.transform import interpreter
 from gpucodegen.verify.boxes import Shape
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.generics import GENERIC, Generic, copied, elementwise
+from gpucodegen.verify.reference.slices import reshape_apart_from_slicing
 from gpucodegen.verify.reference.unlowered import replace_unlowered
 
 ENTRY = "reference"
@@ -70,6 +71,7 @@ def prepare(module: ir.Module, name: str, arguments: Sequence[Shape | Known]) ->
     for op in reversed(ops.nested(root, "transform.named_sequence")):  # A schedule changes no meaning.
         op.erase()
     entry = _add_entry(module, find_function(module, name), arguments)
+    reshape_apart_from_slicing(root)
     ops.run_passes(root, "inline", "symbol-dce")
     entry.attributes["sym_name"] = ir.StringAttr.get(ENTRY)
     if any(op.name.startswith("tosa.") for op in ops.nested(root)):
