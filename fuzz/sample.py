@@ -16,12 +16,20 @@ from gpucodegen.verify.formats import to_stored
 FORMAT = 1
 _HEADER = "// fuzz: "
 _ASSEMBLED_SHARE = 0.25  # The back ends and assemblers cost as much as all the other stages.
-# Each lets a pipeline have what an earlier one would take.
-_SKIPPED = (
-    ["matmul_wgmma"],
-    ["matmul_wgmma", "matmul_mma_sync"],
-    ["warp_reduction", "transpose", "vectorize"],
-)
+# Each with its share of the programs. They let a later pipeline have what an earlier one would take.
+_OPTIONS: list[tuple[float, dict[str, Any]]] = [
+    (0.06, {"skip_pipelines": ["matmul_wgmma"]}),
+    (0.03, {"skip_pipelines": ["matmul_wgmma", "matmul_mma_sync"]}),
+    (0.05, {"skip_pipelines": ["warp_reduction", "transpose", "vectorize"]}),
+    (0.05, {"shared_memory_limit": 12_000}),
+    (0.08, {"allow_tf32": True}),
+]
+# On a small chip, a small tensor gets what a large one would: wide tiles, several in turn, a folded grid.
+_CHIPS: list[tuple[float, dict[str, Any]]] = [
+    (0.15, {"compute_units": 1}),
+    (0.15, {"compute_units": 3}),
+    (0.1, {"max_grid": [5, 65535, 65535]}),
+]
 
 
 @dataclass(frozen=True)
@@ -30,15 +38,19 @@ class Sample:
     seed: int
     arguments: list[tuple[str, list[int]]]  # The element type and the shape of each.
     targets: list[str]
-    skip_pipelines: list[str]
+    options: dict[str, Any]
+    chip: dict[str, Any]  # Facts that replace the target's own.
     assembles: bool
 
     @classmethod
     def of(cls, program: Program, seed: int, targets: list[str]) -> Self:
         choices = Random(f"options {seed}")
-        skipped = choices.choice(_SKIPPED) if choices.random() < 0.2 else []
+        options, chip = (
+            {key: value for share, each in table if choices.random() < share for key, value in each.items()}
+            for table in (_OPTIONS, _CHIPS)
+        )
         arguments = [(each.element, list(each.sizes)) for each in program.arguments()]
-        return cls(str(program), seed, arguments, targets, skipped, choices.random() < _ASSEMBLED_SHARE)
+        return cls(str(program), seed, arguments, targets, options, chip, choices.random() < _ASSEMBLED_SHARE)
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -13,6 +13,7 @@ from gpucodegen.build.in_process import compile_in_process, run_stage
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.model.options import Options
 from gpucodegen.model.stage import Files
+from gpucodegen.model.target import Target
 from gpucodegen.stages.launch import launch_plan
 from gpucodegen.stages.table import LAUNCH
 from gpucodegen.targets.usage import Usage
@@ -41,7 +42,8 @@ def _imported(source: str) -> Files:
 
 
 def _compiled(sample: Sample, name: str) -> Files:
-    target, options = load_target(name), Options.model_validate({"skip_pipelines": sample.skip_pipelines})
+    target = Target.model_validate(load_target(name).model_dump() | sample.chip)
+    options = Options.model_validate(sample.options)
     files = dict(_imported(sample.source))
     for stage in runnable_stages(target)[1:]:
         print(f"stage: {stage.name}", flush=True)

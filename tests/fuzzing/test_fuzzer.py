@@ -55,7 +55,7 @@ def test_a_planted_bug_is_found(monkeypatch):
       %z = arith.addf %x, %y : tensor<5xf32>
       return %z : tensor<5xf32>
     }"""
-    adding, run_stage = Sample(source, 0, [("f32", [5])] * 2, ["sm_90"], [], False), trial.run_stage
+    adding, run_stage = Sample(source, 0, [("f32", [5])] * 2, ["sm_90"], {}, {}, False), trial.run_stage
     assert trial.attempt(adding, "sm_90")["verdict"]
 
     def subtracting(*arguments):
@@ -85,7 +85,7 @@ def test_a_crash_costs_one_program(judge, monkeypatch):
 
 
 def test_a_refusal_is_a_fault_and_a_file_needs_its_first_line(tmp_path):
-    (tmp_path / "refused.mlir").write_text(str(Sample("func.func @main(", 0, [], ["sm_90"], [], False)))
+    (tmp_path / "refused.mlir").write_text(str(Sample("func.func @main(", 0, [], ["sm_90"], {}, {}, False)))
     (tmp_path / "plain.mlir").write_text("func.func @main() { return }")
     command = [sys.executable, "-m", "fuzz", tmp_path / "refused.mlir", tmp_path / "plain.mlir"]
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
