@@ -36,6 +36,12 @@ def converted(name: str, operand: Scalar, type_: ir.Type) -> Scalar:
     return Apply(name, (operand,), type_, (), None)
 
 
+def cast(operand: Scalar, type_: ir.Type) -> Scalar:
+    """Between floats."""
+    name = "arith.extf" if bits_of(operand.type) < bits_of(type_) else "arith.truncf"
+    return operand if operand.type == type_ else converted(name, operand, type_)
+
+
 def compared(predicate: arith.CmpIPredicate | arith.CmpFPredicate, left: Scalar, right: Scalar) -> Scalar:
     name = "arith.cmpf" if is_float(left.type) else "arith.cmpi"
     return Apply(

@@ -16,6 +16,8 @@ from gpucodegen.frontend.shortcuts import take_shortcuts
 from gpucodegen.frontend.siblings import with_siblings_merged
 from gpucodegen.frontend.splitting import leaves_the_gpu_idle, with_long_reductions_split
 from gpucodegen.frontend.uses import Use, uses_in
+from gpucodegen.frontend.winograd import with_winograd
+from gpucodegen.model.options import Options
 from gpucodegen.symbolic.index import product
 from gpucodegen.symbolic.shapes import estimate
 
@@ -25,11 +27,13 @@ _LARGE = 1 << 20  # Stands for a dynamic size, so that rounding it up to whole p
 Reader = tuple[Kernel, Use]
 
 
-def fuse(results: Sequence[Node]) -> list[Kernel]:
+def fuse(results: Sequence[Node], options: Options = Options()) -> list[Kernel]:  # noqa: B008
     """The kernels that compute the results, in an order in which they can run."""
-    fuse_attention(results)
+    if options.fuse_attention:
+        fuse_attention(results)
     take_shortcuts(results)
-    nodes = with_products_reshaped(with_long_reductions_split(needed_for(results)), results)
+    nodes = with_winograd(needed_for(results)) if options.winograd else needed_for(results)
+    nodes = with_products_reshaped(with_long_reductions_split(nodes), results)
     epilogues = _epilogues(nodes, results)
     absorbed = {member for members in epilogues.values() for member in members[:-1]}
     stored = {*results, *epilogues, *(node for node in nodes if node.must_be_stored)}
@@ -56,6 +60,8 @@ def fuse(results: Sequence[Node]) -> list[Kernel]:
         else:
             computing = [_kernel_for(node, epilogues.get(node))]
             kernels += computing
+        for kernel in computing:
+            kernel.roundings |= node.roundings
         for operand in node.operands:
             readers[operand].update(dict.fromkeys(computing))
     return with_siblings_merged(kernels[::-1])

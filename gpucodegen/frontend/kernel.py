@@ -1,6 +1,6 @@
 """The work of one dispatch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gpucodegen.frontend.nodes import Computed, Node, nodes_read_by
 from gpucodegen.frontend.scalars import Loop, Scalar
@@ -18,6 +18,7 @@ class Kernel:
     rows: frozenset[Loop] | None = None  # The loops that its reductions are indexed by.
     is_sealed: bool = False  # It holds a reduction that cannot share a dispatch with another.
     keeps_unit_loop: bool = False  # A contraction needs both its sides, however thin.
+    roundings: dict[str, str] = field(default_factory=dict)  # Of all the nodes that it computes.
 
     @property
     def inputs(self) -> list[Node]:

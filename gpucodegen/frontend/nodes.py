@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 from mlir import ir
@@ -68,6 +68,7 @@ class Computed(Node):
         self.source = source
         self.label = label
         self.must_be_stored = False
+        self.roundings: Mapping[str, str] = {}  # That the source does not have, as launch.json names them.
 
     @staticmethod
     def of(shape: Shape, formula: Callable[[Point], Scalar], source: str | None) -> Computed:

@@ -26,7 +26,7 @@ def outline(kernel: Kernel, name: str, assertions: Sequence[str]) -> Signature:
     def write_reduction(reduce: Reduce) -> Stored:
         with located(reduce.source):
             if isinstance(reduce, Attention):
-                attributes.put(function, attributes.ATTENTION, reduce.adds_a_rounding)
+                attributes.mark(function, attributes.ATTENTION)
                 return Stored(write_attention(reduce, rows, writer), rows)
             starts = [writer.elementwise(rows, start) for start in reduce.starts]
             results = writer.generic(
@@ -36,6 +36,8 @@ def outline(kernel: Kernel, name: str, assertions: Sequence[str]) -> Signature:
 
     with located(next(iter(kernel.bodies)).source):
         function = func.FuncOp(name, ([], []))
+        if kernel.roundings:
+            attributes.put(function, attributes.ROUNDINGS, kernel.roundings)
         signature = Signature(function, assertions)
         writer = GenericWriter(signature, write_reduction)
         with ir.InsertionPoint(function.entry_block):

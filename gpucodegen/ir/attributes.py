@@ -6,7 +6,8 @@ from mlir import ir
 
 PLAN = "gcg.plan"  # On the module: the `functions` of launch.json.
 CONFIG = "gcg.config"  # On a dispatch: its LoweringConfig.
-ATTENTION = "gcg.attention"  # On a dispatch that is one: whether it rounds its weights.
+ATTENTION = "gcg.attention"  # On a dispatch that is one.
+ROUNDINGS = "gcg.roundings"  # On a dispatch: its `weights_type` or `winograd_type` in launch.json.
 LAUNCH = "gcg.launch"  # On a dispatch, once distributed: `grid`, `block`, and later `shared_bytes`.
 SWIZZLED = "gcg.swizzled"  # On a shared allocation: see layouts/shared.py.
 ORDERED = "gcg.ordered"  # On a shared allocation: its accesses have their barriers already.

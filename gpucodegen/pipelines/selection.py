@@ -24,9 +24,11 @@ from gpucodegen.pipelines.transpose import Transpose
 from gpucodegen.pipelines.vector_distribute import VectorDistribute
 from gpucodegen.pipelines.vectorize import Vectorize
 from gpucodegen.pipelines.warp_reduction import WarpReduction
+from gpucodegen.pipelines.winograd import Winograd
 from gpucodegen.symbolic.index import Index, product
 
 STRATEGIES: tuple[Pipeline, ...] = (
+    Winograd(),
     HopperAttention(),
     BufferedAttention(),
     *map(ImplicitGemm, (MatmulWgmma(), MatmulMmaSync(), VectorDistribute(), MatmulSimt())),

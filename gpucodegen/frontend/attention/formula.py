@@ -15,4 +15,3 @@ class Attention(Reduce):
 
     sharpness: float  # Multiplies every score.
     zeroes_masked_rows: bool  # A row with no score above minus infinity gives 0, and not NaN.
-    adds_a_rounding: bool  # The weights take the values' type, which in the source only the result does.

@@ -9,7 +9,7 @@ from mlir import ir
 from gpucodegen.frontend.attention.formula import Attention
 from gpucodegen.frontend.attention.masks import taken_apart
 from gpucodegen.frontend.attention.softmax import Softmax, softmax_along
-from gpucodegen.frontend.formulas import applied, converted, number, operands_of, truth, unwidened, zero
+from gpucodegen.frontend.formulas import applied, cast, number, operands_of, truth, unwidened, zero
 from gpucodegen.frontend.nodes import Computed, Node, needed_for, reductions_in
 from gpucodegen.frontend.reductions import factors, is_contraction
 from gpucodegen.frontend.scalars import Accumulator, Checked, Load, Reduce, Scalar, Verbatim, rewrite
@@ -63,7 +63,9 @@ def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> 
         softmax = softmax_along(keys, weight)
         if softmax and (fused := _attention(average, softmax, unwidened(weight).type, value, result_type)):
             node.replace(average, _started(average, fused))
-            node.label = "attention"
+            node.label, narrow = "attention", fused.updates[2].type
+            if is_half(narrow) and unwidened(weight).type != narrow:
+                node.roundings = {"weights_type": str(narrow)}
             return
 
 
@@ -91,7 +93,7 @@ def _attention(
 
     scaled: Scalar = product
     for scale in (*query_scales, *key_scales):
-        scaled = applied("arith.mulf", scaled, _as(scale, total))
+        scaled = applied("arith.mulf", scaled, cast(scale, total))
     scaled = _started(dot, scaled)
     whole = rewrite(softmax.score, replace=lambda part: scaled if part is dot else part)
     # A mask with an element for each score is never stored either.
@@ -101,26 +103,20 @@ def _attention(
     if any(map(_has_effects, (whole, *operands))) or any(is_byte_float(each.type) for each in operands):
         return None
     score = taken_apart(whole, keys)
-    kept = _as(score.value, total)
+    kept = cast(score.value, total)
     if score.visible != 1:
         kept = applied("arith.select", truth(score.visible), kept, number(-math.inf, total))
 
     is_narrow = query.type == key.type == value.type and value.type in (weight_type, result_type)
     operand_type = value.type if is_narrow else total
-    updates = (*(_as(each, operand_type) for each in operands), kept)
-    adds_a_rounding = is_half(operand_type) and weight_type != operand_type
-    options = (score.sharpness, softmax.zeroes_masked_rows, adds_a_rounding)
+    updates = (*(cast(each, operand_type) for each in operands), kept)
+    options = (score.sharpness, softmax.zeroes_masked_rows)
     return Attention((keys, head), (product,), (), updates, average.source, *options)
 
 
 def _started(original: Reduce, total: Scalar) -> Scalar:
     (start,) = original.starts
     return total if start is zero(start.type) else applied("arith.addf", start, total)
-
-
-def _as(scalar: Scalar, type_: ir.Type) -> Scalar:
-    cast = "arith.extf" if bits_of(scalar.type) < bits_of(type_) else "arith.truncf"
-    return scalar if scalar.type == type_ else converted(cast, scalar, type_)
 
 
 def _expanded(scalar: Scalar, is_wanted: Callable[[Load], bool]) -> Scalar:

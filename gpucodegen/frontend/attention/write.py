@@ -7,7 +7,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.frontend.attention.formula import Attention
-from gpucodegen.frontend.formulas import applied, compared, converted, number, zero
+from gpucodegen.frontend.formulas import applied, cast, compared, number, zero
 from gpucodegen.frontend.generics import GenericWriter, Stored
 from gpucodegen.frontend.scalars import Accumulator, Loop, Scalar
 from gpucodegen.ir.types import bits_of
@@ -23,9 +23,6 @@ def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericW
     queries = [loop for loop in rows if loop in varying]
     pairs, nothing = [*queries, keys], zero(total)
 
-    def widened(scalar: Scalar) -> Scalar:
-        return scalar if scalar.type == total else converted("arith.extf", scalar, total)
-
     def computed(loops: Sequence[Loop], body: Scalar) -> Scalar:
         return writer.remembered(writer.elementwise(loops, body), loops)
 
@@ -36,7 +33,7 @@ def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericW
         (result,) = writer.generic(loops, [applied(op, running, term)], starts, [running], kept, (keys, head))
         return Stored(result, kept)
 
-    dot = applied("arith.mulf", widened(query), widened(key))
+    dot = applied("arith.mulf", cast(query, total), cast(key, total))
     writer.stored[product] = reduced([*pairs, head], "arith.addf", dot, nothing)
     scores = computed(pairs, score)
     greatest = writer.remembered(
@@ -46,8 +43,7 @@ def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericW
     exponent = applied("arith.mulf", applied("arith.subf", scores, greatest), to_exponent)
     weights = computed(pairs, applied("math.exp2", exponent))
     weight_sum = writer.remembered(*reduced(pairs, "arith.addf", weights, nothing))
-    narrow = weights if value.type == total else converted("arith.truncf", weights, value.type)
-    weighted = applied("arith.mulf", widened(narrow), widened(value))
+    weighted = applied("arith.mulf", cast(cast(weights, value.type), total), cast(value, total))
     sums = writer.remembered(*reduced([*rows, keys], "arith.addf", weighted, nothing))
     share = applied("arith.divf", number(1, total), weight_sum)
     if attention.zeroes_masked_rows:

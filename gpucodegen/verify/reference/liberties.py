@@ -21,6 +21,8 @@ class Liberties:
     tf32: bool = False
     fast_math: bool = False
     narrow_sums: bool = False  # A 16-bit contraction may add in 16 bits, as its source says.
+    weights_type: str | None = None  # What attention rounds its softmax to.
+    winograd_type: str | None = None  # What a Winograd convolution rounds its transformed factors to.
     demoted: tuple[tuple[str, str], ...] = ()
 
     @staticmethod
@@ -30,6 +32,8 @@ class Liberties:
             tf32=any(each.get("tf32", False) for each in dispatches),
             fast_math=any(each.get("fast_math", False) for each in dispatches),
             narrow_sums=any(each["pipeline"] == "transform_dialect" for each in dispatches),
+            weights_type=_coarsest(each.get("weights_type") for each in dispatches),
+            winograd_type=_coarsest(each.get("winograd_type") for each in dispatches),
             demoted=tuple((demoted or {}).items()),
         )
 
@@ -55,6 +59,10 @@ class Liberties:
         if name not in ("math.exp", "math.exp2", "math.tanh"):
             error = ((last > 0.0) & (last < single.least_normal)).choose(float("inf"), error)
         return Number(result.value, result.variance + (error / DEVIATIONS).squared())
+
+
+def _coarsest(types: Iterable[str | None]) -> str | None:
+    return max(filter(None, types), key=lambda name: float_format(name).roundoff, default=None)
 
 
 def round_what_enters(entry: ir.Operation, liberties: Liberties) -> None:

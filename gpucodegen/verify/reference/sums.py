@@ -7,6 +7,7 @@ from mlir import ir
 
 from gpucodegen.verify.formats import DEVIATIONS, Format
 from gpucodegen.verify.reference import ops, rounding
+from gpucodegen.verify.reference.factors import factor_scatter
 from gpucodegen.verify.reference.generics import Generic, create_generic, elementwise
 from gpucodegen.verify.reference.reals import Real, f64, pack, pair_type, real, unpack
 from gpucodegen.verify.reference.rounding import Number
@@ -64,11 +65,14 @@ def split_sums(generic: Generic, helpers: Helpers) -> None:
         truncated = [
             liberties.tf32 and each.product is not None and str(each.term.type) == "f32" for each in sums
         ]
+        scatter = factor_scatter(generic, liberties) if sums[0].product else 0.0
         totals = list(_totalling(generic, sums).results)
         results = []
         for position, output in enumerate(generic.outputs):
             start, types = generic.operands[output], (inner[position], formats[position])
-            conclude = partial(_call_conclusion, helpers, *types, truncated[position], counts[position])
+            conclude = partial(
+                _call_conclusion, helpers, *types, truncated[position], scatter, counts[position]
+            )
             inputs = [start, *totals[2 * position : 2 * position + 2]]
             results.append(elementwise(inputs, ops.empty_like(start), conclude).result)
     ops.replace(generic.op, *results)
@@ -125,16 +129,19 @@ def _add_term(total: ir.Value, sizes: ir.Value, sum_: Sum) -> list[ir.Value]:
 
 
 def _call_conclusion(
-    helpers: Helpers, inner: Format, format_: Format, is_truncated: bool, *operands: ir.Value
+    helpers: Helpers, inner: Format, format_: Format, is_truncated: bool, scatter: float, *operands: ir.Value
 ) -> ir.Value:
-    name = f"pairs.sum.{inner.name}.{format_.name}.{is_truncated}"
-    return helpers.call(name, operands, pair_type(), partial(_conclusion, inner, format_, is_truncated))
+    name = f"pairs.sum.{inner.name}.{format_.name}.{is_truncated}.{scatter}"
+    return helpers.call(
+        name, operands, pair_type(), partial(_conclusion, inner, format_, is_truncated, scatter)
+    )
 
 
 def _conclusion(
     inner: Format,
     format_: Format,
     is_truncated: bool,
+    scatter: float,
     lean: Real,
     count: ir.Value,
     start: ir.Value,
@@ -150,6 +157,8 @@ def _conclusion(
     variance = first.variance + shared + (worst * (_GROWTH / DEVIATIONS)).squared() * roundings
     if is_truncated:  # Both factors lose bits towards zero: a bias that the terms share, and some scatter.
         variance += ((terms.value * (2 / DEVIATIONS)).squared() + squares * 0.25) * _TF32_STEP**2
+    if scatter:
+        variance += squares * scatter
     return rounding.inexact(Number(first.value + terms.value, variance), format_, lean).packed()
 
 
