@@ -1,6 +1,7 @@
 """The bytes of a constant tensor, as a buffer holds them."""
 
 import math
+import re
 
 import numpy as np
 from mlir import ir
@@ -28,6 +29,21 @@ def stored_bytes(op: ir.OpView) -> bytes:
     if len(data) != count * bytes_of(type_):
         raise error_at(op, f"this constant's resource has {len(data)} bytes, which is not what {type_} holds")
     return data
+
+
+def with_parts_side_by_side(op: ir.OpView) -> ir.Attribute:
+    """A complex constant as floats, with a last dimension of 2. Of a splat, only that dimension."""
+    type_ = op.result.type
+    parts = ir.RankedTensorType.get([*type_.shape, 2], type_.element_type.element_type)
+    # The bindings cannot hold an attribute of complex numbers, but they can print its op.
+    module, inside = _scratch_function(type_)
+    with inside:
+        func.return_([op.operation.clone().result])
+    if not (found := re.search(r"dense<([^>]*)>", str(module))):
+        return ir.Attribute.parse(f'dense<"0x{_resource_bytes(op).hex()}"> : {parts}')
+    if found[1].startswith("("):
+        parts = ir.RankedTensorType.get([2], parts.element_type)
+    return ir.Attribute.parse(f"dense<{found[1].replace('(', '[').replace(')', ']')}> : {parts}")
 
 
 def _scratch_function(type_: ir.Type) -> tuple[ir.Module, ir.InsertionPoint]:

@@ -1,48 +1,83 @@
 """Reading a function into a graph of tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
 
-from gpucodegen.frontend.branches import chosen
-from gpucodegen.frontend.nodes import Computed, Node
+from gpucodegen.frontend.as_written import keep_for_routine, keep_for_schedule
+from gpucodegen.frontend.block import Block, as_node
+from gpucodegen.frontend.nodes import Node
+from gpucodegen.frontend.parts import Part
+from gpucodegen.frontend.read_branches import read_if
 from gpucodegen.frontend.read_linalg import read_linalg_op
+from gpucodegen.frontend.read_loops import read_for, read_while
 from gpucodegen.frontend.read_scalar import read_scalar_op, unsupported
+from gpucodegen.frontend.read_scan import read_scan
 from gpucodegen.frontend.read_tensor import TENSOR_READERS
-from gpucodegen.frontend.scalars import Checked, Data, Scalar, Symbolic
-from gpucodegen.frontend.scope import Scope, check_type, signless
+from gpucodegen.frontend.scalars import Symbolic
+from gpucodegen.frontend.scope import Scope, SizeFromData, check_type, signless
 from gpucodegen.frontend.sizes import SizeChecks
-from gpucodegen.ir.module import error_at, source_name
-from gpucodegen.ir.walk import body_of, name_of, ops_in
+from gpucodegen.ir.directions import SCHEDULED
+from gpucodegen.ir.module import error_at
+from gpucodegen.ir.types import bits_of, is_boolean, is_float
+from gpucodegen.ir.walk import body_of, name_of, ops_in, terminator
 from gpucodegen.model.plan import Check
-from gpucodegen.symbolic.index import Index
+from gpucodegen.symbolic.index import ANY_SIZE, Index, Variable
 from gpucodegen.symbolic.shapes import Shape, size_variable
+
+_CONTROL = {"scf.for": read_for, "scf.if": read_if, "scf.while": read_while}
 
 
 @dataclass(frozen=True)
 class Graph:
     function: ir.OpView
     signature: list[Shape]  # With a name of its own for each dynamic size.
+    values: Mapping[int, Index]  # The scalar arguments that are sizes, by position.
     checks: list[Check]
     arguments: list[Node]
     results: list[Node]
-    effects: list[Node]  # Computed only for their assertions.
+    parts: list[Part]  # The last is the work that gives the results.
 
 
 def read_function(function: ir.OpView) -> Graph:
     if len(function.body.blocks) > 1:
-        raise error_at(function, "this function branches between blocks; write it as one block")
-    for type_ in (*function.type.inputs, *function.type.results):
+        raise error_at(function, "this function branches between blocks; use scf.for, scf.while and scf.if")
+    types = list(function.type.inputs)
+    for type_ in (*types, *function.type.results):
         check_type(function, type_)
-    signature = [_named_shape(number, type_) for number, type_ in enumerate(function.type.inputs)]
-    checks = SizeChecks()
-    tensors = _read(function, signature, checks)
+    signature = [_named_shape(number, type_) for number, type_ in enumerate(types)]
+    values: dict[int, Index] = {}
+    while True:
+        checks, arguments = SizeChecks(), _arguments(signature, types)
+        try:
+            read = _read(function, arguments, values, checks)
+            break
+        except SizeFromData as error:
+            numbers = [
+                n for n, node in enumerate(arguments) if node in error.tensors and _may_be_size(types[n])
+            ]
+            if not numbers:
+                raise
+            values |= {number: _named_value(number, types[number]) for number in numbers}
     if checks.solved:
         # Again, with one name for sizes that the checks make equal: fusion and alignment depend on it.
         shapes = [tuple(size.substitute(checks.solved.get) for size in shape) for shape in signature]
-        tensors = _read(function, shapes, SizeChecks())
-    return Graph(function, signature, list(checks.checks.values()), *tensors)
+        solved = {number: size.substitute(checks.solved.get) for number, size in values.items()}
+        read = _read(function, arguments := _arguments(shapes, types), solved, SizeChecks())
+    return Graph(function, signature, values, list(checks.checks.values()), arguments, *read)
+
+
+def _arguments(shapes: Sequence[Shape], types: Sequence[ir.Type]) -> list[Node]:
+    return [Node(shape, signless(type_)) for shape, type_ in zip(shapes, types, strict=True)]
+
+
+def _may_be_size(type_: ir.Type) -> bool:
+    return not (isinstance(type_, ir.ShapedType) or is_float(type_) or is_boolean(type_))
+
+
+def _named_value(number: int, type_: ir.Type) -> Index:
+    return Variable(f"arg{number}_value", (0, min(2 ** (bits_of(type_) - 1) - 1, ANY_SIZE[1]))).index
 
 
 def _named_shape(number: int, type_: ir.Type) -> Shape:
@@ -54,63 +89,42 @@ def _named_shape(number: int, type_: ir.Type) -> Shape:
 
 
 def _read(
-    function: ir.OpView, shapes: Sequence[Shape], checks: SizeChecks
-) -> tuple[list[Node], list[Node], list[Node]]:
-    scope, block = Scope(checks), body_of(function)
-    arguments = [
-        Node(shape, signless(value.type)) for value, shape in zip(block.arguments, shapes, strict=True)
-    ]
-    for value, node in zip(block.arguments, arguments, strict=True):
-        scope.values[value] = node if isinstance(value.type, ir.ShapedType) else node.load(())
-
-    def as_node(meaning: Node | Scalar) -> Node:
-        return meaning if isinstance(meaning, Node) else Computed((), meaning, source_name(function.location))
-
-    effects = []
-    *ops, last = block.operations
-    for op in ops:
-        _read_op(op, scope)
-        for condition, message in scope.assertions:
-            if isinstance(condition, Symbolic) and not any(
-                isinstance(v, Data) for v in condition.index.variables
-            ):
-                checks.assume(condition.index, message)
-            else:
-                effects.append(as_node(Checked(condition, message, condition)))
-        scope.assertions.clear()
-    return arguments, [as_node(scope.values[value]) for value in last.operands], effects
+    function: ir.OpView, arguments: Sequence[Node], values: Mapping[int, Index], checks: SizeChecks
+) -> tuple[list[Node], list[Part]]:
+    block = Block(Scope(checks), _read_op)
+    meanings = [Symbolic(values[n], node.type) if n in values else node for n, node in enumerate(arguments)]
+    block.read(body_of(function), meanings)
+    if SCHEDULED in function.attributes and block.parts:
+        raise error_at(function, "a schedule cannot apply around a loop or a branch on tensors; tune its ops")
+    keep_for_schedule(function, block.scope)
+    block.cut()
+    returned = terminator(body_of(function)).operands
+    return [as_node(block.scope.values[value], function) for value in returned], block.parts
 
 
-def _read_op(op: ir.OpView, scope: Scope) -> None:
-    if not any(isinstance(result.type, ir.ShapedType) for result in op.results):
+def _gives_tensors(op: ir.OpView) -> bool:
+    return any(isinstance(result.type, ir.ShapedType) for result in op.results)
+
+
+def _read_op(op: ir.OpView, block: Block) -> None:
+    name, scope = name_of(op), block.scope
+    if name in _CONTROL and any(map(_gives_tensors, (op, *ops_in(op)))):
+        _CONTROL[name](op, block)
+        return
+    if not _gives_tensors(op):
         read_scalar_op(op, scope)
         return
-    if name_of(op) == "scf.if":
-        _read_branches(op, scope)
-        return
-    if name_of(op) not in TENSOR_READERS and not name_of(op).startswith("linalg."):
+    read_all = (
+        read_linalg_op if name.startswith("linalg.") else read_scan if name == "tm_tensor.scan" else None
+    )
+    if name not in TENSOR_READERS and not read_all:
         raise unsupported(op)
     for result in op.results:
         check_type(op, result.type)
-    reader = TENSOR_READERS.get(name_of(op))
-    for result, node in zip(
-        op.results, [reader(op, scope)] if reader else read_linalg_op(op, scope), strict=True
-    ):
+    nodes = read_all(op, scope) if read_all else [TENSOR_READERS[name](op, scope)]
+    for result, node in zip(op.results, nodes, strict=True):
         scope.values[result] = node
         for dim, size in enumerate(node.shape):
             if not result.type.is_dynamic_dim(dim):
                 scope.checks.equal(op, size, Index.of(result.type.shape[dim]))
-
-
-def _read_branches(op: ir.OpView, scope: Scope) -> None:
-    """Tensors of the side not taken may be computed too, so the shapes on both sides are checked."""
-    for assertion in ops_in(op, "cf.assert"):
-        raise error_at(assertion, "cf.assert is not supported in an scf.if on tensors; move it outside")
-    sides = []
-    for number in (0, 1):
-        *ops, last = body_of(op, number).operations
-        for inner in ops:
-            _read_op(inner, scope)
-        sides.append([scope.values[value] for value in last.operands])
-    for result, then, otherwise in zip(op.results, *sides, strict=True):
-        scope.values[result] = chosen(op, scope, then, otherwise)
+    keep_for_routine(op, scope)

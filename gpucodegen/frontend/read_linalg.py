@@ -8,10 +8,12 @@ from mlir.dialects import linalg
 from gpucodegen.frontend.formulas import guarded
 from gpucodegen.frontend.nodes import Computed, Node
 from gpucodegen.frontend.read_scalar import read_body, unsupported
+from gpucodegen.frontend.read_scan import as_a_scan
 from gpucodegen.frontend.reductions import canonical
 from gpucodegen.frontend.scalars import Accumulator, Loop, Reduce, Scalar
 from gpucodegen.frontend.scope import Scope
 from gpucodegen.frontend.terms import with_one_term
+from gpucodegen.frontend.two_products import as_two_contractions
 from gpucodegen.frontend.winners import by_its_winner
 from gpucodegen.ir.index_ops import apply_map
 from gpucodegen.ir.module import error_at, source_name
@@ -128,5 +130,6 @@ def _result(op: ir.OpView, outputs: list[_Output], loops: Sequence[Loop]) -> Nod
     reduce = Reduce(longer, tuple(starts), tuple(starts.values()), tuple(updates), source)
     if not reduced:
         return Computed(main.loops, reduce.first_step(()), source, label)
-    body = by_its_winner(reduce, main.loops) or canonical(with_one_term(reduce))
+    special = (rewritten(reduce, main.loops) for rewritten in (by_its_winner, as_a_scan, as_two_contractions))
+    body = next(filter(None, special), None) or canonical(with_one_term(reduce))
     return Computed(main.loops, body, source, label)

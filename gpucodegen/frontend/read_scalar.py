@@ -33,10 +33,13 @@ _ON_BYTE_FLOATS = ("arith.extf", "arith.truncf", "arith.bitcast", "arith.select"
 def unsupported(op: ir.OpView) -> CompileError:
     if name_of(op) == "func.call":
         return error_at(op, f"cannot inline this call to {op.callee}; give it a body that does not recurse")
-    if name_of(op).startswith("scf."):
+    if name_of(op) == "stablehlo.custom_call":
+        target = op.attributes["call_target_name"].value
         return error_at(
-            op, f"{name_of(op)} is supported on scalars only; unroll it, or call the kernel in a loop"
+            op, f"this calls {target}, which is not in the file; compute that part outside the kernel"
         )
+    if name_of(op).startswith("scf."):
+        return error_at(op, f"{name_of(op)} is not supported here; use scf.for, scf.while or scf.if")
     return error_at(op, f"{name_of(op)} is not supported; write it with linalg, tensor, arith and math ops")
 
 

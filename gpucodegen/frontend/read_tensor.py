@@ -8,7 +8,7 @@ from gpucodegen.frontend.constants import stored_bytes
 from gpucodegen.frontend.formulas import converted, guarded, literal, zero
 from gpucodegen.frontend.nodes import Computed, Constant, Node
 from gpucodegen.frontend.read_scalar import read_body, unsupported
-from gpucodegen.frontend.scalars import Data, Scalar, Symbolic, as_index
+from gpucodegen.frontend.scalars import Scalar, Symbolic, as_index, is_known_to_host
 from gpucodegen.frontend.scope import Scope, signless
 from gpucodegen.ir.index_reader import kept_dimensions
 from gpucodegen.ir.module import source_name
@@ -162,11 +162,11 @@ def gather(op: ir.OpView, scope: Scope) -> Node:
     return _computed(op, (*batch, *(ONE if dim in gathered else source.shape[dim] for dim in kept)), element)
 
 
-def _window(op: ir.OpView, scope: Scope, whole: Node) -> tuple[Point, Shape, Point, bool]:
+def window_of(op: ir.OpView, scope: Scope, whole: Node) -> tuple[Point, Shape, Point, bool]:
     """A slice's offsets, sizes and strides, and whether only data decides that it lies inside."""
     offsets, strides = scope.mixed(op.static_offsets, op.offsets), scope.mixed(op.static_strides, op.strides)
     sizes = scope.shape(op, scope.mixed(op.static_sizes, op.sizes))
-    if any(isinstance(variable, Data) for index in (*offsets, *strides) for variable in index.variables):
+    if not all(map(is_known_to_host, (*offsets, *strides))):
         return offsets, sizes, strides, True
     is_empty = less(product(sizes), 1)
     for offset, size, stride, limit in zip(offsets, sizes, strides, whole.shape, strict=True):
@@ -178,7 +178,7 @@ def _window(op: ir.OpView, scope: Scope, whole: Node) -> tuple[Point, Shape, Poi
 
 def extract_slice(op: ir.OpView, scope: Scope) -> Node:
     source, kept = scope.node(op.source), kept_dimensions(op.static_sizes, op.result.type)
-    offsets, sizes, strides, is_unchecked = _window(op, scope, source)
+    offsets, sizes, strides, is_unchecked = window_of(op, scope, source)
 
     def element(point: Point) -> Scalar:
         steps = dict(zip(kept, point, strict=True))
@@ -191,7 +191,7 @@ def extract_slice(op: ir.OpView, scope: Scope) -> Node:
 def insert_slice(op: ir.OpView, scope: Scope) -> Node:
     source, whole = scope.node(op.source), scope.node(op.dest)
     kept = kept_dimensions(op.static_sizes, op.source.type)
-    offsets, sizes, strides, _ = _window(op, scope, whole)
+    offsets, sizes, strides, _ = window_of(op, scope, whole)
     for dim, size in zip(kept, source.shape, strict=True):
         scope.checks.equal(op, sizes[dim], size)
 

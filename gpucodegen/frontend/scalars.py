@@ -202,6 +202,10 @@ def as_index(scalar: Scalar) -> Index:
     return scalar.index if isinstance(scalar, Symbolic) else Data(scalar).index
 
 
+def is_known_to_host(index: Index) -> bool:
+    return not any(isinstance(variable, Data) for variable in index.variables)
+
+
 def rewrite(
     root: Scalar,
     positions: Mapping[Loop, Index] | None = None,

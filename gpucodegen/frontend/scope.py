@@ -8,17 +8,27 @@ from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
-from gpucodegen.frontend.nodes import Node
-from gpucodegen.frontend.scalars import Data, Scalar, as_index
+from gpucodegen.errors import CompileError
+from gpucodegen.frontend.nodes import Node, nodes_read_by
+from gpucodegen.frontend.scalars import Scalar, Symbolic, as_index, is_known_to_host
 from gpucodegen.frontend.scaled_sizes import in_integers
 from gpucodegen.frontend.sizes import SizeChecks
-from gpucodegen.ir.module import error_at
+from gpucodegen.ir.module import error_at, source_name
 from gpucodegen.ir.types import element_of
 from gpucodegen.ir.walk import name_of
 from gpucodegen.symbolic.index import ZERO, Index
 from gpucodegen.symbolic.shapes import Point, Shape
 
 _FLOATS = ("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ", "f16", "bf16", "f32", "f64")
+
+
+class SizeFromData(CompileError):
+    def __init__(self, op: ir.OpView, size: Index) -> None:
+        advice = "derive it from the arguments' shapes, or pass it as a scalar argument"
+        super().__init__(
+            f"the size of this {name_of(op)} depends on data; {advice}", source_name(op.location)
+        )
+        self.tensors = nodes_read_by(Symbolic(size, ir.IndexType.get()))
 
 
 @dataclass(frozen=True)
@@ -51,9 +61,8 @@ class Scope:
         """Sizes that `op` gives its result, once it is certain that a launch plan can have them."""
         sizes = [in_integers(op, size, self.checks) for size in sizes]
         for size in sizes:
-            if any(isinstance(variable, Data) for variable in size.variables):
-                advice = "derive it from the shapes of the arguments instead"
-                raise error_at(op, f"the size of this {name_of(op)} depends on data; {advice}")
+            if not is_known_to_host(size):
+                raise SizeFromData(op, size)
             self.checks.at_most(op, "a size that is not negative", ZERO, size)
         return tuple(sizes)
 

@@ -2,6 +2,7 @@
 
 from mlir import ir
 
+from gpucodegen.frontend.parts import Counter
 from gpucodegen.ir.module import error_at
 from gpucodegen.ir.walk import name_of
 from gpucodegen.model.plan import Check
@@ -12,7 +13,8 @@ from gpucodegen.symbolic.index import Index, Variable, is_nonnegative
 class SizeChecks:
     """Collects the checks that run before any launch, and the equalities that then hold."""
 
-    def __init__(self) -> None:
+    def __init__(self, around_loop: "SizeChecks | None" = None) -> None:
+        self._around_loop = around_loop
         self.checks: dict[str | int, Check] = {}
         self.solved: dict[Variable, Index] = {}
 
@@ -30,7 +32,11 @@ class SizeChecks:
                 self._solve(difference)
 
     def equal(self, op: ir.OpView, first: Index, second: Index) -> None:
-        if self._resolved(first) != self._resolved(second):
+        if self._around_loop and not any(
+            isinstance(v, Counter) for v in (*first.variables, *second.variables)
+        ):
+            self._around_loop.equal(op, first, second)
+        elif self._resolved(first) != self._resolved(second):
             holds = f"{first} == {second}" if (first - second).constant is None else 0
             self._require(op, holds, "two sizes to be equal", first, second)
             self._solve(first - second)

@@ -6,10 +6,18 @@ from contextlib import contextmanager
 from mlir import ir
 
 from gpucodegen.errors import CompileError
+from gpucodegen.foreign.read import BYTECODE, read_module
 from gpucodegen.frontend.annotations import without_locations
+from gpucodegen.frontend.complex_numbers import split_complex_numbers
+from gpucodegen.frontend.loop_nests import cast_to
+from gpucodegen.frontend.read_scalar import unsupported
+from gpucodegen.frontend.scatters import stablehlo_scatter, torch_scatter
+from gpucodegen.frontend.sorts import stablehlo_sort, torch_sort, torch_topk
+from gpucodegen.frontend.text import decoded, require_shallow
 from gpucodegen.ir import schedule
+from gpucodegen.ir.build import before
 from gpucodegen.ir.module import run_passes, source_name
-from gpucodegen.ir.walk import name_of, ops_in
+from gpucodegen.ir.walk import name_of, ops_in, replace
 
 Position = tuple[int, int]
 
@@ -19,6 +27,14 @@ _TOSA_TO_LINALG = (
     "tosa-to-arith{include-apply-rescale}",
     "tosa-to-tensor",
 )
+_FOREIGN = ("chlo.", "sdy.", "stablehlo.", "tm_tensor.", "torch")
+_REWRITES = {
+    "stablehlo.scatter": stablehlo_scatter,
+    "stablehlo.sort": stablehlo_sort,
+    "tm_tensor.scatter": torch_scatter,
+    "tm_tensor.sort": torch_sort,
+    "tm_tensor.topk": torch_topk,
+}
 _DECOMPOSITIONS = {
     "linalg.softmax": "transform.structured.decompose_interface %op : ($) -> $",
     "linalg.pack": """%typed = transform.cast %op : $ to !transform.op<"linalg.pack">
@@ -33,14 +49,11 @@ _DECOMPOSITIONS = {
 
 
 def parse(source: bytes) -> ir.Module:
-    try:
-        text = source.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        lines = source[: error.start].split(b"\n")
-        where = len(lines), len(lines[-1]) + 1
-        raise CompileError("this is not UTF-8 text; save the file as textual MLIR in UTF-8", where) from None
+    if not source.startswith(BYTECODE):
+        require_shallow(text := decoded(source))
+        source = without_locations(text).encode()
     with _reported("correct the MLIR"):
-        return ir.Module.parse(without_locations(text))
+        return read_module(source)
 
 
 def name_ops(module: ir.Module) -> dict[str, Position]:
@@ -60,12 +73,21 @@ def name_ops(module: ir.Module) -> dict[str, Position]:
 def normalize(module: ir.Module) -> None:
     top = module.operation
     with _reported("lower this op to linalg before compiling it"):
-        run_passes(top, "inline", "symbol-dce")
+        for op in ops_in(top, *_REWRITES):
+            with before(op):
+                replace(op, *map(cast_to, _REWRITES[name_of(op)](op), op.results.types))
+        foreign = [op for op in ops_in(top) if name_of(op).startswith(_FOREIGN)]
+        if refused := [op for op in foreign if not name_of(op).endswith((".scan", ".return", ".yield"))]:
+            raise unsupported(refused[0])
+        if not foreign:  # The inliner would abort on a scan, and torch-mlir has run its own.
+            run_passes(top, "inline", "symbol-dce")
         if any(name_of(op).startswith("tosa.") for op in ops_in(top)):
             run_passes(top, *_TOSA_TO_LINALG)
         for op in ops_in(top, *_DECOMPOSITIONS):
             schedule.apply(top, _DECOMPOSITIONS[name_of(op)], op=op)
         run_passes(top, "convert-elementwise-to-linalg", "canonicalize", "cse")
+        for function in public_functions(module):
+            split_complex_numbers(function)
 
 
 def public_functions(module: ir.Module) -> list[ir.OpView]:
@@ -81,7 +103,7 @@ def public_functions(module: ir.Module) -> list[ir.OpView]:
 
 
 def _position(location: ir.Location) -> Position | None:
-    if location.is_a_file() and location.filename == "-" and location.start_line:
+    if location.is_a_file() and location.filename in ("-", "<stdin>") and location.start_line:
         return location.start_line, location.start_col
     return None
 
@@ -97,7 +119,7 @@ def _reported(advice: str) -> Iterator[None]:
         message = " ".join(first.message.split("\n")[0].split())
         if "not found for custom op" in message or "unregistered" in message:
             message = message.split(". ")[0]
-            advice = "export to linalg or TOSA, which upstream MLIR can read"
+            advice = "export to linalg, TOSA or StableHLO"
         elif "is unknown" in message:
             advice = "check the op's name"
         raise CompileError(

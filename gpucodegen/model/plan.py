@@ -117,6 +117,7 @@ class Function(TypedDict):
     constants: list[Constant]
     assertions: list[str]
     steps: list[Step]
+    demoted: NotRequired[dict[str, str]]  # For a float type of the source, the one that it computes in.
 
 
 class TensorMap(TypedDict):
@@ -152,6 +153,7 @@ class Dispatch(TypedDict):
     registers: int
     spill_bytes: int
     tf32: NotRequired[bool]  # It multiplies f32 with only 10 bits of each fraction.
+    fast_math: NotRequired[bool]  # It has one of the functions that the option makes rougher.
     tensor_maps: NotRequired[list[TensorMap]]
 
 

@@ -69,6 +69,11 @@ class PreparedCall:
             raise UserError("there are no results until launch() has succeeded")
         return self._collect()
 
+    @property
+    def dispatches(self) -> set[str]:
+        """Those that it launches. Where data decides, those that it has launched so far."""
+        return {str(key[0]) for key in self._bound}
+
     def buffer(self, name: str) -> Any:
         """The device's memory for a buffer that launch.json names."""
         if name not in self._buffers:

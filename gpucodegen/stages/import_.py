@@ -5,6 +5,8 @@ import json
 from mlir import ir
 
 from gpucodegen.errors import CompileError
+from gpucodegen.frontend.demotion import demote
+from gpucodegen.frontend.directions import Directions
 from gpucodegen.frontend.host import split_into_dispatches
 from gpucodegen.frontend.read_function import read_function
 from gpucodegen.frontend.source import name_ops, normalize, parse, public_functions
@@ -19,23 +21,26 @@ def run(job: Job) -> Files:
         source = parse(job.inputs["source.mlir"])
         positions = name_ops(source)
         try:
-            files = _import(source)
+            files = _import(source, job)
         except CompileError as error:
             # A failed stage leaves no locations.json to look the name up in.
             raise CompileError(error.message, positions.get(str(error.where)) or error.where) from None
     return {**files, "locations.json": json.dumps({"format": 1, "ops": positions}).encode() + b"\n"}
 
 
-def _import(source: ir.Module) -> Files:
+def _import(source: ir.Module, job: Job) -> Files:
     load_dialects("affine", "arith", "func", "linalg", "math", "memref", "scf", "tensor")
+    directions = Directions(source, job.inputs)
     normalize(source)
     module = ir.Module.create()
     plans, files, names = [], dict[str, bytes](), set[str]()
     with ir.InsertionPoint(module.body):
         for function in public_functions(source):
+            demoted = demote(function, job.options)
             plan, constants = split_into_dispatches(read_function(function), names)
-            plans.append(plan)
+            plans.append({**plan, "demoted": demoted} if demoted else plan)
             files |= constants
     attributes.put(module.operation, attributes.PLAN, plans)
     fold(module.operation)
+    directions.write_to(module)
     return {"0-import.mlir": printed(module), **files}

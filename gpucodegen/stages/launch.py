@@ -9,6 +9,7 @@ from mlir import ir
 
 from gpucodegen.header.writer import header_of
 from gpucodegen.ir import attributes
+from gpucodegen.ir.directions import FAST_MATH
 from gpucodegen.ir.module import parsed
 from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.model.plan import Dispatch, LaunchPlan, format_of
@@ -74,6 +75,8 @@ def _describe(kernel: ir.OpView, usage: Usage, vendor: Vendor) -> Dispatch:
     )
     if "instruction" in config and INSTRUCTIONS[config["instruction"]].is_tf32:
         dispatch["tf32"] = True
+    if FAST_MATH in kernel.attributes:
+        dispatch["fast_math"] = True
     if "tensor_maps" in launch:
         dispatch["tensor_maps"] = launch["tensor_maps"]
     return dispatch

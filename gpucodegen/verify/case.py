@@ -10,15 +10,17 @@ import numpy as np
 from gpucodegen.emulator.device import EmulatedDevice
 from gpucodegen.emulator.faults import KernelFault
 from gpucodegen.model.plan import STATUS_BUFFER, Function, Tensor
-from gpucodegen.runtime.elements import Array
+from gpucodegen.runtime.elements import COMPLEX, Array, element
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import resolve
 from gpucodegen.verify.boxes import Shape, Wanted
 from gpucodegen.verify.comparison import Mismatch, Output
 from gpucodegen.verify.inputs import STYLES, Inputs, Parameter, Style, draws
+from gpucodegen.verify.memory import view
 from gpucodegen.verify.reference.function import Reference
 from gpucodegen.verify.reference.liberties import Liberties
+from gpucodegen.verify.reference.prepare import Known
 from gpucodegen.verify.verdict import Check
 
 SOURCE = "source.mlir"
@@ -41,16 +43,29 @@ class Case:
         self.sizes, self.seed = sizes, seed
         self.launches = list(resolve(function["steps"], sizes, folder))
         self.parameters = [
-            Parameter(each["buffer"], each["type"], self._shape(each)) for each in function["arguments"]
+            Parameter(each["buffer"], *self._as_compared(each)) for each in function["arguments"]
         ]
-        self.given = {each.buffer: array for each, array in zip(self.parameters, given, strict=False)}
+        self.given = {
+            each.buffer: view(array, each.type, each.shape)
+            for each, array in zip(self.parameters, given, strict=False)
+        }
+        self._sizing = {
+            each["buffer"]: np.array(sizes[each["value"]], element(each["type"]).stored)
+            for each in function["arguments"]
+            if "value" in each
+        }
         self.outputs = [
-            Output(f"out{place}", each["buffer"], each["type"], self._shape(each))
+            Output(f"out{place}", each["buffer"], *self._as_compared(each))
             for place, each in enumerate(function["results"])
         ]
-        shapes = tuple(each.shape for each in self.parameters)
+        shapes = tuple(
+            Known(int(self._sizing[each.buffer]), is_passed=True)
+            if each.buffer in self._sizing
+            else each.shape
+            for each in self.parameters
+        )
         liberties = Liberties.of((launch.dispatch for launch in self.launches), function.get("demoted"))
-        self.reference = _reference(folder.read_text(SOURCE), function["name"], shapes, liberties)
+        self.reference = _reference(folder.read_bytes(SOURCE), function["name"], shapes, liberties)
         types = [[each.type for each in self.parameters], [each.type for each in self.outputs]]
         if types != self.reference.types:
             takes, gives = (", ".join(each) or "nothing" for each in self.reference.types)
@@ -75,7 +90,7 @@ class Case:
         }
 
     def draws(self, wanted: Wanted | None = None, styles: Sequence[Style] = STYLES) -> Iterator[Inputs]:
-        return draws(self.reference, self.parameters, self.seed, self.given, wanted, styles)
+        return draws(self.reference, self.parameters, self.seed, self._sizing | self.given, wanted, styles)
 
     def read_only(self, arguments: Sequence[Array]) -> dict[str, Array]:
         """The arguments and the constants, by buffer."""
@@ -90,8 +105,12 @@ class Case:
                 return evaluate(allocation["bytes"], self.sizes)
         raise self.folder.damaged(f"launch.json uses the buffer {buffer} but does not define it")
 
-    def _shape(self, tensor: Tensor) -> Shape:
-        return tuple(evaluate(extent, self.sizes) for extent in tensor["shape"])
+    def _as_compared(self, tensor: Tensor) -> tuple[str, Shape]:
+        """A complex number counts as a last axis of two floats."""
+        shape = tuple(evaluate(extent, self.sizes) for extent in tensor["shape"])
+        return (
+            (COMPLEX[tensor["type"]], (*shape, 2)) if tensor["type"] in COMPLEX else (tensor["type"], shape)
+        )
 
 
 @contextmanager

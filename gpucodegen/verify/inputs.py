@@ -129,7 +129,8 @@ def _floats(random: np.random.Generator, count: int, type_: str, role: Role, sty
 def _integers(random: np.random.Generator, count: int, type_: str, role: Role, style: Style) -> Array:
     kind = element(type_)
     if not isinstance(kind, Integer):
-        return random.integers(0, 2, count, np.uint8)
+        is_switch = count == 1 and style.sign  # Both signs between them take both sides of a branch.
+        return np.array([style.sign > 0], np.uint8) if is_switch else random.integers(0, 2, count, np.uint8)
     is_signed = kind.stored.kind == "i"
     stop = min(2 ** (kind.bits - is_signed), role.stop if role.stop is not None else _LARGEST_INTEGER)
     least = role.least if role.least is not None else -stop * (is_signed and style.sign <= 0)

@@ -7,7 +7,9 @@ import numpy as np
 
 from gpucodegen.emulator.faults import KernelFault, UnsupportedKernel
 from gpucodegen.errors import UserError
+from gpucodegen.model.plan import Tensor, has_control
 from gpucodegen.runtime.call import PreparedCall
+from gpucodegen.runtime.elements import COMPLEX, Array, element
 from gpucodegen.runtime.program import Program
 from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.comparison import Mismatch, compare
@@ -22,14 +24,16 @@ def check_whole(case: Case) -> Check:
     inputs = fairest(case.draws())
     require_defined(inputs, case.name)
     with recording_failure(check):
-        _run_and_compare(case, inputs, check)
-        if case.reference.seeks_extremes and not case.given:
+        ran = _run_and_compare(case, inputs, check)
+        if (case.reference.seeks_extremes or has_control(case.function)) and not case.given:
             for one_signed in filter(is_fair, case.draws(styles=ONE_SIGNED)):
-                _run_and_compare(case, one_signed, Check("whole", case.name))
+                ran |= _run_and_compare(case, one_signed, Check("whole", case.name))
+        check.dispatches = [name for name in names if name in ran] + sorted(ran.difference(names))
     return check
 
 
-def _run_and_compare(case: Case, inputs: Inputs, check: Check) -> None:
+def _run_and_compare(case: Case, inputs: Inputs, check: Check) -> set[str]:
+    """Returns the dispatches that ran."""
     call, read_only = _launched(case, inputs), case.read_only(inputs.arrays)
     for name in read_only:
         if call.buffer(name).written().any():
@@ -45,11 +49,17 @@ def _run_and_compare(case: Case, inputs: Inputs, check: Check) -> None:
             raise output.unwritten(missing[0], missing.size)
         got = buffer.read(size).view(output.stored)
         compare(check, output, range(got.size), got, partial(expected.values, place))
+    return call.dispatches
+
+
+def _as_passed(parameter: Tensor, array: Array) -> Array:
+    if parameter["type"] in COMPLEX:
+        return array.view(element(parameter["type"]).stored)[..., 0]
+    return array.view(bool) if parameter["type"] == "i1" else array
 
 
 def _launched(case: Case, inputs: Inputs) -> PreparedCall:
-    pairs = zip(case.parameters, inputs.arrays, strict=True)
-    arguments = [array.view(bool) if parameter.type == "i1" else array for parameter, array in pairs]
+    arguments = map(_as_passed, case.function["arguments"], inputs.arrays)
     call = Program(case.folder, case.device, case.function["name"]).prepare(*arguments)
     try:
         call.launch()

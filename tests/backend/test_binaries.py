@@ -19,9 +19,8 @@ def test_every_target_gets_a_binary_and_a_plan(build, any_target):
     built, vendor = build("mixed", any_target.name), any_target.vendor
     assert elf_kind(built.binary) == (ELF_TYPE[vendor], ELF_MACHINE[vendor])
     assert built.plan["target"] == any_target.name
-    assert built.plan["functions"] == [
-        {"name": "main", "steps": [{"kind": "launch", "dispatch": "reduce", "sizes": ["n"]}]}
-    ]
+    (function,) = built.plan["functions"]
+    assert function["steps"] == [{"kind": "launch", "dispatch": "reduce", "buffers": [], "sizes": [7]}]
     first, second = built.plan["dispatches"]
     assert 0 < first.pop("registers") < 64
     assert first == {

@@ -16,10 +16,13 @@ def function(body, arguments="%x: tensor<4xf32>", result="tensor<4xf32>"):
 FAULTS = {
     "syntax": (function("%y = arith.addf %x %x : tensor<4xf32> // here"), "expected ','"),
     "unknown op": (function("%y = linalg.frobnicate %x // here"), "check the op's name"),
-    "other dialect": (function("%y = stablehlo.abs %x : tensor<4xf32> // here"), "export to linalg or TOSA"),
+    "other dialect": (
+        function("%y = onnx.Abs %x : tensor<4xf32> // here"),
+        "export to linalg, TOSA or StableHLO",
+    ),
     "other dialect, generic form": (
-        function('%y = "tm_tensor.scan"(%x) : (tensor<4xf32>) -> tensor<4xf32> // here'),
-        "export to linalg or TOSA",
+        function('%y = "onnx.Abs"(%x) : (tensor<4xf32>) -> tensor<4xf32> // here'),
+        "export to linalg, TOSA or StableHLO",
     ),
     "undefined value": (function("%y = arith.negf %z : tensor<4xf32> // here"), "undeclared"),
     "invalid op": (
@@ -42,21 +45,25 @@ FAULTS = {
     ),
     "size from data": (
         function(
-            "%y = tensor.splat %v[%n] : tensor<?xf32> // here", "%v: f32, %n: index", result="tensor<?xf32>"
-        ),
+            "%y = tensor.splat %v[%n] : tensor<?xf32> // here",
+            "%v: f32, %t: tensor<index>",
+            result="tensor<?xf32>",
+        ).replace("{", "{ %n = tensor.extract %t[] : tensor<index>", 1),
         "depends on data",
     ),
     "elided constant": (
         function("%y = arith.constant dense_resource<__elided__> : tensor<4xf32> // here"),
         "export again",
     ),
-    "loop on tensors": (
+    "parallel loop on tensors": (
         function(
-            "%y = scf.for %i = %n to %m step %n iter_args(%v = %x) -> tensor<4xf32> { // here\n"
-            "    %w = arith.negf %v : tensor<4xf32>\n    scf.yield %w : tensor<4xf32>\n  }",
-            "%x: tensor<4xf32>, %n: index, %m: index",
+            "%y = scf.forall (%i) in (4) shared_outs(%v = %x) -> tensor<4xf32> { // here\n"
+            "    scf.forall.in_parallel {\n"
+            "      tensor.parallel_insert_slice %one into %v[%i] [1] [1] : tensor<1xf32> into tensor<4xf32>\n"
+            "    }\n  }",
+            "%x: tensor<4xf32>, %one: tensor<1xf32>",
         ),
-        "unroll it",
+        "use scf.for",
     ),
 }
 

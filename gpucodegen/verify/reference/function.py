@@ -1,5 +1,6 @@
 """A function of an MLIR file, as something to evaluate in whole or in part."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,9 +10,11 @@ import numpy as np
 from mlir import ir
 
 from gpucodegen.errors import UserError
+from gpucodegen.foreign.read import BYTECODE, read_module
 from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import Box, Shape, Wanted, slices
 from gpucodegen.verify.reference import ops
+from gpucodegen.verify.reference.complex_values import part_of, restore_complex, set_complex_aside
 from gpucodegen.verify.reference.demand import Demand
 from gpucodegen.verify.reference.liberties import Liberties
 from gpucodegen.verify.reference.lowering import Lowered, lower
@@ -41,20 +44,26 @@ class Evaluation:
 
 class Reference:
     def __init__(
-        self, text: str, name: str, arguments: Sequence[Shape | Known], liberties: Liberties | None = None
+        self,
+        source: str | bytes,
+        name: str,
+        arguments: Sequence[Shape | Known],
+        liberties: Liberties | None = None,
     ) -> None:
         self._context, self._name = ir.Context(), name
         with upstream(self._context, self._name):
-            self._module = ir.Module.parse(text.removeprefix("\ufeff"))
+            self._module = _parsed(source.encode() if isinstance(source, str) else source)
             signature = find_function(self._module, name).attributes["function_type"].value
             self.types = [
-                [str(ops.element_of(each)) for each in part] for part in (signature.inputs, signature.results)
+                [str(part_of(each)) for each in part] for part in (signature.inputs, signature.results)
             ]
             self._entry = prepare(self._module, name, arguments)
             self.roles = roles_of_arguments(self._entry)
             self.seeks_extremes = seeks_extremes(self._entry)
+            set_complex_aside(self._entry)
             separate_writes(self._entry)
             compute_in_pairs(self._entry, liberties or Liberties())
+            restore_complex(self._entry)
             ends = ops.nested(self._entry, "func.return")[-1].operands
             self._results = [(value.type.rank, _dtype(value.type.element_type)) for value in ends]
             self.result_shapes = [ops.shape_of(value) if ops.is_static(value) else None for value in ends]
@@ -106,6 +115,12 @@ def upstream(context: ir.Context, function: str) -> Iterator[None]:
     except (ir.MLIRError, ValueError, RuntimeError) as error:
         reason = "\n".join(str(error).strip().splitlines()[:2])[:400]
         raise NoReference(f"cannot build a reference for {function}: {reason}") from None
+
+
+def _parsed(source: bytes) -> ir.Module:
+    if not source.startswith(BYTECODE):
+        source = source.decode(json.detect_encoding(source)).replace("\r", "\n").encode()
+    return read_module(source)
 
 
 def _dtype(element: ir.Type) -> np.dtype[np.generic]:

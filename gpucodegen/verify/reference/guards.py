@@ -63,6 +63,8 @@ def _when(condition: ir.Value, op: ir.Operation | None, flag: tuple[ir.Value, in
 def _zero(type_: ir.Type) -> ir.Value:
     if isinstance(type_, ir.ComplexType):
         return ops.make("complex.create", [_zero(type_.element_type)] * 2, type_)
+    if isinstance(type_, ir.VectorType):
+        return ops.make("vector.broadcast", [_zero(type_.element_type)], type_)
     if isinstance(type_, ir.FloatType):
         return ops.make("arith.constant", [], type_, value=ir.FloatAttr.get(type_, 0.0))
     return ops.integer(0, type_)

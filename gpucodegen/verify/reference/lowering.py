@@ -15,7 +15,8 @@ from gpucodegen.verify.reference.prepare import ENTRY, find_function
 ALLOCATE = "_mlir_memref_to_llvm_aligned_alloc"
 
 _BUFFERIZE = (
-    "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map}"
+    "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
+    " allow-return-allocs-from-loops}"
 )
 _TO_LLVM = (
     "scf-forall-to-for",

@@ -8,7 +8,9 @@ from mlir.dialects.transform import interpreter
 
 from gpucodegen.verify.boxes import Shape
 from gpucodegen.verify.reference import ops
+from gpucodegen.verify.reference.complex_values import is_complex, joined, part_of, side_by_side
 from gpucodegen.verify.reference.generics import GENERIC, Generic, copied, elementwise
+from gpucodegen.verify.reference.serial import replace_by_loops
 from gpucodegen.verify.reference.slices import reshape_apart_from_slicing
 from gpucodegen.verify.reference.unlowered import replace_unlowered
 
@@ -20,6 +22,7 @@ class Known:
     """An integer argument whose value decides shapes."""
 
     number: int
+    is_passed: bool = False  # It has a buffer too, which nothing reads.
 
 
 _TOSA = (
@@ -70,6 +73,9 @@ def prepare(module: ir.Module, name: str, arguments: Sequence[Shape | Known]) ->
     root = module.operation
     for op in reversed(ops.nested(root, "transform.named_sequence")):  # A schedule changes no meaning.
         op.erase()
+    for dialect in ("arith", "complex", "linalg", "math", "scf", "tensor", "vector"):
+        module.context.get_dialect_descriptor(dialect)
+    replace_by_loops(root)
     entry = _add_entry(module, find_function(module, name), arguments)
     reshape_apart_from_slicing(root)
     ops.run_passes(root, "inline", "symbol-dce")
@@ -81,6 +87,8 @@ def prepare(module: ir.Module, name: str, arguments: Sequence[Shape | Known]) ->
     schedule = ir.Module.parse(_ALIASES + _DECOMPOSE)
     interpreter.apply_named_sequence(entry, schedule.body.operations[0], schedule)
     ops.run_passes(root, "canonicalize", "cse", "linalg-generalize-named-ops")
+    if any(is_complex(value.type) for value in ops.values_in(entry)):
+        ops.run_passes(root, "convert-complex-to-standard", "canonicalize")
     _return_static_shapes(entry)
     return entry
 
@@ -127,21 +135,23 @@ def _add_entry(module: ir.Module, callee: ir.Operation, arguments: Sequence[Shap
 
 def _pass(block: ir.Block, argument: Shape | Known, type_: ir.Type) -> ir.Value:
     if isinstance(argument, Known):
+        if argument.is_passed:
+            block.add_argument(ir.RankedTensorType.get([], type_), ir.Location.current)
         return ops.integer(argument.number, type_)
     if isinstance(type_, ir.MemRefType):
         return block.add_argument(type_, ir.Location.current)
-    declared = list(type_.shape) if ops.is_shaped(type_) else []
+    declared = [*(type_.shape if ops.is_shaped(type_) else []), *[2] * is_complex(type_)]
     if len(declared) != len(argument) or any(0 <= n != m for n, m in zip(declared, argument, strict=True)):
         raise ValueError(f"it takes {type_}, where launch.json has the shape {argument}")
-    static = ir.RankedTensorType.get(list(argument), ops.element_of(type_))
+    tensor = block.add_argument(ir.RankedTensorType.get(list(argument), part_of(type_)), ir.Location.current)
     name = "tensor.cast" if ops.is_shaped(type_) else "tensor.extract"
-    return ops.make(name, [block.add_argument(static, ir.Location.current)], type_)
+    return ops.make(name, [joined(tensor) if is_complex(type_) else tensor], type_)
 
 
 def _as_tensor(value: ir.Value) -> ir.Value:
-    if ops.is_tensor(value):
-        return value
-    return ops.make("tensor.from_elements", [value], ir.RankedTensorType.get([], value.type))
+    if not ops.is_tensor(value):
+        value = ops.make("tensor.from_elements", [value], ir.RankedTensorType.get([], value.type))
+    return side_by_side(value) if is_complex(value.type) else value
 
 
 def _return_static_shapes(entry: ir.Operation) -> None:

@@ -62,8 +62,7 @@ def _origins(entry: ir.Operation, arguments: list[ir.Value]) -> dict[ir.Value, s
         sources = sources[:1] if op.name in ("tensor.extract", "tensor.extract_slice") else sources
         flowing = set().union(*(origins[each] for each in sources))
         for block in (block for region in op.regions for block in region.blocks):
-            for position, argument in enumerate(block.arguments):
-                origins[argument] = origins[sources[position]] if op.name == GENERIC else flowing
+            origins.update(zip(block.arguments, _passed_in(op, block, origins), strict=False))
             for inner in (inside := ops.ops_of(block)):
                 visit(inner)
             flowing = set().union(
@@ -76,6 +75,16 @@ def _origins(entry: ir.Operation, arguments: list[ir.Value]) -> dict[ir.Value, s
     for op in ops.ops_of(ops.body_of(entry)):
         visit(op)
     return origins
+
+
+def _passed_in(op: ir.Operation, block: ir.Block, origins: dict[ir.Value, set[int]]) -> list[set[int]]:
+    """For each of the block's arguments. In a loop, as in its first trip."""
+    given = [origins[each] for each in op.operands]
+    if op.name == "scf.for":
+        return [set().union(*given[:3]), *given[3:]]
+    if op.name == "scf.while" and block != ops.body_of(op):
+        return [origins[each] for each in list(ops.ops_of(ops.body_of(op))[-1].operands)[1:]]
+    return given if op.name in (GENERIC, "scf.while") else [set().union(*given)] * len(block.arguments)
 
 
 def _integer_uses(op: ir.Operation) -> list[tuple[ir.Value, int, int | None]]:
@@ -93,6 +102,10 @@ def _integer_uses(op: ir.Operation) -> list[tuple[ir.Value, int, int | None]]:
         return [(operands[1], 0, getattr(operands[1].type, "width", 64))]
     if op.name in ("math.fpowi", "math.ipowi"):
         return [(operands[1], 0, _SMALL_COUNT)]
-    if op.name in ("tensor.extract_slice", "tensor.insert_slice", "tensor.empty", "scf.for"):
+    if op.name == "scf.for":
+        return [(each, least, _SMALL_COUNT) for each, least in zip(operands, (0, 0, 1), strict=False)]
+    if op.name == "scf.condition":
+        return [(operands[0], 0, _SMALL_COUNT)]
+    if op.name in ("tensor.extract_slice", "tensor.insert_slice", "tensor.empty"):
         return [(each, 0, _SMALL_COUNT) for each in operands if not ops.is_shaped(each.type)]
     return []

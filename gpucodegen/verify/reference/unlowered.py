@@ -20,7 +20,8 @@ def _drop_signedness(entry: ir.Operation) -> None:
         if isinstance(element, ir.IntegerType) and not element.is_signless:
             value.set_type(ops.with_element(value.type, ir.IntegerType.get_signless(element.width)))
     for op in ops.nested(entry, "arith.constant"):
-        if ops.is_tensor(op.result) and op.attributes["value"].type != op.result.type:
+        is_integers = ops.is_tensor(op.result) and isinstance(op.result.type.element_type, ir.IntegerType)
+        if is_integers and op.attributes["value"].type != op.result.type:
             text = str(op.attributes["value"]).rpartition(":")[0]
             op.attributes["value"] = ir.Attribute.parse(f"{text} : {op.result.type}")
     ops.retype_function(entry)

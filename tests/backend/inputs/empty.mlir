@@ -1,2 +1,2 @@
-module attributes {gcg.plan = [{name = "identity", steps = []}]} {
+module attributes {gcg.plan = [{name = "identity", arguments = [], results = [], outputs = [], temporaries = [], constants = [], assertions = [], steps = []}]} {
 }

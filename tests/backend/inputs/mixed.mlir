@@ -1,6 +1,6 @@
 // Two kernels with a little of everything: control flow, vectors, private arrays, shuffles, math.
 !shared = memref<256xf32, #gpu.address_space<workgroup>>
-module attributes {gcg.plan = [{name = "main", steps = [{kind = "launch", dispatch = "reduce", sizes = ["n"]}]}]} {
+module attributes {gcg.plan = [{name = "main", arguments = [], results = [], outputs = [], temporaries = [], constants = [], assertions = [], steps = [{kind = "launch", dispatch = "reduce", buffers = [], sizes = [7]}]}]} {
   func.func @reduce(%in: memref<?xf32> {gcg.readonly}, %out: memref<256xbf16>, %n: index) attributes {
       gcg.config = {pipeline = "warp_reduction"},
       gcg.launch = {grid = [1, 1, 1], block = [256, 1, 1], shared_bytes = 1024}} {

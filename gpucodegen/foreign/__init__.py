@@ -1,0 +1,1 @@
+"""Files in dialects that upstream MLIR lacks, read by their makers' own tools."""

@@ -1,0 +1,74 @@
+"""StableHLO, through jaxlib's copy of MLIR."""
+
+from functools import cache
+from typing import Any
+
+from gpucodegen.errors import CompileError
+
+_TO_LINALG = (
+    "func.func(stablehlo-legalize-composite-to-call,chlo-legalize-to-stablehlo)",
+    "func.func(stablehlo-legalize-deprecated-ops,stablehlo-complex-math-expander)",
+    "stablehlo-legalize-to-linalg",
+)
+# Of the dimension numbers, which only StableHLO's own bindings can read.
+_SCATTER_FIELDS = (
+    "update_window_dims",
+    "inserted_window_dims",
+    "input_batching_dims",
+    "scatter_indices_batching_dims",
+    "scattered_dims_to_operand_dims",
+)
+
+
+def from_stablehlo(source: bytes) -> str:
+    """The module in generic form, with all in linalg that StableHLO can lower to it."""
+    try:
+        from jaxlib.mlir import ir, passmanager
+        from jaxlib.mlir._mlir_libs import _jax_mlir_ext
+        from jaxlib.mlir.dialects import chlo, sdy, stablehlo
+    except ImportError:
+        raise CompileError(
+            "this file is StableHLO, which jaxlib reads; pip install 'gpucodegen[jax]'"
+        ) from None
+    _register_passes(stablehlo)
+    with ir.Context() as context, ir.Location.unknown():
+        context.enable_multithreading(False)
+        _jax_mlir_ext.register_dialects(registry := ir.DialectRegistry())
+        context.append_dialect_registry(registry)
+        for dialect in (stablehlo, chlo, sdy):
+            dialect.register_dialect(context)
+        try:
+            is_portable = b"StableHLO_v" in source[:32]
+            module = (
+                stablehlo.deserialize_portable_artifact(context, source)
+                if is_portable
+                else ir.Module.parse(source)
+            )
+            passmanager.PassManager.parse(f"builtin.module({','.join(_TO_LINALG)})").run(module.operation)
+        except (ir.MLIRError, ValueError) as error:
+            raise _refusal(error) from None
+
+        def spell_out(op: Any) -> Any:
+            if op.name == "stablehlo.scatter":
+                numbers = stablehlo.ScatterDimensionNumbers(op.attributes["scatter_dimension_numbers"])
+                fields = {field: getattr(numbers, field) for field in _SCATTER_FIELDS}
+                for field, dims in (fields | {"index_vector_dim": [numbers.index_vector_dim]}).items():
+                    op.attributes[field] = ir.DenseI64ArrayAttr.get(dims)
+            return ir.WalkResult.ADVANCE
+
+        module.operation.walk(spell_out)
+        return str(module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True))
+
+
+@cache
+def _register_passes(stablehlo: Any) -> None:
+    stablehlo.register_stablehlo_passes()
+
+
+def _refusal(error: Any) -> CompileError:
+    first = next(iter(getattr(error, "error_diagnostics", ())), None)
+    message = (first.message if first else str(error)).splitlines()[0]
+    line, column = (getattr(first and first.location, part, 0) for part in ("start_line", "start_col"))
+    return CompileError(
+        f"{message}; correct the StableHLO, or upgrade jaxlib", (line, column) if line else None
+    )

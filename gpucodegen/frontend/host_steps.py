@@ -1,0 +1,112 @@
+"""Writing a function's parts as the steps of a launch plan, and its kernels as dispatches."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+
+from gpucodegen.errors import CompileError
+from gpucodegen.frontend.as_written import Written, outline_as_written
+from gpucodegen.frontend.batches import Batch
+from gpucodegen.frontend.coalesce import coalesce
+from gpucodegen.frontend.formulas import storage_type
+from gpucodegen.frontend.kernel import Kernel
+from gpucodegen.frontend.nodes import Node
+from gpucodegen.frontend.outline import outline
+from gpucodegen.frontend.parts import Choice, Counter, Fetch, Part, Repeat, Store, Work
+from gpucodegen.ir.types import bytes_of
+from gpucodegen.model.plan import STATUS_BUFFER, Branch, Copy, Launch, Loop, Read, Step
+from gpucodegen.symbolic.conditions import maximum
+from gpucodegen.symbolic.index import ZERO, Index, Variable, product
+
+_BOUNDED = 2**31
+
+
+class StepWriter:
+    """`buffers` names some tensors' buffers. Every other one gets a name, and its size in `temporaries`."""
+
+    def __init__(
+        self,
+        prefix: str,
+        batches: Mapping[Work, Batch],
+        assertions: Sequence[str],
+        buffers: Mapping[Node, str],
+    ) -> None:
+        self._names = (f"{prefix}_{number}" for number in itertools.count())
+        self._batches, self._assertions, self._buffers = batches, assertions, dict(buffers)
+        self.temporaries: dict[str, Index] = {}
+
+    def steps(self, parts: Sequence[Part], is_checked: bool = True) -> Iterator[Step]:
+        """The sizes in a loop or a branch are checked there, which is after the buffers are allocated."""
+        for part in parts:
+            match part:
+                case Work():
+                    batch = self._batches[part]
+                    known = set(self.temporaries)
+                    yield from (self._launch(kernel, batch) for kernel in batch.kernels)
+                    yield from (self._copy(store, batch) for store in batch.copies)
+                    for name in () if is_checked else self.temporaries.keys() - known:
+                        self.temporaries[name] = maximum(self.temporaries[name], ZERO)
+                case Fetch(word, name):
+                    yield Read(kind="read", buffer=self._buffer(word), name=name)
+                case Repeat(counter, count, body):
+                    loop = Loop(kind="loop", counter=counter.name, body=list(self.steps(body, False)))
+                    yield loop if count is None else loop | {"count": count}
+                case Choice(condition, first, second):
+                    then, otherwise = (list(self.steps(side, False)) for side in (first, second))
+                    yield Branch(kind="branch", condition=condition, then=then, otherwise=otherwise)
+                case _:
+                    yield part
+
+    def _buffer(self, node: Node, batch: Batch | None = None) -> str:
+        node = batch.homes.get(node, node) if batch else node
+        if node not in self._buffers:
+            self._buffers[node] = name = f"tensor{len(self.temporaries)}"
+            self.temporaries[name] = product(map(_largest, node.shape)) * bytes_of(storage_type(node.type))
+        return self._buffers[node]
+
+    def _launch(self, kernel: Kernel, batch: Batch) -> Step:
+        name = f"{next(self._names)}_{kernel.label}"
+        if isinstance(kernel, Written):
+            signature = outline_as_written(kernel, name)
+        else:
+            coalesce(kernel)
+            signature = outline(kernel, name, self._assertions)
+        passed = [self._buffer(node, batch) for node, _ in (*signature.inputs, *signature.outputs)]
+        launch = Launch(
+            kind="launch",
+            dispatch=name,
+            buffers=passed + [STATUS_BUFFER] * len(signature.status),
+            sizes=[size.as_size() for size in signature.sizes],
+        )
+        elements = next(iter(kernel.bodies)).size
+        if elements.bounds[0] > 0:
+            return launch
+        return Branch(kind="branch", condition=f"{elements} > 0", then=[launch], otherwise=[])
+
+    def _copy(self, store: Store, batch: Batch) -> Copy:
+        return Copy(
+            kind="copy",
+            source=self._buffer(store.value, batch),
+            target=self._buffer(store.target),
+            offset=(store.offset * bytes_of(storage_type(store.value.type))).as_size(),
+            bytes=store.value.bytes.as_size(),
+        )
+
+
+def _largest(size: Index) -> Index:
+    """In any trip of the loops around it."""
+    counters = [variable for variable in size.variables if isinstance(variable, Counter)]
+    if not counters:
+        return size
+    if size.bounds[1] < _BOUNDED:
+        return Index.of(size.bounds[1])
+    counter = counters[0]
+
+    def in_trip(trip: Index) -> Index:
+        trips: dict[Variable, Index] = {counter: trip}
+        return size.substitute(trips.get)
+
+    if counter.below is None or in_trip(counter.index + 1) - size != in_trip(ZERO + 1) - in_trip(ZERO):
+        raise CompileError(
+            f"a tensor in a loop has the size {size}, which has no bound; limit it with affine.min"
+        )
+    return maximum(_largest(in_trip(ZERO)), _largest(in_trip(counter.below - 1)))
