@@ -8,7 +8,7 @@ from mlir import ir
 
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.module import error_at
-from gpucodegen.ir.walk import enclosing, ops_in
+from gpucodegen.ir.walk import body_of, enclosing, ops_in
 from gpucodegen.symbolic.division import ceildiv
 from gpucodegen.symbolic.index import Index
 
@@ -89,6 +89,21 @@ def require_sound_nesting(function: ir.OpView) -> None:
                 "workgroups cannot wait for each other, so only one loop may be mapped to blocks, and it "
                 "must be outermost; fuse the ops into it, or put them in functions of their own",
             )
+
+
+def require_separate_writes(function: ir.OpView) -> None:
+    """Upstream only warns of a reduction that is tiled as if it were parallel."""
+    read = IndexReader(function)
+    for write in ops_in(function, "tensor.parallel_insert_slice"):
+        loop = enclosing(write, "scf.forall")[-1]
+        varied = {variable.origin for offset in write.offsets for variable in read(offset).variables}
+        for counter, count in zip(body_of(loop).arguments, trip_counts(loop, read), strict=False):
+            if counter not in varied and count.bounds[1] > 1:
+                raise error_at(
+                    loop,
+                    "the schedule runs a reduction's loop in parallel, so its iterations would overwrite "
+                    "each other; tile it by tile_using_for or tile_reduction_using_forall",
+                )
 
 
 def trip_counts(loop: ir.OpView, read: IndexReader) -> list[Index]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from gpucodegen.build.project import CONFIGS, check_names, shown
-from gpucodegen.build.validation import choices, read_yaml, validated
+from gpucodegen.build.target_names import suggestions, target_named
+from gpucodegen.build.validation import read_yaml, validated
 from gpucodegen.errors import UserError
 from gpucodegen.model.settings import Settings
 from gpucodegen.model.target import Target
@@ -32,14 +33,14 @@ def known_targets() -> dict[str, Path]:
 
 
 def yaml_files(folder: Path) -> list[Path]:
-    files = (file for file in sorted(folder.iterdir()) if file.suffix in _YAML_SUFFIXES)
+    files = (file for file in sorted(folder.iterdir()) if file.suffix.lower() in _YAML_SUFFIXES)
     return [file for file in files if not file.name.startswith(".")]
 
 
 def load_target(name_or_file: str, base: Path = Path()) -> Target:
     """A file's path starts from `base`."""
     file = target_file(name_or_file, base)
-    target = validated(Target, read_yaml(file), file)
+    target = validated(Target, read_yaml(file, needs="a target's keys; copy one from configs/targets/"), file)
     if target.name != file.stem:
         raise UserError(f"{file}: name: should be the file's name, {file.stem!r}, not {target.name!r}")
     if not re.fullmatch(r"\w[\w.+-]*", target.name):
@@ -48,12 +49,12 @@ def load_target(name_or_file: str, base: Path = Path()) -> Target:
 
 
 def target_file(name_or_file: str, base: Path = Path(), context: str = "") -> Path:
-    if name_or_file.endswith(_YAML_SUFFIXES):
+    if name_or_file.lower().endswith(_YAML_SUFFIXES):
         return base / Path(name_or_file).expanduser()
     known = known_targets()
-    if name_or_file not in known:
+    if (name := target_named(name_or_file, known)) is None:
         raise UserError(
             f"{context}unknown target {name_or_file!r}; give the path of a YAML file, "
-            f"or one of {choices(name_or_file, list(known))}"
+            f"or one of {suggestions(name_or_file, known)}"
         )
-    return known[name_or_file]
+    return known[name]

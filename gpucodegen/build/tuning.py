@@ -1,5 +1,6 @@
 """Reading the tuning files, which give entries by kernel, target and dispatch."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -10,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from gpucodegen.build.config import known_targets, yaml_files
 from gpucodegen.build.corpus import kernel_name
 from gpucodegen.build.project import CONFIGS, shown
-from gpucodegen.build.validation import choices, read_yaml, validated
+from gpucodegen.build.target_names import suggestions, target_named
+from gpucodegen.build.validation import read_yaml, validated
 from gpucodegen.errors import UserError
 from gpucodegen.model.tuning import Tuning
 
@@ -39,11 +41,11 @@ class TuningFiles:
                 if earlier := self._files.get((name, target, dispatch)):
                     raise UserError(f"{file}: {kernel}: {target}: {dispatch}: also set in {earlier}")
                 self._files[name, target, dispatch] = file
-                self._entries[name, target][dispatch] = tuning
+                self._entries[_composed(name), target][dispatch] = tuning
 
     def entries(self, kernel: str, target: str) -> dict[str, Tuning]:
         """By dispatch, in an order that does not depend on the files'."""
-        return dict(sorted(self._entries.get((kernel, target), {}).items()))
+        return dict(sorted(self._entries.get((_composed(kernel), target), {}).items()))
 
     def file_of(self, kernel: str, target: str, dispatch: str) -> Path:
         """The folder, for an entry that is in no file."""
@@ -62,16 +64,21 @@ class TuningFiles:
         return next(filter(self.kernels().__contains__, ends), ends[-1])
 
 
+def _composed(kernel: str) -> str:
+    """macOS may store an accent apart from its letter, where an editor types the two as one."""
+    return unicodedata.normalize("NFC", kernel)
+
+
 def _entries_of(file: Path, targets: set[str]) -> Iterator[tuple[str, str, str, Tuning]]:
-    contents = validated(_File, read_yaml(file), file)
+    contents = validated(_File, read_yaml(file, needs="`format: 1` and its entries, or delete it"), file)
     allowed = sorted(targets.union(contents.own_targets))
     for kernel, by_target in contents.kernels.items():
-        for target, by_dispatch in by_target.items():
-            if target not in allowed:
+        for typed, by_dispatch in by_target.items():
+            if (target := target_named(typed, allowed)) is None:
                 raise UserError(
-                    f"{file}: {kernel}: unknown target {target!r}; list it under own_targets, "
-                    f"or use one of {choices(target, allowed)}"
+                    f"{file}: {kernel}: unknown target {typed!r}; list it under own_targets, "
+                    f"or use one of {suggestions(typed, allowed)}"
                 )
             for dispatch, values in by_dispatch.items():
-                origin = f"{file}: {kernel}: {target}: {dispatch}"
+                origin = f"{file}: {kernel}: {typed}: {dispatch}"
                 yield kernel, target, dispatch, validated(Tuning, values, origin)

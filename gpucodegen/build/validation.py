@@ -36,6 +36,8 @@ class _Loader(yaml.SafeLoader):
         self._sizes[node] = self._values - before
         if self._values > MOST_VALUES:
             raise _refusal(f"it holds more than {MOST_VALUES:,} values, which is the limit", mark)
+        if isinstance(node, yaml.ScalarNode) and "\ufffd" in node.value:  # Only a comment may be undecodable.
+            raise _refusal("this is not UTF-8 text; save it as UTF-8", mark)
         if isinstance(node, yaml.MappingNode) and not is_alias:
             _require_distinct_keys(node)
         return node
@@ -53,24 +55,27 @@ def _refusal(problem: str, mark: yaml.Mark) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path, needs: str = "") -> dict[str, Any]:
+    """`needs` says what to add, if the file may not be empty."""
     try:
         with path.open("rb") as file:
             content = file.read(LARGEST_BYTES + 1)
         if len(content) > LARGEST_BYTES:
             raise UserError(f"{path}: is over {LARGEST_BYTES // 10**6} MB, which is the limit for YAML")
-        # YAML forbids tabs, but they can only mean spaces here.
-        data = yaml.load(content.decode(json.detect_encoding(content)).expandtabs(), _Loader)
+        text = content.decode(json.detect_encoding(content), errors="replace")
+        data = yaml.load(text.expandtabs(), _Loader)  # YAML forbids tabs, but here they can only mean spaces.
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else path
         raise UserError(f"{place}: not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, UnicodeDecodeError):
+    except yaml.YAMLError:
         raise UserError(f"{path}: not readable as text; save it as UTF-8") from None
     except ValueError as error:  # Such as a date that does not exist.
         raise UserError(f"{path}: not valid YAML: {error}") from None
     if not isinstance(data, dict | None):
         raise UserError(f"{path}: expected lines of the form `key: value`")
+    if needs and not data:
+        raise UserError(f"{path}: is empty; add {needs}")
     return data or {}

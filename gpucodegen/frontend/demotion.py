@@ -14,13 +14,13 @@ _CASTS = ("arith.extf", "arith.truncf")
 _KEEP_THEIR_TYPES = ("arith.bitcast", "tensor.bitcast", "complex.")
 
 
-def demote(function: ir.OpView, options: Options) -> dict[str, str]:
+def demote(function: ir.OpView, options: Options) -> list[list[str]]:
     """Returns what has become of each type that the function had. One with a schedule stays as written."""
     narrower = {"f32": "f16"} if options.demote_f32_to_f16 else {}
     if options.demote_f64_to_f32:
         narrower["f64"] = narrower.get("f32", "f32")
     if not narrower or SCHEDULED in function.attributes:
-        return {}
+        return []
     demotion = _Demotion(narrower)
     with before(body_of(function).operations[0]):
         for argument in body_of(function).arguments:
@@ -31,7 +31,7 @@ def demote(function: ir.OpView, options: Options) -> dict[str, str]:
     demotion.widen_operands(end, function.type.results)
     if demotion.met:
         run_passes(function, "convert-elementwise-to-linalg", "canonicalize", "cse")
-    return dict(sorted(demotion.met.items()))
+    return sorted(map(list, demotion.met.items()))
 
 
 class _Demotion:

@@ -3,7 +3,7 @@
 from mlir import ir
 
 from gpucodegen.errors import CompileError
-from gpucodegen.frontend.text import decoded
+from gpucodegen.frontend.text import mlir_text
 from gpucodegen.ir import attributes
 from gpucodegen.ir.directions import ENTRY, first_line, place_of
 from gpucodegen.ir.module import error_at
@@ -21,7 +21,7 @@ def take_schedule(source: ir.Module, files: Files) -> ir.Module | None:
     if SCHEDULE in files:
         if parts:
             raise error_at(parts[0], "the kernel has a schedule here and another beside it; remove one")
-        separate = _parsed(decoded(files[SCHEDULE], SCHEDULE))
+        separate = _parsed(mlir_text(files[SCHEDULE], SCHEDULE))
         parts = _transform_ops(separate)
     elif not parts:
         return None

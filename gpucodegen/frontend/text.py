@@ -1,40 +1,49 @@
 """From a file's bytes to its text, within limits that keep MLIR's parser quick and its stack whole."""
 
-import json
 import re
 
 import numpy as np
 
-from gpucodegen.errors import CompileError, Where
+from gpucodegen.errors import CompileError, Position
+from gpucodegen.model.beside import ROUTINES
 
 DEEPEST = 256  # Of brackets within brackets.
 
-_NOT_CODE = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|//.*|->|[<>]=')
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+_UNDECODED = "\ufffd"
+_NOT_BRACKETS = re.compile(rf"{_STRING}|//.*|->|[<>]=")
+_NOTHING = re.compile(r"(?:\s++|//.*+)*+")
 _STEPS = np.zeros(256, np.int8)
 _STEPS[list(b"([{<")], _STEPS[list(b")]}>")] = 1, -1
 
 
 def decoded(content: bytes, beside: str | None = None) -> str:
-    """`beside` names the file, if it is not the kernel. Every line ends in a line feed."""
-    encoding = json.detect_encoding(content)  # UTF-8, unless it has the mark of UTF-16, as PowerShell's do.
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        start = error.object[: error.start].decode(error.encoding, errors="replace")
-        raise CompileError("this is not UTF-8 text; save the file in UTF-8", _end_of(start, beside)) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """`beside` names the file, if it is not the kernel. A comment may be in any 8-bit encoding."""
+    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    comment = ";" if beside == ROUTINES else "//"
+    for token in re.finditer(rf"{_STRING}|({comment}.*)|{_UNDECODED}", text) if _UNDECODED in text else ():
+        if _UNDECODED in token[0] and not token[1]:
+            where = _position(text, text.index(_UNDECODED, token.start()), beside)
+            raise CompileError("this is not UTF-8 text; save the file in UTF-8", where)
+    return text
 
 
-def require_shallow(text: str, beside: str | None = None) -> None:
-    code = _NOT_CODE.sub("", text).encode()
+def mlir_text(content: bytes, beside: str | None = None) -> str:
+    text = decoded(content, beside)
+    if _NOTHING.fullmatch(text):
+        what = "holds only comments" if text.strip() else "is empty"
+        needed = "a schedule, or delete it" if beside else "a func.func to compile"
+        raise CompileError(f"this file {what}; add {needed}", _position(text, 0, beside))
+    code = _NOT_BRACKETS.sub("", text).encode()
     steps = _STEPS[np.frombuffer(code, np.uint8)]
     brackets = np.flatnonzero(steps)
     if (too_deep := brackets[np.cumsum(steps[brackets]) > DEEPEST]).size:
         line = code.count(b"\n", 0, too_deep[0]) + 1
-        where = (line, 1, beside) if beside else (line, 1)
+        where: Position = (line, 1, beside) if beside else (line, 1)
         raise CompileError(f"brackets nest more than {DEEPEST} deep here, which is the limit", where)
+    return text
 
 
-def _end_of(start: str, beside: str | None) -> Where:
-    lines = start.split("\n")
-    return (len(lines), len(lines[-1]) + 1, beside) if beside else (len(lines), len(lines[-1]) + 1)
+def _position(text: str, offset: int, beside: str | None) -> Position:
+    line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+    return (line, column, beside) if beside else (line, column)

@@ -1,8 +1,8 @@
 """Validating what the user wrote, with errors that name the origin, the key and the allowed values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -38,12 +38,21 @@ def _describe(problem: ErrorDetails, model: type[BaseModel]) -> str:
     }.get(problem["type"], problem["msg"].removeprefix("Input ").removeprefix("Value error, "))
     if not problem["loc"]:
         return expected
-    key = str(problem["loc"][0])
-    if key not in model.model_fields:
-        return f"{key}: unknown key; the keys are {choices(key, list(model.model_fields))}"
-    field = model.model_fields[key]
+    first, *others = problem["loc"]
+    key = str(first) + "".join(f"[{part}]" if isinstance(part, int) else f": {part}" for part in others)
+    if problem["type"] == "extra_forbidden" or first not in model.model_fields:
+        allowed = list(_model_at(model, problem["loc"][:-1]).model_fields)
+        return f"{key}: unknown key; the keys are {choices(str(problem['loc'][-1]), allowed)}"
+    field = model.model_fields[str(first)]
     meaning = f" ({field.description})" if field.description else ""
-    key += "".join(f"[{part}]" if isinstance(part, int) else f": {part}" for part in problem["loc"][1:])
     if problem["type"] == "missing":
         return f"{key}: missing; add it{meaning}"
     return f"{key}: {expected}, not {problem['input']!r}{meaning}"
+
+
+def _model_at(model: type[BaseModel], path: Sequence[int | str]) -> type[BaseModel]:
+    for key in path:
+        annotation = field.annotation if (field := model.model_fields.get(str(key))) else None
+        kinds = (each for each in (annotation, *get_args(annotation)) if isinstance(each, type))
+        model = next((each for each in kinds if issubclass(each, BaseModel)), model)
+    return model

@@ -12,7 +12,8 @@ from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.targets.routines import problem_with_call
 from gpucodegen.transforms.distribute.plain_accesses import to_plain_accesses
 from gpucodegen.transforms.distribute.routines import call_routine
-from gpucodegen.transforms.distribute.teams import map_to_grid, map_to_teams
+from gpucodegen.transforms.distribute.teams import map_to_teams
+from gpucodegen.transforms.distribute.user_grid import map_to_grid
 from gpucodegen.transforms.tile.destinations import write_to_outputs
 from gpucodegen.transforms.tile.user_tiling import to_routine_tiles
 

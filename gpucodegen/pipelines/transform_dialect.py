@@ -1,14 +1,20 @@
 """The user's own schedule, on the user's own ops."""
 
 from gpucodegen.analysis.dispatch import Dispatch
-from gpucodegen.analysis.mappings import mapped_loops, require_sound_nesting, threads_wanted
+from gpucodegen.analysis.mappings import (
+    mapped_loops,
+    require_separate_writes,
+    require_sound_nesting,
+    threads_wanted,
+)
 from gpucodegen.ir.user_schedule import scheduled
 from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.transforms.distribute.plain_accesses import to_plain_accesses
-from gpucodegen.transforms.distribute.teams import map_to_grid, map_to_teams
+from gpucodegen.transforms.distribute.teams import map_to_teams
+from gpucodegen.transforms.distribute.user_grid import map_to_grid
 from gpucodegen.transforms.tile.destinations import write_to_outputs
 from gpucodegen.transforms.tile.user_tiling import apply_schedule, guard_gathers
 
@@ -22,6 +28,7 @@ class TransformDialect(Pipeline):
         """Tries the schedule on a copy, to see what it asks for."""
         with scheduled(dispatch.function) as trial:
             require_sound_nesting(trial.function)
+            require_separate_writes(trial.function)
             units = dict.fromkeys(mapping.unit for _, mapping in reversed(mapped_loops(trial.function)))
             wanted, unit = threads_wanted(trial.function, target.warp_size, _THREADS)
             threads = tuning.threads or trial.threads or wanted

@@ -17,6 +17,8 @@ define i32 @gcg.warp_size() alwaysinline {{ ret i32 {warp_size} }}
 define void @gcg.barrier() alwaysinline convergent {{ {barrier} ret void }}
 define i32 @gcg.shuffle_xor(i32 %value, i32 %mask) alwaysinline convergent {{ {shuffle} ret i32 %theirs }}
 """
+_BUILT_IN_TYPES = {"gcg.warp_size": "i32 ()", "gcg.barrier": "void ()", "gcg.shuffle_xor": "i32 (i32, i32)"}
+_FOREIGN_INTRINSICS = {"nvidia": "llvm.amdgcn.", "amd": "llvm.nvvm."}
 _BARRIERS = {
     "nvidia": "call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)",
     "amd": """fence syncscope("workgroup") release
@@ -52,6 +54,8 @@ def problem_with_call(
         if str(routine.global_value_type) != f"void ({', '.join(type_ for type_, _ in parameters)})":
             listed = ", ".join(f"{type_} %{shown}" for type_, shown in parameters)
             return f"the routine does not fit this op; write it as `define void @{routine.name}({listed})`"
+        if problem := _problem_with_callees(routine, module, target):
+            return problem
         for variable in module.global_variables:
             if "addrspace(3)" in str(variable.type):
                 return f"a routine cannot have shared memory, as @{variable.name} is; use shuffles instead"
@@ -85,6 +89,26 @@ def with_routines(kernels: str, text: str, target: Target) -> str:
             if not function.is_declaration and function.name not in own:
                 function.linkage = llvm.Linkage.internal
         return str(module)
+
+
+def _problem_with_callees(routine: llvm.ValueRef, module: llvm.ModuleRef, target: Target) -> str | None:
+    functions, reached = {each.name: each for each in module.functions}, [routine.name]
+    for name in reached:
+        function = functions[name]
+        if name.startswith(_FOREIGN_INTRINSICS[target.vendor]):
+            return f"the routine calls @{name}, which {target.name} lacks; add a routine for {target.vendor}"
+        is_given = name.startswith("llvm.") or _BUILT_IN_TYPES.get(name) == str(function.global_value_type)
+        if function.is_declaration and not is_given:
+            given = ", ".join(
+                f"{type_.replace(' (', f' @{each}(')}" for each, type_ in _BUILT_IN_TYPES.items()
+            )
+            return f"the routine calls @{name}, which has no body; only intrinsics are given, and {given}"
+        for instruction in (each for block in function.blocks for each in block.instructions):
+            if instruction.opcode == "alloca" and target.vendor == "amd" and str(instruction.type) == "ptr":
+                return f"@{name} has an alloca, which on AMD must be in addrspace(5)"
+            if instruction.opcode == "call" and (callee := list(instruction.operands)[-1].name) in functions:
+                reached += [callee] * (callee not in reached)
+    return None
 
 
 def _routine(module: llvm.ModuleRef, name: str, target: Target) -> llvm.ValueRef | None:

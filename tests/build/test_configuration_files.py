@@ -46,7 +46,7 @@ def test_later_overrides_win_and_lists_may_use_commas():
     ("values", "start", "allowed"),
     [
         ({"target": "sm_90"}, "target: unknown key", "(did you mean targets?)"),
-        ({"targets": "sm90"}, "targets: unknown target 'sm90'", "gfx942, "),
+        ({"targets": "sm_9"}, "targets: unknown target 'sm_9'", "gfx942, "),
         ({"targets": []}, "targets: ", "Names of known targets"),
         ({"skip_pipelines": ["base", "fast"]}, "skip_pipelines[1]: ", "'matmul_mma_sync'"),
         ({"shared_memory_limit": "48k"}, "shared_memory_limit: ", "integer"),
@@ -76,7 +76,7 @@ def test_a_target_is_one_file_however_it_was_saved(tmp_path, encoding):
         ("warp_size: 32\n", "", ": warp_size: missing"),
         ("name: chip", "name: sm_90", ": name: should be the file's name, 'chip', not 'sm_90'"),
         ("chip: sm_87", "chip: sm_87\nchip: sm_80", ":4:1: not valid YAML: chip is set twice"),
-        ("vendor", "\tvendor", ":2:1: not valid YAML"),
+        ("vendor", "  vendor", ":2:9: not valid YAML"),
         (CHIP, "- a list", ": expected lines of the form `key: value`"),
     ],
 )

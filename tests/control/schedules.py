@@ -37,7 +37,8 @@ def forall(sizes, unit, axes, mask=None, by="tile_sizes"):
 
 def serial(sizes):
     count = sum(map(bool, sizes))
-    return f"%next, %loops:{count} = transform.structured.tile_using_for %op tile_sizes {sizes} : ($) -> ({'$, ' * count}$)"
+    types = f"($) -> ({'$, ' * count}$)"
+    return f"%next, %loops:{count} = transform.structured.tile_using_for %op tile_sizes {sizes} : {types}"
 
 
 def promoted(operand):

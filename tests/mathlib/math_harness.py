@@ -37,16 +37,17 @@ LOWERING = [
 # how many ulp from the correctly rounded result it may land.
 STAND_INS = {
     "exp2": ("%exact = call double @llvm.exp2.f64(double %x)", 2),
+    "sqrt": ("%exact = call double @llvm.sqrt.f64(double %x)", 1),
     "rsqrt": ("%root = call double @llvm.sqrt.f64(double %x)\n%exact = fdiv double 1.0, %root", 2),
     "reciprocal": ("%exact = fdiv double 1.0, %x", 1),
     "log2": ("%exact = call double @llvm.log2.f64(double %x)", 4),
 }
 
 
-def to_llvm(source, vendor):
+def to_llvm(source, vendor, fast_math=False):
     with fresh_context():
         module = ir.Module.parse(source)
-        expand_math(module, vendor)
+        expand_math(module, vendor, fast_math)
         run_passes(module.operation, *LOWERING)
         return translate_module_to_llvmir(module.operation)
 
@@ -62,7 +63,7 @@ def op_text(op, operands, types):
 def operand_types(op, type):
     if op == "math.fpowi":
         return [type, "i32"]
-    binary = ("math.powf", "math.atan2", "math.ipowi", "math.copysign", "arith.remf")
+    binary = ("math.powf", "math.atan2", "math.ipowi", "math.copysign", "arith.remf", "arith.divf")
     return [type] * (3 if op in ("math.clampf", "math.fma") else 2 if op in binary else 1)
 
 
@@ -158,8 +159,8 @@ HARDWARE = """
 
 
 @cache
-def host_engine(op, types, constant):
-    text = to_llvm(loop_over_arrays(op, types, constant), "amd")
+def host_engine(op, types, constant, fast_math):
+    text = to_llvm(loop_over_arrays(op, types, constant), "amd", fast_math)
     for name, intrinsics in INTRINSICS.items():
         text = text.replace(intrinsics["amd"], f"stand_in_{name}")
     module = llvm.parse_assembly(text)
@@ -171,11 +172,11 @@ def host_engine(op, types, constant):
     return engine
 
 
-def run(op, *arrays, skew=0, constant=None):
+def run(op, *arrays, skew=0, constant=None, fast_math=False):
     """The op's results. With a `skew` of 1 or -1, the hardware's approximations err as far as they may."""
     names = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
     types = tuple(names[array.dtype] for array in arrays)
-    engine = host_engine(op, types, constant)
+    engine = host_engine(op, types, constant, fast_math)
     ctypes.c_int32.from_address(engine.get_global_value_address("skew")).value = skew
     results = [np.empty(arrays[0].shape, DTYPES[result_type(op, types[0])]) for _ in range(result_count(op))]
     buffers = [*map(np.ascontiguousarray, arrays), *results]

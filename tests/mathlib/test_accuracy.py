@@ -6,6 +6,7 @@ from math_harness import DTYPES, run
 from math_reference import (
     BINARY,
     UNARY,
+    any_floats,
     closest_to_quarter_turns,
     documented_bounds,
     errors_in_ulp,
@@ -94,3 +95,48 @@ def test_whole_results_are_exact(dtype):
     powers = [(x, y, x**y) for x in range(-50, 51) for y in range(25) if abs(x**y) <= 2**24]
     x, y, expected = np.array(powers, dtype).T
     assert np.array_equal(run("math.powf", x, y), expected)
+
+
+@pytest.mark.parametrize("type", ["f16", "bf16"])
+def test_narrow_functions_of_two_operands(type):
+    random = np.random.default_rng(0)
+    x, y = (any_floats(DTYPES[type], 100_000, random) for _ in range(2))
+    modest = random.uniform(-8, 8, x.size).astype(x.dtype)
+    for name, second in (("atan2", y), ("powf", y), ("powf", modest), ("fpowi", modest.astype(np.int32))):
+        true = true_result(BINARY.get(name, np.float_power), *(quieted(each) for each in (x, second)))
+        assert_within(0.501, run(f"math.{name}", quieted(x), quieted(second)), true, x, second)
+
+
+def quieted(x):
+    """C libraries disagree on the power of a signalling NaN."""
+    return (
+        np.where(true_result(np.isnan, x), np.array(np.nan).astype(x.dtype), x) if x.dtype.kind != "i" else x
+    )
+
+
+FAST_SCALES = {
+    "exp": lambda x, true: abs(true) * (1 + abs(x) / 4),
+    **dict.fromkeys(["log", "log2", "log10"], lambda x, true: 2 * np.maximum(abs(true), 1)),
+    "tanh": lambda x, true: np.ones_like(true),
+    **dict.fromkeys(["exp2", "sqrt", "rsqrt", "divf"], lambda x, true: abs(true)),
+}
+
+
+@pytest.mark.parametrize("name", FAST_SCALES)
+def test_fast_math(name):
+    """The bounds of docs/math.md, which hold where no operand is denormal and no divisor is over 2^126."""
+    arguments = sample_pairs(np.float32, 60_000) if name == "divf" else [samples(np.float32, 60_000)]
+    size = true_result(abs, arguments[-1])
+    arguments = [
+        each[~((size > 0) & (size < 2.0**-126) | (size > 2.0**126) & (size < np.inf))] for each in arguments
+    ]
+    true = true_result((UNARY | {"sqrt": np.sqrt, "divf": np.divide})[name], *arguments)
+    for skew in (0, 1, -1):
+        actual = run(f"{'arith' if name == 'divf' else 'math'}.{name}", *arguments, skew=skew, fast_math=True)
+        with np.errstate(all="ignore"):
+            errors = abs(
+                np.clip(actual.astype(float), -(2.0**128), 2.0**128) - np.clip(true, -(2.0**128), 2.0**128)
+            )
+            bound = 2.0**-21 * np.nan_to_num(FAST_SCALES[name](arguments[0].astype(float), true)) + 2.0**-126
+        assert np.array_equal(np.isnan(actual), np.isnan(true))
+        assert not (errors > bound).any(), arguments[0][errors > bound][:5]

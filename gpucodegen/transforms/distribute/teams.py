@@ -1,4 +1,4 @@
-"""Mapping any nest of scf.forall, as a user's schedule leaves it, to workgroups and threads.
+"""Mapping any nest of scf.forall, as a user's schedule leaves it, to the threads of a workgroup.
 
 A team is the threads that run a piece of code together: a workgroup, a warpgroup or a warp. A loop gives its
 iterations to the units of its team, which take turns if they are too few. A store outside any such loop is
@@ -6,19 +6,15 @@ made by the team's first thread. Every thread passes every barrier, so a team th
 goes through the motions with its accesses switched off.
 """
 
-import functools
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from mlir import ir
-from mlir.dialects import gpu, scf
+from mlir.dialects import scf
 
 from gpucodegen.analysis.dispatch import Dispatch
-from gpucodegen.analysis.mappings import Mapping, block_loop, bounds_of, known_bound, mapping_of, trip_counts
-from gpucodegen.analysis.resources import exceeded_limit
-from gpucodegen.ir import attributes
-from gpucodegen.ir.build import at_start, before, constant
+from gpucodegen.analysis.mappings import Mapping, known_bound, mapping_of, trip_counts
+from gpucodegen.ir.build import before, constant
 from gpucodegen.ir.cleanup import WRITES
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter, when
@@ -26,40 +22,14 @@ from gpucodegen.ir.loops import counting, rebind
 from gpucodegen.ir.module import error_at
 from gpucodegen.ir.walk import body_of, captured, name_of, ops_in, producer
 from gpucodegen.model.target import Target
-from gpucodegen.symbolic.conditions import choose, either, equal, less
-from gpucodegen.symbolic.division import ceildiv, floordiv, mod
-from gpucodegen.symbolic.index import ONE, ZERO, Index, product, total
-from gpucodegen.symbolic.shapes import delinearize
+from gpucodegen.symbolic.conditions import equal, less
+from gpucodegen.symbolic.division import floordiv, mod
+from gpucodegen.symbolic.index import ONE, Index
 from gpucodegen.transforms.distribute.mapping import thread_number
 from gpucodegen.transforms.distribute.team_memory import ALLOCATIONS, CALL, READS, TeamMemory
+from gpucodegen.transforms.distribute.turns import inline_body, taking_turns
 
 _PARALLEL = ("scf.forall", "scf.parallel")
-
-
-def map_to_grid(dispatch: Dispatch, target: Target) -> None:
-    """A 3-D mapping that is static and fits becomes the grid. Any other is numbered along x."""
-    read, threads, grid = IndexReader(dispatch.function), dispatch.config.threads, [ONE] * 3
-    loop = block_loop(dispatch.function)
-    if loop and (mapping := mapping_of(loop)):
-        counts = trip_counts(loop, read)
-        by_axis = dict(zip(mapping.axes, counts, strict=True))
-        grid = [by_axis.get(axis, ONE) for axis in range(3)]
-        is_static = all(count.constant is not None for count in counts)
-        is_direct = is_static and not mapping.is_linear
-        if not is_direct or exceeded_limit([size.as_size() for size in grid], threads, 0, target):
-            is_direct = False
-            grid = [Index.of(mapping.chosen[-1] + 1) if mapping.mask else product(counts), ONE, ONE]
-        with at_start(dispatch.function):
-            ids = [_block_id(axis, size, target, read) for axis, size in zip("xyz", grid, strict=True)]
-        with before(loop):
-            if is_direct:
-                _inline(loop, [ids[axis] for axis in mapping.axes], read)
-            else:
-                with _turns(loop, mapping, ids[0], grid[0], read) as (point, runs), when(runs):
-                    _inline(loop, point, read)
-        loop.operation.erase()
-    launch = {"grid": [size.as_size() for size in grid], "block": [threads, 1, 1]}
-    attributes.put(dispatch.function, attributes.LAUNCH, launch)
 
 
 def map_to_teams(dispatch: Dispatch, target: Target) -> None:
@@ -124,10 +94,10 @@ class _Mapper:
             with (
                 before(loop),
                 when(is_active),
-                _turns(loop, mapping, member, units, self._read) as (point, runs),
+                taking_turns(loop, mapping, member, units, self._read) as (point, runs),
                 when(runs),
             ):
-                _inline(loop, point, self._read)
+                inline_body(loop, point, self._read)
             for op in ops:
                 self._serialize(op)
         else:
@@ -136,11 +106,14 @@ class _Mapper:
                     loop, f"this loop over {mapping.unit}s has no fixed length; give it a static one"
                 )
             unit = floordiv(member, each)
-            with before(loop), _turns(loop, mapping, unit, units, self._read, in_step=True) as (point, runs):
+            with (
+                before(loop),
+                taking_turns(loop, mapping, unit, units, self._read, in_step=True) as (point, runs),
+            ):
                 block = ir.InsertionPoint.current.block
                 holder = scf.IfOp(constant(ir.IntegerType.get_signless(1), 1))
                 with ir.InsertionPoint(holder.then_block):
-                    _inline(loop, point, self._read)
+                    inline_body(loop, point, self._read)
                     scf.yield_([])
             for op in (holder, *([block.owner] if block != loop.operation.block else [])):
                 self._memory.mark_uniform(op)
@@ -157,7 +130,9 @@ class _Mapper:
             if name_of(inner) in _PARALLEL:
                 with before(inner), ExitStack() as loops:
                     counts = trip_counts(inner, self._read)
-                    _inline(inner, [loops.enter_context(counting(n, self._read)) for n in counts], self._read)
+                    inline_body(
+                        inner, [loops.enter_context(counting(n, self._read)) for n in counts], self._read
+                    )
                 self._emptied.append(inner)
 
     def _is_uniform(self, op: ir.OpView, team: _Team) -> bool:
@@ -174,42 +149,6 @@ class _Mapper:
             elif name_of(loop := value.owner.owner) == "scf.for" and value != loop.induction_variable:
                 return False
         return True
-
-
-@contextmanager
-def _turns(
-    loop: ir.OpView, mapping: Mapping, unit: Index, units: Index, read: IndexReader, in_step: bool = False
-) -> Iterator[tuple[list[Index], Index]]:
-    """Build what a unit does at each of its turns: give the iteration, and whether there is one.
-
-    With `in_step`, all units take the same number of turns.
-    """
-    counts, takes_part = trip_counts(loop, read), ONE
-    if mapping.mask:
-        chosen = [number for number in mapping.chosen if number < units.offset]
-        takes_part = functools.reduce(either, (equal(unit, number) for number in chosen))
-        unit, units = total(choose(less(Index.of(n), unit), ONE, ZERO) for n in chosen), Index.of(len(chosen))
-    # An edge tile keeps the full tile's arrangement, whose divisions are by constants.
-    is_exact = units == product(counts)
-    sizes = [count if is_exact else Index.of(known_bound(count) or count) for count in counts]
-    iterations = product(sizes)
-    with ExitStack() as stack:
-        if less(units, iterations) != 0:
-            turns = ceildiv(iterations if in_step else iterations - unit, units)
-            unit += stack.enter_context(counting(turns, read)) * units
-        order = mapping.slowest_first
-        digits = delinearize(unit, [sizes[dim] for dim in order])
-        point = [digits[order.index(dim)] for dim in range(len(order))]
-        yield point, takes_part * (ONE if is_exact and not in_step else product(map(less, point, counts)))
-
-
-def _inline(loop: ir.OpView, iteration: Sequence[Index], read: IndexReader) -> None:
-    """Move its body to the insertion point."""
-    starts, _, steps = bounds_of(loop, read)
-    positions = [start + number * step for start, number, step in zip(starts, iteration, steps, strict=True)]
-    rebind(body_of(loop).arguments, IndexWriter().all(positions))
-    for op in list(body_of(loop).operations)[:-1]:
-        ir.InsertionPoint.current.insert(op.operation.detach_from_parent())
 
 
 def _guard(op: ir.OpView, condition: Index) -> None:
@@ -229,12 +168,3 @@ def _guard(op: ir.OpView, condition: Index) -> None:
 
 def _holds(op: ir.OpView, *names: str) -> bool:
     return name_of(op) in names or bool(op.regions and ops_in(op, *names))
-
-
-def _block_id(axis: str, size: Index, target: Target, read: IndexReader) -> Index:
-    if size == 1:
-        return ZERO
-    bound = ir.IntegerAttr.get(
-        ir.IndexType.get(), max(min(size.bounds[1], target.max_grid[0] * target.max_grid[1]), 1)
-    )
-    return read(gpu.block_id(gpu.Dimension[axis], upper_bound=bound))

@@ -9,9 +9,10 @@ from gpucodegen.ir import schedule
 from gpucodegen.ir.build import before, create, index_constant
 from gpucodegen.ir.module import error_at, run_passes
 from gpucodegen.ir.user_schedule import SIZE_PATTERNS
-from gpucodegen.ir.walk import body_of, name_of, ops_in, producer, terminator, users
+from gpucodegen.ir.walk import body_of, clone, name_of, ops_in, producer, terminator, users
 
 _UPDATE_THEIR_LAST_OPERANDS = ("linalg.", "scf.for")
+_SLICES = ("tensor.extract_slice", "tensor.parallel_insert_slice")
 _COSTS_NOTHING = (
     "tensor.empty",
     "tensor.cast",
@@ -72,13 +73,16 @@ def _write_tiles(loop: ir.OpView, end: ir.OpView, outputs: list[ir.Value]) -> No
     shared = list(body_of(loop).arguments)[-len(loop.results) :]
     for number, (result, argument) in enumerate(zip(loop.results, shared, strict=False)):
         start, is_returned = loop.operands[first + number], result in returned
+        whole = [use for use in _uses(argument) if not name_of(use[0]).endswith(_SLICES)]
         for user in users(argument):
             if name_of(user) == "tensor.extract_slice":
-                _start_tile(user, start, is_returned)
-            elif name_of(user) != "tensor.parallel_insert_slice":
-                raise error_at(user, f"every workgroup would run this {name_of(user)} whole; tile it")
-            elif not users(result):
+                with ir.InsertionPoint.after(user), user.location:
+                    _redirect(_uses(user.result), _started(user.result, start, is_returned))
+            elif name_of(user) == "tensor.parallel_insert_slice" and not users(result):
                 user.operation.erase()
+        if whole:  # There is only one tile.
+            with before(body_of(loop).operations[0]):
+                _redirect(whole, _started(argument, start, is_returned))
         with before(loop):
             if is_returned:
                 loop.operands[first + number] = _cast(outputs[returned.index(result)], start.type)
@@ -89,17 +93,16 @@ def _write_tiles(loop: ir.OpView, end: ir.OpView, outputs: list[ir.Value]) -> No
             raise _outside(producer(result) or end)
 
 
-def _start_tile(tile: ir.OpView, start: ir.Value, is_returned: bool) -> None:
-    uses = _uses(tile.result)
-    with ir.InsertionPoint.after(tile), tile.location:
-        started = tile.result if is_returned else _empty_like(tile.result)
-        if fill := producer(_uncast(start), "linalg.fill"):
-            started = linalg.fill(fill.operands[0], outs=[started])
-        elif not producer(_uncast(start), "tensor.empty") and not _is_output(_uncast(start)):
-            part = tile.operation.clone()
-            part.operands[0] = start
-            started = linalg.copy(part.result, outs=[started])
-    _redirect(uses, started)
+def _started(tile: ir.Value, start: ir.Value, is_returned: bool) -> ir.Value:
+    """A tile of a loop's output, with the contents that `start` has there."""
+    target, origin = tile if is_returned else _empty_like(tile), _uncast(start)
+    if fill := producer(origin, "linalg.fill"):
+        return linalg.fill(fill.operands[0], outs=[target])
+    if producer(origin, "tensor.empty") or _is_output(origin):
+        return target
+    if slice_ := producer(tile):
+        start = clone(slice_, {slice_.source: start}).result
+    return linalg.copy(start, outs=[target])
 
 
 def _uses(value: ir.Value) -> list[tuple[ir.OpView, int]]:
