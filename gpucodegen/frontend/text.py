@@ -34,6 +34,11 @@ def mlir_text(content: bytes, beside: str | None = None) -> str:
         what = "holds only comments" if text.strip() else "is empty"
         needed = "a schedule, or delete it" if beside else "a func.func to compile"
         raise CompileError(f"this file {what}; add {needed}", _position(text, 0, beside))
+    require_shallow(text, beside)
+    return text
+
+
+def require_shallow(text: str, beside: str | None = None) -> None:
     code = _NOT_BRACKETS.sub("", text).encode()
     steps = _STEPS[np.frombuffer(code, np.uint8)]
     brackets = np.flatnonzero(steps)
@@ -41,7 +46,6 @@ def mlir_text(content: bytes, beside: str | None = None) -> str:
         line = code.count(b"\n", 0, too_deep[0]) + 1
         where: Position = (line, 1, beside) if beside else (line, 1)
         raise CompileError(f"brackets nest more than {DEEPEST} deep here, which is the limit", where)
-    return text
 
 
 def _position(text: str, offset: int, beside: str | None) -> Position:
