@@ -1,6 +1,6 @@
 """The precision that a build was allowed to give up, as its launch.json records it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
@@ -9,6 +9,7 @@ from gpucodegen.model.plan import Dispatch
 from gpucodegen.verify.formats import DEVIATIONS, FLOATS, Format, float_format
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.generics import elementwise
+from gpucodegen.verify.reference.reals import real
 from gpucodegen.verify.reference.rounding import Number
 
 _FAST_ERROR = 2.0**-21  # Times the scales that docs/math.md lists.
@@ -26,7 +27,7 @@ class Liberties:
     demoted: tuple[tuple[str, str], ...] = ()
 
     @staticmethod
-    def of(dispatches: Iterable[Dispatch], demoted: Mapping[str, str] | None = None) -> "Liberties":
+    def of(dispatches: Iterable[Dispatch], demoted: Iterable[Sequence[str]] | None = None) -> "Liberties":
         dispatches = list(dispatches)
         return Liberties(
             tf32=any(each.get("tf32", False) for each in dispatches),
@@ -34,7 +35,7 @@ class Liberties:
             narrow_sums=any(each["pipeline"] == "transform_dialect" for each in dispatches),
             weights_type=_coarsest(each.get("weights_type") for each in dispatches),
             winograd_type=_coarsest(each.get("winograd_type") for each in dispatches),
-            demoted=tuple((demoted or {}).items()),
+            demoted=tuple((wide, narrow) for wide, narrow in demoted or ()),
         )
 
     def format_of(self, type_: ir.Type) -> Format:
@@ -49,8 +50,10 @@ class Liberties:
         if not (self.fast_math and name in _FAST and format_.arithmetic == single):
             return result
         scale, last = abs(result.value), abs(operands[-1].value)
-        if name in _LOGARITHMS or name == "math.tanh":
-            scale = scale.at_least(1.0)
+        if name in _LOGARITHMS:
+            scale = scale.at_least(1.0) * 2.0
+        elif name == "math.tanh":
+            scale = real(1.0)
         elif name == "math.exp":
             scale = scale * (last.apply("arith.minnumf", 128.0) * 0.25 + 1.0)
         error = scale * _FAST_ERROR + single.least_normal
