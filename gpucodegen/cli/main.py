@@ -13,6 +13,7 @@ from gpucodegen.cli.override import override
 from gpucodegen.cli.run import run
 from gpucodegen.cli.show import show
 from gpucodegen.cli.steps import steps
+from gpucodegen.cli.tune import tune
 from gpucodegen.cli.verify import verify
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ app.command("diff")(diff)
 app.command("steps")(steps)
 app.command("opt")(opt)
 app.command("override")(override)
+app.command("tune")(tune)
 
 
 def main() -> None:
