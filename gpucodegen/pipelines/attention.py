@@ -6,7 +6,7 @@ from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.attention_pipeline import AttentionPipeline
 from gpucodegen.pipelines.attention_problem import Problem, Tile
-from gpucodegen.pipelines.sizing import covering
+from gpucodegen.pipelines.sizing import covering, power_of_two_above
 from gpucodegen.transforms.distribute.barriers import insert_barriers
 from gpucodegen.transforms.distribute.chain import chain_contractions
 from gpucodegen.transforms.distribute.engine import distribute_vectors
@@ -15,7 +15,7 @@ from gpucodegen.transforms.distribute.multibuffer import load_keys_ahead
 
 _WARPS = 4
 _QUERY_REGISTERS = 32  # That a thread can spare.
-_UNKNOWN_HEAD_STEP = 64
+_LONGEST_ROW_BYTES = 512  # Of keys or values that are taken whole.
 
 
 class BufferedAttention(AttentionPipeline):
@@ -26,27 +26,18 @@ class BufferedAttention(AttentionPipeline):
     distribute = (map_to_workgroups, chain_contractions, load_keys_ahead, distribute_vectors, insert_barriers)
 
     def tiles(self, problem: Problem) -> Iterator[Tile]:
-        attention, instruction = problem.attention, problem.instruction
-        has_room = instruction.chains and all(loads[0] != "registers" for loads in problem.possible_loads)
-        widest = (512 if has_room else 256) // problem.operand_bytes
-        for halvings in range(6):
-            side = widest >> max(halvings - 2, 0)
-            head = problem.fitted(
-                attention.head, side if attention.extents[attention.head].constant else _UNKNOWN_HEAD_STEP
+        """Then smaller ones, for a workgroup with less shared memory."""
+        attention, least_rows = problem.attention, max(problem.instruction.shape[0], 16)
+        best = _best_tile(problem)
+        for keys, rest in ((1, 1), (2, 1), (4, 1), (4, 2), (4, 4), (4, 8)):
+            queries = max(covering(attention.extents[attention.m], best.queries // rest), least_rows)
+            yield Tile(
+                queries,
+                problem.fitted(attention.n, best.columns // rest),
+                problem.fitted(attention.keys, best.keys // keys),
+                problem.fitted(attention.head, best.head // rest),
+                min(_WARPS, queries // least_rows),
             )
-            columns = problem.fitted(
-                attention.n, min(side, 256 if attention.extents[attention.n].constant else 128)
-            )
-            is_narrow = max(head, columns) * problem.operand_bytes <= 256
-            keys = problem.fitted(attention.keys, (64 if has_room and is_narrow else 32) >> min(halvings, 2))
-            # A warp with more rows reads the keys and the values less often for each.
-            rows = max(32 if has_room and is_narrow else 16, instruction.shape[0])
-            queries = max(
-                covering(attention.extents[attention.m], _WARPS * rows >> halvings // 3),
-                16,
-                instruction.shape[0],
-            )
-            yield Tile(queries, columns, keys, head, min(_WARPS, queries // max(16, instruction.shape[0])))
 
     def completed(
         self, config: LoweringConfig, problem: Problem, tile: Tile, tuning: Tuning
@@ -66,3 +57,18 @@ class BufferedAttention(AttentionPipeline):
         )  # They reuse the operands' room.
         choices = {"stages": stages, "holds_queries": holds_queries, "shared_bytes": max(operands, slabs)}
         return config.model_copy(update=choices)
+
+
+def _best_tile(problem: Problem) -> Tile:
+    """The largest that fits in the registers. A warp with more rows reads less of the keys for each."""
+    attention, instruction = problem.attention, problem.instruction
+    head, columns = (attention.extents[axis].bounds[1] for axis in (attention.head, attention.n))
+    is_copied = all(loads[0] != "registers" for loads in problem.possible_loads)
+    longest = max(head, columns) * problem.operand_bytes
+    if instruction.chains and is_copied and longest <= _LONGEST_ROW_BYTES:
+        rows, keys = (32, 64) if longest <= _LONGEST_ROW_BYTES // 2 else (16, 32)
+        return Tile(_WARPS * rows, power_of_two_above(columns), keys, power_of_two_above(head), _WARPS)
+    side = _LONGEST_ROW_BYTES // 2 // problem.operand_bytes
+    head_step = side if attention.extents[attention.head].constant else side // 2
+    # RDNA holds its operands twice.
+    return Tile(_WARPS * 16, side, 16 if instruction.unit == "wmma_rdna3" else 32, head_step, _WARPS)

@@ -35,6 +35,7 @@ class AttentionProgram:
     filler: float = -math.inf
     layouts: tuple[str, str, str, str] = ("hid", "hjd", "hje", "hie")
     dynamic: str = ""  # The letters whose sizes the types hide.
+    returns_weights: bool = False
 
     def shapes(self):
         """Of the arguments."""
@@ -62,7 +63,7 @@ class AttentionProgram:
         weights = self._softmax(f, self._masked(f, scores, *mask))
         subscripts = "hij,{2}->{3}".format(*self.layouts)
         sums = f.contract(subscripts, _cast(f, weights, v.element), v, (0, inner))
-        return f.returning(_cast(f, sums, self.element))
+        return f.returning(_cast(f, sums, self.element), *[weights] * self.returns_weights)
 
     def _repeated(self, f, x, letters):
         if self.group == 1:
