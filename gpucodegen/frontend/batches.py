@@ -9,6 +9,7 @@ from gpucodegen.frontend.kernel import Kernel
 from gpucodegen.frontend.nodes import Computed, Node, covering_loops
 from gpucodegen.frontend.parts import Store, Work
 from gpucodegen.frontend.scalars import Load
+from gpucodegen.model.options import Options
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,12 @@ class Batch:
     copies: list[Store]
 
 
-def batch_for(work: Work, results: Sequence[Node] = ()) -> Batch:
+def batch_for(work: Work, options: Options, results: Sequence[Node] = ()) -> Batch:
     stores = [replace(store, value=underlying(store.value)) for store in work.stores if store.value.size != 0]
     # The values that a loop carries may change places, so each of those goes by way of a temporary.
     targets = {store.target for store in stores}
     stores = [replace(each, value=_copy_of(each.value)) if each.value in targets else each for each in stores]
-    kernels = with_written_apart(fuse([*(store.value for store in stores), *results, *work.kept]))
+    kernels = with_written_apart(fuse([*(store.value for store in stores), *results, *work.kept], options))
     homes: dict[Node, Node] = {}
     copies = []
     for store in stores:

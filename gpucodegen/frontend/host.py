@@ -16,16 +16,19 @@ from gpucodegen.frontend.read_function import Graph
 from gpucodegen.frontend.scalars import Checked
 from gpucodegen.frontend.temporaries import assign_temporaries
 from gpucodegen.ir.types import element_of
+from gpucodegen.model.options import Options
 from gpucodegen.model.plan import Allocation, Function, Tensor
 from gpucodegen.model.plan import Constant as ConstantFile
 from gpucodegen.symbolic.shapes import Shape
 
 
-def split_into_dispatches(graph: Graph, taken_names: set[str]) -> tuple[Function, dict[str, bytes]]:
+def split_into_dispatches(
+    graph: Graph, taken_names: set[str], options: Options
+) -> tuple[Function, dict[str, bytes]]:
     """Write the dispatches at the insertion point. Returns the plan, and the files of its constants."""
     results = [underlying(node) for node in graph.results]
     *earlier, last = work_in(graph.parts)
-    batches = {work: batch_for(work) for work in earlier} | {last: batch_for(last, results)}
+    batches = {work: batch_for(work, options) for work in earlier} | {last: batch_for(last, options, results)}
     kernels = [kernel for batch in batches.values() for kernel in batch.kernels]
     read = [*results, *(node for kernel in kernels for node in kernel.inputs)]
     read += [store.value for batch in batches.values() for store in batch.copies]

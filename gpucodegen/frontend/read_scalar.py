@@ -106,7 +106,8 @@ def _dimension(op: ir.OpView, scope: Scope) -> int:
 
 def _applied(op: ir.OpView, scope: Scope) -> Scalar:
     operands = tuple(scope.scalar(operand) for operand in op.operands)
-    if name_of(op) not in _ON_BYTE_FLOATS and any(is_byte_float(v.type) for v in (*op.operands, op.result)):
+    takes_bytes = name_of(op) in _ON_BYTE_FLOATS or name_of(op).startswith(("math.", "arith.remf"))
+    if not takes_bytes and any(is_byte_float(v.type) for v in (*op.operands, op.result)):
         raise error_at(
             op, f"{name_of(op)} is not supported on 8-bit floats; extend them with arith.extf first"
         )

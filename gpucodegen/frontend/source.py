@@ -13,7 +13,7 @@ from gpucodegen.frontend.loop_nests import cast_to
 from gpucodegen.frontend.read_scalar import unsupported
 from gpucodegen.frontend.scatters import stablehlo_scatter, torch_scatter
 from gpucodegen.frontend.sorts import stablehlo_sort, torch_sort, torch_topk
-from gpucodegen.frontend.text import decoded, require_shallow
+from gpucodegen.frontend.text import mlir_text
 from gpucodegen.ir import schedule
 from gpucodegen.ir.build import before
 from gpucodegen.ir.module import run_passes, source_name
@@ -50,8 +50,7 @@ _DECOMPOSITIONS = {
 
 def parse(source: bytes) -> ir.Module:
     if not source.startswith(BYTECODE):
-        require_shallow(text := decoded(source))
-        source = without_locations(text).encode()
+        source = without_locations(mlir_text(source)).encode()
     with _reported("correct the MLIR"):
         return read_module(source)
 

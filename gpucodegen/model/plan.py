@@ -117,7 +117,7 @@ class Function(TypedDict):
     constants: list[Constant]
     assertions: list[str]
     steps: list[Step]
-    demoted: NotRequired[dict[str, str]]  # For a float type of the source, the one that it computes in.
+    demoted: NotRequired[list[list[str]]]  # Pairs: a float type of the source, and the one it computes in.
 
 
 class TensorMap(TypedDict):
@@ -154,6 +154,8 @@ class Dispatch(TypedDict):
     spill_bytes: int
     tf32: NotRequired[bool]  # It multiplies f32 with only 10 bits of each fraction.
     fast_math: NotRequired[bool]  # It has one of the functions that the option makes rougher.
+    weights_type: NotRequired[str]  # Attention rounds its weights to this, though the source does not.
+    winograd_type: NotRequired[str]  # It is a step of a Winograd convolution, whose factors have this type.
     tensor_maps: NotRequired[list[TensorMap]]
 
 

@@ -37,7 +37,7 @@ def _import(source: ir.Module, job: Job) -> Files:
     with ir.InsertionPoint(module.body):
         for function in public_functions(source):
             demoted = demote(function, job.options)
-            plan, constants = split_into_dispatches(read_function(function), names)
+            plan, constants = split_into_dispatches(read_function(function), names, job.options)
             plans.append({**plan, "demoted": demoted} if demoted else plan)
             files |= constants
     attributes.put(module.operation, attributes.PLAN, plans)

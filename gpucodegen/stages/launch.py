@@ -77,6 +77,8 @@ def _describe(kernel: ir.OpView, usage: Usage, vendor: Vendor) -> Dispatch:
         dispatch["tf32"] = True
     if FAST_MATH in kernel.attributes:
         dispatch["fast_math"] = True
+    if attributes.ROUNDINGS in kernel.attributes:
+        dispatch.update(attributes.get(kernel, attributes.ROUNDINGS))
     if "tensor_maps" in launch:
         dispatch["tensor_maps"] = launch["tensor_maps"]
     return dispatch

@@ -119,7 +119,7 @@ def upstream(context: ir.Context, function: str) -> Iterator[None]:
 
 def _parsed(source: bytes) -> ir.Module:
     if not source.startswith(BYTECODE):
-        source = source.decode(json.detect_encoding(source)).replace("\r", "\n").encode()
+        source = source.decode(json.detect_encoding(source), errors="replace").replace("\r", "\n").encode()
     return read_module(source)
 
 
