@@ -6,6 +6,7 @@ use TF32, so set `torch.backends.cudnn.allow_tf32 = False` before comparing f32 
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -74,8 +75,9 @@ def channels_last(x: Tensor) -> Tensor:
     return x.permute(0, 2, 3, 1).contiguous()
 
 
-def conv_nhwc(x: Tensor, filters: Tensor) -> Tensor:
-    return channels_last(F.conv2d(channels_first(x), channels_first(filters), padding="same"))
+def conv_nhwc(x: Tensor, filters: Tensor, stride: int = 1) -> Tensor:
+    padding = filters.shape[1] // 2
+    return channels_last(F.conv2d(channels_first(x), channels_first(filters), stride=stride, padding=padding))
 
 
 def depthwise_nhwc(x: Tensor, filters: Tensor) -> Tensor:
@@ -135,7 +137,14 @@ REFERENCES: dict[str, Reference] = {
     ),
     "convolution/depthwise_3x3_f16": Reference(depthwise_nhwc),
     "convolution/resnet_1x1_f16": Reference(conv_nhwc, {1: weights(256)}),
+    "convolution/resnet_1x1_stage1_f16": Reference(conv_nhwc, {1: weights(64)}),
+    "convolution/resnet_1x1_stage4_f16": Reference(conv_nhwc, {1: weights(2048)}),
+    "convolution/resnet_1x1_strided_f16": Reference(partial(conv_nhwc, stride=2), {1: weights(256)}),
     "convolution/resnet_3x3_f16": Reference(conv_nhwc, {1: weights(9 * 128)}),
+    "convolution/resnet_3x3_stage1_f16": Reference(conv_nhwc, {1: weights(9 * 64)}),
+    "convolution/resnet_3x3_stage3_f16": Reference(conv_nhwc, {1: weights(9 * 256)}),
+    "convolution/resnet_3x3_stage4_f16": Reference(conv_nhwc, {1: weights(9 * 512)}),
+    "convolution/resnet_3x3_strided_f16": Reference(partial(conv_nhwc, stride=2), {1: weights(9 * 128)}),
     "convolution/resnet_max_pool_f16": Reference(
         lambda x: channels_last(F.max_pool2d(channels_first(x), 3, stride=2, padding=1))
     ),

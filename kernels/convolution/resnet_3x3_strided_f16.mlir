@@ -1,0 +1,30 @@
+// The 3x3 layer that halves the image for ResNet-50's second stage, in NHWC.
+#each = affine_map<(n, h, w, c) -> (n, h, w, c)>
+
+func.func @main(%x: tensor<64x56x56x128xf16>, %filters: tensor<128x3x3x128xf16>)
+    -> tensor<64x28x28x128xf16> {
+  %border = arith.constant 0.0 : f16
+  %padded = tensor.pad %x low[0, 1, 1, 0] high[0, 1, 1, 0] {
+  ^bb0(%i: index, %j: index, %k: index, %l: index):
+    tensor.yield %border : f16
+  } : tensor<64x56x56x128xf16> to tensor<64x58x58x128xf16>
+
+  %zero = arith.constant 0.0 : f32
+  %empty = tensor.empty() : tensor<64x28x28x128xf32>
+  %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<64x28x28x128xf32>) -> tensor<64x28x28x128xf32>
+  %sums = linalg.conv_2d_nhwc_fhwc
+      {strides = dense<2> : tensor<2xi64>, dilations = dense<1> : tensor<2xi64>}
+      ins(%padded, %filters : tensor<64x58x58x128xf16>, tensor<128x3x3x128xf16>)
+      outs(%zeros : tensor<64x28x28x128xf32>) -> tensor<64x28x28x128xf32>
+  %out = tensor.empty() : tensor<64x28x28x128xf16>
+  %result = linalg.generic {
+        indexing_maps = [#each, #each],
+        iterator_types = ["parallel", "parallel", "parallel", "parallel"]}
+      ins(%sums : tensor<64x28x28x128xf32>)
+      outs(%out : tensor<64x28x28x128xf16>) {
+  ^bb0(%sum: f32, %unused: f16):
+    %rounded = arith.truncf %sum : f32 to f16
+    linalg.yield %rounded : f16
+  } -> tensor<64x28x28x128xf16>
+  return %result : tensor<64x28x28x128xf16>
+}
