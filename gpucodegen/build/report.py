@@ -77,6 +77,10 @@ class Report:
                 with suppress(ValueError):  # Its job was killed.
                     self.finished(Event(**json.loads(line)))
 
+    @property
+    def whole_folders(self) -> set[str]:
+        return self._complete | self.up_to_date
+
     def summary(self) -> str:
         counts = Counter(self._folders[folder] for folder in self._complete)
         begun = self.expected.union(self._folders) - self._complete

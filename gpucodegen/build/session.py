@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from snakemake.logging import logger
 
 from gpucodegen.build.batch import Batch
+from gpucodegen.build.fallbacks import fallback_lines
 from gpucodegen.build.log_filter import LogFilter
 from gpucodegen.build.scheduling import keep_cost_linear, start_jobs_early
 
@@ -112,6 +113,7 @@ class Session:
             report.read_journals(self._batch.journals)
         for words in self.closing_words:
             print(words(), flush=True)
-        print(report.summary(), file=sys.stderr, flush=True)
+        fallbacks = fallback_lines(self._batch.out, report.whole_folders)
+        print(*fallbacks, report.summary(), sep="\n", file=sys.stderr, flush=True)
         if self.failed_outside_the_graph:
             os._exit(1)

@@ -1,7 +1,10 @@
 """Arithmetic for choosing tile sizes."""
 
+import math
 from collections.abc import Sequence
 
+from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.ir.types import bytes_of
 from gpucodegen.layouts.shared import ACCESS_BYTES
 from gpucodegen.model.lowering import Rejection
 from gpucodegen.model.target import Target
@@ -9,6 +12,7 @@ from gpucodegen.symbolic.index import Index
 from gpucodegen.symbolic.shapes import estimate
 
 _SECTOR_BYTES = 32
+_ACROSS_UNKNOWN = 32  # Threads along a dynamic loop that is not the only one: it may well be short.
 
 
 def is_power_of_two(number: int) -> bool:
@@ -30,6 +34,17 @@ def covering(extent: Index, most: int) -> int:
     return min(most, power_of_two_above(extent.bounds[1]))
 
 
+def largest_divisor(number: int, most: int) -> int:
+    return max(divisor for divisor in range(1, most + 1) if number % divisor == 0)
+
+
+def even_share(extent: Index, room: int, is_outermost: bool) -> int:
+    """The size, up to `room`, that covers the extent in as few tiles as can be, with the least left over."""
+    if extent.constant is None:
+        return room if is_outermost else min(room, _ACROSS_UNKNOWN)
+    return math.ceil(extent.constant / math.ceil(extent.constant / room))
+
+
 def tiles_in(extents: Sequence[Index], tile: Sequence[int]) -> int:
     count = 1
     for extent, size in zip(extents, tile, strict=True):
@@ -40,3 +55,9 @@ def tiles_in(extents: Sequence[Index], tile: Sequence[int]) -> int:
 def vector_width(element_bytes: Sequence[int]) -> int:
     """Full accesses of the narrowest type, if that leaves a thread within a sector of the widest."""
     return min(ACCESS_BYTES // min(element_bytes), _SECTOR_BYTES // max(element_bytes))
+
+
+def stored_width(dispatch: Dispatch) -> int:
+    """The L1 cache joins the halves of a sector that a thread loads, but not those that it stores."""
+    stored = ACCESS_BYTES // max(bytes_of(output.value.type) for output in dispatch.root.outputs)
+    return min(vector_width(dispatch.element_bytes), stored)

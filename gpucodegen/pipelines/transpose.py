@@ -1,6 +1,7 @@
 """Each thread turns square blocks over in its registers, so that it both reads and writes whole rows."""
 
 from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.layouts.shared import ACCESS_BYTES
 from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
@@ -14,11 +15,12 @@ from gpucodegen.transforms.vectorize.tiles import to_vectors
 
 _BLOCKS = 16  # Along each side of a tile.
 _WIDEST_BLOCK = 8
-_SHORTEST_SIDE = 16  # Under this, gathering wastes less.
+_SHORTEST_SIDE_BYTES = 64  # What the lanes of a warp write together.
 
 
 class Transpose(Pipeline):
     name = "transpose"
+    is_refinement = True
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
         if dispatch.reductions:
@@ -28,12 +30,15 @@ class Transpose(Pipeline):
         across = next((each.loops[-1] for each in root.inputs if last in each.loops[:-1]), None)
         if across is None:
             return Rejection("no operand is transposed")
-        if any(extents[loop].bounds[1] < _SHORTEST_SIDE for loop in (across, last)):
-            return Rejection(f"it transposes under {_SHORTEST_SIDE} rows or columns")
         if op := dispatch.scalar_only_op():
             return Rejection(f"{op} has no vector form")
 
         width = tuning.vector_width or min(vector_width(dispatch.element_bytes), _WIDEST_BLOCK)
+        shortest = _SHORTEST_SIDE_BYTES // min(dispatch.element_bytes)
+        if any(extents[n].content % width or extents[n].bounds[1] < shortest for n in (across, last)):
+            return Rejection("its sides are short, or not whole blocks")
+        if min(dispatch.element_bytes) * width < ACCESS_BYTES and not tuning.vector_width:
+            return Rejection("its blocks would take too many registers, or make narrow accesses")
         given = dict(enumerate(tuning.workgroup_tile or ()))
         sides = {loop: given.get(loop) or covering(extents[loop], _BLOCKS * width) for loop in (across, last)}
         blocks = sides[across] * sides[last] // width**2

@@ -1,6 +1,6 @@
-"""A second copy of a dynamic dispatch, for sizes that keep every row 16-byte aligned."""
+"""Copies of a dynamic dispatch, for sizes that keep its rows aligned, or short enough to hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from mlir import ir
 
@@ -9,14 +9,37 @@ from gpucodegen.ir import attributes
 from gpucodegen.ir.build import at_start
 from gpucodegen.ir.index_reader import SHAPE, IndexReader, size_parameters
 from gpucodegen.ir.index_writer import IndexWriter, polynomial_map
+from gpucodegen.ir.size_limits import limit_size
 from gpucodegen.ir.walk import body_of
-from gpucodegen.model.plan import Branch, Launch, Step, steps_inside
+from gpucodegen.model.plan import Branch, Launch, Size, Step, steps_inside
+from gpucodegen.pipelines.sizing import vector_width
 from gpucodegen.symbolic.index import Index
+
+# From the sizes of a launch: when a variant serves, and the sizes that it is told.
+Choice = Callable[[Sequence[Size]], tuple[str, list[Size]]]
+
+_SHORTEST_LIMIT = 512
+_LIMIT_RATIO = 4  # From one limit on a row's length to the next: at worst a quarter of the threads work.
+_NARROWING = ("warp_reduction", "tile_and_fuse")  # Their width is only what the rows' alignment allows.
+
+
+def configure_with_variants(dispatch: Dispatch, configure: Callable[[Dispatch], bool]) -> None:
+    """`configure` says whether the user has tuned that dispatch, which then keeps rows of every length."""
+    is_tuned = configure(dispatch)
+    families = [(dispatch, is_tuned)]
+    if aligned := add_aligned_variant(dispatch):
+        families.append((aligned, configure(aligned)))
+    for general in (general for general, is_tuned in families if not is_tuned):
+        for variant in _short_variants(general):
+            configure(variant)
 
 
 def add_aligned_variant(dispatch: Dispatch) -> Dispatch | None:
     """The variant is told a size in vectors rather than elements, so its alignment is plain to see."""
-    width, read = dispatch.config.vector_width, IndexReader(dispatch.function)
+    config, read = dispatch.config, IndexReader(dispatch.function)
+    width = config.vector_width
+    if config.pipeline in _NARROWING and not config.instruction:
+        width = max(width, vector_width(dispatch.element_bytes))
     tensors = [
         arg for arg in body_of(dispatch.function).arguments if isinstance(arg.type, ir.RankedTensorType)
     ]
@@ -27,16 +50,53 @@ def add_aligned_variant(dispatch: Dispatch) -> Dispatch | None:
     scaled = [number for number, size in enumerate(read.sizes) if size in needed]
     if not scaled:
         return None
+
+    def aligned(sizes: Sequence[Size]) -> tuple[str, list[Size]]:
+        condition = " and ".join(f"({sizes[number]}) % {width} == 0" for number in scaled)
+        return condition, [f"({size}) // {width}" if n in scaled else size for n, size in enumerate(sizes)]
+
+    variant = _copy(dispatch, "aligned", aligned)
+    _scale_sizes(variant, scaled, width)
+    return Dispatch(variant)
+
+
+def _short_variants(dispatch: Dispatch) -> Iterator[Dispatch]:
+    """Where a row of unknown length is read several times, those that know that it fits in registers."""
+    read = IndexReader(dispatch.function)
+    serial = [tuple(op.extents(read)[loop] for loop in loops) for op, loops in dispatch.serial_loops()]
+    if dispatch.config.pipeline != "warp_reduction" or len(serial) < 2 or len(set(serial)) > 1:
+        return
+    (length, *others), (step, *_) = serial[0], dispatch.config.serial_tiles[0]
+    scale = (length - length.offset).content
+    if others or len(length.variables) != 1 or length != length.variables[0].index * scale + length.offset:
+        return
+    limits = [2 * step]
+    while limits[0] >= _SHORTEST_LIMIT * _LIMIT_RATIO:
+        limits.insert(0, limits[0] // _LIMIT_RATIO)
+    parameter = length.variables[0].origin
+    for limit in limits:
+        if limit >= _SHORTEST_LIMIT and (most := (limit - length.offset) // scale) > 0:
+            yield _limited(dispatch, parameter, most, f"up_to_{limit}")
+
+
+def _limited(dispatch: Dispatch, parameter: ir.Value, most: int, suffix: str) -> Dispatch:
+    number = size_parameters(dispatch.function).index(parameter)
+    variant = _copy(dispatch, suffix, lambda sizes: (f"({sizes[number]}) <= {most}", list(sizes)))
+    limit_size(variant, parameter.arg_number, most)
+    return Dispatch(variant)
+
+
+def _copy(dispatch: Dispatch, suffix: str, choice: Choice) -> ir.OpView:
+    """A copy of the function, which the plan launches in its place wherever it can."""
+    name, module = f"{dispatch.name}_{suffix}", dispatch.function.operation.parent
     with ir.InsertionPoint(dispatch.function):
         variant = dispatch.function.operation.clone()
-    variant.sym_name = ir.StringAttr.get(f"{dispatch.name}_aligned")
-    _scale_sizes(variant, scaled, width)
-    module = dispatch.function.operation.parent
+    variant.sym_name = ir.StringAttr.get(name)
     plan = attributes.get(module, attributes.PLAN)
     for function in plan:
-        _choose_at_launch(function["steps"], dispatch.name, scaled, width)
+        _choose_at_launch(function["steps"], dispatch.name, name, choice)
     attributes.put(module, attributes.PLAN, plan)
-    return Dispatch(variant)
+    return variant
 
 
 def _scale_sizes(function: ir.OpView, scaled: Sequence[int], width: int) -> None:
@@ -56,12 +116,11 @@ def _scale_sizes(function: ir.OpView, scaled: Sequence[int], width: int) -> None
         size_parameters(function)[number].replace_all_uses_except(size, size.owner.operation)
 
 
-def _choose_at_launch(steps: list[Step], name: str, scaled: Sequence[int], width: int) -> None:
+def _choose_at_launch(steps: list[Step], general: str, variant: str, choice: Choice) -> None:
     for position, step in enumerate(steps):
         for inner in steps_inside(step):
-            _choose_at_launch(inner, name, scaled, width)
-        if step["kind"] == "launch" and step["dispatch"] == name:
-            sizes = [f"({size}) // {width}" if n in scaled else size for n, size in enumerate(step["sizes"])]
-            aligned = Launch(kind="launch", dispatch=f"{name}_aligned", buffers=step["buffers"], sizes=sizes)
-            condition = " and ".join(f"({step['sizes'][number]}) % {width} == 0" for number in scaled)
-            steps[position] = Branch(kind="branch", condition=condition, then=[aligned], otherwise=[step])
+            _choose_at_launch(inner, general, variant, choice)
+        if step["kind"] == "launch" and step["dispatch"] == general:
+            condition, sizes = choice(step["sizes"])
+            special = Launch(kind="launch", dispatch=variant, buffers=step["buffers"], sizes=sizes)
+            steps[position] = Branch(kind="branch", condition=condition, then=[special], otherwise=[step])

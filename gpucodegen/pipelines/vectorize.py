@@ -2,14 +2,12 @@
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir.index_reader import size_parameters
-from gpucodegen.ir.types import bytes_of
 from gpucodegen.ir.walk import ops_in
-from gpucodegen.layouts.shared import ACCESS_BYTES
 from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.pipeline import Pipeline
-from gpucodegen.pipelines.sizing import covering, unfit_for_layouts, vector_width
+from gpucodegen.pipelines.sizing import covering, stored_width, unfit_for_layouts
 from gpucodegen.symbolic.index import product
 from gpucodegen.transforms.distribute.engine import distribute_vectors
 from gpucodegen.transforms.distribute.mapping import map_to_workgroups
@@ -29,9 +27,7 @@ class Vectorize(Pipeline):
             return Rejection("it has a reduction")
         if op := dispatch.scalar_only_op():
             return Rejection(f"{op} has no vector form")
-        # The L1 cache joins the halves of a sector that a thread loads, but not those that it stores.
-        stored = ACCESS_BYTES // max(bytes_of(output.value.type) for output in dispatch.root.outputs)
-        width = tuning.vector_width or min(vector_width(dispatch.element_bytes), stored)
+        width = tuning.vector_width or stored_width(dispatch)
         threads = tuning.threads or min(_THREADS, target.max_threads)
         (tile,) = tuning.workgroup_tile or (covering(product(dispatch.row_extents), threads * width),)
         threads = tuning.threads or max(min(tile // width, threads), target.warp_size)

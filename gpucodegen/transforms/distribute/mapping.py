@@ -4,7 +4,6 @@ from mlir import ir
 from mlir.dialects import gpu
 
 from gpucodegen.analysis.dispatch import Dispatch
-from gpucodegen.analysis.resources import grid_for
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import at_start, before
 from gpucodegen.ir.index_reader import IndexReader
@@ -15,33 +14,28 @@ from gpucodegen.ir.walk import body_of, ops_in
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less, minimum
 from gpucodegen.symbolic.division import ceildiv
-from gpucodegen.symbolic.index import ONE, ZERO, Index, product
+from gpucodegen.symbolic.index import ZERO, Index, product
 from gpucodegen.symbolic.shapes import Point, Shape, delinearize
 from gpucodegen.transforms.distribute.workgroup_order import tile_of
 
 
 def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
-    """Number the tiles along the grid's x axis, the only one with room for them all."""
+    """Number the tiles along the grid's x axis. The address stage folds one that is too long."""
     config, read = dispatch.config, IndexReader(dispatch.function)
     loop = _mapped_to("block", dispatch)
     counts = _counts(loop, read) if loop else ()
     tiles = product(counts)
     workgroups = minimum(tiles, Index.of(target.compute_units)) if config.persistent else tiles
-    grid = grid_for(workgroups, config.threads, target)
-    launch = {"grid": [size.as_size() for size in grid], "block": [config.threads, 1, 1]}
+    launch = {"grid": [workgroups.as_size(), 1, 1], "block": [config.threads, 1, 1]}
     attributes.put(dispatch.function, attributes.LAUNCH, launch)
     if not loop:
         return
     with at_start(dispatch.function):
-        x, y = (
-            read(_id(gpu.block_id, axis, min(size.bounds[1], limit))) if size != 1 else ZERO
-            for axis, size, limit in zip("xy", grid, target.grid_limit(config.threads), strict=False)
-        )
-    number = x + y * grid[0]
+        most = min(workgroups.bounds[1], target.max_grid[0] * target.max_grid[1])
+        number = ZERO if workgroups == 1 else read(_id(gpu.block_id, "x", most))
     with before(loop):
         if workgroups == tiles:
-            with when(less(number, tiles) if y != 0 else ONE):
-                _inline(loop, tile_of(number, counts, config, target))
+            _inline(loop, tile_of(number, counts, config, target))
         else:
             with counting(ceildiv(tiles - number, target.compute_units), read) as turn:
                 _inline(loop, tile_of(number + turn * target.compute_units, counts, config, target))
@@ -50,9 +44,11 @@ def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
 
 def map_to_threads(dispatch: Dispatch, _: Target) -> None:
     """Threads beyond the edge of a tile sit out."""
-    read, loop = IndexReader(dispatch.function), _mapped_to("thread", dispatch)
+    config, read = dispatch.config, IndexReader(dispatch.function)
+    loop = _mapped_to("thread", dispatch)
     assert loop is not None
-    tile = list(map(ceildiv, map(Index.of, dispatch.config.workgroup_tile), loop.staticStep))
+    parts = config.thread_tile or [1] * len(config.workgroup_tile)
+    tile = [Index.of(size // part) for size, part in zip(config.workgroup_tile, parts, strict=True)]
     point = delinearize(thread_number(dispatch, read), tile)
     with before(loop), when(product(map(less, point, _counts(loop, read)))):
         _inline(loop, point)

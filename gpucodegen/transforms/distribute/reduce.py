@@ -9,8 +9,9 @@ from mlir.dialects import arith, gpu
 
 from gpucodegen.analysis.combiners import combiner_of
 from gpucodegen.ir.build import constant, create
-from gpucodegen.ir.types import bits_of, element_of, integer, is_float
-from gpucodegen.layouts.layout import Layout
+from gpucodegen.ir.types import bits_of, bytes_of, integer, is_float
+from gpucodegen.layouts.layout import Digit, Layout
+from gpucodegen.layouts.shared import ACCESS_BYTES
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less
 from gpucodegen.symbolic.division import floordiv, mod
@@ -19,12 +20,15 @@ from gpucodegen.symbolic.shapes import Point
 from gpucodegen.transforms.distribute.anchors import kept_dims
 from gpucodegen.transforms.distribute.pieces import Element, Piece
 from gpucodegen.transforms.distribute.tiles import Tiles
+from gpucodegen.transforms.distribute.windows import reduce_alone
 
 Combine = Callable[[ir.Value, ir.Value], ir.Value]
 
 
 def reduce_across_threads(op: ir.OpView, layout: Layout, tiles: Tiles) -> list[Piece]:
     """The result's runs. Every thread that shared a row ends with the same value for it."""
+    if layout.thread_count == 1:
+        return reduce_alone(op, tiles)
     name, kept, target = combiner_of(op).op, kept_dims(op), tiles.target
 
     def combine(first: ir.Value, second: ir.Value) -> ir.Value:
@@ -37,18 +41,18 @@ def reduce_across_threads(op: ir.OpView, layout: Layout, tiles: Tiles) -> list[P
     partial = {row: reduce(combine, values) for row, values in terms.items()}
 
     # The bits of a thread's number that tell apart the threads that share a row.
-    sharing = [
-        weight << bit
-        for digit, weight in layout.weighted_threads()
-        if digit.dim is not None and digit.dim not in kept
-        for bit in range(digit.size.bit_length() - 1)
-    ]
+    sharing = [weight << bit for digit, weight, bit in _thread_bits(layout) if digit.dim not in (None, *kept)]
     for distance in (bit for bit in sharing if bit < target.warp_size):
         partial = {row: combine(value, _shuffled(value, distance, target)) for row, value in partial.items()}
     if warps := [bit for bit in sharing if bit >= target.warp_size]:
         lanes = (less(_bit(tiles.thread, bit), 1) for bit in sharing if bit < target.warp_size)
         is_writer = layout.is_owner(tiles.thread) * product(lanes)
-        partial = _across_warps(op, partial, warps, is_writer, combine, tiles)
+        holders = [weight << bit for digit, weight, bit in _thread_bits(layout) if digit.dim in kept]
+        exchanged = _across_warps(list(partial.values()), warps, holders, is_writer, tiles)
+        partial = {
+            row: reduce(combine, map(Element.scalar, piece))
+            for row, piece in zip(partial, exchanged, strict=True)
+        }
 
     def started(run: tuple[Point, ...]) -> Piece:
         starts = zip(run, tiles.piece(op.acc, run), strict=True)
@@ -61,25 +65,42 @@ def _bit(thread: Index, bit: int) -> Index:
     return mod(floordiv(thread, bit), 2)
 
 
+def _thread_bits(layout: Layout) -> list[tuple[Digit, int, int]]:
+    """Each digit of a thread's number with its weight, once for each of its bits."""
+    weighted = layout.weighted_threads()
+    return [(digit, weight, bit) for digit, weight in weighted for bit in range(digit.size.bit_length() - 1)]
+
+
+def _number(thread: Index, bits: Sequence[int]) -> Index:
+    return total(_bit(thread, bit) * (1 << n) for n, bit in enumerate(bits))
+
+
 def _across_warps(
-    op: ir.OpView,
-    partial: dict[Point, ir.Value],
-    bits: Sequence[int],
-    is_writer: Index,
-    combine: Combine,
-    tiles: Tiles,
-) -> dict[Point, ir.Value]:
-    count = 1 << len(bits)
-    warp = total(_bit(tiles.thread, bit) * (1 << n) for n, bit in enumerate(bits))
-    scratch = tiles.scratch(
-        [*(op.source.type.shape[dim] for dim in kept_dims(op)), count], element_of(op.source.type)
-    )
-    for row, value in partial.items():
-        scratch.store([(*row, warp)], [is_writer], (Element(value),))
-    gathered = {
-        row: scratch.load([(*row, Index.of(n)) for n in range(count)], [ONE] * count) for row in partial
-    }
-    return {row: reduce(combine, (element.scalar() for element in piece)) for row, piece in gathered.items()}
+    values: Sequence[ir.Value], warps: Sequence[int], holders: Sequence[int], is_writer: Index, tiles: Tiles
+) -> list[Piece]:
+    """For each of a thread's values, that of every warp. The `holders` bits tell rows apart."""
+    count, type_ = 1 << len(warps), values[0].type
+    warp, holder = _number(tiles.thread, warps), _number(tiles.thread, holders)
+    # Lanes with rows of their own lie side by side, in different banks. A warp with one row reads one vector.
+    is_by_lane = bool(holders) and holders[0] < tiles.target.warp_size
+    width = min(ACCESS_BYTES // bytes_of(type_), len(values)) if is_by_lane else 1
+    sides = [count, 1 << len(holders)] if is_by_lane else [1 << len(holders), count]
+    scratch = tiles.scratch([len(values) // width, *sides, width], type_)
+
+    def places(group: int, of: Index) -> list[Point]:
+        pair = (of, holder) if is_by_lane else (holder, of)
+        return [(Index.of(group), *pair, Index.of(step)) for step in range(width)]
+
+    groups = range(len(values) // width)
+    for group in groups:
+        piece = tuple(map(Element, values[group * width : (group + 1) * width]))
+        scratch.store(places(group, warp), [is_writer] * width, piece)
+    gathered = []
+    for group in groups:
+        points = [point for other in range(count) for point in places(group, Index.of(other))]
+        piece = scratch.load(points, [ONE] * len(points))
+        gathered += [piece[step::width] for step in range(width)]
+    return gathered
 
 
 def _shuffled(value: ir.Value, distance: int, target: Target) -> ir.Value:

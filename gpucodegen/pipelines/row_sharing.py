@@ -1,0 +1,133 @@
+"""How many threads share a row of a reduction, and how much of it they hold at once."""
+
+import math
+from typing import NamedTuple
+
+from gpucodegen.analysis.bodies import contiguous_loop
+from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.analysis.walks import walks_of
+from gpucodegen.ir.index_reader import IndexReader
+from gpucodegen.ir.types import bytes_of
+from gpucodegen.layouts.shared import BANK_ROW_BYTES
+from gpucodegen.model.target import Target
+from gpucodegen.model.tuning import Tuning
+from gpucodegen.pipelines.sizing import covering, power_of_two_above, tiles_in, vector_width
+from gpucodegen.symbolic.index import product
+from gpucodegen.symbolic.shapes import Shape, estimate
+
+_THREADS = 256
+_RUNS_PER_THREAD = 4  # Loads in flight; more would cost registers that hide latency better as warps.
+_USUAL_ELEMENTS = 16  # For each thread. Twice as many where that saves an exchange, or a second reading.
+_SHORT = 8  # A thread alone is as quick over so few elements.
+_UNKNOWN_LENGTH = 1024
+_THREADS_PER_UNIT = 1024  # That keep its memory busy.
+
+
+class Sizes(NamedTuple):
+    rows: tuple[int, ...]
+    steps: tuple[tuple[int, ...], ...]
+    threads: int
+    across: int | None
+    width: int
+
+
+class RowSharing:
+    def __init__(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> None:
+        self._target, self._tuning = target, tuning
+        self._extents = dispatch.row_extents
+        self._serial = [dispatch.extents(op, loops) for op, loops in dispatch.serial_loops()]
+        self._length = max(math.prod(power_of_two_above(n.bounds[1]) for n in each) for each in self._serial)
+        self._is_reread = len(self._serial) > 1
+        self._most_threads = tuning.threads or target.max_threads
+
+        op, read = dispatch.reductions[0], IndexReader(dispatch.function)
+        loop = contiguous_loop(op, op.yielded[0], read)
+        self._across = None if loop in op.reduced else loop
+        walks = [walk for walk in walks_of(op, read) if loop in walk.loops]
+        writes_rows = len(dispatch.rows) < dispatch.root.rank
+        sizes = dispatch.element_bytes if writes_rows or not walks else [each.element_bytes for each in walks]
+        self._full_width = vector_width(sizes)
+        # Where rows are misaligned, adjacent lanes take adjacent elements, so that no sector is wasted.
+        alignment = walks[0].alignment(loop) if walks and loop is not None else 0
+        self._width = tuning.vector_width or math.gcd(self._full_width, alignment)
+        self._least_lanes = max(min(BANK_ROW_BYTES // (self._width * min(sizes)), target.warp_size), 1)
+        self._usual = max(min(_USUAL_ELEMENTS, self._full_width * _RUNS_PER_THREAD), self._width)
+        # As when PyTorch takes a variance in f64: each element is then held in both types.
+        widest = max(bytes_of(each.yielded[0].type) for each in dispatch.reductions)
+        self._is_widened = self._is_reread and widest > max(*sizes, 4)
+        self._capacity = min(self._most_threads, _THREADS if self._is_widened else 1024) * 2 * self._usual
+
+    def sizes(self) -> Sizes:
+        tuning, warp = self._tuning, self._target.warp_size
+        step, sharing, rows = self._along_rows() if self._across is None else self._across_rows(self._across)
+        rows = tuning.workgroup_tile or rows
+        steps = tuning.serial_tiles or tuple(_filling(extents, step) for extents in self._serial)
+        runs = math.prod(rows) * max(map(math.prod, steps)) // self._width
+        if self._across is None:
+            wanted = min(sharing * math.prod(rows), max(sharing, _THREADS))
+        else:
+            lanes = max(math.prod(rows) // self._width, 1)
+            wanted = min(sharing * lanes, max(sharing * min(lanes, self._least_lanes), _THREADS))
+        threads = tuning.threads or max(min(wanted, runs, self._most_threads), warp)
+        across = max(threads // math.prod(rows) // math.prod(steps[0][:-1]), self._least_lanes)
+        is_limited = self._across is None and across < threads
+        return Sizes(
+            rows, steps, threads, tuning.threads_across or (across if is_limited else None), self._width
+        )
+
+    def _along_rows(self) -> tuple[int, int, tuple[int, ...]]:
+        """The elements of a row that are taken at once, the threads that share them, and the tile of rows."""
+        warp, usual = self._target.warp_size, self._usual
+        step = self._step_along()
+        sharing = step // usual
+        if sharing > _THREADS or sharing == 2 * warp or (self._is_widened and sharing > warp):
+            sharing = min(sharing // 2, self._most_threads)
+        if step < self._length and self._is_reread:
+            sharing = max(step // usual, 1)
+        sharing = min(max(sharing, min(self._least_lanes, step // self._width), 1), self._most_threads)
+        count = 1 if sharing > warp else _THREADS // sharing * max(usual * sharing // step, 1)
+        return step, sharing, self._enough_tiles(_filling(self._extents, count), least=warp // sharing)
+
+    def _step_along(self) -> int:
+        if self._is_reread:
+            # One large workgroup to a compute unit leaves few enough rows in flight for the L2 cache to keep.
+            return self._length if self._length <= self._capacity else self._capacity // 2
+        step = min(self._most_threads, _THREADS) * self._full_width * _RUNS_PER_THREAD
+        is_unknown = any(extent.constant is None for extent in self._serial[0])
+        has_many_rows = product(self._extents).bounds[1] > self._target.compute_units * 16
+        return min(self._length, step, _UNKNOWN_LENGTH if is_unknown and has_many_rows else step)
+
+    def _across_rows(self, loop: int) -> tuple[int, int, tuple[int, ...]]:
+        """Memory runs across the rows, so a thread has several, and shares them only if there are few."""
+        width, length = self._width, self._length
+        lanes = max(covering(self._extents[loop], self._least_lanes * width) // width, 1)
+        if self._is_reread and length * lanes * width <= self._capacity:
+            step, sharing = length, max(min(length * width // self._usual, self._most_threads // lanes), 1)
+        else:
+            busy = self._target.compute_units * _THREADS_PER_UNIT * width // estimate(product(self._extents))
+            most = min(self._most_threads, _THREADS) // lanes
+            sharing = max(min(power_of_two_above(busy), length // _SHORT, most), 1)
+            turns = max(self._full_width * _RUNS_PER_THREAD // width, 1)
+            step = length if length <= _SHORT else min(length, sharing * turns)
+        count = max(_THREADS // sharing, lanes) * max(width, self._usual * sharing // step)
+        others = [extent for number, extent in enumerate(self._extents) if number != loop]
+        *rows, across = self._enough_tiles(
+            _filling((*others, self._extents[loop]), count), lanes * width, loop
+        )
+        return step, sharing, (*rows[:loop], across, *rows[loop:])
+
+    def _enough_tiles(self, tile: tuple[int, ...], least: int, last: int | None = None) -> tuple[int, ...]:
+        """Shrunk from the outside while some compute unit would get none. The loop `last` is innermost."""
+        order = sorted(range(len(tile)), key=lambda loop: loop == last)
+        sizes, extents = list(tile), [self._extents[loop] for loop in order]
+        while math.prod(sizes) > max(least, 1) and tiles_in(extents, sizes) < self._target.compute_units:
+            sizes[next(loop for loop, size in enumerate(sizes) if size > 1)] //= 2
+        return tuple(sizes)
+
+
+def _filling(extents: Shape, budget: int) -> tuple[int, ...]:
+    """As much of each loop as the budget allows, from the innermost."""
+    tile: list[int] = []
+    for extent in reversed(extents):
+        tile.insert(0, covering(extent, max(budget // math.prod(tile), 1)))
+    return tuple(tile)

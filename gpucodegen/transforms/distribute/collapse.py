@@ -1,0 +1,51 @@
+"""One loop in place of a dispatch's parallel ones, cut up for workgroups and threads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mlir import ir
+from mlir.dialects import scf
+
+from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.ir.build import before
+from gpucodegen.ir.index_reader import IndexReader, unknown
+from gpucodegen.ir.index_writer import IndexWriter, when
+from gpucodegen.ir.walk import body_of, clone_all, ops_in
+from gpucodegen.model.target import Target
+from gpucodegen.symbolic.conditions import less
+from gpucodegen.symbolic.division import ceildiv
+from gpucodegen.symbolic.index import Index, product
+from gpucodegen.symbolic.shapes import delinearize
+
+
+def collapse_and_tile(dispatch: Dispatch, _: Target) -> None:
+    """Each thread takes adjacent iterations, unrolled. A dispatch with no parallel loop has one iteration."""
+    threads, (tile,) = dispatch.config.threads, dispatch.config.workgroup_tile
+    loop = next(iter(ops_in(dispatch.function, "scf.forall")), None)
+    *body, end = body_of(loop or dispatch.function).operations
+    extents = (
+        IndexReader(dispatch.function).mixed(loop.staticUpperBound, loop.dynamicUpperBound) if loop else ()
+    )
+    count, counters = product(extents), list(body_of(loop).arguments) if loop else []
+    with (
+        before(loop or end),
+        _mapped("block", ceildiv(count, tile)) as workgroup,
+        _mapped("thread", Index.of(threads)) as thread,
+    ):
+        for step in range(tile // threads):
+            number = workgroup * tile + thread * (tile // threads) + step
+            with when(less(number, count)):
+                point = IndexWriter().all(delinearize(number, extents))
+                clone_all(body, dict(zip(counters, point, strict=True)))
+    for op in [loop] if loop else reversed(body):
+        op.operation.erase()
+
+
+@contextmanager
+def _mapped(unit: str, count: Index) -> Iterator[Index]:
+    mapping = ir.Attribute.parse(f"[#gpu.{unit}<linear_dim_0>]")
+    loop = scf.ForallOp([0], [IndexWriter()(count) if count.constant is None else count.constant], [1])
+    loop.mapping = mapping
+    with ir.InsertionPoint(loop.body):
+        yield unknown(loop.body.arguments[0], (0, max(count.bounds[1] - 1, 0)))
+        scf.InParallelOp()
