@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fuzz.builder import Builder
 from fuzz.program import Program, names_in
-from fuzz.steps import contractions, elementwise, gathers, reductions, reshapes, slices, windows
+from fuzz.steps import attention, contractions, elementwise, gathers, reductions, reshapes, slices, windows
 from fuzz.values import Dim, Unfit, Value
 
 STEPS: dict[Callable[[Builder, Value], object], float] = {
@@ -21,7 +21,7 @@ STEPS: dict[Callable[[Builder, Value], object], float] = {
     reductions.argmax: 3,
     contractions.named: 7,
     contractions.einsum: 5,
-    contractions.attention: 1.5,
+    attention.attention: 4,
     windows.convolution: 5,
     windows.pooling: 4,
     reshapes.collapse: 4,

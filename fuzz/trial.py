@@ -12,6 +12,7 @@ from gpucodegen.build.config import load_target
 from gpucodegen.build.in_process import compile_in_process, run_stage
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.model.options import Options
+from gpucodegen.model.plan import Dispatch
 from gpucodegen.model.stage import Files
 from gpucodegen.model.target import Target
 from gpucodegen.stages.launch import launch_plan
@@ -30,8 +31,13 @@ def attempt(sample: Sample, target: str) -> dict[str, Any]:
             Path(scratch, name).write_bytes(content)
         verdict = check_folder(Path(scratch), VerifyOptions(coverage="whole"), sample.inputs())
     ran = {name for check in verdict.checks for name in check.dispatches}
-    pipelines = [each["pipeline"] for each in json.loads(files[LAUNCH])["dispatches"] if each["name"] in ran]
+    pipelines = [_label(each) for each in json.loads(files[LAUNCH])["dispatches"] if each["name"] in ran]
     return {"verdict": verdict, "pipelines": pipelines}
+
+
+def _label(dispatch: Dispatch) -> str:
+    """Attention goes by the names of the pipelines for products."""
+    return dispatch["pipeline"] + " (attention)" * ("_attention" in dispatch["name"])
 
 
 @lru_cache(maxsize=1)

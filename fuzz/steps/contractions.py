@@ -1,11 +1,10 @@
-"""Sums of products: the named ops, any einsum, and attention."""
+"""Sums of products: the named ops, and any einsum."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzz.body import Body
 from fuzz.builder import MOST_ELEMENTS, Builder
-from fuzz.steps.reductions import softmax
 from fuzz.values import Dim, Value, affine_map, count, listed, require, typed
 
 _MOST_PRODUCTS = 600_000
@@ -34,7 +33,7 @@ def sum_of_products(start: Value, x: Value, y: Value, terms: int) -> Value:
     )
 
 
-def _free_dim(b: Builder, x: Value, beside: Sequence[Dim]) -> Dim:
+def free_dim(b: Builder, x: Value, beside: Sequence[Dim]) -> Dim:
     return b.dim(min(_MOST_PRODUCTS // max(count(x.shape), 1), MOST_ELEMENTS // max(count(beside), 1)))
 
 
@@ -46,7 +45,7 @@ def named(b: Builder, x: Value) -> None:
     own, other, result = _NAMED[name][side], _NAMED[name][1 - side], _NAMED[name][2]
     dims = dict(zip(own, x.shape, strict=True))
     for letter in other:
-        dims.setdefault(letter, _free_dim(b, x, [dims[each] for each in result if each in dims]))
+        dims.setdefault(letter, free_dim(b, x, [dims[each] for each in result if each in dims]))
     factors = [x, b.operand([dims[letter] for letter in other], x.element)][:: 1 - 2 * side]
     start = b.start([dims[letter] for letter in result], sum_type(b, x))
     terms = count(dim for letter, dim in dims.items() if letter not in result)
@@ -60,13 +59,13 @@ def einsum(b: Builder, x: Value) -> None:
     summed = b.sample(own, b.randint(1, max(x.rank // 2, 1)))
     kept = [loop for loop in own if loop not in summed]
     batch = [loop for loop in kept[:-1] if b.chance(0.5)]
-    loops = (*x.shape, _free_dim(b, x, [x.shape[loop] for loop in kept]))
+    loops = (*x.shape, free_dim(b, x, [x.shape[loop] for loop in kept]))
     other = b.shuffled([*batch, *summed, x.rank], 0.6)
     y = b.operand([loops[loop] for loop in other], x.element)
-    _contract(b, loops, (x, own), (y, other), b.shuffled([*kept, x.rank], 0.25), sum_type(b, x))
+    contract(b, loops, (x, own), (y, other), b.shuffled([*kept, x.rank], 0.25), sum_type(b, x))
 
 
-def _contract(
+def contract(
     b: Builder,
     loops: tuple[Dim, ...],
     left: tuple[Value, list[int]],
@@ -87,29 +86,3 @@ def _contract(
     product = body.binary(f"mul{suffix}", *(body.converted(each, element) for each in body.inputs))
     total = body.binary(f"add{suffix}", *b.sample([*body.outputs, product], 2))
     return body.generic(loops, [replace(total, bound=like.bound)])[0]
-
-
-def attention(b: Builder, query: Value) -> None:
-    require(query.is_float and 2 <= query.rank <= 4)
-    *batch, row, depth = range(query.rank)
-    new, element = query.rank, sum_type(b, query)
-    loops = (*query.shape, _free_dim(b, query, query.shape[:-1]))
-    along = [*batch, *b.shuffled([new, depth], 0.4)]
-    keys = b.operand([loops[loop] for loop in along], query.element)
-    scores = _contract(
-        b, loops, (query, [*batch, row, depth]), (keys, along), [*batch, row, new], element, True
-    )
-    weights = softmax(b, _scaled(b, scores, 1 / max(query.sizes[-1], 1) ** 0.5, element), depth)
-    if element != query.element:
-        weights = _scaled(b, weights, None, query.element)
-    loops = (*weights.shape, b.choice([query.shape[-1], _free_dim(b, weights, weights.shape[:-1])]))
-    along = [*batch, depth, new]
-    values = b.operand([loops[loop] for loop in along], query.element)
-    _contract(b, loops, (weights, [*batch, row, depth]), (values, along), [*batch, row, new], element, True)
-
-
-def _scaled(b: Builder, x: Value, factor: float | None, element: str) -> Value:
-    body = Body(b, [(x, range(x.rank))], [(b.empty(x.shape, element), range(x.rank))])
-    (scalar,) = body.inputs
-    scalar = body.binary("mulf", scalar, body.constant(factor, x.element)) if factor else scalar
-    return body.generic(x.shape, [body.converted(scalar, element)])[0]
