@@ -27,7 +27,7 @@ _LARGE = 1 << 20  # Stands for a dynamic size, so that rounding it up to whole p
 Reader = tuple[Kernel, Use]
 
 
-def fuse(results: Sequence[Node], options: Options = Options()) -> list[Kernel]:  # noqa: B008
+def fuse(results: Sequence[Node], options: Options) -> list[Kernel]:
     """The kernels that compute the results, in an order in which they can run."""
     if options.fuse_attention:
         fuse_attention(results)

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from mlir import ir
 
 from gpucodegen.ir.index_ops import INTERPRETED, apply_map, integer_value, interpret
+from gpucodegen.ir.size_limits import size_bounds
 from gpucodegen.ir.types import is_boolean, is_index
 from gpucodegen.ir.walk import body_of, name_of, producer, terminator
 from gpucodegen.symbolic.index import ANY_INT64, ANY_SIZE, Bounds, Index, Variable, product
-from gpucodegen.symbolic.shapes import Shape, size_variable
+from gpucodegen.symbolic.shapes import Shape
 
 # On a dynamic argument: an affine map from the dispatch's size parameters to its shape.
 SHAPE = "gcg.shape"
@@ -39,7 +40,7 @@ class IndexReader:
     def __init__(self, function: ir.OpView) -> None:
         self.function = function
         self.known = {
-            parameter: size_variable(f"s{number}", parameter).index
+            parameter: Variable(f"s{number}", size_bounds(function, parameter), parameter).index
             for number, parameter in enumerate(size_parameters(function))
         }
         self.sizes = list(self.known.values())

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from gpucodegen.model.target import Target
 
@@ -43,6 +43,12 @@ class Options(BaseModel):
     demote_f64_to_f32: bool = Field(False, description="Whether to compute in f32 what the source has in f64")
     demote_f32_to_f16: bool = Field(False, description="Whether to compute in f16 what the source has in f32")
     fast_math: bool = Field(False, description="Whether f32 math and division may be rougher, and faster")
+    parallel_loops_tile_size: PositiveInt | None = Field(
+        None, description="Threads in a workgroup; sends every untuned dispatch to parallel_loops"
+    )
+    parallel_loops_unroll_factor: PositiveInt | None = Field(
+        None, description="Iterations for each thread; sends every untuned dispatch to parallel_loops"
+    )
 
     def applied_to(self, target: Target) -> Target:
         """The target, with only the shared memory and the matrix units that may be used."""

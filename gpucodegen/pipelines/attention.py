@@ -36,7 +36,7 @@ class BufferedAttention(AttentionPipeline):
                 problem.fitted(attention.n, best.columns // rest),
                 problem.fitted(attention.keys, best.keys // keys),
                 problem.fitted(attention.head, best.head // rest),
-                min(_WARPS, queries // least_rows),
+                min(best.warps, queries // least_rows),
             )
 
     def completed(
@@ -66,9 +66,11 @@ def _best_tile(problem: Problem) -> Tile:
     is_copied = all(loads[0] != "registers" for loads in problem.possible_loads)
     longest = max(head, columns) * problem.operand_bytes
     if instruction.chains and is_copied and longest <= _LONGEST_ROW_BYTES:
-        rows, keys = (32, 64) if longest <= _LONGEST_ROW_BYTES // 2 else (16, 32)
+        rows = 32 if longest <= _LONGEST_ROW_BYTES // 2 else 16
+        keys = 64 if longest <= _LONGEST_ROW_BYTES // 4 else 32
         return Tile(_WARPS * rows, power_of_two_above(columns), keys, power_of_two_above(head), _WARPS)
     side = _LONGEST_ROW_BYTES // 2 // problem.operand_bytes
     head_step = side if attention.extents[attention.head].constant else side // 2
-    # RDNA holds its operands twice.
-    return Tile(_WARPS * 16, side, 16 if instruction.unit == "wmma_rdna3" else 32, head_step, _WARPS)
+    # RDNA holds its operands twice, so more warps share shorter steps.
+    warps, keys = (2 * _WARPS, 16) if instruction.unit == "wmma_rdna3" else (_WARPS, 32)
+    return Tile(warps * 16, side, keys, head_step, warps)

@@ -7,14 +7,13 @@ from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.pipeline import Pipeline
-from gpucodegen.symbolic.index import Index
+from gpucodegen.pipelines.sizing import even_share
 from gpucodegen.transforms.distribute.mapping import map_to_threads, map_to_workgroups
 from gpucodegen.transforms.distribute.scalar import to_loops
 from gpucodegen.transforms.tile.recompute import recompute_scores
 from gpucodegen.transforms.tile.tiling import to_threads, to_workgroups
 
 _THREADS = 256
-_ACROSS_UNKNOWN = 32  # Along a dynamic loop that is not the only one: it may well be short.
 
 
 class Distribute(Pipeline):
@@ -28,7 +27,7 @@ class Distribute(Pipeline):
         tile: list[int] = []
         for remaining, extent in reversed(list(enumerate(extents))):
             room = min(_THREADS, target.max_threads) // math.prod(tile)
-            tile.insert(0, _even_share(extent, room, is_outermost=remaining == 0))
+            tile.insert(0, even_share(extent, room, is_outermost=remaining == 0))
         tile = list(tuning.workgroup_tile or tile)
         warps = -(-math.prod(tile) // target.warp_size)
         return LoweringConfig(
@@ -40,9 +39,3 @@ class Distribute(Pipeline):
 
     tile = (recompute_scores, to_workgroups, to_threads)
     distribute = (to_loops, map_to_workgroups, map_to_threads)
-
-
-def _even_share(extent: Index, room: int, is_outermost: bool) -> int:
-    if extent.constant is None:
-        return room if is_outermost else min(room, _ACROSS_UNKNOWN)
-    return math.ceil(extent.constant / math.ceil(extent.constant / room))

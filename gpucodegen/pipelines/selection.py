@@ -11,14 +11,19 @@ from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.attention import BufferedAttention
 from gpucodegen.pipelines.attention_wgmma import HopperAttention
 from gpucodegen.pipelines.base import Base
+from gpucodegen.pipelines.direct_windows import DirectWindows
 from gpucodegen.pipelines.directed import DIRECTED
 from gpucodegen.pipelines.distribute import Distribute
+from gpucodegen.pipelines.fallbacks import missed_pipeline
 from gpucodegen.pipelines.matmul_mma_sync import MatmulMmaSync
 from gpucodegen.pipelines.matmul_simt import MatmulSimt
 from gpucodegen.pipelines.matmul_wgmma import MatmulWgmma
 from gpucodegen.pipelines.matmul_wmma import MatmulWmma
+from gpucodegen.pipelines.pack_unpack import PackUnpack
+from gpucodegen.pipelines.parallel_loops import ParallelLoops
 from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.pipelines.sizing import tiles_in
+from gpucodegen.pipelines.staged_transpose import StagedTranspose
 from gpucodegen.pipelines.tile_and_fuse import ImplicitGemm
 from gpucodegen.pipelines.transpose import Transpose
 from gpucodegen.pipelines.vector_distribute import VectorDistribute
@@ -31,6 +36,7 @@ STRATEGIES: tuple[Pipeline, ...] = (
     Winograd(),
     HopperAttention(),
     BufferedAttention(),
+    DirectWindows(),
     *map(ImplicitGemm, (MatmulWgmma(), MatmulMmaSync(), VectorDistribute(), MatmulSimt())),
     MatmulWgmma(),
     MatmulMmaSync(),
@@ -38,8 +44,11 @@ STRATEGIES: tuple[Pipeline, ...] = (
     VectorDistribute(),
     MatmulSimt(),
     WarpReduction(),
+    PackUnpack(),
     Transpose(),
+    StagedTranspose(),
     Vectorize(),
+    ParallelLoops(),
     Distribute(),
     Base(),
 )
@@ -71,7 +80,9 @@ def select(dispatch: Dispatch, target: Target, skipped: Collection[str], tuning:
     config = _tuned(accepting, dispatch, target, tuning) if tuning.given() else outcome
     assert isinstance(config, LoweringConfig)
     declined.pop(config.pipeline, None)
-    return config.model_copy(update={"declined": declined})
+    return config.model_copy(
+        update={"declined": declined, "missed": missed_pipeline(dispatch, config.pipeline)}
+    )
 
 
 def _named(name: str) -> list[Pipeline]:
