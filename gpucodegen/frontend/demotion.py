@@ -22,10 +22,10 @@ def demote(function: ir.OpView, options: Options) -> list[list[str]]:
     if not narrower or SCHEDULED in function.attributes:
         return []
     demotion = _Demotion(narrower)
+    *ops, end = body_of(function).operations
     with before(body_of(function).operations[0]):
         for argument in body_of(function).arguments:
             demotion.narrow_uses(argument)
-    *ops, end = body_of(function).operations
     for op in ops:
         demotion.visit(op)
     demotion.widen_operands(end, function.type.results)

@@ -13,7 +13,7 @@ from gpucodegen.ir.build import before, branch
 from gpucodegen.ir.index_reader import IndexReader, unknown
 from gpucodegen.ir.index_writer import IndexWriter, when
 from gpucodegen.ir.module import error_at, run_passes
-from gpucodegen.ir.types import bytes_of, vector_of
+from gpucodegen.ir.types import bits_of, bytes_of, vector_of
 from gpucodegen.ir.views import view_of
 from gpucodegen.ir.walk import ops_in, replace
 from gpucodegen.layouts.shared import ACCESS_BYTES
@@ -114,11 +114,10 @@ def _runs(op: ir.OpView, type_: ir.VectorType, read: IndexReader) -> Iterator[tu
         if op.mask:
             inside *= unknown(vector.extract(op.mask, [], [steps[dim] for dim in sorted(steps)]))
         accesses.append((point, inside))
-    # An allocation's sizes are rounded up later, so only its static rows are known to stay aligned.
-    may_widen = (
-        dims[-1:] == [len(origin) - 1] and view.strides[-1] == 1 and (view.buffer.type.has_static_shape)
-    )
-    width = ACCESS_BYTES // bytes_of(type_) if may_widen else 1
+    # A buffer of dynamic size may yet be padded, and one of i1 widened, which would move its rows.
+    is_settled = view.buffer.type.has_static_shape and bits_of(type_) >= 8
+    is_contiguous = dims[-1:] == [len(origin) - 1] and view.strides[-1] == 1
+    width = ACCESS_BYTES // bytes_of(type_) if is_settled and is_contiguous else 1
     while width > 1 and (
         type_.shape[-1] % width
         or any(inside != 1 for _, inside in accesses)

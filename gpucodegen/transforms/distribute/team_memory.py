@@ -3,7 +3,7 @@
 import math
 
 from mlir import ir
-from mlir.dialects import gpu, memref
+from mlir.dialects import arith, gpu, memref
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.mappings import known_bound
@@ -15,7 +15,7 @@ from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.loops import rebind
 from gpucodegen.ir.module import error_at
-from gpucodegen.ir.types import WORKGROUP_MEMORY, bytes_of
+from gpucodegen.ir.types import WORKGROUP_MEMORY, bits_of, bytes_of, integer
 from gpucodegen.ir.views import buffer_of
 from gpucodegen.ir.walk import body_of, name_of, ops_in, producer, users
 from gpucodegen.symbolic.index import Index
@@ -38,12 +38,14 @@ class TeamMemory:
     def make_shared(self, allocation: ir.OpView, team: Index, teams: int) -> None:
         """Each team gets a copy in shared memory."""
         shape, space = [teams, *self._largest_shape(allocation)], ir.Attribute.parse(WORKGROUP_MEMORY)
-        type_ = ir.MemRefType.get(shape, allocation.result.type.element_type, memory_space=space)
+        type_ = ir.MemRefType.get(shape, _stored(allocation.result.type.element_type), memory_space=space)
         with at_start(self._function), allocation.location:
             self._moves.append((allocation.result, memref.alloc(type_, [], []), [team]))
 
     def make_private(self, allocation: ir.OpView) -> None:
-        type_ = ir.MemRefType.get(self._largest_shape(allocation), allocation.result.type.element_type)
+        type_ = ir.MemRefType.get(
+            self._largest_shape(allocation), _stored(allocation.result.type.element_type)
+        )
         if (size := math.prod(type_.shape) * bytes_of(type_)) > _MOST_PRIVATE_BYTES:
             raise error_at(
                 allocation,
@@ -127,16 +129,29 @@ def _redirect(old: ir.Value, new: ir.Value, copy: list[Index]) -> None:
         if name_of(user) == "memref.cast":
             _redirect(user.result, new, copy)
         elif name_of(user) in (*READS, *WRITES):
-            operands = list(user.operands)
             with before(user):
-                operands[operands.index(old) : operands.index(old) + 1] = [new, *IndexWriter().all(copy)]
-                types = [result.type for result in user.results]
-                rebind(
-                    user.results,
-                    ir.Operation.create(name_of(user), types, operands, attributes_of(user)).results,
-                )
+                _access(user, old, new, copy)
         else:
             raise error_at(
                 user, f"the schedule leaves a {name_of(user)} of a temporary, which has no lowering"
             )
         user.operation.erase()
+
+
+def _access(op: ir.OpView, old: ir.Value, new: ir.Value, copy: list[Index]) -> None:
+    operands, stored = list(op.operands), new.type.element_type
+    position = operands.index(old)
+    operands[position : position + 1] = [new, *IndexWriter().all(copy)]
+    if stored == old.type.element_type:
+        rebind(
+            op.results,
+            ir.Operation.create(name_of(op), op.results.types, operands, attributes_of(op)).results,
+        )
+    elif op.results:
+        rebind(op.results, [arith.trunci(op.result.type, memref.load(new, operands[1:]))])
+    else:
+        memref.store(arith.extui(stored, operands[0]), new, operands[2:])
+
+
+def _stored(element: ir.Type) -> ir.Type:
+    return integer(8) if bits_of(element) < 8 else element

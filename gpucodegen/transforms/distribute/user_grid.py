@@ -10,6 +10,7 @@ from gpucodegen.ir import attributes
 from gpucodegen.ir.build import at_start, before
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import when
+from gpucodegen.ir.module import error_at
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.index import ONE, ZERO, Index, product
 from gpucodegen.transforms.distribute.turns import inline_body, taking_turns
@@ -21,6 +22,8 @@ def map_to_grid(dispatch: Dispatch, target: Target) -> None:
     loop = block_loop(dispatch.function)
     if loop and (mapping := mapping_of(loop)):
         counts = trip_counts(loop, read)
+        if not {variable.index for count in counts for variable in count.variables} <= set(read.sizes):
+            raise error_at(loop, "the number of blocks must follow from the sizes of the arguments")
         by_axis = dict(zip(mapping.axes, counts, strict=True))
         grid = [by_axis.get(axis, ONE) for axis in range(3)]
         is_static = all(count.constant is not None for count in counts)

@@ -12,6 +12,7 @@ from gpucodegen.ir.user_schedule import SIZE_PATTERNS
 from gpucodegen.ir.walk import body_of, clone, name_of, ops_in, producer, terminator, users
 
 _UPDATE_THEIR_LAST_OPERANDS = ("linalg.", "scf.for")
+_READONLY = "gcg.readonly"
 _SLICES = ("tensor.extract_slice", "tensor.parallel_insert_slice")
 _COSTS_NOTHING = (
     "tensor.empty",
@@ -25,6 +26,7 @@ _COSTS_NOTHING = (
 def write_to_outputs(dispatch: Dispatch) -> None:
     """Give each result its output, and move the filling or copying of its start into the workgroups."""
     function = dispatch.function
+    _protect_inputs(function)
     _tidy(function)
     end = terminator(body_of(function))
     tensors = [each for each in body_of(function).arguments if isinstance(each.type, ir.RankedTensorType)]
@@ -36,6 +38,14 @@ def write_to_outputs(dispatch: Dispatch) -> None:
     _tidy(function)
     if loop:
         _require_all_inside(function)
+
+
+def _protect_inputs(function: ir.OpView) -> None:
+    """An op may have an input as its destination, which bufferisation must then copy."""
+    entries = [{named.name: named.attr for named in entry} for entry in function.arg_attrs]
+    for entry in (entry for entry in entries if _READONLY in entry):
+        entry["bufferization.writable"] = ir.BoolAttr.get(False)
+    function.arg_attrs = ir.ArrayAttr.get(list(map(ir.DictAttr.get, entries)))
 
 
 def _tidy(function: ir.OpView) -> None:
@@ -53,7 +63,9 @@ def _write_whole(end: ir.OpView, outputs: list[ir.Value]) -> None:
     """The first of the ops that update a result starts in its output. Bufferisation copies what is left."""
     for position, output in enumerate(outputs):
         user, number = end, position
-        while (op := producer(user.operands[number])) and name_of(op).startswith(_UPDATE_THEIR_LAST_OPERANDS):
+        while (op := producer(user.operands[number])) and len(users(user.operands[number])) == 1:
+            if not name_of(op).startswith(_UPDATE_THEIR_LAST_OPERANDS):
+                break
             user, number = op, ir.OpResult(user.operands[number]).result_number - len(op.results)
         with before(user):
             start = user.operands[number]
@@ -134,7 +146,7 @@ def _is_output(value: ir.Value) -> bool:
     if producer(value):
         return False
     argument = ir.BlockArgument(value)
-    return "gcg.readonly" not in argument.owner.owner.arg_attrs[argument.arg_number]
+    return _READONLY not in argument.owner.owner.arg_attrs[argument.arg_number]
 
 
 def _empty_like(value: ir.Value) -> ir.Value:

@@ -1,0 +1,88 @@
+"""Writing a dispatch that holds the user's own ops."""
+
+from mlir import ir
+from mlir.dialects import arith, func, linalg, tensor
+
+from gpucodegen.frontend.nodes import Node
+from gpucodegen.frontend.poison import without_poison
+from gpucodegen.frontend.signature import Signature
+from gpucodegen.frontend.written import Written, plain_start, under_reshapes
+from gpucodegen.ir import attributes
+from gpucodegen.ir.build import attributes_of, before, create
+from gpucodegen.ir.cleanup import erase_unused
+from gpucodegen.ir.directions import ROUTINE, SCHEDULED
+from gpucodegen.ir.types import is_index
+from gpucodegen.ir.walk import (
+    clone_all,
+    name_of,
+    ops_in,
+    replace,
+)
+from gpucodegen.symbolic.index import Index
+
+
+def outline_as_written(kernel: Written, name: str) -> Signature:
+    """The ops still write tensors of their own: the tile stage directs them to the outputs."""
+    with kernel.holder.location:
+        function = func.FuncOp(name, ([], []))
+        signature = Signature(function, ())
+        with ir.InsertionPoint(function.entry_block):
+            values = {value: _argument(signature, node, value.type) for value, node in kernel.given.items()}
+            for value, size in kernel.sizes.items():
+                passed = signature.size(size)
+                values[value] = passed if is_index(value.type) else arith.index_cast(value.type, passed)
+            results = list(map(under_reshapes, kernel.results))
+            for node, result in zip(kernel.bodies, results, strict=True):
+                is_static = result.type.has_static_shape
+                signature.output(node, tuple(map(Index.of, result.type.shape)) if is_static else node.shape)
+            if ROUTINE in kernel.holder.attributes:
+                _start_in_outputs(kernel, signature, values)
+            clone_all([op for op in kernel.ops if op.results[0] not in values], values)
+            returned = [values[result] for result in results]
+            func.return_(returned)
+        signature.finish(returned)
+    _tidy(function)
+    for mark in (SCHEDULED, ROUTINE):
+        if mark in kernel.holder.attributes:
+            attributes.put(function, mark, attributes.get(kernel.holder, mark))
+    return signature
+
+
+def _start_in_outputs(kernel: Written, signature: Signature, values: dict[ir.Value, ir.Value]) -> None:
+    """The outputs have the sizes of the empty tensors, which may come from anywhere in the function."""
+    starts = kernel.holder.operands[-len(kernel.results) :]
+    for start, output in zip(starts, signature.outputs.values(), strict=True):
+        if op := plain_start(start):
+            values[op.operands[1] if name_of(op) == "linalg.fill" else start] = _cast(output, start.type)
+
+
+def _tidy(function: ir.OpView) -> None:
+    for op in ops_in(function):
+        with before(op):
+            if name_of(op) == "cf.assert":  # The plan checks it.
+                replace(op)
+            elif (
+                name_of(op) == "arith.constant"
+                and isinstance(op.result.type, ir.ShapedType)
+                and op.value.is_splat
+            ):
+                number = create(
+                    "arith.constant", [], op.result.type.element_type, value=op.value.get_splat_value()
+                )
+                replace(op, linalg.fill(number, outs=[create("tensor.empty", [], op.result.type)]))
+            elif (
+                name_of(op).startswith(("arith.", "math."))
+                and len(op.results) == 1
+                and not is_index(op.result.type)
+            ):
+                replace(op, without_poison(name_of(op), op.operands, op.result.type, attributes_of(op)))
+    erase_unused(function)
+
+
+def _argument(signature: Signature, node: Node, type_: ir.Type) -> ir.Value:
+    argument = signature.input(node, node.shape)
+    return _cast(argument, type_) if isinstance(type_, ir.ShapedType) else tensor.extract(argument, [])
+
+
+def _cast(value: ir.Value, type_: ir.Type) -> ir.Value:
+    return value if value.type == type_ else tensor.cast(type_, value)
