@@ -23,6 +23,7 @@ _MOST_STAGES = 4
 
 class HopperAttention(AttentionPipeline):
     strategy = "attention_wgmma"
+    is_refinement = True
     units = ("wgmma",)
     loads = ("tma",)
 
