@@ -25,11 +25,15 @@ DTYPES = FLOATS | INTEGERS | {"i1": np.bool_, "i4": np.int8}
 TOLERANCES = {"float64": 1e-10, "float32": 1e-4, "float16": 5e-3, "bfloat16": 2e-2}
 
 
+def encoded(source):
+    return source if isinstance(source, bytes) else str(source).encode()
+
+
 class Compiled:
     """Call it with arrays. It always returns a list."""
 
     def __init__(self, source, target, **options):
-        self.files = compile_in_process(str(source).encode(), target, Options(**options))
+        self.files = compile_in_process(encoded(source), target, Options(**options))
         self.plan = json.loads(self.files["launch.json"])
         self.dispatches = self.plan["dispatches"]
         self.pipelines = [dispatch["pipeline"] for dispatch in self.dispatches]
@@ -63,7 +67,7 @@ def all_before(pipeline):
 
 def imported(source):
     """The text of 0-import.mlir, which is the same for every target."""
-    return compile_in_process(str(source).encode(), "sm_90", until="import")["0-import.mlir"].decode()
+    return compile_in_process(encoded(source), "sm_90", until="import")["0-import.mlir"].decode()
 
 
 def count_dispatches(source):

@@ -14,6 +14,7 @@ from gpucodegen.frontend.nodes import Computed, Node, needed_for, reductions_in
 from gpucodegen.frontend.reductions import factors, is_contraction
 from gpucodegen.frontend.scalars import Accumulator, Checked, Load, Reduce, Scalar, Verbatim, rewrite
 from gpucodegen.ir.types import bits_of, is_byte_float, is_float, is_half
+from gpucodegen.model.dispatch_names import ATTENTION_LABEL
 
 _MOST_STEPS = 40  # Between the two contractions.
 
@@ -63,7 +64,7 @@ def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> 
         softmax = softmax_along(keys, weight)
         if softmax and (fused := _attention(average, softmax, unwidened(weight).type, value, result_type)):
             node.replace(average, _started(average, fused))
-            node.label, narrow = "attention", fused.updates[2].type
+            node.label, narrow = ATTENTION_LABEL, fused.updates[2].type
             if is_half(narrow) and unwidened(weight).type != narrow:
                 node.roundings = {"weights_type": str(narrow)}
             return
