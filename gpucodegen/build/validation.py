@@ -63,7 +63,8 @@ def read_yaml(path: Path, needs: str = "") -> dict[str, Any]:
         if len(content) > LARGEST_BYTES:
             raise UserError(f"{path}: is over {LARGEST_BYTES // 10**6} MB, which is the limit for YAML")
         text = content.decode(json.detect_encoding(content), errors="replace")
-        data = yaml.load(text.expandtabs(), _Loader)  # YAML forbids tabs, but here they can only mean spaces.
+        # YAML indents by spaces alone, but a tab, or a no-break space from a web page, can only mean those.
+        data = yaml.load(text.replace("\xa0", " ").expandtabs(), _Loader)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:

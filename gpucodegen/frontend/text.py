@@ -32,8 +32,8 @@ def mlir_text(content: bytes, beside: str | None = None) -> str:
     text = decoded(content, beside)
     if _NOTHING.fullmatch(text):
         what = "holds only comments" if text.strip() else "is empty"
-        needed = "a schedule, or delete it" if beside else "a func.func to compile"
-        raise CompileError(f"this file {what}; add {needed}", _position(text, 0, beside))
+        advice = "no schedule; add one, or delete it" if beside else "no public function; add a func.func"
+        raise CompileError(f"this file {what}, so it has {advice}", _position(text, 0, beside))
     require_shallow(text, beside)
     return text
 

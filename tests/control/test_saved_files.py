@@ -1,5 +1,6 @@
 """Kernels, YAML and target names as people save and type them."""
 
+import json
 import unicodedata
 
 import pytest
@@ -62,10 +63,14 @@ def test_files_beside_a_kernel_as_windows_saves_them(kernel, name, comment):
     assert clean == messy
 
 
+def test_yaml_pasted_from_a_web_page(tmp_path):
+    (tmp_path / "a.yaml").write_text("a:\n\xa0\xa0b:\xa01\n", encoding="utf-8")
+    assert read_yaml(tmp_path / "a.yaml") == {"a": {"b": 1}}
+
+
 def test_accents_in_names(tmp_path):
-    assert '"größe"' in stage("launch", SQUARE.replace("@main", '@"größe"').encode())[
-        "launch.json"
-    ].decode().encode().decode("unicode_escape")
+    plan = json.loads(stage("launch", SQUARE.replace("@main", '@"größe"').encode())["launch.json"])
+    assert plan["functions"][0]["name"] == "größe"
     (tmp_path / "mine.yaml").write_text(TUNING.replace("sm_90", "SM90a"))
     assert TuningFiles(tmp_path, []).entries(unicodedata.normalize("NFD", "café"), "sm_90")
 

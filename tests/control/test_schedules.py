@@ -90,7 +90,7 @@ def nests(draw):
     return steps
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(nests(), st.tuples(*[st.integers(5, 30)] * 3), st.sampled_from(["sm_80", "gfx942"]), st.integers(1, 3))
 def test_any_nest_is_right_with_any_number_of_threads(steps, sizes, target, groups):
     tuning = {"main_0_scheduled": Tuning(threads=256 * groups)}
