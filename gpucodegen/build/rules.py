@@ -15,7 +15,7 @@ from gpucodegen.build.graph import Graph
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.project import COMPILING_RULES, check_names
 from gpucodegen.build.session import Session
-from gpucodegen.build.validation import validated
+from gpucodegen.build.validation import read_yaml, validated
 from gpucodegen.errors import UserError
 from gpucodegen.stages.table import STAGES, stage_named
 
@@ -100,6 +100,8 @@ class Build:
 def _overrides(workflow: Any, values: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Snakemake has merged --configfile and --config; part them again, so that errors name the right one."""
     flags = workflow.config_settings.config
+    for file in workflow.config_settings.configfiles if len(workflow.modifier_stack) == 1 else ():
+        read_yaml(Path(file))  # Snakemake takes the last of a repeated key in silence.
     files = ", ".join(map(str, workflow.config_settings.configfiles)) or "config"
     yield files, {key: value for key, value in values.items() if key not in flags}
     yield "--config", {key: value for key, value in values.items() if key in flags}
