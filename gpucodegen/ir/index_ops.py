@@ -90,13 +90,14 @@ def _number(op: ir.OpView, operands: Sequence[Index]) -> Index | None:
         for other in others:
             first = (minimum if name == "affine.min" else maximum)(first, other)
         return first
-    if name in _ARITHMETIC:
-        return _ARITHMETIC[name](*operands)
-    if name in _DIVISIONS and is_nonnegative(operands[1]):
-        return _DIVISIONS[name](*operands)
-    if name in _UNSIGNED and all(map(is_nonnegative, operands)):
-        return _UNSIGNED[name](*operands)
-    return None
+    found = formula_of(name)
+    return found[0](*operands) if found and all(map(is_nonnegative, operands[found[1]])) else None
+
+
+def formula_of(name: str) -> tuple[Callable[..., Index], slice] | None:
+    """What an op on numbers gives, and which of its operands must not be negative for that to hold."""
+    kinds = ((_ARITHMETIC, slice(0)), (_DIVISIONS, slice(1, 2)), (_UNSIGNED, slice(None)))
+    return next(((table[name], unsigned) for table, unsigned in kinds if name in table), None)
 
 
 def _fits(index: Index, type_: ir.Type) -> bool:
