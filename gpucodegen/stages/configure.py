@@ -6,6 +6,7 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.errors import CompileError
 from gpucodegen.ir import attributes
 from gpucodegen.ir.module import source_name
+from gpucodegen.model.dispatch_names import attention_in_place_of
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.pipelines.directed import directed_config
 from gpucodegen.pipelines.parallel_loops import asked_by
@@ -37,6 +38,8 @@ def run(job: Job) -> Files:
         return is_users
 
     configured = rewritten(job.inputs["0-import.mlir"], partial(configure_with_variants, configure=configure))
-    if unknown := sorted(job.tuning.keys() - names):
-        raise CompileError(f"its tuning names the dispatch {unknown[0]}; use one of {', '.join(names)}")
+    for name in sorted(job.tuning.keys() - names):
+        if not (fused := attention_in_place_of(name, names)):
+            raise CompileError(f"its tuning names the dispatch {name}; use one of {', '.join(names)}")
+        print(f"note: {name} is part of {fused}, so its tuning applies only with fuse_attention: false")
     return {"1-configure.mlir": configured}
