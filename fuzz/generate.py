@@ -4,7 +4,17 @@ from collections.abc import Callable
 
 from fuzz.builder import Builder
 from fuzz.program import Program, names_in
-from fuzz.steps import attention, contractions, elementwise, gathers, reductions, reshapes, slices, windows
+from fuzz.steps import (
+    attention,
+    contractions,
+    control,
+    elementwise,
+    gathers,
+    reductions,
+    reshapes,
+    slices,
+    windows,
+)
 from fuzz.values import Dim, Unfit, Value
 
 STEPS: dict[Callable[[Builder, Value], object], float] = {
@@ -38,6 +48,8 @@ STEPS: dict[Callable[[Builder, Value], object], float] = {
     gathers.rearranged: 3,
     gathers.mapped: 3,
     gathers.one_element: 1,
+    control.loop: 3,
+    control.branch: 2,
 }
 _FAVOURED = 80
 _RANKS = {0: 0.3, 1: 2, 2: 12, 3: 6, 4: 6, 5: 1, 6: 0.3, 8: 0.3}

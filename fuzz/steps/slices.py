@@ -7,7 +7,7 @@ from fuzz.builder import Builder
 from fuzz.values import Dim, Value, listed, require
 
 
-def _amount(b: Builder, x: Value, size: int) -> Dim:
+def amount(b: Builder, x: Value, size: int) -> Dim:
     """A number, which now and then is known only at run time."""
     dynamic = [dim for dim in x.shape if dim.name]
     if not dynamic or b.chance(0.7):
@@ -33,8 +33,8 @@ def _window(b: Builder, x: Value) -> tuple[list[Dim], str]:
             stride = b.choice([1, 1, 1, 2, 3])
             most = (dim.size - offset + stride - 1) // stride
             rest = b.derived(f"(s0 - {offset}) ceildiv {stride}", dim, size=most)
-            size = b.choice([rest, rest, Dim(1), _amount(b, x, b.randint(1, most))])
-        offsets.append(_amount(b, x, offset))
+            size = b.choice([rest, rest, Dim(1), amount(b, x, b.randint(1, most))])
+        offsets.append(amount(b, x, offset))
         sizes.append(size)
         strides.append(stride)
     shape = [dim for dim in sizes if dim != Dim(1)] if b.chance(0.5) else sizes
@@ -65,7 +65,7 @@ def insert(b: Builder, x: Value) -> None:
 
 def pad(b: Builder, x: Value) -> None:
     require(x.rank)
-    low, high = ([_amount(b, x, b.choice([0, 0, 0, 1, 2, 3, 8])) for _ in x.shape] for _ in range(2))
+    low, high = ([amount(b, x, b.choice([0, 0, 0, 1, 2, 3, 8])) for _ in x.shape] for _ in range(2))
     padded(b, x, low, high, b.constant(b.choice([0, 0, 1, -1]), x.element))
 
 
