@@ -25,7 +25,7 @@ def test_entries_come_by_kernel_and_target_from_every_file(tmp_path):
         ("threads", "threds", "matmul/a,b: sm_90: main_0: threds: unknown key", "(did you mean threads?)"),
         ("threads: 64", "pipeline: x", "matmul/a,b: sm_90: main_0: pipeline: ", "'vectorize'"),
         ("64", "0", "matmul/a,b: sm_90: main_0: threads: ", "greater than 0"),
-        ("sm_90", "sm90", "matmul/a,b: unknown target 'sm90'", "(did you mean sm_90?)"),
+        ("sm_90", "sm_9", "matmul/a,b: unknown target 'sm_9'", "(did you mean sm_90?)"),
         ("main_0: {threads: 64}", "threads: 64", "kernels: matmul/a,b: sm_90: threads: ", "then dispatch"),
         ("format: 1", "format: 2", "format: ", "should be 1"),
         ("format: 1\n", "", "format: missing", "now 1"),
