@@ -1,5 +1,6 @@
 """StableHLO, through jaxlib's copy of MLIR."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -68,7 +69,6 @@ def _register_passes(stablehlo: Any) -> None:
 def _refusal(error: Any) -> CompileError:
     first = next(iter(getattr(error, "error_diagnostics", ())), None)
     message = (first.message if first else str(error)).splitlines()[0]
-    line, column = (getattr(first and first.location, part, 0) for part in ("start_line", "start_col"))
-    return CompileError(
-        f"{message}; correct the StableHLO, or upgrade jaxlib", (line, column) if line else None
-    )
+    found = re.search(r'"-":(\d+):(\d+)', str(first.location)) if first else None
+    where = (int(found[1]), int(found[2])) if found else None
+    return CompileError(f"{message}; correct the StableHLO, or upgrade jaxlib", where)

@@ -14,7 +14,7 @@ from gpucodegen.foreign.twins import replace_by_twins
 
 BYTECODE = b"ML\xefR"
 
-_COMMENT = re.compile(rb"^\s*//.*", re.MULTILINE)
+_COMMENT = re.compile(rb"//.*")
 _STABLEHLO = re.compile(rb"\b(?:stablehlo|chlo|vhlo)[.\0]")
 _TORCH = re.compile(rb"\btm_tensor[.\0]|!torch\.|\btorch\0")
 

@@ -87,6 +87,7 @@ _TWINS: dict[str, Callable[[ir.Operation], Values | None]] = {
     "sdy.sharding_constraint": lambda op: list(op.operands),
     "stablehlo.case": _case,
     "stablehlo.custom_call": _custom_call,
+    "stablehlo.dynamic_reshape": lambda op: [make("tensor.reshape", op.operands, op.result.type)],
     "stablehlo.get_dimension_size": _size,
     "stablehlo.if": _if,
     "stablehlo.optimization_barrier": lambda op: list(op.operands),

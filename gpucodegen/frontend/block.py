@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
@@ -34,7 +34,7 @@ class Block:
     _settled: dict[Node, Node] = field(default_factory=dict)
 
     def nested(self, checks: SizeChecks) -> Block:
-        return Block(Scope(checks, self.scope.values.new_child()), self.read_op, self.numbers)
+        return Block(replace(self.scope.nested((), ()), checks=checks), self.read_op, self.numbers)
 
     def read(self, block: ir.Block, arguments: Iterable[Meaning] = ()) -> list[Meaning]:
         """What the block yields."""

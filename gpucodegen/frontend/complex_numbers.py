@@ -32,6 +32,11 @@ def split_complex_numbers(function: ir.OpView) -> None:
     values = (*body_of(function).arguments, *(result for op in ops_in(function) for result in op.results))
     if len(function.body.blocks) > 1 or not any(map(_is_complex, values)):
         return
+    for part in (_part_type(element_of(value.type)) for value in filter(_is_complex, values)):
+        if not isinstance(part, ir.F32Type | ir.F64Type):
+            raise error_at(
+                function, f"the type complex<{part}> is not supported; use complex<f32> or complex<f64>"
+            )
     function.attributes[_DECLARED] = function.function_type
     run_passes(function, "linalg-generalize-named-ops", "convert-complex-to-standard", "canonicalize")
     block = body_of(function)

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpucodegen.errors import CompileError
 from gpucodegen.frontend.as_written import Written, outline_as_written
 from gpucodegen.frontend.batches import Batch
 from gpucodegen.frontend.coalesce import coalesce
@@ -11,13 +10,12 @@ from gpucodegen.frontend.formulas import storage_type
 from gpucodegen.frontend.kernel import Kernel
 from gpucodegen.frontend.nodes import Node
 from gpucodegen.frontend.outline import outline
-from gpucodegen.frontend.parts import Choice, Counter, Fetch, Part, Repeat, Store, Work
+from gpucodegen.frontend.parts import Choice, Fetch, Part, Repeat, Store, Work
+from gpucodegen.frontend.trip_sizes import largest
 from gpucodegen.ir.types import bytes_of
 from gpucodegen.model.plan import STATUS_BUFFER, Branch, Copy, Launch, Loop, Read, Step
 from gpucodegen.symbolic.conditions import maximum
-from gpucodegen.symbolic.index import ZERO, Index, Variable, product
-
-_BOUNDED = 2**31
+from gpucodegen.symbolic.index import ZERO, Index, product
 
 
 class StepWriter:
@@ -60,7 +58,7 @@ class StepWriter:
         node = batch.homes.get(node, node) if batch else node
         if node not in self._buffers:
             self._buffers[node] = name = f"tensor{len(self.temporaries)}"
-            self.temporaries[name] = product(map(_largest, node.shape)) * bytes_of(storage_type(node.type))
+            self.temporaries[name] = product(map(largest, node.shape)) * bytes_of(storage_type(node.type))
         return self._buffers[node]
 
     def _launch(self, kernel: Kernel, batch: Batch) -> Step:
@@ -90,23 +88,3 @@ class StepWriter:
             offset=(store.offset * bytes_of(storage_type(store.value.type))).as_size(),
             bytes=store.value.bytes.as_size(),
         )
-
-
-def _largest(size: Index) -> Index:
-    """In any trip of the loops around it."""
-    counters = [variable for variable in size.variables if isinstance(variable, Counter)]
-    if not counters:
-        return size
-    if size.bounds[1] < _BOUNDED:
-        return Index.of(size.bounds[1])
-    counter = counters[0]
-
-    def in_trip(trip: Index) -> Index:
-        trips: dict[Variable, Index] = {counter: trip}
-        return size.substitute(trips.get)
-
-    if counter.below is None or in_trip(counter.index + 1) - size != in_trip(ZERO + 1) - in_trip(ZERO):
-        raise CompileError(
-            f"a tensor in a loop has the size {size}, which has no bound; limit it with affine.min"
-        )
-    return maximum(_largest(in_trip(ZERO)), _largest(in_trip(counter.below - 1)))

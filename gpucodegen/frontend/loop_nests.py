@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from mlir import ir
-from mlir.dialects import linalg, scf, tensor
+from mlir.dialects import cf, linalg, scf, tensor
 
-from gpucodegen.ir.build import create, index_constant
+from gpucodegen.ir.build import compare, create, index_constant
 from gpucodegen.ir.generic import Operand, build_generic
 from gpucodegen.ir.index_reader import unknown
 from gpucodegen.ir.index_writer import IndexWriter
@@ -15,6 +15,8 @@ from gpucodegen.symbolic.index import ANY_SIZE, Index
 from gpucodegen.symbolic.shapes import Point, Shape
 
 Values = Sequence[ir.Value]
+
+STORED = "gcg.stored"  # On an op: its results are not to be computed where they are read.
 
 written = IndexWriter()
 
@@ -29,6 +31,11 @@ def shape_of(value: ir.Value) -> Shape:
         position(tensor.dim(value, index_constant(dim))) if value.type.is_dynamic_dim(dim) else Index.of(size)
         for dim, size in enumerate(value.type.shape)
     )
+
+
+def require_equal(first: Sequence[Index], second: Sequence[Index], what: str) -> None:
+    for pair in zip(first, second, strict=True):
+        cf.assert_(compare("eq", *written.all(pair)), f"{what} must have the same sizes")
 
 
 def element(value: ir.Value, point: Sequence[Index]) -> ir.Value:

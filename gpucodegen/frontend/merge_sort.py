@@ -10,15 +10,18 @@ from mlir import ir
 from mlir.dialects import arith, math
 
 from gpucodegen.frontend.loop_nests import (
+    STORED,
     Values,
     element,
     folded,
     generated,
     position,
+    require_equal,
     shape_of,
     with_index,
     written,
 )
+from gpucodegen.ir import attributes
 from gpucodegen.ir.build import compare, constant, index_constant
 from gpucodegen.ir.types import integer
 from gpucodegen.symbolic.conditions import choose, less, maximum, minimum
@@ -38,6 +41,8 @@ _MOST_TRIPS = 17  # Of two passes each, which is enough for 2^40 elements.
 def sorted_along(axis: int, tensors: Values, comparator: Comparator) -> Values:
     rows = _Rows(shape_of(tensors[0]), axis, comparator)
     length = rows.shape[axis]
+    for other in tensors[1:]:
+        require_equal(rows.shape, shape_of(other), "the tensors of a sort")
     if length.bounds[1] <= _ONE_RUN:
         return rows.in_runs(tensors, _ONE_RUN)
     tensors = rows.in_runs(tensors, _RUN)
@@ -129,7 +134,11 @@ class _Rows:
 
     def _gathered(self, tensors: Values, origin: Callable[[Point], ir.Value]) -> Values:
         types = [each.type for each in tensors]
-        return generated(self.shape, types, lambda point: self._at(tensors, point, position(origin(point))))
+        results = generated(
+            self.shape, types, lambda point: self._at(tensors, point, position(origin(point)))
+        )
+        attributes.mark(results[0].owner, STORED)
+        return results
 
     def _at(self, tensors: Values, row: Point, index: Index) -> Values:
         return [element(each, with_index(row, self.axis, index)) for each in tensors]

@@ -7,7 +7,8 @@ from mlir import ir
 
 from gpucodegen.frontend.as_written import keep_for_routine, keep_for_schedule
 from gpucodegen.frontend.block import Block, as_node
-from gpucodegen.frontend.nodes import Node
+from gpucodegen.frontend.loop_nests import STORED
+from gpucodegen.frontend.nodes import Computed, Node
 from gpucodegen.frontend.parts import Part
 from gpucodegen.frontend.read_branches import read_if
 from gpucodegen.frontend.read_linalg import read_linalg_op
@@ -48,23 +49,24 @@ def read_function(function: ir.OpView) -> Graph:
         check_type(function, type_)
     signature = [_named_shape(number, type_) for number, type_ in enumerate(types)]
     values: dict[int, Index] = {}
+    has_i32_sizes = False
     while True:
+        # Integers count as sizes only where the function could not be compiled otherwise.
         checks, arguments = SizeChecks(), _arguments(signature, types)
         try:
-            read = _read(function, arguments, values, checks)
+            read = _read(function, arguments, values, Scope(checks, has_i32_sizes=has_i32_sizes))
             break
         except SizeFromData as error:
-            numbers = [
-                n for n, node in enumerate(arguments) if node in error.tensors and _may_be_size(types[n])
-            ]
-            if not numbers:
+            numbers = [n for n, t in enumerate(types) if _may_be_size(t) and arguments[n] in error.tensors]
+            if not numbers and has_i32_sizes:
                 raise
             values |= {number: _named_value(number, types[number]) for number in numbers}
+            has_i32_sizes |= not numbers
     if checks.solved:
         # Again, with one name for sizes that the checks make equal: fusion and alignment depend on it.
-        shapes = [tuple(size.substitute(checks.solved.get) for size in shape) for shape in signature]
-        solved = {number: size.substitute(checks.solved.get) for number, size in values.items()}
-        read = _read(function, arguments := _arguments(shapes, types), solved, SizeChecks())
+        arguments = _arguments([tuple(map(checks.resolved, shape)) for shape in signature], types)
+        solved = {number: checks.resolved(size) for number, size in values.items()}
+        read = _read(function, arguments, solved, Scope(SizeChecks(), has_i32_sizes=has_i32_sizes))
     return Graph(function, signature, values, list(checks.checks.values()), arguments, *read)
 
 
@@ -89,9 +91,9 @@ def _named_shape(number: int, type_: ir.Type) -> Shape:
 
 
 def _read(
-    function: ir.OpView, arguments: Sequence[Node], values: Mapping[int, Index], checks: SizeChecks
+    function: ir.OpView, arguments: Sequence[Node], values: Mapping[int, Index], scope: Scope
 ) -> tuple[list[Node], list[Part]]:
-    block = Block(Scope(checks), _read_op)
+    block = Block(scope, _read_op)
     meanings = [Symbolic(values[n], node.type) if n in values else node for n, node in enumerate(arguments)]
     block.read(body_of(function), meanings)
     if SCHEDULED in function.attributes and block.parts:
@@ -124,6 +126,8 @@ def _read_op(op: ir.OpView, block: Block) -> None:
     nodes = read_all(op, scope) if read_all else [TENSOR_READERS[name](op, scope)]
     for result, node in zip(op.results, nodes, strict=True):
         scope.values[result] = node
+        if STORED in op.attributes and isinstance(node, Computed):
+            node.must_be_stored = True
         for dim, size in enumerate(node.shape):
             if not result.type.is_dynamic_dim(dim):
                 scope.checks.equal(op, size, Index.of(result.type.shape[dim]))

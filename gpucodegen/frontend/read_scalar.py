@@ -11,7 +11,9 @@ from gpucodegen.frontend.scalars import (
     Apply,
     Checked,
     Contents,
+    Data,
     Guarded,
+    Loop,
     Scalar,
     Symbolic,
     Verbatim,
@@ -21,9 +23,10 @@ from gpucodegen.frontend.scope import Scope, check_type, signless
 from gpucodegen.ir.build import attributes_of
 from gpucodegen.ir.index_ops import interpret
 from gpucodegen.ir.module import error_at, source_name
-from gpucodegen.ir.types import is_byte_float
+from gpucodegen.ir.types import integer, is_byte_float
 from gpucodegen.ir.walk import body_of, captured, name_of, ops_in
-from gpucodegen.symbolic.index import ONE
+from gpucodegen.symbolic.conditions import maximum
+from gpucodegen.symbolic.index import ONE, Index
 from gpucodegen.symbolic.shapes import Point
 
 _SCALAR_DIALECTS = ("arith.", "math.", "index.", "scf.", "affine.")
@@ -114,8 +117,24 @@ def _applied(op: ir.OpView, scope: Scope) -> Scalar:
     is_on_indices = name_of(op).startswith("affine.") or all(isinstance(o, Symbolic) for o in operands)
     if is_on_indices and (index := interpret(op, list(map(as_index, operands)))) is not None:
         return Symbolic(index, op.result.type)
+    if is_on_indices and (size := _size_in_i32(op, list(map(as_index, operands)), scope)) is not None:
+        return Symbolic(size, op.result.type)
     attributes = tuple(attributes_of(op).items())
     return Apply(name_of(op), operands, op.result.type, attributes, source_name(op.location))
+
+
+def _size_in_i32(op: ir.OpView, operands: list[Index], scope: Scope) -> Index | None:
+    """JAX works out dynamic shapes in i32. They are plain sizes once it is checked that none wraps round."""
+    variables = (variable for operand in operands for variable in operand.variables)
+    if (
+        not scope.has_i32_sizes
+        or op.result.type != integer(32)
+        or any(isinstance(v, Loop | Data) for v in variables)
+    ):
+        return None
+    if (size := interpret(op, operands, never_wraps=True)) is not None:
+        scope.checks.at_most(op, "a size that fits in i32", maximum(size, -size), Index.of(2**31 - 1))
+    return size
 
 
 def _choice(op: ir.OpView, scope: Scope) -> list[Scalar]:

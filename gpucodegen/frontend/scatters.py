@@ -16,6 +16,7 @@ from gpucodegen.frontend.loop_nests import (
     folded,
     generated,
     position,
+    require_equal,
     shape_of,
     written,
 )
@@ -27,6 +28,7 @@ from gpucodegen.symbolic.conditions import choose, less, within
 from gpucodegen.symbolic.index import ONE, ZERO, Index, product
 from gpucodegen.symbolic.shapes import Point, delinearize, linearize
 
+_BOTH = "the indices and the updates of a scatter"
 _FEW = 32  # So few updates that each element may as well look at them all.
 
 
@@ -44,6 +46,7 @@ def torch_scatter(op: ir.OpView) -> Values:
     updates, indices, target = op.operands
     indexed, missing = list(op.attributes["dimension_map"]), target.type.rank - updates.type.rank
     windows = {dim + missing: dim for dim in range(1, updates.type.rank)}
+    require_equal(shape_of(indices)[:1], shape_of(updates)[:1], _BOTH)
 
     def starts(point: Point) -> Point:
         return tuple(_index(element(indices, (point[0], Index.of(n)))) for n in range(len(indexed)))
@@ -70,6 +73,8 @@ def stablehlo_scatter(op: ir.OpView) -> Values:
         dim for dim in range(targets[0].type.rank) if dim not in dims("inserted_window_dims") + batches
     ]
     windows = dict(zip(spanned, dims("update_window_dims"), strict=True))
+    listed = [size for dim, size in enumerate(shape_of(updates[0])) if dim not in windows.values()]
+    require_equal(listed, [size for dim, size in enumerate(shape_of(indices)) if dim != along], _BOTH)
 
     def starts(point: Point) -> Point:
         which = [index for dim, index in enumerate(point) if dim not in windows.values()]

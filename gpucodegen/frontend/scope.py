@@ -37,6 +37,7 @@ class Scope:
     values: ChainMap[ir.Value, Node | Scalar] = field(default_factory=ChainMap)
     point: Point = ()  # What linalg.index gives.
     assertions: list[tuple[Scalar, str]] = field(default_factory=list)
+    has_i32_sizes: bool = False
 
     def nested(self, bindings: Iterable[tuple[ir.Value, Scalar]], point: Point) -> Scope:
         return replace(self, values=self.values.new_child(dict(bindings)), point=point, assertions=[])

@@ -36,7 +36,7 @@ class SizeChecks:
             isinstance(v, Counter) for v in (*first.variables, *second.variables)
         ):
             self._around_loop.equal(op, first, second)
-        elif self._resolved(first) != self._resolved(second):
+        elif self.resolved(first) != self.resolved(second):
             holds = f"{first} == {second}" if (first - second).constant is None else 0
             self._require(op, holds, "two sizes to be equal", first, second)
             self._solve(first - second)
@@ -63,14 +63,14 @@ class SizeChecks:
         )
         self.checks.setdefault(condition, check)
 
-    def _resolved(self, size: Index) -> Index:
+    def resolved(self, size: Index) -> Index:
         return size.substitute(self.solved.get)
 
     def _solve(self, difference: Index) -> None:
-        difference = self._resolved(difference)
+        difference = self.resolved(difference)
         for variable in sorted(difference.variables, key=lambda variable: variable.order, reverse=True):
             for value in (variable.index - difference, variable.index + difference):
                 if variable not in value.variables and is_nonnegative(value):
                     self.solved[variable] = value
-                    self.solved = {name: self._resolved(size) for name, size in self.solved.items()}
+                    self.solved = {name: self.resolved(size) for name, size in self.solved.items()}
                     return

@@ -36,6 +36,10 @@ _REWRITES = {
     "tm_tensor.topk": torch_topk,
 }
 _DECOMPOSITIONS = {
+    **{
+        f"linalg.winograd_{part}_transform": "transform.structured.decompose_winograd_op %op : ($) -> $"
+        for part in ("filter", "input", "output")
+    },
     "linalg.softmax": "transform.structured.decompose_interface %op : ($) -> $",
     "linalg.pack": """%typed = transform.cast %op : $ to !transform.op<"linalg.pack">
         transform.structured.lower_pack %typed : (!transform.op<"linalg.pack">) -> (

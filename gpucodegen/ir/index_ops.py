@@ -67,7 +67,7 @@ _AFFINE = ("affine.apply", "affine.min", "affine.max")
 INTERPRETED = frozenset((*_ARITHMETIC, *_DIVISIONS, *_UNSIGNED, *_LOGIC, *_AFFINE, "arith.cmpi"))
 
 
-def interpret(op: ir.OpView, operands: Sequence[Index]) -> Index | None:
+def interpret(op: ir.OpView, operands: Sequence[Index], *, never_wraps: bool = False) -> Index | None:
     """The op's result, unless it is out of the algebra's reach or might wrap round."""
     name = name_of(op)
     if name not in INTERPRETED or is_float(op.result.type):
@@ -80,7 +80,7 @@ def interpret(op: ir.OpView, operands: Sequence[Index]) -> Index | None:
             return None
         return _COMPARISONS[predicate[-2:]](*operands)
     result = _number(op, operands)
-    return result if result is not None and _fits(result, op.result.type) else None
+    return result if result is not None and (never_wraps or _fits(result, op.result.type)) else None
 
 
 def _number(op: ir.OpView, operands: Sequence[Index]) -> Index | None:

@@ -156,6 +156,7 @@ class Dispatch(TypedDict):
     fast_math: NotRequired[bool]  # It has one of the functions that the option makes rougher.
     weights_type: NotRequired[str]  # Attention rounds its weights to this, though the source does not.
     winograd_type: NotRequired[str]  # It is a step of a Winograd convolution, whose factors have this type.
+    fallback: NotRequired[str]  # Why a large dispatch is in scalar code.
     tensor_maps: NotRequired[list[TensorMap]]
 
 

@@ -4,6 +4,7 @@ import json
 
 from mlir import ir
 
+from gpucodegen.analysis.packing import mark_packing, packing_ops
 from gpucodegen.errors import CompileError
 from gpucodegen.frontend.demotion import demote
 from gpucodegen.frontend.directions import Directions
@@ -29,8 +30,9 @@ def run(job: Job) -> Files:
 
 
 def _import(source: ir.Module, job: Job) -> Files:
-    load_dialects("affine", "arith", "func", "linalg", "math", "memref", "scf", "tensor")
+    load_dialects("affine", "arith", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
     directions = Directions(source, job.inputs)
+    packing = packing_ops(source)
     normalize(source)
     module = ir.Module.create()
     plans, files, names = [], dict[str, bytes](), set[str]()
@@ -41,6 +43,7 @@ def _import(source: ir.Module, job: Job) -> Files:
             plans.append({**plan, "demoted": demoted} if demoted else plan)
             files |= constants
     attributes.put(module.operation, attributes.PLAN, plans)
+    mark_packing(module, packing)
     fold(module.operation)
     directions.write_to(module)
     return {"0-import.mlir": printed(module), **files}

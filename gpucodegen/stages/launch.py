@@ -79,6 +79,8 @@ def _describe(kernel: ir.OpView, usage: Usage, vendor: Vendor) -> Dispatch:
         dispatch["fast_math"] = True
     if attributes.ROUNDINGS in kernel.attributes:
         dispatch.update(attributes.get(kernel, attributes.ROUNDINGS))
+    if (missed := config.get("missed")) in config.get("declined", ()):
+        dispatch["fallback"] = f"{missed} declined, as {config['declined'][missed]}"
     if "tensor_maps" in launch:
         dispatch["tensor_maps"] = launch["tensor_maps"]
     return dispatch

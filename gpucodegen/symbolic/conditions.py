@@ -7,6 +7,8 @@ from gpucodegen.symbolic.index import ONE, ZERO, Atom, Index, is_nonnegative, pr
 from gpucodegen.symbolic.interned import Interned
 from gpucodegen.symbolic.memo import remembered
 
+_SIGNS = {"sge": ">=", "sgt": ">", "sle": "<="}
+
 
 class Operation(Atom, metaclass=Interned):
     def __init__(self, *operands: Index) -> None:
@@ -34,11 +36,13 @@ class NonNegative(Operation):
         rising = Index({atoms: factor for atoms, factor in difference.terms.items() if atoms and factor > 0})
         if rising == 0:
             return "sle", difference.offset - difference, Index.of(difference.offset)
+        if difference.offset == -1 and rising - difference != 1:  # Adding the 1 might overflow too.
+            return "sgt", rising, rising - difference - 1
         return "sge", rising, rising - difference
 
     def __repr__(self) -> str:
         predicate, left, right = self.comparison()
-        return f"({left} {'>=' if predicate == 'sge' else '<='} {right})"
+        return f"({left} {_SIGNS[predicate]} {right})"
 
 
 class Not(Operation):

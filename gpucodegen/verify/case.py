@@ -89,8 +89,12 @@ class Case:
             for each in self.function["constants"]
         }
 
-    def draws(self, wanted: Wanted | None = None, styles: Sequence[Style] = STYLES) -> Iterator[Inputs]:
-        return draws(self.reference, self.parameters, self.seed, self._sizing | self.given, wanted, styles)
+    def draws(
+        self, wanted: Wanted | None = None, styles: Sequence[Style] = STYLES, retry: int = 0
+    ) -> Iterator[Inputs]:
+        return draws(
+            self.reference, self.parameters, self.seed + retry, self._sizing | self.given, wanted, styles
+        )
 
     def read_only(self, arguments: Sequence[Array]) -> dict[str, Array]:
         """The arguments and the constants, by buffer."""

@@ -26,11 +26,11 @@ class Step:
 
 
 def steps_of(case: Case) -> list[Step]:
+    return [step_for(case, launch) for launch in case.launches]
+
+
+def step_for(case: Case, launch: SizedLaunch) -> Step:
     text = case.folder.read_text(CONFIGURED)
-    return [_step(case, text, launch) for launch in case.launches]
-
-
-def _step(case: Case, text: str, launch: SizedLaunch) -> Step:
     name = launch.dispatch["name"]
     buffers = buffer_parameters(text, name, launch.sizes)
     if len(buffers) != len(launch.buffers):

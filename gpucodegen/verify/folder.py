@@ -18,6 +18,7 @@ from gpucodegen.verify.case import Case
 from gpucodegen.verify.large import check_large
 from gpucodegen.verify.options import VerifyOptions
 from gpucodegen.verify.sizes import choose_sizes, dispatches_in
+from gpucodegen.verify.steered import most_trips
 from gpucodegen.verify.verdict import Verdict
 from gpucodegen.verify.whole import check_whole
 
@@ -46,7 +47,7 @@ def check_folder(
                 check_large(case, verdict)
         ran = {name for check in verdict.checks for name in check.dispatches}
         for name in sorted(dispatches_in(each["steps"]) - ran):
-            verdict.not_run.append(f"{name}, which none of the sizes launches")
+            verdict.not_run.append(f"{name}, which none of the sizes or values launches")
     return verdict
 
 
@@ -77,4 +78,5 @@ def _cases(
 
 def _is_small(case: Case) -> bool:
     threads = sum(prod(launch.grid) * prod(launch.dispatch["block"]) for launch in case.launches)
-    return case.reference.cost() + _THREAD_COST * threads <= _WHOLE_UP_TO
+    trips = most_trips(case.function["steps"], case.sizes)
+    return (case.reference.cost() + _THREAD_COST * threads) * trips <= _WHOLE_UP_TO

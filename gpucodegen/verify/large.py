@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpucodegen.model.plan import STATUS_BUFFER
+from gpucodegen.model.plan import STATUS_BUFFER, has_control
 from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.comparison import Mismatch
@@ -11,12 +11,20 @@ from gpucodegen.verify.inputs import draws, fairest, require_defined
 from gpucodegen.verify.memory import sparse_zeros
 from gpucodegen.verify.plan import check_plan, corners
 from gpucodegen.verify.sampled import Sample
+from gpucodegen.verify.steered import check_steered_plan, most_trips
 from gpucodegen.verify.tiles import last_row
 from gpucodegen.verify.verdict import Check, Verdict
+
+# In the reference's units of cost.
+_MOST_TO_FOLLOW = 30_000_000_000
+_LAUNCH_COST = 100_000_000  # Of compiling a dispatch's function for one trip's sizes.
 
 
 def check_large(case: Case, verdict: Verdict) -> None:
     """The inputs of a later dispatch would take most of the earlier ones to compute, so each runs alone."""
+    if has_control(case.function):
+        _check_steered(case, verdict)
+        return
     written = {each["buffer"] for each in case.function["outputs"]}.intersection(case.launches[0].buffers)
     if len(case.launches) == 1 and {output.buffer for output in case.outputs} <= written:
         verdict.checks.append(_check_only_launch(case))
@@ -31,6 +39,20 @@ def check_large(case: Case, verdict: Verdict) -> None:
     verdict.checks.append(check := Check("plan", case.name, elements=case.elements))
     with recording_failure(check):
         check_plan(case, steps, inputs, boxes, check)
+
+
+def _check_steered(case: Case, verdict: Verdict) -> None:
+    """No part of a loop's result can be had without all its earlier trips, so the plan is followed whole."""
+    verdict.checks += [_check_step(case, step, case.constants) for step in steps_of(case)]
+    trips = most_trips(case.function["steps"], case.sizes)
+    if trips * max(case.reference.cost(), _LAUNCH_COST * len(case.launches)) > _MOST_TO_FOLLOW:
+        verdict.not_run.append(f"{case.name} against the source: its loops are too much work")
+        return
+    inputs = fairest(case.draws())
+    require_defined(inputs, case.name)
+    verdict.checks.append(check := Check("plan", case.name, elements=case.elements))
+    with recording_failure(check):
+        check_steered_plan(case, inputs, check)
 
 
 def _check_only_launch(case: Case) -> Check:

@@ -16,6 +16,8 @@ from gpucodegen.verify.comparison import Mismatch, compare
 from gpucodegen.verify.inputs import ONE_SIGNED, Expected, Inputs, fairest, is_fair, require_defined
 from gpucodegen.verify.verdict import Check
 
+_RETRIES = 8  # Draws in search of data that enters each loop and takes each branch.
+
 
 def check_whole(case: Case) -> Check:
     groups = sum(prod(launch.grid) for launch in case.launches)
@@ -28,6 +30,9 @@ def check_whole(case: Case) -> Check:
         if (case.reference.seeks_extremes or has_control(case.function)) and not case.given:
             for one_signed in filter(is_fair, case.draws(styles=ONE_SIGNED)):
                 ran |= _run_and_compare(case, one_signed, Check("whole", case.name))
+        for retry in range(1, _RETRIES if has_control(case.function) and not case.given else 0):
+            if set(names) - ran and is_fair(other := fairest(case.draws(retry=retry))):
+                ran |= _run_and_compare(case, other, Check("whole", case.name))
         check.dispatches = [name for name in names if name in ran] + sorted(ran.difference(names))
     return check
 

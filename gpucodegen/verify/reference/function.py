@@ -57,8 +57,8 @@ class Reference:
             self.types = [
                 [str(part_of(each)) for each in part] for part in (signature.inputs, signature.results)
             ]
-            self._entry = prepare(self._module, name, arguments)
-            self.roles = roles_of_arguments(self._entry)
+            self._entry, self._tables = prepare(self._module, name, arguments)
+            self.roles = roles_of_arguments(self._entry)[: -len(self._tables) or None]
             self.seeks_extremes = seeks_extremes(self._entry)
             set_complex_aside(self._entry)
             separate_writes(self._entry)
@@ -75,9 +75,8 @@ class Reference:
     def reads(self, wanted: Wanted) -> list[list[Box]]:
         """For each argument, boxes that hold all that the wanted ones depend on."""
         demand = Demand(self._entry, wanted)
-        return [
-            demand.parts_of(each) for each in ops.body_of(self._entry).arguments if ops.is_shaped(each.type)
-        ]
+        shaped = [each for each in ops.body_of(self._entry).arguments if ops.is_shaped(each.type)]
+        return list(map(demand.parts_of, shaped[: len(self.roles)]))
 
     def evaluate(
         self, arguments: Sequence[Array], wanted: Wanted | None = None, lean: float = 0.0
@@ -90,7 +89,7 @@ class Reference:
                 table[lowered.offsets[place] :][: 2 * len(loops)] = [
                     n for s in loops for n in (s.start, s.stop)
                 ]
-        views = native([*arguments, lean, table, flags], self._results)
+        views = native([*arguments, *self._tables, lean, table, flags], self._results)
         boxes = wanted if wanted is not None else [()] * len(views)
         results = [
             np.zeros(0) if box is None else np.array(view[slices(box)])

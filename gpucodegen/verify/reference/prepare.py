@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir.dialects.transform import interpreter
 
+from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import Shape
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.complex_values import is_complex, joined, part_of, side_by_side
 from gpucodegen.verify.reference.generics import GENERIC, Generic, copied, elementwise
 from gpucodegen.verify.reference.serial import replace_by_loops
 from gpucodegen.verify.reference.slices import reshape_apart_from_slicing
+from gpucodegen.verify.reference.tables import pass_tables
 from gpucodegen.verify.reference.unlowered import replace_unlowered
 
 ENTRY = "reference"
@@ -36,6 +38,10 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !transform.any_op) {
     %softmax = transform.structured.match ops{["linalg.softmax"]} in %root : (!any) -> !any
     %parts = transform.structured.decompose_interface %softmax : (!any) -> !any
+    %winograd = transform.structured.match ops{[
+      "linalg.winograd_filter_transform", "linalg.winograd_input_transform",
+      "linalg.winograd_output_transform"]} in %root : (!any) -> !any
+    %loops = transform.structured.decompose_winograd_op %winograd : (!any) -> !any
     %packs = transform.structured.match ops{["linalg.pack"]} in %root : (!any) -> !pack
     transform.foreach %packs : !pack {
     ^bb0(%pack: !pack):
@@ -68,8 +74,13 @@ def find_function(module: ir.Module, name: str) -> ir.Operation:
     raise ValueError(f"there is no function named {name}")
 
 
-def prepare(module: ir.Module, name: str, arguments: Sequence[Shape | Known]) -> ir.Operation:
-    """Leave only a function that calls `name`. Its arguments and results are all tensors, or memrefs."""
+def prepare(
+    module: ir.Module, name: str, arguments: Sequence[Shape | Known]
+) -> tuple[ir.Operation, list[Array]]:
+    """Leave only a function that calls `name`. Its arguments and results are all tensors, or memrefs.
+
+    Its last arguments are the source's large constants, which are returned with it.
+    """
     root = module.operation
     for op in reversed(ops.nested(root, "transform.named_sequence")):  # A schedule changes no meaning.
         op.erase()
@@ -82,6 +93,7 @@ def prepare(module: ir.Module, name: str, arguments: Sequence[Shape | Known]) ->
     entry.attributes["sym_name"] = ir.StringAttr.get(ENTRY)
     if any(op.name.startswith("tosa.") for op in ops.nested(root)):
         ops.run_passes(root, *_TOSA)
+    tables = pass_tables(entry)
     replace_unlowered(entry)
     ops.run_passes(root, "convert-elementwise-to-linalg", "canonicalize")
     schedule = ir.Module.parse(_ALIASES + _DECOMPOSE)
@@ -90,7 +102,7 @@ def prepare(module: ir.Module, name: str, arguments: Sequence[Shape | Known]) ->
     if any(is_complex(value.type) for value in ops.values_in(entry)):
         ops.run_passes(root, "convert-complex-to-standard", "canonicalize")
     _return_static_shapes(entry)
-    return entry
+    return entry, tables
 
 
 def separate_writes(entry: ir.Operation) -> None:

@@ -11,6 +11,10 @@ def replace_unlowered(entry: ir.Operation) -> None:
     for op in ops.nested(entry, "tensor.bitcast", "tensor.gather"):
         with ir.InsertionPoint(op):
             ops.replace(op, _bitcast(op) if op.name == "tensor.bitcast" else _gather(op))
+    for op in ops.nested(entry, "tensor.reshape"):
+        if (shape := op.operands[1]).type.element_type != (index := ir.IndexType.get()):
+            with ir.InsertionPoint(op):
+                op.operands[1] = ops.make("arith.index_cast", [shape], ops.with_element(shape.type, index))
 
 
 def _drop_signedness(entry: ir.Operation) -> None:
