@@ -1,18 +1,19 @@
 """Writing a function's parts as the steps of a launch plan, and its kernels as dispatches."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpucodegen.frontend.as_written import Written, outline_as_written
 from gpucodegen.frontend.batches import Batch
 from gpucodegen.frontend.coalesce import coalesce
 from gpucodegen.frontend.formulas import storage_type
 from gpucodegen.frontend.kernel import Kernel
 from gpucodegen.frontend.nodes import Node
 from gpucodegen.frontend.outline import outline
+from gpucodegen.frontend.outline_written import outline_as_written
 from gpucodegen.frontend.parts import Choice, Fetch, Part, Repeat, Store, Work
 from gpucodegen.frontend.trip_sizes import largest
+from gpucodegen.frontend.written import Written
 from gpucodegen.ir.types import bytes_of
+from gpucodegen.model.dispatch_names import numbers_taken
 from gpucodegen.model.plan import STATUS_BUFFER, Branch, Copy, Launch, Loop, Read, Step
 from gpucodegen.symbolic.conditions import maximum
 from gpucodegen.symbolic.index import ZERO, Index, product
@@ -28,7 +29,7 @@ class StepWriter:
         assertions: Sequence[str],
         buffers: Mapping[Node, str],
     ) -> None:
-        self._names = (f"{prefix}_{number}" for number in itertools.count())
+        self._prefix, self._number = prefix, 0
         self._batches, self._assertions, self._buffers = batches, assertions, dict(buffers)
         self.temporaries: dict[str, Index] = {}
 
@@ -62,7 +63,8 @@ class StepWriter:
         return self._buffers[node]
 
     def _launch(self, kernel: Kernel, batch: Batch) -> Step:
-        name = f"{next(self._names)}_{kernel.label}"
+        name = f"{self._prefix}_{self._number}_{kernel.label}"
+        self._number += numbers_taken(kernel.label)
         if isinstance(kernel, Written):
             signature = outline_as_written(kernel, name)
         else:

@@ -13,6 +13,7 @@ from gpucodegen.frontend.nodes import Node, nodes_read_by
 from gpucodegen.frontend.scalars import Scalar, Symbolic, as_index, is_known_to_host
 from gpucodegen.frontend.scaled_sizes import in_integers
 from gpucodegen.frontend.sizes import SizeChecks
+from gpucodegen.frontend.unsigned_sizes import with_signs_checked
 from gpucodegen.ir.module import error_at, source_name
 from gpucodegen.ir.types import element_of
 from gpucodegen.ir.walk import name_of
@@ -60,7 +61,7 @@ class Scope:
 
     def shape(self, op: ir.OpView, sizes: Sequence[Index]) -> Shape:
         """Sizes that `op` gives its result, once it is certain that a launch plan can have them."""
-        sizes = [in_integers(op, size, self.checks) for size in sizes]
+        sizes = [with_signs_checked(op, in_integers(op, size, self.checks), self.checks) for size in sizes]
         for size in sizes:
             if not is_known_to_host(size):
                 raise SizeFromData(op, size)
