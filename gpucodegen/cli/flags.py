@@ -1,7 +1,7 @@
 """The flags that several commands share. Each is named after its key in configs/config.yaml."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -46,6 +46,21 @@ OneTarget = Annotated[
     typer.Option("--target", "-t", help="By default the first of the setting `targets` that is built."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
+GivenInputs = Annotated[
+    Path | None, typer.Option(help="A .npz file with in0, in1 and so on, in place of seeded inputs.")
+]
+CheckedFunction = Annotated[
+    str | None, typer.Option(help="The function to check. By default all, or main with --inputs.")
+]
+Seed = Annotated[int, typer.Option(min=0, help="For the inputs, sizes and sampled workgroups.")]
+Whole = Annotated[bool, typer.Option("--whole", help="Run every workgroup, however many.")]
+Sampled = Annotated[bool, typer.Option("--sampled", help="Run only some, however few.")]
+
+
+def coverage_from(whole: bool, sampled: bool) -> Literal["auto", "whole", "sampled"]:
+    if whole and sampled:
+        raise UserError("give either --whole or --sampled")
+    return "whole" if whole else "sampled" if sampled else "auto"
 
 
 def settings_from(file: Path | None, pairs: list[str] | None, **flags: object) -> "Settings":

@@ -3,6 +3,7 @@
 import typer
 
 from gpucodegen.build.failure import errors_end_the_run
+from gpucodegen.cli.bisect import bisect
 from gpucodegen.cli.build import build
 from gpucodegen.cli.cache import cache
 from gpucodegen.cli.compile import compile_
@@ -34,6 +35,7 @@ app.command("diff")(diff)
 app.command("steps")(steps)
 app.command("opt")(opt)
 app.command("override")(override)
+app.command("bisect")(bisect)
 app.command("tune")(tune)
 
 

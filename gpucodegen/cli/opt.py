@@ -67,14 +67,14 @@ def _apply(
     from gpucodegen.inspection.isolation import Crashed, Overran
 
     try:
-        result: bytes = isolation.call("passes:apply", name, text, target, options)
+        result: bytes = isolation.call("gpucodegen.inspection.passes:apply", name, text, target, options)
     except CompileError as error:
         line = "".join(f":{number}" for number in error.where) if isinstance(error.where, tuple) else ""
         raise UserError(f"{origin}{line}: {error}") from None
     except Overran as error:
         raise UserError(f"{origin}: {name} {error}") from None
     except Crashed as error:
-        start = isolation.call("passes:input_of", name)
+        start = isolation.call("gpucodegen.inspection.passes:input_of", name)
         advice = f"\n  It expects {start}, as the steps before it in its stage leave that." if start else ""
         raise UserError(f"{origin}: {name} cannot take this file\n{error}{advice}") from None
     sys.stderr.write(isolation.output)  # Some passes only print.
@@ -84,7 +84,7 @@ def _apply(
 def _list_steps(isolation: "Isolation", as_json: bool) -> None:
     from gpucodegen.inspection.terminal import print_json, print_lines, table
 
-    steps = isolation.call("registry:described_steps")
+    steps = isolation.call("gpucodegen.inspection.registry:described_steps")
     if as_json:
         print_json(steps=steps)
     else:

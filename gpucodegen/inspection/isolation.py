@@ -28,11 +28,11 @@ class Isolation:
         self.output = ""  # All that the last call printed.
 
     def call(self, function: str, *arguments: object) -> Any:
-        """`function` is "module:name" within this package. Its UserError arrives as a CompileError."""
+        """`function` is "module:name". Its UserError arrives as a CompileError."""
         if not (self._worker and self._worker.is_ready()):
             self.__exit__()
             self._worker = Worker(self._limits, fork=True)
-        result, self.output = self._worker.run(partial(_call, f"{__package__}.{function}", arguments))
+        result, self.output = self._worker.run(partial(_call, function, arguments))
         if isinstance(result, CompileError):
             raise result
         if isinstance(result, Overrun):

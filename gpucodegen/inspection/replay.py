@@ -78,7 +78,7 @@ def replay(
     with TemporaryDirectory() as scratch:
         arguments = stage, inputs, target, options_of(kernel, settings), tuning, Path(scratch)
         try:
-            files, seconds = isolation.call("stepping:record_stage", *arguments)
+            files, seconds = isolation.call("gpucodegen.inspection.stepping:record_stage", *arguments)
         except UserError as error:
             steps = list(_finished_steps(Path(scratch), stage, start, output))
             where = _unfinished_step(Path(scratch, f"{len(steps)}.json"))

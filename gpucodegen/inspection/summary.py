@@ -24,7 +24,9 @@ _ORDER = {name: place for place, name in enumerate(get_args(PipelineName))}
 def summary_of(kernel: BuiltKernel, target: Target | None, isolation: Isolation) -> Summary:
     """For a build that failed, as much as its files tell."""
     names = [name for name in listings_in(kernel.folder) if name.endswith(".mlir") and name != SOURCE]
-    configs = isolation.call("decisions:configurations", [kernel.folder / name for name in names])
+    configs = isolation.call(
+        "gpucodegen.inspection.decisions:configurations", [kernel.folder / name for name in names]
+    )
     dispatches = {name: _chosen(config) for name, config in configs.items()}
     failure = failure_of(kernel)
     for launched in [] if failure else BuiltFolder(kernel.folder).plan["dispatches"]:

@@ -36,6 +36,7 @@ def table(rows: Sequence[Sequence[object]], numeric: Collection[int] = ()) -> li
 def print_lines(lines: Iterable[str]) -> None:
     """A kernel's name may have bytes that are not UTF-8."""
     sys.stdout.write("".join(f"{line}\n" for line in lines).encode(errors="backslashreplace").decode())
+    sys.stdout.flush()
 
 
 def print_json(**fields: object) -> None:

@@ -35,7 +35,7 @@ class _Queues(Unit):
 
 
 @lru_cache(maxsize=1024)
-def _chunks(descriptor: int, side: int, is_k_major: bool) -> Array:
+def chunks_of(descriptor: int, side: int, is_k_major: bool) -> Array:
     """The addresses of an operand, as [side, chunk of K] or as [k, chunk of the side].
 
     The PTX manual's canonical layouts: `stride` steps between groups of eight rows, and `leading` along
@@ -97,7 +97,7 @@ class _Multiply:
         )
         matrices = []
         for group, descriptor in zip(warps.numbers.reshape(-1, WARPGROUP_WARPS), leaders[:, 0], strict=True):
-            first, chunks = int(group[0]), _chunks(int(descriptor), side, is_k_major)
+            first, chunks = int(group[0]), chunks_of(int(descriptor), side, is_k_major)
             until = queues.agent(first), int(queues.started[first])
             data = batch.load_asynchronously(
                 warps.site, first * 32, chunks, until, batch.ordering.fenced(group)

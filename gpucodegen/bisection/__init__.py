@@ -1,0 +1,1 @@
+"""Running each stage's file in turn, to name the first that is wrong."""

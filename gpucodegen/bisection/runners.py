@@ -1,0 +1,91 @@
+"""How each file is run. This loads MLIR and LLVM, so it runs in a worker."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from itertools import dropwhile, takewhile
+
+from mlir.dialects.llvm import translate_module_to_llvmir
+
+from gpucodegen import load
+from gpucodegen.bisection.findings import Finding
+from gpucodegen.bisection.judging import check_tiled, check_undivided, judge, judge_on_gpu
+from gpucodegen.bisection.plans import StagedFolder
+from gpucodegen.bisection.trial import Trial
+from gpucodegen.build.in_process import run_stage
+from gpucodegen.emulator.device import EmulatedDevice
+from gpucodegen.inspection.languages import LOCATION
+from gpucodegen.interpreter.device import InterpretedDevice
+from gpucodegen.ir import attributes
+from gpucodegen.ir.directions import ROUTINES
+from gpucodegen.ir.module import parsed
+from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.stages.table import STAGES
+from gpucodegen.targets.routines import with_routines
+from gpucodegen.verify.large import check_large
+from gpucodegen.verify.verdict import Verdict
+
+_LOWEST = "7-llvm.mlir"
+_UNDIVIDED = ("import", "configure")
+_SANITIZER = re.compile(r"workgroup \(.*\), thread \d+: ")
+
+
+def interpret(trial: Trial, blank: Finding, text: bytes) -> Finding:
+    """Raises the interpreter's Unsupported, where it would have to guess."""
+    device = InterpretedDevice(LOCATION.sub("", text.decode()), trial.target.warp_size)
+    is_undivided = blank.stage in _UNDIVIDED
+    has_threads = attributes.LAUNCH.encode() in text
+    large = check_undivided if is_undivided else check_large if has_threads else partial(check_tiled, device)
+    verdict = judge(trial, StagedFolder(trial, text, as_configured=is_undivided), device, large)
+    by_reference = is_undivided and any(check.kind == "plan" for check in verdict.checks)
+    return _finding(replace(blank, runner="reference" if by_reference else "interpreter"), verdict)
+
+
+def emulate_later(trial: Trial, blank: Finding, text: bytes) -> Finding:
+    """For a file that cannot be run as it is: today's later stages take it as far as 7-llvm.mlir."""
+    files = {blank.file: text}
+    later = dropwhile(lambda stage: blank.file not in stage.inputs, STAGES[trial.target.vendor])
+    for stage in takewhile(lambda stage: _LOWEST not in stage.inputs, later):
+        files |= run_stage(stage, files, trial.target, trial.options)
+    return replace(emulate_unoptimized(trial, blank, files[_LOWEST]), runner="later stages")
+
+
+def emulate_unoptimized(trial: Trial, blank: Finding, text: bytes) -> Finding:
+    """Upstream translates 7-llvm.mlir op for op, and none of LLVM's optimisations is run for the GPU."""
+    with parsed(text) as module:
+        translated = translate_module_to_llvmir(module.operation)
+        if ROUTINES in module.operation.attributes:
+            translated = with_routines(translated, attributes.get(module.operation, ROUTINES), trial.target)
+    return _emulated(trial, blank, StagedFolder(trial, text), translated)
+
+
+def emulate_optimized(trial: Trial, blank: Finding, text: bytes) -> Finding:
+    """kernel.ll, launched as 7-llvm.mlir says."""
+    return _emulated(trial, blank, StagedFolder(trial, (trial.folder / _LOWEST).read_bytes()), text.decode())
+
+
+def emulate_plan(trial: Trial, blank: Finding, _: bytes) -> Finding:
+    """kernel.ll again, launched as launch.json says."""
+    folder = BuiltFolder(trial.folder)
+    return _emulated(trial, blank, folder, folder.read_text("kernel.ll"))
+
+
+def run_on_gpu(trial: Trial, blank: Finding, gpu: str) -> Finding:
+    return _finding(replace(blank, runner="gpu"), judge_on_gpu(trial, load(trial.folder, gpu)))
+
+
+def _emulated(trial: Trial, blank: Finding, folder: BuiltFolder, llvm_ir: str) -> Finding:
+    verdict = judge(trial, folder, EmulatedDevice(llvm_ir, trial.target.name, sanitize=True))
+    is_sanitizers = any(map(_SANITIZER.search, verdict.failures))
+    return _finding(replace(blank, runner="emulator", is_sanitizers=is_sanitizers), verdict)
+
+
+def _finding(blank: Finding, verdict: Verdict) -> Finding:
+    if failed := next((check for check in verdict.checks if check.failure), None):
+        return replace(blank, result="wrong", detail=f"{failed.subject}: {failed.failure}")
+    if not verdict.checks:
+        return replace(blank, result="not run", detail="; ".join(verdict.not_run))
+    compared = sum(check.elements_compared for check in verdict.checks)
+    elements = sum(check.elements for check in verdict.checks)
+    weakly = ", within a weak tolerance" if any(check.is_weak for check in verdict.checks) else ""
+    return replace(blank, result="right", detail=f"{compared:,} of {elements:,} elements{weakly}")
