@@ -26,6 +26,7 @@ class Memory:
     written: Array | None = None  # For an argument: a flag for each byte, with a row for each element.
     address: int = 0  # In shared memory, of its first byte.
     races: "Races | None" = None
+    order: Array | None = None  # Where each element lies, if not in its own place.
 
     @classmethod
     def undefined(cls, name: str, count: int, dtype: np.dtype[Any]) -> "Memory":
@@ -42,7 +43,7 @@ class Memory:
         self._require_inside(positions, "reads")
         if self.races:
             self.races.read(self.addresses(positions), mask)
-        loaded: Array = self.elements[positions]
+        loaded: Array = self.elements[self._placed(positions)]
         return loaded
 
     def store(self, positions: Array, values: Array, mask: Array | None) -> None:
@@ -54,12 +55,15 @@ class Memory:
             self.races.write(self.addresses(positions), mask)
         if mask is not None:
             positions, values = positions[chosen], values[chosen]
-        self.elements[positions] = values
+        self.elements[self._placed(positions)] = values
         if self.written is not None:
             self.written[positions] = True
 
     def addresses(self, positions: Array) -> Array:
         return self.address + positions * self.elements.itemsize
+
+    def _placed(self, positions: Array) -> Array:
+        return positions if self.order is None else self.order[positions]
 
     def _require_inside(self, positions: Array, verb: str) -> None:
         if positions.size and (positions.min() < 0 or positions.max() >= self.elements.size):

@@ -10,4 +10,5 @@ from gpucodegen.interpreter.ops import (  # noqa: F401
     threads,
     vectors,
     views,
+    wmma,
 )

@@ -146,7 +146,7 @@ def _wgmma(op: Op) -> Run:
     is_k_major = op.keyword("layoutA") == "row", op.keyword("layoutB") == "col"
     sums = number_of(op.type.body[0]).dtype
 
-    def run(frame: Frame, a: Array, b: Array, fields: tuple[Array, ...]) -> tuple[Array, ...]:
+    def run(frame: Frame, fields: tuple[Array, ...], a: Array, b: Array) -> tuple[Array, ...]:
         totals = by_warp(frame, fields, sums)
         for first in range(0, frame.group.threads, _WARPGROUP):
             if frame.active is None or frame.group.spread(frame.active)[first]:

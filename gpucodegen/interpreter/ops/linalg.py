@@ -75,9 +75,13 @@ class _Generic:
         if self._reduced and self._combiners:
             shape = tuple(each.size for each in point)
             kept = [1 if loop in self._reduced else extent for loop, extent in enumerate(shape)]
-            starts = [np.broadcast_to(each, kept).squeeze(self._reduced) for each in arguments[self._inputs :]]
+            starts = [
+                np.broadcast_to(each, kept).squeeze(self._reduced) for each in arguments[self._inputs :]
+            ]
             results = [
-                combined(kind, number, np.broadcast_to(frame.values[term], shape), self._reduced, start).reshape(kept)
+                combined(
+                    kind, number, np.broadcast_to(frame.values[term], shape), self._reduced, start
+                ).reshape(kept)
                 for (kind, term), number, start in zip(self._combiners, self._numbers, starts, strict=True)
             ]
         for output, at, values in zip(operands[self._inputs :], places[self._inputs :], results, strict=True):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from gpucodegen.emulator.instructions.swizzle import CHUNK, swizzled
 from gpucodegen.interpreter.faults import Fault
 from gpucodegen.interpreter.memory import Memory, View
 from gpucodegen.interpreter.numbers import index, number_of, shape_of, uniform
@@ -15,6 +16,7 @@ from gpucodegen.interpreter.program import Frame, Op, Run, decodes
 from gpucodegen.runtime.elements import Array
 
 _ALIGNMENT = 16
+_BANK_ROW = 128  # Bytes.
 
 
 def slicer(op: Op) -> Callable[..., View]:
@@ -67,6 +69,8 @@ def _allocate(op: Op) -> Run:
     is_shared = not is_tensor and "workgroup" in str(op.type.memory_space)
     address = op.attributes["gcg.offset"].value if "gcg.offset" in op.attributes else None
     alignment = op.attributes["alignment"].value if "alignment" in op.attributes else _ALIGNMENT
+    order = _swizzled(static, dtype.itemsize) if "gcg.swizzled" in op.attributes else None
+    alignment = alignment if order is None else 8 * _BANK_ROW
 
     def run(frame: Frame, *operands: Any) -> View:
         if operands and isinstance(operands[-1], View):  # It starts as a copy.
@@ -74,9 +78,8 @@ def _allocate(op: Op) -> Run:
         dynamic, group = iter(operands), frame.group
         shape = [extent if extent >= 0 else max(int(next(dynamic).max()), 0) for extent in static]
         if is_shared:
-            return View.dense(
-                group.allocate(op, prod(shape), dtype, address, alignment), shape, is_tensor=False
-            )
+            memory = group.allocate(op, prod(shape), dtype, address, alignment)
+            return View.dense(replace(memory, order=order), shape, is_tensor=False)
         name = "a tensor" if is_tensor else "private memory"
         view = View.dense(
             Memory.undefined(name, group.threads * prod(shape), dtype), shape, is_tensor=is_tensor
@@ -145,3 +148,13 @@ def _contiguous(view: View) -> View:
     dense: Sequence[Array] = View.dense(view.memory, view.shape, is_tensor=True).strides
     is_dense = all(size == 1 or a == b for size, a, b in zip(view.shape, view.strides, dense, strict=True))
     return view if is_dense else view.writable()
+
+
+def _swizzled(shape: tuple[int, ...], size: int) -> Array:
+    """What gcg.swizzled promises: tiles in panels of columns, each as the copy engine and wgmma expect it."""
+    *_, rows, columns = shape
+    width = min(columns & -columns, _BANK_ROW // size)
+    tile, row, panel, column = np.indices((prod(shape[:-2]), rows, columns // width, width), sparse=True)
+    within = swizzled((row * width + column) * size, width * size if width * size > CHUNK else 0) // size
+    order: Array = ((tile * columns // width + panel) * rows * width + within).ravel()
+    return order
