@@ -15,7 +15,7 @@ class Finding:
     result: Result
     runner: Runner | None = None
     detail: str = ""
-    # The emulator's sanitizer stopped it. The interpreter sees less, so this may have come from distribute on.
+    # The emulator's sanitizer stopped it, for a fault that the interpreter may have passed over.
     is_sanitizers: bool = False
 
     @property

@@ -58,7 +58,7 @@ def judge_on_gpu(trial: Trial, program: Program) -> Verdict:
 
 
 def check_undivided(case: Case, verdict: Verdict) -> None:
-    """A large function that has no workgroups yet: upstream's lowering computes the corners of its results."""
+    """A large function with no workgroups yet: upstream's lowering computes its results' corners."""
     _check_boxes(case, verdict, corners(case), lambda case, *rest: check_plan(case, steps_of(case), *rest))
 
 

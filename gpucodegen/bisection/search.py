@@ -13,7 +13,7 @@ from gpucodegen.inspection.isolation import Crashed, Isolation, Overran
 from gpucodegen.inspection.lookup import BuiltKernel
 from gpucodegen.inspection.replay import replay
 from gpucodegen.model.settings import Settings
-from gpucodegen.stages.table import LAUNCH, SOURCE, Stage
+from gpucodegen.stages.table import LAUNCH, SOURCE, Stage, stage_named
 
 _EMULATED = {"llvm": "emulate_unoptimized", "optimize": "emulate_optimized", "launch": "emulate_plan"}
 _BINARIES = ("kernel.cubin", "kernel.hsaco")
@@ -47,28 +47,22 @@ class Search:
         return [*findings[:place], finding, *findings[place + 1 :]]
 
     def step_at_fault(self, finding: Finding) -> str | None:
-        """The step after which the IR is never right again, if running the stage again gives the same file."""
-        if finding.stage not in _WHOLE_AT_EACH_STEP or (finding.result, finding.runner) != (
-            "wrong",
-            "interpreter",
-        ):
+        """The step after which the IR is never right again, if the stage still makes the same file."""
+        is_interpreted = (finding.result, finding.runner) == ("wrong", "interpreter")
+        if not (is_interpreted and finding.stage in _WHOLE_AT_EACH_STEP):
             return None
-        stage = next(each for each in runnable_stages(self.trial.target) if each.name == finding.stage)
+        stage = stage_named(finding.stage, self.trial.target.vendor)
         run = replay(self.kernel, stage, self.trial.target, self.settings, self.isolation)
-        changing = [(step.step, step.patch) for step in run.steps if step.patch]
-        if run.failure or not run.is_as_built:
+        changing = [(step.step, step.patch.old.text.encode()) for step in run.steps if step.patch]
+        if run.failure or not run.is_as_built or not changing:
             return None
-        for name, patch in reversed(changing):
-            with suppress(UserError):
-                if (
-                    patch is changing[0][1]
-                    or (result := self._run("interpret", finding, patch.old.text.encode()).result) == "right"
-                ):
+        try:
+            for name, before in reversed(changing[1:]):
+                if self._run("interpret", finding, before).result == "right":
                     return name
-                if result == "wrong":
-                    continue
-            break
-        return None
+        except UserError:
+            return None
+        return changing[0][0]
 
     def _complete_trial(self) -> None:
         files = [

@@ -60,7 +60,8 @@ class Memory:
             self.written[positions] = True
 
     def addresses(self, positions: Array) -> Array:
-        return self.address + positions * self.elements.itemsize
+        addresses: Array = self.address + positions * self.elements.itemsize
+        return addresses
 
     def _placed(self, positions: Array) -> Array:
         return positions if self.order is None else self.order[positions]

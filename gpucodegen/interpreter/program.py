@@ -56,7 +56,7 @@ class Op:
         self.name: str = operation.operation.name
         self.attributes = operation.attributes
         self.operand_types = [value.type for value in operation.operands]
-        self.type = operation.results[0].type if len(operation.results) else None
+        self.type: Any = operation.results[0].type if len(operation.results) else None
         self._slots = slots
 
     def slot(self, value: ir.Value) -> int:

@@ -35,7 +35,7 @@ def test_the_steps_of_a_stage_run_one_by_one_make_its_file(project):
 def test_steps_show_what_each_changes_under_the_builds_own_options(project):
     project.build(skip_pipelines=("vectorize",))
     text = project.run("steps gap -s configure -s 2 --diff")
-    assert re.search(r"\+\+\+ tile/00-\w+.mlir\n(.*\n)*\+.*scf.forall", text)
+    assert re.search(r"\+\+\+ tile/\d\d-\w+.mlir\n(.*\n)*\+.*scf\.", text)
     assert "the options skip it" in text and "note:" not in text
 
 

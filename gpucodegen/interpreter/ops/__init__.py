@@ -10,5 +10,6 @@ from gpucodegen.interpreter.ops import (  # noqa: F401
     threads,
     vectors,
     views,
+    wgmma,
     wmma,
 )

@@ -171,13 +171,6 @@ def _is_iterable(attribute: ir.DenseElementsAttr) -> bool:
     return str(attribute.type.element_type) != "f16"
 
 
-@decodes("ub.poison")
-def _poison(op: Op) -> Run:
-    number = number_of(op.type)
-    value = number.fit(np.full((1, *shape_of(op.type)), np.nan if number.is_float else -1))
-    return lambda _: value
-
-
 @decodes("affine.apply", "affine.min", "affine.max")
 def _affine(op: Op) -> Run:
     function = function_of(op.attributes["map"].value)

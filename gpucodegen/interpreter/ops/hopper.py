@@ -1,27 +1,22 @@
-"""Hopper's barriers, copy engine and wgmma. Copies and products are done at once, so only the order of
-arrivals and waits is modelled: the emulator is what finds a missing fence or wait among these."""
+"""Hopper's barriers and copy engine.
 
-import re
+A copy is done at once, so it is the emulator that finds a missing fence or wait among these.
+"""
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gpucodegen.emulator.instructions.fragments import accumulate, mma_c, product, storage
-from gpucodegen.emulator.instructions.swizzle import CHUNK, swizzled
-from gpucodegen.emulator.instructions.wgmma import chunks_of
-from gpucodegen.interpreter.faults import Fault, Unsupported
+from gpucodegen.emulator.instructions.swizzle import swizzled
+from gpucodegen.interpreter.faults import Fault
 from gpucodegen.interpreter.memory import Memory, View
-from gpucodegen.interpreter.numbers import number_of
-from gpucodegen.interpreter.ops.matrices import as_fields, by_warp
 from gpucodegen.interpreter.program import Frame, Op, Run, Waiting, decodes
 from gpucodegen.interpreter.workgroup import Barrier
 from gpucodegen.model.plan import TensorMap
 from gpucodegen.runtime.elements import Array
 from gpucodegen.runtime.sizes import evaluate
-
-_WARPGROUP = 128
 
 
 @dataclass(frozen=True)
@@ -135,37 +130,3 @@ def _store_box(_: Op) -> Run:
             bound.memory.store(positions, shared[places], is_inside)
 
     return run
-
-
-@decodes("nvvm.wgmma.mma_async")
-def _wgmma(op: Op) -> Run:
-    _, n, _ = map(int, re.findall(r"\d+", str(op.attributes["shape"])))
-    if "neg" in (op.keyword("scaleA"), op.keyword("scaleB")):
-        raise Unsupported("a wgmma that negates")
-    elements, keeps = [op.keyword("typeA"), op.keyword("typeB")], op.keyword("scaleD") == "one"
-    is_k_major = op.keyword("layoutA") == "row", op.keyword("layoutB") == "col"
-    sums = number_of(op.type.body[0]).dtype
-
-    def run(frame: Frame, fields: tuple[Array, ...], a: Array, b: Array) -> tuple[Array, ...]:
-        totals = by_warp(frame, fields, sums)
-        for first in range(0, frame.group.threads, _WARPGROUP):
-            if frame.active is None or frame.group.spread(frame.active)[first]:
-                left = _operand(frame, a, first, 64, elements[0], is_k_major[0])
-                right = _operand(frame, b, first, n, elements[1], is_k_major[1])
-                products = mma_c(n).distribute(product(left, right.T, *elements).reshape(-1, 16, n), 32)
-                own = totals[first // 32 :][:4]
-                own[...] = accumulate(own if keeps else np.zeros_like(own), products)
-        return as_fields(totals)
-
-    return run
-
-
-def _operand(
-    frame: Frame, descriptors: Array, thread: int, side: int, element: str, is_k_major: bool
-) -> Array:
-    """As [side, k]."""
-    chunks = chunks_of(int(frame.group.spread(descriptors)[thread]), side, is_k_major)
-    matrix: Array = frame.group.shared.reshape(-1, CHUNK)[chunks % frame.group.shared.size // CHUNK].reshape(
-        len(chunks), -1
-    )
-    return matrix.view(storage(element)) if is_k_major else matrix.view(storage(element)).T

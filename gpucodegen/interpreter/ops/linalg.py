@@ -67,7 +67,7 @@ class _Generic:
             operand.at(indices(point)) if isinstance(operand, View) else None
             for operand, indices in zip(operands, self._indices, strict=True)
         ]
-        arguments = [
+        arguments: list[Any] = [
             operand if at is None else operand.memory.load(at, None) if is_read else None
             for operand, at, is_read in zip(operands, places, self._is_read, strict=True)
         ]

@@ -29,11 +29,8 @@ _FP8_INTRINSIC = re.compile(r"llvm\.nvvm\.mma\.m16n8k32\.row\.col\.f32\.(e\dm\d)
 def by_warp(frame: Frame, registers: Sequence[Array], dtype: Any, lanes: int = 32) -> Array:
     """The registers side by side, as [warp, lane, item]."""
     columns = [frame.group.spread(each).reshape(frame.group.threads, -1) for each in registers]
-    return (
-        np.ascontiguousarray(np.concatenate(columns, axis=1))
-        .view(dtype)
-        .reshape(len(columns[0]) // lanes, lanes, -1)
-    )
+    items: Array = np.ascontiguousarray(np.concatenate(columns, axis=1)).view(dtype)
+    return items.reshape(len(items) // lanes, lanes, -1)
 
 
 def as_fields(by_warps: Array) -> tuple[Array, ...]:

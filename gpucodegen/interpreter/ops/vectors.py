@@ -15,10 +15,9 @@ from gpucodegen.interpreter.program import Frame, Op, Run, decodes
 from gpucodegen.runtime.elements import Array
 
 # The combiners that may be taken in any order, by their names in the vector dialect and in arith.
-COMBINERS = {
-    name: SIGNED[f"arith.{name.replace('ui', 'si')}"]
-    for name in "addf addi mulf muli andi ori xori maximumf minimumf maxnumf minnumf maxsi minsi maxui minui".split()  # noqa: SIM905
-}
+_ON_FLOATS = ("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf")
+_ON_INTEGERS = ("addi", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui")
+COMBINERS = {name: SIGNED[f"arith.{name.replace('ui', 'si')}"] for name in (*_ON_FLOATS, *_ON_INTEGERS)}
 
 
 def combined(kind: str, number: Number, values: Array, axes: tuple[int, ...], start: Array | None) -> Array:
@@ -156,12 +155,16 @@ def _shuffle(op: Op) -> Run:
     return run
 
 
-@decodes("llvm.mlir.undef", "llvm.mlir.poison")
+@decodes("llvm.mlir.undef", "llvm.mlir.poison", "ub.poison")
 def _undefined(op: Op) -> Run:
-    if not str(op.type).startswith("!llvm.struct"):
-        raise Unsupported(f"{op.name} of {op.type}")
-    fields = tuple(np.zeros((1, *shape_of(each)), number_of(each).dtype) for each in op.type.body)
-    return lambda _: fields
+    def anything(type_: ir.Type) -> Any:
+        if str(type_).startswith("!llvm.struct"):
+            return tuple(map(anything, type_.body))
+        number = number_of(type_)
+        return number.fit(np.full((1, *shape_of(type_)), np.nan if number.is_float else -1))
+
+    value = anything(op.type)
+    return lambda _: value
 
 
 @decodes("llvm.extractvalue")
@@ -174,14 +177,6 @@ def _extract_field(op: Op) -> Run:
 def _insert_field(op: Op) -> Run:
     (place,) = op.integers("position")
     return lambda _, fields, value: (*fields[:place], value, *fields[place + 1 :])
-
-
-@decodes("llvm.inline_asm")
-def _assembly(op: Op) -> Run:
-    """One with no instruction only ties its result to its operand."""
-    if (text := ir.StringAttr(op.attributes["asm_string"]).value) or len(op.operand_types) != 1:
-        raise Unsupported(f"the inline assembly {text!r}")
-    return lambda _, value: value
 
 
 def _with(whole: Array, at: list[Any], part: Array) -> Array:
