@@ -31,6 +31,16 @@ demote_f32_to_f16: false
 # Whether exp, log, tanh, square roots and division may be the hardware's rough ones. See docs/math.md.
 fast_math: false
 
+# Whether attention is one dispatch that stores no scores.
+fuse_attention: true
+
+# Whether 3 x 3 convolutions take fewer products, less exactly, by Winograd's method.
+winograd: false
+
+# Threads in a workgroup, and iterations for each. Either sends every untuned dispatch to parallel_loops.
+parallel_loops_tile_size: null
+parallel_loops_unroll_factor: null
+
 # One Snakemake job for each `stage`, or for each `kernel`, which is faster for large cold builds.
 job_per: stage
 
