@@ -4,8 +4,9 @@ from gpucodegen.ir.module import load_dialects, parsed, printed
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.stages.steps import run_on_module
 from gpucodegen.transforms.bufferize.buffers import drop_results, hoist_allocations, to_memrefs
+from gpucodegen.transforms.bufferize.products import merge_repeated_products
 
-STEPS = (to_memrefs, drop_results, hoist_allocations)
+STEPS = (to_memrefs, merge_repeated_products, drop_results, hoist_allocations)
 
 
 def run(job: Job) -> Files:
