@@ -16,15 +16,7 @@ from gpucodegen.frontend.written import Written, is_number, plain_start, under_r
 from gpucodegen.ir.directions import ROUTINE, SCHEDULED
 from gpucodegen.ir.module import error_at, source_name
 from gpucodegen.ir.types import element_of
-from gpucodegen.ir.walk import (
-    backward_slice,
-    body_of,
-    captured,
-    name_of,
-    ops_in,
-    producer,
-    terminator,
-)
+from gpucodegen.ir.walk import backward_slice, body_of, captured, name_of, ops_in, producer, terminator
 
 __all__ = ["Written", "keep_for_routine", "keep_for_schedule", "outline_as_written", "with_written_apart"]
 
@@ -56,7 +48,8 @@ def keep_for_routine(op: ir.OpView, scope: Scope) -> None:
         return
     if not all(map(_is_tensor, op.operands)) or not all(map(is_number, captured(op))):
         raise error_at(op, "a routine is given only its op's operands; pass all that it needs as tensors")
-    starts = [start for value in op.operands[-len(op.results) :] if (start := plain_start(value))]
+    inputs, outputs = list(op.operands)[: -len(op.results)], list(op.operands)[-len(op.results) :]
+    starts = [start for value in outputs if value not in inputs and (start := plain_start(value))]
     used = [*captured(op), *(start.operands[0] for start in starts if name_of(start) == "linalg.fill")]
     numbers = [producer(value) for value in dict.fromkeys(used)]
     _keep(op, [*filter(None, numbers), *starts, op], list(op.results), scope, "routine")

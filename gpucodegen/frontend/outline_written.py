@@ -12,12 +12,7 @@ from gpucodegen.ir.build import attributes_of, before, create
 from gpucodegen.ir.cleanup import erase_unused
 from gpucodegen.ir.directions import ROUTINE, SCHEDULED
 from gpucodegen.ir.types import is_index
-from gpucodegen.ir.walk import (
-    clone_all,
-    name_of,
-    ops_in,
-    replace,
-)
+from gpucodegen.ir.walk import clone_all, name_of, ops_in, replace
 from gpucodegen.symbolic.index import Index
 
 
@@ -52,30 +47,22 @@ def _start_in_outputs(kernel: Written, signature: Signature, values: dict[ir.Val
     """The outputs have the sizes of the empty tensors, which may come from anywhere in the function."""
     starts = kernel.holder.operands[-len(kernel.results) :]
     for start, output in zip(starts, signature.outputs.values(), strict=True):
-        if op := plain_start(start):
+        if start not in kernel.given and (op := plain_start(start)):
             values[op.operands[1] if name_of(op) == "linalg.fill" else start] = _cast(output, start.type)
 
 
 def _tidy(function: ir.OpView) -> None:
+    """Assertions go, since the plan checks them. A tensor constant that is still here has one value."""
     for op in ops_in(function):
+        name, type_ = name_of(op), op.result.type if len(op.results) == 1 else None
         with before(op):
-            if name_of(op) == "cf.assert":  # The plan checks it.
+            if name == "cf.assert":
                 replace(op)
-            elif (
-                name_of(op) == "arith.constant"
-                and isinstance(op.result.type, ir.ShapedType)
-                and op.value.is_splat
-            ):
-                number = create(
-                    "arith.constant", [], op.result.type.element_type, value=op.value.get_splat_value()
-                )
-                replace(op, linalg.fill(number, outs=[create("tensor.empty", [], op.result.type)]))
-            elif (
-                name_of(op).startswith(("arith.", "math."))
-                and len(op.results) == 1
-                and not is_index(op.result.type)
-            ):
-                replace(op, without_poison(name_of(op), op.operands, op.result.type, attributes_of(op)))
+            elif name == "arith.constant" and isinstance(type_, ir.ShapedType):
+                number = create(name, [], type_.element_type, value=op.value.get_splat_value())
+                replace(op, linalg.fill(number, outs=[create("tensor.empty", [], type_)]))
+            elif name.startswith(("arith.", "math.")) and type_ and not is_index(type_):
+                replace(op, without_poison(name, op.operands, type_, attributes_of(op)))
     erase_unused(function)
 
 

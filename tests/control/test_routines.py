@@ -114,3 +114,13 @@ def test_a_bad_routine_is_refused(routines, cause, line):
     message, shown = refusal(numbered_between_squares(), routines=routines)
     assert cause in message
     assert line in shown
+
+
+def test_an_op_with_no_parallel_loop_is_one_call():
+    source = """func.func @main(%x: tensor<1xi64>, %start: tensor<i64>) -> tensor<i64> {
+      %sum = linalg.reduce ins(%x : tensor<1xi64>) outs(%start : tensor<i64>) dimensions = [0]
+        {gcg.routine = "number"} (%a: i64, %b: i64) { linalg.yield %a : i64 }
+      return %sum : tensor<i64>
+    }"""
+    (dispatch,) = Built(source, routines=NUMBER.replace(".VENDOR", "")).verified().dispatches
+    assert (dispatch["pipeline"], dispatch["grid"]) == ("default", [1, 1, 1])
