@@ -32,7 +32,7 @@ class ImplicitGemm(Pipeline):
         self.distribute = product.distribute
 
     def unsuited_to(self, dispatch: Dispatch) -> Rejection | None:
-        return None if has_windows(dispatch) else Rejection("it is not a convolution")
+        return None if has_windows(dispatch) else Rejection("it is not a contraction over windows")
 
     @contextmanager
     def as_tiled(self, dispatch: Dispatch) -> Iterator[Dispatch]:
@@ -50,5 +50,5 @@ class ImplicitGemm(Pipeline):
         ):
             return Rejection(f"it has under {_NARROWEST} filters or pixels")
         outcome = self._product.configure(dispatch, target, tuning)
-        reason = f"a convolution of {product.operand_type}, as a matrix product"
+        reason = f"a contraction of gathered {product.operand_type}, as one matrix product"
         return outcome if isinstance(outcome, Rejection) else outcome.model_copy(update={"reason": reason})

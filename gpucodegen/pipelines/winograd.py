@@ -33,7 +33,7 @@ class Winograd(Pipeline):
             return Rejection(f"{op} has no vector form")
         extents, halved = dispatch.row_extents, _halved_loops(dispatch)
         block = [_BLOCK if loop in halved else 1 for loop in range(len(extents))]
-        if extents[:2] == (_FACTORS, _FACTORS) and not halved:
+        if [extent.constant for extent in extents[:2]] == [_FACTORS] * 2 and not halved:
             block[:2] = _FACTORS, _FACTORS
         width = math.gcd(vector_width(dispatch.element_bytes), extents[-1].content)
         block[-1] = max(block[-1], width)

@@ -2,17 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from mlir import ir
 
 from gpucodegen.frontend.attention.formula import Attention
 from gpucodegen.frontend.attention.masks import taken_apart
+from gpucodegen.frontend.attention.operands import expanded, has_effects, is_plain, peeled
 from gpucodegen.frontend.attention.softmax import Softmax, softmax_along
 from gpucodegen.frontend.formulas import applied, cast, number, operands_of, truth, unwidened, zero
 from gpucodegen.frontend.nodes import Computed, Node, needed_for, reductions_in
 from gpucodegen.frontend.reductions import factors, is_contraction
-from gpucodegen.frontend.scalars import Accumulator, Checked, Load, Reduce, Scalar, Verbatim, rewrite
+from gpucodegen.frontend.scalars import Accumulator, Load, Reduce, Scalar, rewrite
 from gpucodegen.ir.types import bits_of, is_byte_float, is_float, is_half
 from gpucodegen.model.dispatch_names import ATTENTION_LABEL
 
@@ -60,7 +61,7 @@ def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> 
     (average,) = node.reductions
     (keys,), sides = average.loops, factors(average)
     for weight, value in (sides, sides[::-1]):
-        weight = _expanded(weight, lambda load: load.node in between)
+        weight = expanded(weight, lambda load: load.node in between)
         softmax = softmax_along(keys, weight)
         if softmax and (fused := _attention(average, softmax, unwidened(weight).type, value, result_type)):
             node.replace(average, _started(average, fused))
@@ -79,29 +80,24 @@ def _attention(
             (head,) = dot.loops
         case _:
             return None
-    (query, query_scales), (key, key_scales) = map(
-        _unscaled, sorted(sides, key=lambda s: keys in s.free_loops)
-    )
-    value, product = _narrowest(value), Accumulator(object(), total)
+    queries, others = (peeled(side, True) for side in sorted(sides, key=lambda side: keys in side.free_loops))
+    query, key, value = operands = queries.element, others.element, peeled(value, False).element
     rows = query.free_loops - key.free_loops - value.free_loops
     columns = value.free_loops - softmax.score.free_loops
-    is_shaped = (
-        rows and columns and keys not in query.free_loops and keys in key.free_loops & value.free_loops
-    )
-    operands = (query, key, value)
-    if not is_shaped or head not in query.free_loops & key.free_loops:
+    meet = head in query.free_loops & key.free_loops and keys in key.free_loops & value.free_loops
+    if not (rows and columns and meet) or keys in query.free_loops:
         return None
 
-    scaled: Scalar = product
-    for scale in (*query_scales, *key_scales):
-        scaled = applied("arith.mulf", scaled, cast(scale, total))
-    scaled = _started(dot, scaled)
+    product = Accumulator(object(), total)
+    scaled = _started(dot, others.scaled(queries.scaled(product)))
     whole = rewrite(softmax.score, replace=lambda part: scaled if part is dot else part)
-    # A mask with an element for each score is never stored either.
-    whole = _expanded(
-        whole, lambda load: keys in load.free_loops and bool(rows & load.free_loops) and _is_plain(load)
-    )
-    if any(map(_has_effects, (whole, *operands))) or any(is_byte_float(each.type) for each in operands):
+
+    def is_a_mask(load: Load) -> bool:
+        """It has an element for each score, and so must not be stored either."""
+        return is_plain(load) and keys in load.free_loops and bool(rows & load.free_loops)
+
+    whole = expanded(whole, is_a_mask)
+    if any(map(has_effects, (whole, *operands))) or any(is_byte_float(each.type) for each in operands):
         return None
     score = taken_apart(whole, keys)
     kept = cast(score.value, total)
@@ -118,44 +114,3 @@ def _attention(
 def _started(original: Reduce, total: Scalar) -> Scalar:
     (start,) = original.starts
     return total if start is zero(start.type) else applied("arith.addf", start, total)
-
-
-def _expanded(scalar: Scalar, is_wanted: Callable[[Load], bool]) -> Scalar:
-    def formula(part: Scalar) -> Scalar:
-        if isinstance(part, Load) and isinstance(part.node, Computed) and is_wanted(part):
-            return rewrite(part.node.at(part.point), replace=formula)
-        return part
-
-    return rewrite(scalar, replace=formula)
-
-
-def _is_plain(load: Load) -> bool:
-    node = load.node
-    return isinstance(node, Computed) and not (
-        node.reductions or node.must_be_stored or _has_effects(node.body)
-    )
-
-
-def _has_effects(scalar: Scalar) -> bool:
-    return any(isinstance(part, Checked | Verbatim) for part in scalar.walk())
-
-
-def _formula_of(scalar: Scalar) -> Scalar:
-    if isinstance(scalar, Load) and isinstance(scalar.node, Computed) and _is_plain(scalar):
-        return scalar.node.at(scalar.point)
-    return scalar
-
-
-def _narrowest(scalar: Scalar) -> Scalar:
-    narrow = operands_of(_formula_of(scalar), "arith.extf")
-    return _narrowest(narrow[0]) if narrow else scalar
-
-
-def _unscaled(factor: Scalar) -> tuple[Scalar, list[Scalar]]:
-    """PyTorch widens the queries and the keys, and scales both. That can wait until they are multiplied."""
-    factor = _narrowest(factor)
-    match sorted(operands_of(_formula_of(factor), "arith.mulf"), key=lambda side: bool(side.free_loops)):
-        case [scale, inner] if not scale.free_loops:
-            inner, scales = _unscaled(inner)
-            return inner, [*scales, scale]
-    return factor, []

@@ -50,7 +50,7 @@ def _merge(op: Generic, groups: Sequence[Loops], read: IndexReader) -> None:
         outputs = list(filter(None, map(merged, op.outputs)))
 
         def body(elements: Sequence[ir.Value]) -> list[ir.Value]:
-            at = {}
+            at: dict[int, ir.Value] = {}
             for number, group in enumerate(groups):
                 position = unknown(linalg.IndexOp(number).result, (0, max(sizes[number].bounds[1] - 1, 0)))
                 at.update(

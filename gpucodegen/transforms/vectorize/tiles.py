@@ -85,7 +85,7 @@ def _vectorized(
     operands = op.operands if op.reduced else op.inputs
     tiles = [transfers.read(operand, space) for operand in operands]
     if op.reduced and dispatch.config.instruction and len(op.inputs) > 1:
-        return [transfers.as_tensor(_contracted(*tiles[:2], tiles[-1]), op.op.result.type)]
+        return [transfers.as_tensor(_contracted(tiles[0], tiles[1], tiles[-1]), op.op.result.type)]
 
     body = BodyVectorizer(space, read, dict(zip(op.body.arguments, tiles, strict=False)))
     body.run(list(op.body.operations)[:-1])

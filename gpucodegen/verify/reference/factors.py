@@ -28,7 +28,8 @@ def _is_softmax(tensor: ir.Value) -> bool:
         op = ops.producer(value)
         if op is not None and not (op.name == GENERIC and any(Generic(op).reduces)):
             found.update(inner.name for inner in ops.nested(op))
-            pending += [each for each in op.operands if ops.is_tensor(each) and each not in pending]
+            read = (each for reader in (op, *ops.nested(op)) for each in reader.operands)
+            pending += [each for each in read if ops.is_tensor(each) and each not in pending]
     return {"math.exp", "arith.subf"} <= found
 
 

@@ -1,0 +1,67 @@
+"""Looking through the tensors that attention reads, to the formulas behind them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gpucodegen.frontend.formulas import applied, cast, zero
+from gpucodegen.frontend.nodes import Computed
+from gpucodegen.frontend.scalars import Apply, Checked, Guarded, Load, Scalar, Verbatim, rewrite
+
+
+class Peeled(NamedTuple):
+    """A factor as narrow as it is in memory, and the ops that then scale all its elements alike."""
+
+    element: Scalar
+    scalings: tuple[tuple[str, Scalar], ...] = ()
+
+    def scaled(self, product: Scalar) -> Scalar:
+        for op, scale in self.scalings:
+            product = applied(op, product, cast(expanded(scale, is_plain), product.type))
+        return product
+
+
+def peeled(factor: Scalar, with_scales: bool) -> Peeled:
+    """PyTorch widens the queries and the keys, and scales both. That can wait until they are multiplied."""
+    match _formula_of(factor):
+        case Apply("arith.extf", (narrow,)):
+            return peeled(narrow, with_scales)
+        case Guarded(inside, then, otherwise) if otherwise is zero(factor.type):
+            element, scalings = peeled(then, with_scales)
+            return Peeled(Guarded(inside, element, zero(element.type)), scalings)
+        case Apply("arith.mulf" | "arith.divf" as op, (inner, scale)) if with_scales and not scale.free_loops:
+            pass
+        case Apply("arith.mulf" as op, (scale, inner)) if with_scales and not scale.free_loops:
+            pass
+        case _:
+            return Peeled(factor)
+    element, scalings = peeled(inner, with_scales)
+    return Peeled(element, (*scalings, (op, scale)))
+
+
+def expanded(scalar: Scalar, is_wanted: Callable[[Load], bool]) -> Scalar:
+    """With formulas in place of those loads."""
+
+    def formula(part: Scalar) -> Scalar:
+        if isinstance(part, Load) and isinstance(part.node, Computed) and is_wanted(part):
+            return rewrite(part.node.at(part.point), replace=formula)
+        return part
+
+    return rewrite(scalar, replace=formula)
+
+
+def is_plain(load: Load) -> bool:
+    """Whether it is of a tensor that may be computed wherever it is read."""
+    node = load.node
+    return isinstance(node, Computed) and not (
+        node.reductions or node.must_be_stored or has_effects(node.body)
+    )
+
+
+def has_effects(scalar: Scalar) -> bool:
+    return any(isinstance(part, Checked | Verbatim) for part in scalar.walk())
+
+
+def _formula_of(scalar: Scalar) -> Scalar:
+    if isinstance(scalar, Load) and isinstance(scalar.node, Computed) and is_plain(scalar):
+        return scalar.node.at(scalar.point)
+    return scalar
