@@ -9,7 +9,6 @@ from mlir import ir
 from gpucodegen.frontend.formulas import storage_type
 from gpucodegen.frontend.kernel import Kernel
 from gpucodegen.frontend.nodes import Computed, Node
-from gpucodegen.frontend.outline_written import outline_as_written
 from gpucodegen.frontend.scalars import Contents, Loop, Scalar, Symbolic, is_known_to_host
 from gpucodegen.frontend.scope import Scope
 from gpucodegen.frontend.written import Written, is_number, plain_start, under_reshapes
@@ -17,8 +16,6 @@ from gpucodegen.ir.directions import ROUTINE, SCHEDULED
 from gpucodegen.ir.module import error_at, source_name
 from gpucodegen.ir.types import element_of
 from gpucodegen.ir.walk import backward_slice, body_of, captured, name_of, ops_in, producer, terminator
-
-__all__ = ["Written", "keep_for_routine", "keep_for_schedule", "outline_as_written", "with_written_apart"]
 
 _DIALECTS = ("affine.", "arith.", "cf.assert", "linalg.", "math.", "scf.", "tensor.")
 
