@@ -45,20 +45,29 @@ def from_stablehlo(source: bytes) -> str:
                 if is_portable
                 else ir.Module.parse(source)
             )
+
+            def prepare(op: Any) -> Any:
+                if op.name == "stablehlo.scatter":
+                    numbers = stablehlo.ScatterDimensionNumbers(op.attributes["scatter_dimension_numbers"])
+                    fields = {field: getattr(numbers, field) for field in _SCATTER_FIELDS}
+                    for field, dims in (fields | {"index_vector_dim": [numbers.index_vector_dim]}).items():
+                        op.attributes[field] = ir.DenseI64ArrayAttr.get(dims)
+                elif op.name == "stablehlo.dot_general" and _is_only_a_permission(op):
+                    del op.attributes["algorithm"]
+                return ir.WalkResult.ADVANCE
+
+            module.operation.walk(prepare)
             passmanager.PassManager.parse(f"builtin.module({','.join(_TO_LINALG)})").run(module.operation)
         except (ir.MLIRError, ValueError) as error:
             raise _refusal(error) from None
-
-        def spell_out(op: Any) -> Any:
-            if op.name == "stablehlo.scatter":
-                numbers = stablehlo.ScatterDimensionNumbers(op.attributes["scatter_dimension_numbers"])
-                fields = {field: getattr(numbers, field) for field in _SCATTER_FIELDS}
-                for field, dims in (fields | {"index_vector_dim": [numbers.index_vector_dim]}).items():
-                    op.attributes[field] = ir.DenseI64ArrayAttr.get(dims)
-            return ir.WalkResult.ADVANCE
-
-        module.operation.walk(spell_out)
         return str(module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True))
+
+
+def _is_only_a_permission(dot: Any) -> bool:
+    """Whether it has an algorithm that a product in its own types is at least as precise as."""
+    if "algorithm" not in dot.attributes:
+        return False
+    return "accumulation_type = f64" not in str(dot.attributes["algorithm"]) or "f64" in str(dot.result.type)
 
 
 @cache

@@ -1,10 +1,11 @@
-"""The ops that StableHLO's own lowering leaves, though upstream has the same under another name."""
+"""The ops that the makers' own lowerings leave, though upstream can say the same directly."""
 
 from collections.abc import Callable, Sequence
 
 from mlir import ir
 from mlir.passmanager import PassManager
 
+from gpucodegen.foreign.attention import attention
 from gpucodegen.foreign.ops import constant, last_in, make, named, supplant, unwrapped, wrapped
 
 Values = Sequence[ir.Value]
@@ -13,7 +14,7 @@ _HINTS = ("Sharding", "LayoutConstraint", "annotate_device_placement")  # Custom
 
 
 def replace_by_twins(module: ir.Module) -> None:
-    for dialect in ("arith", "cf", "scf", "tensor"):
+    for dialect in ("arith", "cf", "linalg", "math", "scf", "tensor"):
         module.context.get_dialect_descriptor(dialect)
     for op in named(module.operation, *_TWINS):
         with ir.InsertionPoint(op), op.location:
@@ -92,4 +93,5 @@ _TWINS: dict[str, Callable[[ir.Operation], Values | None]] = {
     "stablehlo.if": _if,
     "stablehlo.optimization_barrier": lambda op: list(op.operands),
     "stablehlo.while": _while,
+    "tm_tensor.attention": attention,
 }

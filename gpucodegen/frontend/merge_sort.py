@@ -24,6 +24,7 @@ from gpucodegen.frontend.loop_nests import (
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import compare, constant, index_constant
 from gpucodegen.ir.types import integer
+from gpucodegen.ir.walk import producer
 from gpucodegen.symbolic.conditions import choose, less, maximum, minimum
 from gpucodegen.symbolic.division import mod
 from gpucodegen.symbolic.index import ZERO, Index, total
@@ -108,6 +109,11 @@ class _Rows:
         return self._gathered(tensors, origin)
 
     def merged(self, tensors: Values, width: Index) -> Values:
+        if earlier := producer(
+            tensors[0], "linalg.generic"
+        ):  # Or fusion would repeat its search in this pass.
+            attributes.mark(earlier, STORED)
+
         def origin(point: Point) -> ir.Value:
             at, length = point[self.axis], self.shape[self.axis]
             start = position(arith.andi(written(at), written(width * -2)))
@@ -134,11 +140,7 @@ class _Rows:
 
     def _gathered(self, tensors: Values, origin: Callable[[Point], ir.Value]) -> Values:
         types = [each.type for each in tensors]
-        results = generated(
-            self.shape, types, lambda point: self._at(tensors, point, position(origin(point)))
-        )
-        attributes.mark(results[0].owner, STORED)
-        return results
+        return generated(self.shape, types, lambda point: self._at(tensors, point, position(origin(point))))
 
     def _at(self, tensors: Values, row: Point, index: Index) -> Values:
         return [element(each, with_index(row, self.axis, index)) for each in tensors]

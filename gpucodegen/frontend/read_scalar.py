@@ -41,6 +41,8 @@ def unsupported(op: ir.OpView) -> CompileError:
         return error_at(
             op, f"this calls {target}, which is not in the file; compute that part outside the kernel"
         )
+    if name_of(op) == "stablehlo.dot_general" and "algorithm" in op.attributes:
+        return error_at(op, "this product's algorithm sums in f64, but its result is narrower; make that f64")
     if name_of(op).startswith("scf."):
         return error_at(op, f"{name_of(op)} is not supported here; use scf.for, scf.while or scf.if")
     return error_at(op, f"{name_of(op)} is not supported; write it with linalg, tensor, arith and math ops")

@@ -1,5 +1,7 @@
 """StableHLO as JAX exports it, against JAX's own results."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from checked import verified
@@ -55,6 +57,7 @@ PROGRAMS = {
         floats(3, 19),
     ),
     "overlapping windows": (windows_added, floats(9, 5), indices(9, 20, 1, dtype=np.uint8), floats(20, 2, 4)),
+    "dot algorithm": (partial(jnp.dot, precision="F32_F32_F32"), floats(5, 9), floats(9, 4)),
     "complex": (lambda x: abs(jnp.exp(1j * x).sum(0) * (1 + 2j)), floats(5, 9)),
 }
 

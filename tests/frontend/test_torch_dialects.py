@@ -127,6 +127,23 @@ def test_a_scatter_applies_its_updates_in_order_and_drops_those_outside(target, 
     assert "atom" not in kernel.assembly
 
 
+@pytest.mark.parametrize(("element", "mask_type", "scale"), [("f16", "i1", None), ("f32", "f32", 0.7)])
+def test_attention_is_one_dispatch_and_gives_zeros_for_a_masked_row(element, mask_type, scale):
+    source = f"""!t = tensor<2x20x16x{element}>
+    func.func @main(%q: !t, %k: !t, %v: !t, %mask: tensor<2x20x20x{mask_type}>) -> !t {{
+      %r = tm_tensor.attention {f"{{scale = {scale} : f64}}" if scale else ""}
+        ins(%q, %k, %v, %mask : !t, !t, !t, tensor<2x20x20x{mask_type}>) outs(%q : !t) -> !t
+      return %r : !t
+    }}"""
+    q, k, v = (random((2, 20, 16), element, seed) for seed in range(3))
+    visible = np.stack([np.tri(20, k=-1, dtype=bool)] * 2)
+    powers = np.exp(q.astype(float) @ k.astype(float).mT * (scale or 0.25)) * visible
+    mask = visible if mask_type == "i1" else np.where(visible, 0, -np.inf).astype(np.float32)
+    kernel = verified(source, "gfx942", [q, k, v, mask])
+    kernel.check([q, k, v, mask], powers @ v / np.maximum(powers.sum(2, keepdims=True), 1e-300))
+    assert len(kernel.dispatches) == 1
+
+
 def test_the_torch_dialect_is_lowered_first():
     source = """func.func @main(%x: !torch.vtensor<[9],f32>) -> !torch.vtensor<[9],f32> {
       %y = torch.aten.relu %x : !torch.vtensor<[9],f32> -> !torch.vtensor<[9],f32>
