@@ -1,6 +1,7 @@
 """How many threads share a row of a reduction, and how much of it they hold at once."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from gpucodegen.analysis.bodies import contiguous_loop
@@ -16,10 +17,12 @@ from gpucodegen.symbolic.index import product
 from gpucodegen.symbolic.shapes import Shape, estimate
 
 _THREADS = 256
+_MOST_THREADS = 1024
 _RUNS_PER_THREAD = 4  # Loads in flight; more would cost registers that hide latency better as warps.
 _USUAL_ELEMENTS = 16  # For each thread. Twice as many where that saves an exchange, or a second reading.
 _SHORT = 8  # A thread alone is as quick over so few elements.
 _UNKNOWN_LENGTH = 1024
+_WORKGROUPS_PER_UNIT = 3
 _THREADS_PER_UNIT = 1024  # That keep its memory busy.
 
 
@@ -38,6 +41,7 @@ class RowSharing:
         self._serial = [dispatch.extents(op, loops) for op, loops in dispatch.serial_loops()]
         self._length = max(math.prod(power_of_two_above(n.bounds[1]) for n in each) for each in self._serial)
         self._is_reread = len(self._serial) > 1
+        self._row_bytes = sum(reread_bytes(dispatch))
         self._most_threads = tuning.threads or target.max_threads
 
         op, read = dispatch.reductions[0], IndexReader(dispatch.function)
@@ -55,7 +59,9 @@ class RowSharing:
         # As when PyTorch takes a variance in f64: each element is then held in both types.
         widest = max(bytes_of(each.yielded[0].type) for each in dispatch.reductions)
         self._is_widened = self._is_reread and widest > max(*sizes, 4)
-        self._capacity = min(self._most_threads, _THREADS if self._is_widened else 1024) * 2 * self._usual
+        # NVIDIA leaves each of 1024 threads only 64 registers.
+        holders = _THREADS if self._is_widened else _MOST_THREADS // (2 if target.vendor == "nvidia" else 1)
+        self._capacity = min(self._most_threads, holders) * 2 * self._usual
 
     def sizes(self) -> Sizes:
         tuning, warp = self._tuning, self._target.warp_size
@@ -83,17 +89,24 @@ class RowSharing:
         if sharing > _THREADS or sharing == 2 * warp or (self._is_widened and sharing > warp):
             sharing = min(sharing // 2, self._most_threads)
         if step < self._length and self._is_reread:
-            sharing = max(step // usual, 1)
+            sharing = _THREADS if self._length <= self._capacity else _MOST_THREADS
         sharing = min(max(sharing, min(self._least_lanes, step // self._width), 1), self._most_threads)
         count = 1 if sharing > warp else _THREADS // sharing * max(usual * sharing // step, 1)
         return step, sharing, self._enough_tiles(_filling(self._extents, count), least=warp // sharing)
 
     def _step_along(self) -> int:
-        if self._is_reread:
-            # One large workgroup to a compute unit leaves few enough rows in flight for the L2 cache to keep.
-            return self._length if self._length <= self._capacity else self._capacity // 2
-        step = min(self._most_threads, _THREADS) * self._full_width * _RUNS_PER_THREAD
         is_unknown = any(extent.constant is None for extent in self._serial[0])
+        if self._is_reread and self._length > self._capacity:
+            # Large workgroups leave few enough rows in flight for shared memory or the L2 cache to keep.
+            return min(self._most_threads, _MOST_THREADS) * self._usual // (2 if self._is_widened else 1)
+        if self._is_reread:
+            # Registers would have to hold the longest row, and work through all of them for the shortest.
+            has_room = (
+                0 < self._length * self._row_bytes * _WORKGROUPS_PER_UNIT <= self._target.max_shared_bytes
+            )
+            is_cached = is_unknown and has_room and self._length > _UNKNOWN_LENGTH
+            return min(self._length, _THREADS * self._usual // 2) if is_cached else self._length
+        step = min(self._most_threads, _THREADS) * self._full_width * _RUNS_PER_THREAD
         has_many_rows = product(self._extents).bounds[1] > self._target.compute_units * 16
         return min(self._length, step, _UNKNOWN_LENGTH if is_unknown and has_many_rows else step)
 
@@ -118,11 +131,22 @@ class RowSharing:
 
     def _enough_tiles(self, tile: tuple[int, ...], least: int, last: int | None = None) -> tuple[int, ...]:
         """Shrunk from the outside while some compute unit would get none. The loop `last` is innermost."""
+        if product(self._extents).constant is None:
+            return tile
         order = sorted(range(len(tile)), key=lambda loop: loop == last)
         sizes, extents = list(tile), [self._extents[loop] for loop in order]
         while math.prod(sizes) > max(least, 1) and tiles_in(extents, sizes) < self._target.compute_units:
             sizes[next(loop for loop, size in enumerate(sizes) if size > 1)] //= 2
         return tuple(sizes)
+
+
+def reread_bytes(dispatch: Dispatch) -> list[int]:
+    """Of an element of each operand that several ops read along their one serial loop."""
+    serial = dispatch.serial_loops()
+    if any(len(loops) > 1 for _, loops in serial):
+        return []
+    reads = Counter(each.value for op, loops in serial for each in op.inputs if each.loops[-1:] == loops)
+    return [bytes_of(value.type) for value, count in reads.items() if count > 1]
 
 
 def _filling(extents: Shape, budget: int) -> tuple[int, ...]:

@@ -12,25 +12,29 @@ from gpucodegen.ir.index_writer import IndexWriter, polynomial_map
 from gpucodegen.ir.size_limits import limit_size
 from gpucodegen.ir.walk import body_of
 from gpucodegen.model.plan import Branch, Launch, Size, Step, steps_inside
+from gpucodegen.model.target import Target
+from gpucodegen.pipelines.row_sharing import reread_bytes
 from gpucodegen.pipelines.sizing import vector_width
 from gpucodegen.symbolic.index import Index
 
 # From the sizes of a launch: when a variant serves, and the sizes that it is told.
 Choice = Callable[[Sequence[Size]], tuple[str, list[Size]]]
 
-_SHORTEST_LIMIT = 512
-_LIMIT_RATIO = 4  # From one limit on a row's length to the next: at worst a quarter of the threads work.
+# Limits on a row's length. Every variant is a kernel to compile, so they are few.
+_WARP_ROW = 1024
+_WORKGROUP_ROW = 8192
 _NARROWING = ("warp_reduction", "tile_and_fuse")  # Their width is only what the rows' alignment allows.
 
 
-def configure_with_variants(dispatch: Dispatch, configure: Callable[[Dispatch], bool]) -> None:
+def configure_with_variants(
+    dispatch: Dispatch, configure: Callable[[Dispatch], bool], target: Target | None = None
+) -> None:
     """`configure` says whether the user has tuned that dispatch, which then keeps rows of every length."""
-    is_tuned = configure(dispatch)
-    families = [(dispatch, is_tuned)]
-    if aligned := add_aligned_variant(dispatch):
-        families.append((aligned, configure(aligned)))
+    is_tuned, aligned = configure(dispatch), add_aligned_variant(dispatch)
+    families = [(dispatch, is_tuned), *([(aligned, configure(aligned))] if aligned else [])]
     for general in (general for general, is_tuned in families if not is_tuned):
-        for variant in _short_variants(general):
+        shortest = [_WARP_ROW] if general is (aligned or dispatch) else []
+        for variant in _short_variants(general, shortest, target.max_shared_bytes if target else 0):
             configure(variant)
 
 
@@ -60,22 +64,24 @@ def add_aligned_variant(dispatch: Dispatch) -> Dispatch | None:
     return Dispatch(variant)
 
 
-def _short_variants(dispatch: Dispatch) -> Iterator[Dispatch]:
-    """Where a row of unknown length is read several times, those that know that it fits in registers."""
+def _short_variants(dispatch: Dispatch, shortest: Sequence[int], shared_bytes: int) -> Iterator[Dispatch]:
+    """Where a row of unknown length is read several times, those that know that it fits on the chip."""
     read = IndexReader(dispatch.function)
     serial = [tuple(op.extents(read)[loop] for loop in loops) for op, loops in dispatch.serial_loops()]
     if dispatch.config.pipeline != "warp_reduction" or len(serial) < 2 or len(set(serial)) > 1:
         return
     (length, *others), (step, *_) = serial[0], dispatch.config.serial_tiles[0]
+    if step < _WARP_ROW:  # Memory runs across the rows, so a tile has many.
+        return
     scale = (length - length.offset).content
     if others or len(length.variables) != 1 or length != length.variables[0].index * scale + length.offset:
         return
-    limits = [2 * step]
-    while limits[0] >= _SHORTEST_LIMIT * _LIMIT_RATIO:
-        limits.insert(0, limits[0] // _LIMIT_RATIO)
+    sizes, spare = reread_bytes(dispatch), shared_bytes - dispatch.config.shared_bytes
+    cached = spare // sum(sizes) // _WARP_ROW * _WARP_ROW if sizes else 0
+    limits = [*shortest, _WORKGROUP_ROW, *([cached] if cached > _WORKGROUP_ROW else [])]
     parameter = length.variables[0].origin
     for limit in limits:
-        if limit >= _SHORTEST_LIMIT and (most := (limit - length.offset) // scale) > 0:
+        if (most := (limit - length.offset) // scale) > 0:
             yield _limited(dispatch, parameter, most, f"up_to_{limit}")
 
 

@@ -1,0 +1,63 @@
+"""Giving a kernel loops that match the rows of a statistic, where a reshape has hidden them.
+
+A group norm takes its means over groups of channels, and is then reshaped to have the channels alone.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from gpucodegen.frontend.formulas import operands_of
+from gpucodegen.frontend.kernel import Kernel
+from gpucodegen.frontend.nodes import Computed, Node, covering_loops
+from gpucodegen.frontend.scalars import Load, Loop, rewrite
+from gpucodegen.frontend.uses import uses_in
+from gpucodegen.symbolic.division import Quotient, divide
+from gpucodegen.symbolic.index import Index, product
+from gpucodegen.symbolic.shapes import delinearize
+
+_PLAIN = ("arith.addf", "arith.subf", "arith.mulf", "arith.negf", "arith.extf", "arith.truncf")
+
+
+def scales_a_statistic(node: Computed, statistics: Collection[Node]) -> bool:
+    """Whether it is a step or two of plain arithmetic on one, such as a scale for each channel of a group."""
+    parts = node.body.walk()
+    is_plain = all(isinstance(part, Load) or operands_of(part, *_PLAIN) for part in parts)
+    return is_plain and any(
+        operand in statistics
+        or (isinstance(operand, Computed) and operand.size == node.size and _reads(operand, statistics))
+        for operand in node.operands
+    )
+
+
+def _reads(node: Computed, statistics: Collection[Node]) -> bool:
+    return any(operand in statistics for operand in node.operands)
+
+
+def regroup(kernel: Kernel, statistic: Node) -> None:
+    """Do so only if its rows are still open, and each would then read one element of the statistic."""
+    loads = {use.load for body in kernel.bodies.values() for use in uses_in(body) if use.node is statistic}
+    load = loads.pop() if len(loads) == 1 else None
+    if load is None or kernel.rows is not None or covering_loops(load, kernel.loops) is not None:
+        return
+    for old, length in _cuts(kernel.loops, load):
+        groups, rest = divide(product(loop.extent for loop in old), length)
+        if rest != 0:
+            continue
+        group, member = Loop(groups), Loop(length)
+        point = delinearize(group.position * length + member.position, [loop.extent for loop in old])
+        positions, first = dict(zip(old, point, strict=True)), kernel.loops.index(old[0])
+        loops = (*kernel.loops[:first], group, member, *kernel.loops[first + len(old) :])
+        moved = rewrite(load, positions)
+        if isinstance(moved, Load) and covering_loops(moved, loops) is not None:
+            kernel.loops = loops
+            kernel.bodies = {node: rewrite(body, positions) for node, body in kernel.bodies.items()}
+            return
+
+
+def _cuts(loops: Sequence[Loop], load: Load) -> Iterator[tuple[Sequence[Loop], Index]]:
+    """Adjacent loops, and a length of group to try. A row is one loop if it can be, as it was reduced."""
+    length, rest = divide(product(loop.extent for loop in loops), load.node.size)
+    if rest == 0:
+        yield from ((loops[first:], length) for first in reversed(range(len(loops))))
+    for atom in load.flat.atoms():
+        if isinstance(atom, Quotient):
+            yield from (([loop], atom.divisor) for loop in loops if atom.dividend == loop.index)
