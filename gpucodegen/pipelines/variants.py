@@ -27,18 +27,18 @@ _NARROWING = ("warp_reduction", "tile_and_fuse")  # Their width is only what the
 
 
 def configure_with_variants(
-    dispatch: Dispatch, configure: Callable[[Dispatch], bool], target: Target | None = None
+    dispatch: Dispatch, configure: Callable[[Dispatch], bool], target: Target
 ) -> None:
     """`configure` says whether the user has tuned that dispatch, which then keeps rows of every length."""
-    is_tuned, aligned = configure(dispatch), add_aligned_variant(dispatch)
+    is_tuned, aligned = configure(dispatch), _aligned_variant(dispatch)
     families = [(dispatch, is_tuned), *([(aligned, configure(aligned))] if aligned else [])]
     for general in (general for general, is_tuned in families if not is_tuned):
         shortest = [_WARP_ROW] if general is (aligned or dispatch) else []
-        for variant in _short_variants(general, shortest, target.max_shared_bytes if target else 0):
+        for variant in _short_variants(general, shortest, target.max_shared_bytes):
             configure(variant)
 
 
-def add_aligned_variant(dispatch: Dispatch) -> Dispatch | None:
+def _aligned_variant(dispatch: Dispatch) -> Dispatch | None:
     """The variant is told a size in vectors rather than elements, so its alignment is plain to see."""
     config, read = dispatch.config, IndexReader(dispatch.function)
     width = config.vector_width

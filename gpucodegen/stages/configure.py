@@ -37,7 +37,9 @@ def run(job: Job) -> Files:
         names.append(dispatch.name)
         return is_users
 
-    configured = rewritten(job.inputs["0-import.mlir"], partial(configure_with_variants, configure=configure))
+    configured = rewritten(
+        job.inputs["0-import.mlir"], partial(configure_with_variants, configure=configure, target=target)
+    )
     for name in sorted(job.tuning.keys() - names):
         if not (fused := attention_in_place_of(name, names)):
             raise CompileError(f"its tuning names the dispatch {name}; use one of {', '.join(names)}")
