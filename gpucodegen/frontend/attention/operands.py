@@ -28,9 +28,9 @@ def peeled(factor: Scalar, with_scales: bool) -> Peeled:
         case Guarded(inside, then, otherwise) if otherwise is zero(factor.type):
             element, scalings = peeled(then, with_scales)
             return Peeled(Guarded(inside, element, zero(element.type)), scalings)
-        case Apply("arith.mulf" | "arith.divf" as op, (inner, scale)) if with_scales and not scale.free_loops:
+        case Apply("arith.mulf" | "arith.divf" as op, (inner, scale)) if with_scales and _is_uniform(scale):
             pass
-        case Apply("arith.mulf" as op, (scale, inner)) if with_scales and not scale.free_loops:
+        case Apply("arith.mulf" as op, (scale, inner)) if with_scales and _is_uniform(scale):
             pass
         case _:
             return Peeled(factor)
@@ -59,6 +59,10 @@ def is_plain(load: Load) -> bool:
 
 def has_effects(scalar: Scalar) -> bool:
     return any(isinstance(part, Checked | Verbatim) for part in scalar.walk())
+
+
+def _is_uniform(scale: Scalar) -> bool:
+    return not _formula_of(scale).free_loops
 
 
 def _formula_of(scalar: Scalar) -> Scalar:
