@@ -26,9 +26,9 @@ fuzz: setup
 bundle: setup
 	$(VENV)/bin/python -m benchmarks.make_bundle
 
-# Holds every matmul of the speed table to its counters. `make test` takes a few of them.
+# Holds every kernel of the speed tables to its counters. `make test` takes a few of them.
 evidence: setup
-	GPUCODEGEN_EVIDENCE=all $(VENV)/bin/pytest --numprocesses $(TEST_CORES) tests/profile/test_matmul_evidence.py
+	GPUCODEGEN_EVIDENCE=all $(VENV)/bin/pytest --numprocesses $(TEST_CORES) tests/profile/test_*_evidence.py
 
 peers: setup
 	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[peers]'

@@ -7,6 +7,7 @@ from gpucodegen.frontend.attention.recognize import fuse_attention
 from gpucodegen.frontend.costs import Costs
 from gpucodegen.frontend.epilogues import epilogue
 from gpucodegen.frontend.formulas import is_widened_load
+from gpucodegen.frontend.groups import regroup, scales_a_statistic
 from gpucodegen.frontend.kernel import LARGEST_BODY, Kernel
 from gpucodegen.frontend.nodes import Computed, Node, covering_loops, needed_for
 from gpucodegen.frontend.products import with_products_reshaped
@@ -44,6 +45,8 @@ def fuse(results: Sequence[Node], options: Options) -> list[Kernel]:
     kernels: list[Kernel] = []
     readers: dict[Node, dict[Kernel, None]] = defaultdict(dict)
     for node in reversed(nodes):
+        if node in per_row and len(readers[node]) == 1:
+            regroup(next(iter(readers[node])), node)
         reads = [
             (kernel, use)
             for kernel in readers[node]
@@ -51,9 +54,7 @@ def fuse(results: Sequence[Node], options: Options) -> list[Kernel]:
             for use in uses_in(body)
             if use.node is node
         ]
-        if node in absorbed or (
-            node not in stored and _is_worth_inlining(node, reads, node in per_row, costs)
-        ):
+        if node in absorbed or (node not in stored and _is_worth_inlining(node, reads, per_row, costs)):
             computing = list(dict.fromkeys(kernel for kernel, _ in reads))
             for kernel in computing:
                 _inline(node, kernel, reads)
@@ -92,7 +93,7 @@ def _row_statistics(nodes: Sequence[Computed], excluded: set[Node]) -> set[Node]
     return found
 
 
-def _is_worth_inlining(node: Computed, reads: Sequence[Reader], is_per_row: bool, costs: Costs) -> bool:
+def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Node], costs: Costs) -> bool:
     if any(use.load is None for _, use in reads):
         return False
     if not reads or is_widened_load(node.body):
@@ -100,12 +101,15 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], is_per_row: bool
     kernels = {kernel for kernel, _ in reads}
     if any(len(body.walk()) > LARGEST_BODY for kernel in kernels for body in kernel.bodies.values()):
         return False
-    if is_per_row:
+    if node in per_row:
         return len(kernels) == 1 and _fits_the_rows(reads)
     evaluations = sum(_evaluations(*read) for read in reads)
     if len(kernels) == 1 and evaluations <= _MOST_REPEATS * estimate(node.size, _LARGE):
         return True
-    return costs.is_cheap_to_repeat(node, in_reduction=any(use.reduced for _, use in reads))
+    in_reduction = any(use.reduced for _, use in reads)
+    if len(kernels) == 1 and not in_reduction and scales_a_statistic(node, per_row):
+        return True  # Which lets the statistic itself follow.
+    return costs.is_cheap_to_repeat(node, in_reduction)
 
 
 def _evaluations(kernel: Kernel, use: Use) -> int:

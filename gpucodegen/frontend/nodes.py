@@ -9,6 +9,7 @@ import numpy as np
 from mlir import ir
 
 from gpucodegen.frontend.formulas import guarded, is_literal, storage_type, zero
+from gpucodegen.frontend.ramps import ramp_of
 from gpucodegen.frontend.scalars import Contents, Load, Loop, Reduce, Scalar, Symbolic, rewrite
 from gpucodegen.ir.types import bytes_of, is_float
 from gpucodegen.symbolic.conditions import within
@@ -48,9 +49,12 @@ class Constant(Node):
     def __init__(self, shape: Shape, type_: ir.Type, data: bytes) -> None:
         super().__init__(shape, type_)
         self.data = data
+        self._ramp = ramp_of(data) if not is_float(type_) and bytes_of(storage_type(type_)) == 8 else None
 
     def _load(self, point: Point) -> Scalar:
         element = Load(self, point)
+        if self._ramp:
+            return Symbolic(self._ramp.at(element.flat), self.type)
         if is_float(self.type) or element.flat.constant not in range(self.size.offset):
             return element
         # It may be a size, as in the shape of a tensor.reshape.

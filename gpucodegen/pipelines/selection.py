@@ -11,6 +11,7 @@ from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.attention import BufferedAttention
 from gpucodegen.pipelines.attention_wgmma import HopperAttention
 from gpucodegen.pipelines.base import Base
+from gpucodegen.pipelines.cached_rows import CachedRows
 from gpucodegen.pipelines.direct_windows import DirectWindows
 from gpucodegen.pipelines.directed import DIRECTED
 from gpucodegen.pipelines.distribute import Distribute
@@ -43,6 +44,7 @@ STRATEGIES: tuple[Pipeline, ...] = (
     MatmulWmma(),
     VectorDistribute(),
     MatmulSimt(),
+    CachedRows(),
     WarpReduction(),
     PackUnpack(),
     Transpose(),
