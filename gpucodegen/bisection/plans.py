@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any, cast
 
 from gpucodegen.bisection.trial import Trial
+from gpucodegen.errors import UserError
 from gpucodegen.ir import attributes
 from gpucodegen.ir.module import parsed, printed
 from gpucodegen.model.plan import Dispatch, LaunchPlan, format_of
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.stages.launch import launch_plan
+from gpucodegen.stages.table import LAUNCH
 from gpucodegen.targets.usage import Usage
 from gpucodegen.verify.dispatches import CONFIGURED
 from gpucodegen.verify.sizes import choose_sizes
@@ -19,6 +21,10 @@ _UNLAUNCHED = {"grid": [1, 1, 1], "block": [1, 1, 1], "shared_bytes": 0}
 _UNCONFIGURED = {"pipeline": "none"}
 
 
+class DamagedPlan(UserError):
+    """An intermediate's plan does not fit the source, or its own functions."""
+
+
 class StagedFolder(BuiltFolder):
     """The built folder, with an intermediate's plan in place of launch.json."""
 
@@ -26,6 +32,9 @@ class StagedFolder(BuiltFolder):
         """With `as_configured`, the intermediate also stands for 1-configure.mlir."""
         self.path, self.plan = trial.folder, _plan_in(text, trial)
         self._replaced = {CONFIGURED: text} if as_configured else {}
+
+    def damaged(self, problem: str) -> UserError:
+        return DamagedPlan(problem.replace(LAUNCH, "its plan"))
 
     def read_bytes(self, name: str) -> bytes:
         return self._replaced.get(name) or super().read_bytes(name)

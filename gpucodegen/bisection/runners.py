@@ -10,10 +10,11 @@ from mlir.dialects.llvm import translate_module_to_llvmir
 from gpucodegen import load
 from gpucodegen.bisection.findings import Finding
 from gpucodegen.bisection.judging import check_tiled, check_undivided, judge, judge_on_gpu
-from gpucodegen.bisection.plans import StagedFolder
+from gpucodegen.bisection.plans import DamagedPlan, StagedFolder
 from gpucodegen.bisection.trial import Trial
 from gpucodegen.build.in_process import run_stage
 from gpucodegen.emulator.device import EmulatedDevice
+from gpucodegen.emulator.faults import UnsupportedKernel
 from gpucodegen.inspection.languages import LOCATION
 from gpucodegen.interpreter.device import InterpretedDevice
 from gpucodegen.ir import attributes
@@ -36,7 +37,10 @@ def interpret(trial: Trial, blank: Finding, text: bytes) -> Finding:
     is_undivided = blank.stage in _UNDIVIDED
     has_threads = attributes.LAUNCH.encode() in text
     large = check_undivided if is_undivided else check_large if has_threads else partial(check_tiled, device)
-    verdict = judge(trial, StagedFolder(trial, text, as_configured=is_undivided), device, large)
+    try:
+        verdict = judge(trial, StagedFolder(trial, text, as_configured=is_undivided), device, large)
+    except DamagedPlan as error:
+        return replace(blank, result="fails", detail=str(error))
     by_reference = is_undivided and any(check.kind == "plan" for check in verdict.checks)
     return _finding(replace(blank, runner="reference" if by_reference else "interpreter"), verdict)
 
@@ -75,7 +79,10 @@ def run_on_gpu(trial: Trial, blank: Finding, gpu: str) -> Finding:
 
 
 def _emulated(trial: Trial, blank: Finding, folder: BuiltFolder, llvm_ir: str) -> Finding:
-    verdict = judge(trial, folder, EmulatedDevice(llvm_ir, trial.target.name, sanitize=True))
+    try:
+        verdict = judge(trial, folder, EmulatedDevice(llvm_ir, trial.target.name, sanitize=True))
+    except UnsupportedKernel as error:
+        return replace(blank, result="not run", detail=str(error))
     is_sanitizers = any(map(_SANITIZER.search, verdict.failures))
     return _finding(replace(blank, runner="emulator", is_sanitizers=is_sanitizers), verdict)
 

@@ -89,6 +89,10 @@ class Search:
             if stage.name in _EMULATED:
                 return self._run(_EMULATED[stage.name], blank, text)
             return self._interpreted(blank, text)
+        except CompileError as error:
+            if stage.name == "import":  # Until a file has run, it may be the arguments or the source.
+                raise
+            return replace(blank, result="fails", detail=str(error))
         except Overran as error:
             return replace(blank, detail=f"it {error}")
         except Crashed as error:
@@ -99,6 +103,8 @@ class Search:
             return self._run("interpret", blank, text)
         except Crashed as error:
             reason = f"the interpreter cannot run it: {_cause(error)}"
+        except Overran as error:
+            reason = f"the interpreter {error}"
         try:
             finding = self._run("emulate_later", blank, text)
         except (CompileError, Crashed):

@@ -122,13 +122,16 @@ def test_the_step_is_named_too(project, monkeypatch):
             "wrong",
             r"reads element \d+ of arg0.*\n +line \d+",
         ),
+        ("import", 'dispatch = "', 'dispatch = "no_', "fails", "its plan launches no_main"),
+        ("launch", '"grid"', '"grit"', "fails", "has no `grid`"),
         ("vectorize", "arith.subf", "arith.subi", "fails", r"3-vectorize.mlir:\d+:\d+: 'arith.subi' op"),
     ],
 )
 def test_undefined_behaviour_and_invalid_ir_are_found_in_the_file_itself(
     project, stage, pattern, replacement, result, detail
 ):
-    project.edit(f"build/sm_90/rows/spread/{STAGES[stage].outputs[0]}", pattern, replacement)
+    file = next(name for name in STAGES[stage].outputs if name not in (SOURCE, "kernel.h"))
+    project.edit(f"build/sm_90/rows/spread/{file}", pattern, replacement)
     suspects, last = bisected(project)
     assert (suspects, last["result"]) == ([stage], result)
     assert re.search(detail, last["detail"])
