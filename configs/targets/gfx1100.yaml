@@ -22,3 +22,10 @@ unit:  # A workgroup processor, which is a pair of compute units.
   shared_step: 1024
   banks: rdna3
   sector_bytes: 64
+peak:
+  card: Radeon RX 7900 XTX
+  gigabytes_per_second: 960
+  f32: 61
+  f64: 0.96
+  f16: 123
+  i8: 123

@@ -21,3 +21,10 @@ unit:
   shared_step: 512
   banks: cdna
   sector_bytes: 64
+peak:
+  card: Instinct MI250X, one die
+  gigabytes_per_second: 1638
+  f32: 48
+  f64: 24
+  f16: 191
+  i8: 191

@@ -22,3 +22,12 @@ unit:
   shared_step: 512
   banks: cdna
   sector_bytes: 64
+peak:
+  card: Instinct MI300X
+  gigabytes_per_second: 5300
+  f32: 163
+  f64: 82
+  tf32: 654
+  f16: 1307
+  f8: 2615
+  i8: 2615

@@ -22,3 +22,11 @@ unit:
   shared_step: 1280
   banks: cdna4
   sector_bytes: 64
+peak:
+  card: Instinct MI355X
+  gigabytes_per_second: 8000
+  f32: 157
+  f64: 79
+  f16: 2517
+  f8: 5033
+  i8: 5033

@@ -23,3 +23,12 @@ unit:
   reserved_shared_bytes: 1024
   banks: nvidia
   sector_bytes: 32
+peak:
+  card: GeForce RTX 5090
+  gigabytes_per_second: 1792
+  f32: 105
+  f64: 1.64
+  tf32: 105
+  f16: 210
+  f8: 419
+  i8: 838

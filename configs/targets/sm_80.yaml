@@ -23,3 +23,11 @@ unit:
   reserved_shared_bytes: 1024
   banks: nvidia
   sector_bytes: 32
+peak:
+  card: A100 SXM 80 GB
+  gigabytes_per_second: 2039
+  f32: 19.5
+  f64: 9.7
+  tf32: 156
+  f16: 312
+  i8: 624

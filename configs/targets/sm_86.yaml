@@ -23,3 +23,11 @@ unit:
   reserved_shared_bytes: 1024
   banks: nvidia
   sector_bytes: 32
+peak:
+  card: GeForce RTX 3090
+  gigabytes_per_second: 936
+  f32: 35.6
+  f64: 0.56
+  tf32: 35.6
+  f16: 71
+  i8: 284

@@ -23,3 +23,12 @@ unit:
   reserved_shared_bytes: 1024
   banks: nvidia
   sector_bytes: 32
+peak:
+  card: GeForce RTX 4090
+  gigabytes_per_second: 1008
+  f32: 82.6
+  f64: 1.29
+  tf32: 82.6
+  f16: 165
+  f8: 330
+  i8: 661

@@ -23,3 +23,12 @@ unit:
   reserved_shared_bytes: 1024
   banks: nvidia
   sector_bytes: 32
+peak:
+  card: H100 SXM
+  gigabytes_per_second: 3350
+  f32: 67
+  f64: 34
+  tf32: 495
+  f16: 989
+  f8: 1979
+  i8: 1979

@@ -21,7 +21,7 @@ class CheckRules:
     _name: str
     _reads: tuple[str, ...]
     _function: str
-    _summary: str
+    _summary: str | None
     _options_model: str | None
     _option_values: Any
 
@@ -33,19 +33,23 @@ class CheckRules:
     def log(self) -> str:
         return self._graph.log(self._name)
 
-    def everything(self, _: Any) -> list[str]:
-        """The input of the rule that checks every kernel."""
-        files = self._graph.wanted(self._check)
+    def files(self, _: Any) -> list[str]:
+        """The input of a rule that needs the result for every kernel."""
+        return self._graph.wanted(self.check)
+
+    def everything(self, wildcards: Any) -> list[str]:
+        """The same, with a summary at the end of the run."""
+        files = self.files(wildcards)
         if self._summarize not in self._graph.session.closing_words:
             self._graph.session.closing_words.append(self._summarize)
         return files
 
     def key(self, wildcards: Any) -> Any:
-        return self._graph.marker(self._graph.folder(wildcards), [self._check])
+        return self._graph.marker(self._graph.folder(wildcards), [self.check])
 
     def run(self, wildcards: Any) -> None:
         afresh = self._graph.session.is_forced(f"{self._name}_kernel")
-        self._graph.folder(wildcards).make(self._check, afresh=afresh)
+        self._graph.folder(wildcards).make(self.check, afresh=afresh)
 
     def conclude(self) -> None:
         """Fails unless every kernel has passed."""
@@ -53,7 +57,7 @@ class CheckRules:
             raise ReportedFailure
 
     @cached_property
-    def _check(self) -> Check:
+    def check(self) -> Check:
         values, options = self._option_values or {}, None
         with errors_end_the_run():
             if self._options_model:
@@ -65,11 +69,13 @@ class CheckRules:
     def _results(self) -> dict[str, dict[str, Any]]:
         """Only the current ones: a job may have failed, or never have had its turn."""
         return {
-            folder.name: json.loads((folder.compilation.folder / self._check.outputs[0]).read_bytes())
+            folder.name: json.loads((folder.compilation.folder / self.check.outputs[0]).read_bytes())
             for folder in self._graph.batch.folders()
-            if folder.is_current(self._check) and folder.is_complete()
+            if folder.is_current(self.check) and folder.is_complete()
         }
 
     def _summarize(self) -> str:
         results = self._results()
-        return str(resolve_name(self._summary)(results)) if results else f"{self._name}: no results"
+        if self._summary and results:
+            return str(resolve_name(self._summary)(results))
+        return f"{self._name}: {len(results) or 'no'} results"

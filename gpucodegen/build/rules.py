@@ -11,6 +11,7 @@ from gpucodegen.build.batch import Batch
 from gpucodegen.build.check_rules import CheckRules
 from gpucodegen.build.config import load_settings
 from gpucodegen.build.failure import ReportedFailure, errors_end_the_run
+from gpucodegen.build.finale import Finale
 from gpucodegen.build.graph import Graph
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.project import COMPILING_RULES, check_names
@@ -37,6 +38,7 @@ class Build:
                 )
         self._session = Session(workflow, self._batch)
         self._graph = Graph(self._batch, self._session, out)
+        self._checks: dict[str, CheckRules] = {}
         self.file = self._graph.file
         self.log = self._graph.log
 
@@ -80,11 +82,22 @@ class Build:
         self._graph.folder(wildcards).complete(afresh=self._session.is_forced(rule))
 
     def check(
-        self, name: str, *, reads: Sequence[str], run: str, summary: str, options: str | None = None
+        self,
+        name: str,
+        *,
+        reads: Sequence[str],
+        run: str,
+        summary: str | None = None,
+        options: str | None = None,
     ) -> CheckRules:
         """Declare a check, whose functions and model of options are each given as "module:name"."""
         values = self._config.get(name)
-        return CheckRules(self._graph, name, tuple(reads), run, summary, options, values)
+        self._checks[name] = CheckRules(self._graph, name, tuple(reads), run, summary, options, values)
+        return self._checks[name]
+
+    def finale(self, name: str, *, run: str, options: str) -> Finale:
+        """Declare `run(batch, checks, options) -> str`, for the end of a run. The text is printed."""
+        return Finale(self._graph, self._checks, name, run, options, self._config.get(name))
 
     def call(self, function: str, name: str, options: str) -> None:
         """Run `function(batch, options)`, with the options from the config key `name`."""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 BankModel = Literal["nvidia", "cdna", "cdna4", "rdna3"]
 # Families of matrix instructions. With "tf32", those that have such a form may use it if the options allow.
@@ -28,6 +28,26 @@ class ComputeUnit(BaseModel):
     sector_bytes: PositiveInt = Field(description="The smallest piece of global memory that moves")
 
 
+class Peak(BaseModel):
+    """The most that the typical card can do. Rates are in 10^12 operations a second, with no sparsity."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    card: str
+    gigabytes_per_second: PositiveFloat
+    f32: PositiveFloat
+    f64: PositiveFloat
+    # Of the matrix units.
+    tf32: PositiveFloat | None = None
+    f16: PositiveFloat | None = None
+    f8: PositiveFloat | None = None
+    i8: PositiveFloat | None = None
+
+    def rate(self, kind: str) -> float:
+        """8-bit floats that the chip lacks are widened to f16, and the rest runs at the rate of f32."""
+        return float(getattr(self, kind) or (self.f16 if kind == "f8" else None) or self.f32)
+
+
 class Target(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -49,6 +69,7 @@ class Target(BaseModel):
         1, description="Dies with a cache of their own, which take workgroups in turn"
     )
     unit: ComputeUnit | None = Field(None, description="Needed only to profile")
+    peak: Peak | None = Field(None, description="Needed only for the report's roofline")
 
     def grid_limit(self, threads: int) -> tuple[int, int, int]:
         """The largest grid of workgroups that have `threads` threads along x."""

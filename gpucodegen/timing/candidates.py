@@ -19,7 +19,7 @@ def time_apart(folder: Path, sizes: Mapping[str, int], seconds: float, results: 
     """In a process of its own, because a fault spoils a process's GPU for good. Notes the GPU's name."""
     command = [sys.executable, "-P", "-m", "gpucodegen.timing.stopwatch", str(folder), json.dumps(sizes)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    build = cast(Build, {"problem": None} | identity_of(folder))
+    build = cast(Build, {"problem": None, "sizes": dict(sizes)} | identity_of(folder))
     try:
         done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=seconds)
     except subprocess.TimeoutExpired:

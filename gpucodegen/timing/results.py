@@ -9,6 +9,7 @@ from typing import Any, NotRequired, TypedDict
 from gpucodegen.errors import UserError
 
 FORMAT = 1
+TIMINGS = "timings"  # Under the output folder: the files that `tune` keeps for the report.
 CANDIDATE = "candidate.json"  # In an exported candidate's folder: its Candidate.
 
 
@@ -33,6 +34,7 @@ class Candidate(TypedDict):
 class Build(TypedDict):
     problem: str | None
     time: NotRequired[Timing]
+    sizes: NotRequired[dict[str, int]]
     fingerprint: NotRequired[str]
     candidate: NotRequired[Candidate]
 

@@ -8,7 +8,7 @@ from gpucodegen.build.batch import Batch
 from gpucodegen.errors import UserError
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.runtime.driver import OR_EMULATE
-from gpucodegen.timing.results import Results
+from gpucodegen.timing.results import TIMINGS, Results
 from gpucodegen.tune import export
 from gpucodegen.tune.judges import ReadBack, Timer, by_counters
 from gpucodegen.tune.options import TuneOptions
@@ -18,7 +18,6 @@ from gpucodegen.tune.winners_file import WinnersFile
 from gpucodegen.tune.workload import Workload
 from gpucodegen.tune.workshop import Workshop
 
-TIMINGS = "timings"  # Under the output folder, where the report looks for them.
 # A smaller gain than this may be noise in a time, or the choice of the workgroups that were counted.
 _WORTH_WRITING = {"time": 0.98, "counters": 0.95}
 

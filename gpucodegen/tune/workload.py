@@ -2,25 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeGuard
 
 from gpucodegen.build.validation import choices
 from gpucodegen.errors import UserError
-from gpucodegen.profile.launches import Call, first_launches
+from gpucodegen.profile.usual import usual_call
 from gpucodegen.runtime.folder import BuiltFolder
 
 
 class Workload:
     def __init__(self, built: Path, given: Mapping[str, int]) -> None:
-        folder = BuiltFolder(built)
-        calls = first_launches(folder, given)
+        self.sizes, calls = usual_call(BuiltFolder(built), given)
         self.dispatches = list(calls)
-        self.sizes: dict[str, int] = {}
-        # A profile also tries smaller, odd sizes, for the general variants.
-        for call in sorted(filter(_is_call, calls.values()), key=lambda call: sum(call.sizes.values())):
-            self.sizes |= call.sizes
-        calls = first_launches(folder, {**given, **self.sizes})
-        self.launched = {name for name, call in calls.items() if _is_call(call)}
+        self.launched = {name for name, call in calls.items() if not isinstance(call, str)}
         if calls and not self.launched:
             raise UserError(f"{next(iter(calls.values()))}; give other sizes")
         for name in given.keys() - self.sizes.keys():
@@ -32,7 +25,3 @@ class Workload:
             if name not in self.dispatches:
                 raise UserError(f"{name}: no such dispatch; use one of {choices(name, self.dispatches)}")
         return [name for name in self.dispatches if name in names or not names]
-
-
-def _is_call(call: Call | str) -> TypeGuard[Call]:
-    return isinstance(call, Call)

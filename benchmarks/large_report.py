@@ -1,0 +1,104 @@
+"""Times the report at many kernels, which are copies of a few, so that the cache has all of their files."""
+
+import argparse
+import json
+import resource
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from itertools import cycle
+from pathlib import Path
+
+from benchmarks.browser import Browser
+
+ROOT = Path(__file__).parents[1]
+LARGEST = "models/torch_transformer_block_bf16"
+ORIGINALS = (LARGEST, "matmul/bias_gelu_bf16", "normalization/softmax_f32", "elementwise/chain_f32")
+# Each ends when the page is laid out.
+ACTIONS = {
+    "sort": "document.querySelectorAll('th button')[5].click()",
+    "search": "box = document.querySelector('input'); box.value ^= 1; box.dispatchEvent(new Event('input'))",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.large_report", description=__doc__)
+    parser.add_argument("--kernels", type=int, default=1000)
+    count = parser.parse_args().kernels
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        _copy(len(ORIGINALS), folder)
+        _cpu_seconds("report", folder)
+        _copy(count, folder)
+        print(f"build, from the cache     {_cpu_seconds('build', folder):6.1f} CPU s")
+        print(f"report, from the cache    {_cpu_seconds('report', folder):6.1f} CPU s")
+        print(f"build, nothing changed    {_cpu_seconds('build', folder):6.1f} CPU s")
+        print(f"report, nothing changed   {_cpu_seconds('report', folder):6.1f} CPU s")
+        site = folder / "build" / "report"
+        print(
+            f"size                      {sum(each.stat().st_size for each in site.rglob('*')) / 1e6:6.1f} MB"
+        )
+        browser = Browser(folder / "chromium")
+        try:
+            _browse(browser, (site / "index.html").as_uri())
+        finally:
+            browser.close()
+
+
+def _copy(count: int, folder: Path) -> None:
+    for number, name in zip(range(count), cycle(ORIGINALS)):
+        (copy := folder / "kernels" / f"{name}_{number}.mlir").parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(ROOT / "kernels" / f"{name}.mlir", copy)
+
+
+def _cpu_seconds(command: str, folder: Path) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    arguments = [command, "kernels", "--target=sm_90", "--cores=1", "--config=cache=cache"]
+    subprocess.run(
+        [sys.executable, "-m", "gpucodegen", *arguments], cwd=folder, check=True, capture_output=True
+    )
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def _browse(browser: Browser, url: str) -> None:
+    """In the CPU time of the page's own process, as the median of five."""
+    browser.send("Performance.enable", timeDomain="threadTicks")
+
+    def spent() -> float:
+        browser.run("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        metrics = browser.send("Performance.getMetrics")["metrics"]
+        return float(next(each["value"] for each in metrics if each["name"] == "ProcessTime"))
+
+    def show(what: str, act, prepare=lambda: None) -> None:
+        samples = []
+        for _ in range(5):
+            prepare()
+            before = spent()
+            act()
+            samples.append(spent() - before)
+        print(f"{what:<25} {1000 * statistics.median(samples):6.0f} CPU ms")
+
+    def go(address: str, shows: str) -> None:
+        browser.run(f"location.hash = {json.dumps(address)}")
+        browser.wait_for(f"main[data-shows={json.dumps(shows)}]")
+
+    def reload() -> None:
+        browser.run("document.querySelector('main').remove()")
+        browser.send("Page.reload")
+        browser.wait_for("main[data-shows]")
+
+    browser.open(url)
+    show("open the table", reload)
+    for what, script in ACTIONS.items():
+        show(what, lambda script=script: browser.run(script))
+    page = f"target=sm_90&kernel={LARGEST}_0", f"sm_90/{LARGEST}_0"
+    show("open the largest kernel", lambda: go(*page), prepare=lambda: go("", "corpus"))
+    show(
+        "show its PTX", lambda: browser.click(".panes button", "ptx"), lambda: browser.click(".panes button")
+    )
+
+
+if __name__ == "__main__":
+    main()
