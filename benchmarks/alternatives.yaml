@@ -33,3 +33,14 @@ matmul/square_4096_f32:
   long_steps: {main_0_matmul: {serial_tiles: [[32]], stages: 3}}
   short_steps: {main_0_matmul: {serial_tiles: [[8]]}}
   narrow: {main_0_matmul: {workgroup_tile: [64, 128], warps: [2, 2]}}
+attention/torch_sdpa_bf16:
+  short_steps: {main_0_attention: {serial_tiles: [[64, 128]]}}
+  two_stages: {main_0_attention: {stages: 2}}
+  mma_sync: {main_0_attention: {instruction: mma_sync_m16n8k16_f32}}
+attention/torch_sdpa_causal_bf16:
+  short_steps: {main_0_attention: {serial_tiles: [[64, 128]]}}
+convolution/resnet_3x3_f16:
+  tall: {main_0_conv_2d_nhwc_fhwc: {workgroup_tile: [256, 128]}}
+  mma_sync: {main_0_conv_2d_nhwc_fhwc: {instruction: mma_sync_m16n8k16_f32}}
+convolution/resnet_3x3_stage1_f16:
+  tall: {main_0_conv_2d_nhwc_fhwc: {workgroup_tile: [256, 64]}}
