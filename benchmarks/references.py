@@ -158,12 +158,14 @@ REFERENCES: dict[str, Reference] = {
     "data_movement/nchw_to_nhwc_f16": Reference(channels_last),
     "data_movement/pad_images_f32": Reference(lambda x: F.pad(x, (3, 3, 3, 3))),
     "data_movement/torch_embedding_bf16": Reference(F.embedding, {0: (0, 32000)}),
+    "data_movement/transpose_bf16": Reference(lambda x: x.T.contiguous()),
     "data_movement/transpose_f32": Reference(lambda x: x.T.contiguous()),
     "elementwise/axpy_f64": Reference(lambda a, x, y: torch.addcmul(y, a, x)),
     "elementwise/bias_relu_dynamic_f16": Reference(
         lambda x, bias: (x + bias).relu(), shapes={0: (32768, 4096), 1: (4096,)}
     ),
     "elementwise/cast_f32_to_bf16": Reference(lambda x: x.bfloat16()),
+    "elementwise/chain_bf16": Reference(lambda x, y: torch.tanh(x * y + x) * 0.5),
     "elementwise/chain_f32": Reference(lambda x, y: torch.tanh(x * y + x) * 0.5),
     "elementwise/dequantize_i8_to_f16": Reference(lambda x, scales: x.half() * scales[:, None], {0: I8}),
     "elementwise/jax_adam_f32": Reference(adam, {3: (0.01, 1)}),
@@ -195,6 +197,7 @@ REFERENCES: dict[str, Reference] = {
     "models/torch_transformer_block_bf16": Reference(
         transformer_block, {3: weights(1024), 5: weights(1024), 9: weights(1024), 11: weights(4096)}
     ),
+    "normalization/group_norm_f16": Reference(lambda x, w, b: F.group_norm(x, 32, w, b), {0: OFF_CENTRE}),
     "normalization/jax_rms_norm_f32": Reference(rms_norm),
     "normalization/layer_norm_f32": Reference(layer_norm, {0: OFF_CENTRE}),
     "normalization/rms_norm_bf16": Reference(rms_norm),

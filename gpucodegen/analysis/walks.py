@@ -5,11 +5,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gpucodegen.analysis.bodies import address_of, loop_of
-from gpucodegen.ir.generic import Generic
+from gpucodegen.analysis.bodies import address_of, contiguous_loop, loop_of
+from gpucodegen.ir.generic import Generic, Loops
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.types import bytes_of
 from gpucodegen.ir.walk import ops_in, users
+from gpucodegen.layouts.shared import BANK_ROW_BYTES
 from gpucodegen.symbolic.division import Division, Quotient, ceildiv
 from gpucodegen.symbolic.index import ONE, ZERO, Atom, Index, Variable, total
 from gpucodegen.symbolic.shapes import Point, Shape, estimate, linearize, strides_of
@@ -113,6 +114,21 @@ def walks_of(op: Generic, read: IndexReader) -> list[Walk]:
         found.append((address_of(gather, read).substitute(position_of), gather.result.type))
     walks = (Walk(address, positions, extents, bytes_of(type_)) for address, type_ in found)
     return sorted(walks, key=lambda walk: -len(walk.loops))
+
+
+def innermost_loops(op: Generic, read: IndexReader) -> Loops:
+    """Of a reduction: the contiguous loop, after the row's if that comes between two of the reduced ones.
+
+    That is how the groups of a norm lie with channels last: a few channels of each, pixel after pixel.
+    """
+    loop = contiguous_loop(op, op.yielded[0], read)
+    if loop is None or loop not in op.reduced or len(op.reduced) < 2:
+        return () if loop is None else (loop,)
+    walk = next((each for each in walks_of(op, read) if loop in each.loops), None)
+    if walk is None or walk.extents[loop].bounds[1] * walk.element_bytes >= BANK_ROW_BYTES:
+        return (loop,)
+    following = (row for row in op.outputs[0].loops if walk.extents[loop] == walk.step(row))
+    return (*itertools.islice(following, 1), loop)
 
 
 def row_major(extents: Shape) -> list[Leg]:

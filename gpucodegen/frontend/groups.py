@@ -5,31 +5,28 @@ A group norm takes its means over groups of channels, and is then reshaped to ha
 
 from collections.abc import Collection, Iterator, Sequence
 
-from gpucodegen.frontend.formulas import operands_of
+from gpucodegen.frontend.formulas import is_literal, operands_of
 from gpucodegen.frontend.kernel import Kernel
-from gpucodegen.frontend.nodes import Computed, Node, covering_loops
+from gpucodegen.frontend.nodes import Computed, Node, covering_loops, reductions_in
 from gpucodegen.frontend.scalars import Load, Loop, rewrite
 from gpucodegen.frontend.uses import uses_in
 from gpucodegen.symbolic.division import Quotient, divide
 from gpucodegen.symbolic.index import Index, product
 from gpucodegen.symbolic.shapes import delinearize
 
-_PLAIN = ("arith.addf", "arith.subf", "arith.mulf", "arith.negf", "arith.extf", "arith.truncf")
+_CHEAP = ("arith.addf", "arith.subf", "arith.mulf", "arith.negf", "arith.extf", "arith.truncf", "math.rsqrt")
+_MOST_STEPS = 4
 
 
-def scales_a_statistic(node: Computed, statistics: Collection[Node]) -> bool:
-    """Whether it is a step or two of plain arithmetic on one, such as a scale for each channel of a group."""
+def scales_a_statistic(node: Computed, statistics: Collection[Node], depth: int = _MOST_STEPS) -> bool:
+    """Whether it follows from one by a few cheap steps, as the scale for each channel of a group does."""
     parts = node.body.walk()
-    is_plain = all(isinstance(part, Load) or operands_of(part, *_PLAIN) for part in parts)
-    return is_plain and any(
-        operand in statistics
-        or (isinstance(operand, Computed) and operand.size == node.size and _reads(operand, statistics))
-        for operand in node.operands
+    if not depth or not all(isinstance(p, Load) or is_literal(p) or operands_of(p, *_CHEAP) for p in parts):
+        return False
+    steps = (each for each in node.operands if isinstance(each, Computed) and each.size == node.size)
+    return any(each in statistics for each in node.operands) or any(
+        scales_a_statistic(each, statistics, depth - 1) for each in steps
     )
-
-
-def _reads(node: Computed, statistics: Collection[Node]) -> bool:
-    return any(operand in statistics for operand in node.operands)
 
 
 def regroup(kernel: Kernel, statistic: Node) -> None:
@@ -51,6 +48,20 @@ def regroup(kernel: Kernel, statistic: Node) -> None:
             kernel.loops = loops
             kernel.bodies = {node: rewrite(body, positions) for node, body in kernel.bodies.items()}
             return
+
+
+def join_columns(kernel: Kernel) -> None:
+    """Where the reductions take a row in one loop, so does the rest, or its threads would load it again."""
+    rows = kernel.rows or frozenset()
+    columns = [loop for loop in kernel.loops if loop not in rows]
+    whole = Loop(product(loop.extent for loop in columns))
+    reduced = [reduce.loops for body in kernel.bodies.values() for reduce in reductions_in(body)]
+    is_last = len(columns) > 1 and list(kernel.loops[-len(columns) :]) == columns
+    if is_last and reduced and all([loop.extent for loop in loops] == [whole.extent] for loops in reduced):
+        point = delinearize(whole.position, [loop.extent for loop in columns])
+        positions = dict(zip(columns, point, strict=True))
+        kernel.loops = (*kernel.loops[: -len(columns)], whole)
+        kernel.bodies = {node: rewrite(body, positions) for node, body in kernel.bodies.items()}
 
 
 def _cuts(loops: Sequence[Loop], load: Load) -> Iterator[tuple[Sequence[Loop], Index]]:

@@ -4,9 +4,8 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from gpucodegen.analysis.bodies import contiguous_loop
 from gpucodegen.analysis.dispatch import Dispatch
-from gpucodegen.analysis.walks import walks_of
+from gpucodegen.analysis.walks import innermost_loops, walks_of
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.types import bytes_of
 from gpucodegen.layouts.shared import BANK_ROW_BYTES
@@ -45,8 +44,11 @@ class RowSharing:
         self._most_threads = tuning.threads or target.max_threads
 
         op, read = dispatch.reductions[0], IndexReader(dispatch.function)
-        loop = contiguous_loop(op, op.yielded[0], read)
-        self._across = None if loop in op.reduced else loop
+        innermost = innermost_loops(op, read)
+        loop = innermost[-1] if innermost else None
+        self._across = next((each for each in innermost if each not in op.reduced), None)
+        # The elements that each row has in a stretch of memory that runs across the rows.
+        self._abreast = covering(op.extents(read)[innermost[1]], self._length) if len(innermost) > 1 else 1
         walks = [walk for walk in walks_of(op, read) if loop in walk.loops]
         writes_rows = len(dispatch.rows) < dispatch.root.rank
         sizes = dispatch.element_bytes if writes_rows or not walks else [each.element_bytes for each in walks]
@@ -72,7 +74,7 @@ class RowSharing:
         if self._across is None:
             wanted = min(sharing * math.prod(rows), max(sharing, _THREADS))
         else:
-            lanes = max(math.prod(rows) // self._width, 1)
+            lanes = max(math.prod(rows) * self._abreast // self._width, 1)
             wanted = min(sharing * lanes, max(sharing * min(lanes, self._least_lanes), _THREADS))
         threads = tuning.threads or max(min(wanted, runs, self._most_threads), warp)
         across = max(threads // math.prod(rows) // math.prod(steps[0][:-1]), self._least_lanes)
@@ -112,22 +114,27 @@ class RowSharing:
 
     def _across_rows(self, loop: int) -> tuple[int, int, tuple[int, ...]]:
         """Memory runs across the rows, so a thread has several, and shares them only if there are few."""
-        width, length = self._width, self._length
-        lanes = max(covering(self._extents[loop], self._least_lanes * width) // width, 1)
+        width, length = self._width, self._length // self._abreast
+        lanes = max(covering(self._extents[loop] * self._abreast, self._least_lanes * width) // width, 1)
+        if self._is_reread and length * lanes * width == 2 * self._capacity:
+            lanes = max(lanes // 2, 1)  # Half a line is still whole sectors.
         if self._is_reread and length * lanes * width <= self._capacity:
-            step, sharing = length, max(min(length * width // self._usual, self._most_threads // lanes), 1)
+            step, sharing = (
+                length,
+                max(min(length * width // self._usual, self._capacity // (2 * self._usual * lanes)), 1),
+            )
         else:
-            busy = self._target.compute_units * _THREADS_PER_UNIT * width // estimate(product(self._extents))
+            elements = estimate(product(self._extents)) * self._abreast
+            busy = self._target.compute_units * _THREADS_PER_UNIT * width // elements
             most = min(self._most_threads, _THREADS) // lanes
             sharing = max(min(power_of_two_above(busy), length // _SHORT, most), 1)
             turns = max(self._full_width * _RUNS_PER_THREAD // width, 1)
             step = length if length <= _SHORT else min(length, sharing * turns)
         count = max(_THREADS // sharing, lanes) * max(width, self._usual * sharing // step)
         others = [extent for number, extent in enumerate(self._extents) if number != loop]
-        *rows, across = self._enough_tiles(
-            _filling((*others, self._extents[loop]), count), lanes * width, loop
-        )
-        return step, sharing, (*rows[:loop], across, *rows[loop:])
+        tile = _filling((*others, self._extents[loop]), count // self._abreast)
+        *rows, across = self._enough_tiles(tile, lanes * width // self._abreast, loop)
+        return step * self._abreast, sharing, (*rows[:loop], across, *rows[loop:])
 
     def _enough_tiles(self, tile: tuple[int, ...], least: int, last: int | None = None) -> tuple[int, ...]:
         """Shrunk from the outside while some compute unit would get none. The loop `last` is innermost."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
 from gpucodegen.analysis.bodies import combination
 from gpucodegen.analysis.contraction import find_contraction
@@ -11,7 +12,7 @@ from gpucodegen.layouts.shared import aligned
 from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
-from gpucodegen.pipelines.pipeline import Pipeline
+from gpucodegen.pipelines.pipeline import Pipeline, TargetStep
 from gpucodegen.pipelines.row_sharing import RowSharing
 from gpucodegen.pipelines.sizing import unfit_for_layouts
 from gpucodegen.symbolic.index import product
@@ -51,7 +52,7 @@ class WarpReduction(Pipeline):
 
     tile = (to_workgroups, to_serial_steps)
     vectorize = (to_vectors, reduce_after_loops)
-    distribute = (map_to_workgroups, distribute_vectors, insert_barriers)
+    distribute: Sequence[TargetStep] = (map_to_workgroups, distribute_vectors, insert_barriers)
 
 
 def _unsuitable(dispatch: Dispatch) -> Rejection | None:

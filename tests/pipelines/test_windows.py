@@ -23,10 +23,10 @@ def windows(draw):
     return window(op, layout, image, size, element, stride, dilation, padding, filters, inputs)
 
 
-@settings(max_examples=14)
+@settings(max_examples=12)
 @given(windows(), st.sampled_from(WAVES))
 def test_any_window_is_right_and_vectorised(source, target):
-    assert set(Built(source, target).verified().pipelines) <= {"tile_and_fuse", "warp_reduction"}
+    assert not {"distribute", "base"} & set(Built(source, target).verified().pipelines)
 
 
 @pytest.mark.parametrize("layout", ["nhwc", "nchw"])

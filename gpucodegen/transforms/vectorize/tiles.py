@@ -7,8 +7,9 @@ op through memory. Here a tile stays a vector from its first op to the write of 
 from mlir import ir
 from mlir.dialects import arith, vector
 
-from gpucodegen.analysis.bodies import combination, contiguous_loop
+from gpucodegen.analysis.bodies import combination
 from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.analysis.walks import innermost_loops
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import before, constant
 from gpucodegen.ir.cleanup import erase_unused
@@ -59,8 +60,8 @@ def to_vectors(dispatch: Dispatch) -> None:
 
 def _space_of(op: Generic, read: IndexReader) -> Space:
     tile = attributes.get(op.op, attributes.TILE)
-    last = contiguous_loop(op, op.yielded[0], read) if op.reduced else None
-    order = sorted((loop for loop in range(op.rank) if tile[loop] > 1), key=lambda loop: loop == last)
+    last = innermost_loops(op, read) if op.reduced else ()
+    order = [loop for loop in (*(n for n in range(op.rank) if n not in last), *last) if tile[loop] > 1]
     return Space(tile, op.extents(read), tuple(order))
 
 
