@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from gpucodegen.frontend.attention.recognize import fuse_attention
+from gpucodegen.frontend.channels_last import with_channels_last
 from gpucodegen.frontend.costs import Costs
 from gpucodegen.frontend.epilogues import epilogue
 from gpucodegen.frontend.formulas import is_widened_load
@@ -18,6 +19,7 @@ from gpucodegen.frontend.siblings import with_siblings_merged
 from gpucodegen.frontend.splitting import leaves_the_gpu_idle, with_long_reductions_split
 from gpucodegen.frontend.uses import Use, uses_in
 from gpucodegen.frontend.winograd import with_winograd
+from gpucodegen.model.dispatch_names import TURNED_LABEL
 from gpucodegen.model.options import Options
 from gpucodegen.symbolic.index import product
 from gpucodegen.symbolic.shapes import estimate
@@ -34,7 +36,7 @@ def fuse(results: Sequence[Node], options: Options) -> list[Kernel]:
         fuse_attention(results)
     take_shortcuts(results)
     nodes = with_winograd(needed_for(results)) if options.winograd else needed_for(results)
-    nodes = with_products_reshaped(with_long_reductions_split(nodes), results)
+    nodes = with_products_reshaped(with_long_reductions_split(with_channels_last(nodes)), results)
     epilogues = _epilogues(nodes, results)
     absorbed = {member for members in epilogues.values() for member in members[:-1]}
     stored = {*results, *epilogues, *(node for node in nodes if node.must_be_stored)}
@@ -146,4 +148,6 @@ def _kernel_for(node: Computed, members: Sequence[Computed] | None) -> Kernel:
         kernel.rows = frozenset(loop for loop in node.loops if loop.extent != 1)
         kernel.is_sealed = members is not None
         kernel.keeps_unit_loop = is_thin_contraction(anchor)
+    elif node.label.startswith(TURNED_LABEL):
+        kernel.label = node.label
     return kernel

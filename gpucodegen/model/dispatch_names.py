@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable
 
 ATTENTION_LABEL = "attention"
+TURNED_LABEL = "turned"  # And then a count.
 _UNFUSED_ATTENTION = 3  # Dispatches.
 _ATTENTION = re.compile(rf"(?P<function>.+)_(?P<number>\d+)_{ATTENTION_LABEL}")
 
 
 def numbers_taken(label: str) -> int:
-    """Attention takes those of its parts, so that later dispatches have one name, fused or not."""
-    return _UNFUSED_ATTENTION if label == ATTENTION_LABEL else 1
+    """Attention takes those of its parts, and a turned operand none, so later dispatches keep their names."""
+    return _UNFUSED_ATTENTION if label == ATTENTION_LABEL else 0 if label.startswith(TURNED_LABEL) else 1
 
 
 def attention_in_place_of(name: str, dispatches: Iterable[str]) -> str | None:

@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from attending import POSITIONS, AttentionProgram
+from commands import ROOT
 from compiled import FAMILIES, VENDORS, Compiled, all_before, assert_close, count_dispatches, imported, random
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -162,6 +164,31 @@ def test_the_added_rounding_is_recorded_and_can_be_declined():
 def test_tuning(target, choices):
     source = str(AttentionProgram(queries=150, keys=200, mask="window"))
     assert verify_source(source, target, tuning={NAME: Tuning(**choices)})
+
+
+def test_a_tuning_written_for_the_unfused_dispatches_still_builds(capsys):
+    source, tuning = str(AttentionProgram()).encode(), {"main_2_reduce": Tuning(stages=1)}
+    assert (
+        b"main_2_reduce"
+        in compile_in_process(source, "gfx942", Options(fuse_attention=False), tuning=tuning)["launch.json"]
+    )
+    assert NAME.encode() in compile_in_process(source, "gfx942", tuning=tuning)["launch.json"]
+    assert "applies only with fuse_attention: false" in capsys.readouterr().out
+    with pytest.raises(CompileError, match="names the dispatch main_3_reduce"):
+        compile_in_process(source, "gfx942", tuning={"main_3_reduce": Tuning(stages=1)})
+
+
+def test_dispatches_after_attention_keep_their_names():
+    source = (ROOT / "kernels/models/torch_transformer_block_bf16.mlir").read_bytes()
+
+    def names(**options):
+        text = compile_in_process(source, "sm_90", Options(**options), until="import")[
+            "0-import.mlir"
+        ].decode()
+        return re.findall(r"func.func @(\w+)", text)
+
+    fused, unfused = names(), names(fuse_attention=False)
+    assert fused == [*unfused[:2], "main_2_attention", *unfused[5:]]
 
 
 def test_a_small_shared_memory_gets_a_small_tile():

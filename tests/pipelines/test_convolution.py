@@ -77,6 +77,21 @@ def test_a_tile_spans_images_so_that_small_ones_waste_none_of_it():
     assert b'"grid": [49, 1, 1]' in compile_in_process(source, "gfx942", tuning=tuning)["launch.json"]
 
 
+@pytest.mark.parametrize(("target", "groups"), [("sm_90", 1), ("gfx942", 2)])
+def test_a_large_one_with_channels_first_has_its_operands_turned(target, groups):
+    program = Convolution(
+        image=(14, 14), batch=40, channels=64, filters=64, groups=groups, channels_last=False
+    )
+    compiled = Compiled(program, target)
+    assert [each["name"] for each in compiled.dispatches] == [
+        "main_0_turned0",
+        "main_0_turned1",
+        "main_0_reduce",
+    ]
+    assert target != "sm_90" or "cp.async.cg" in compiled.assembly
+    assert verify_source(str(program), target, coverage="sampled")
+
+
 def test_a_tuning_for_the_unmerged_loops_still_applies():
     source, tuning = str(Convolution()), {"main_0_reduce": Tuning(workgroup_tile=(1, 1, 16, 16))}
     assert (
