@@ -1,6 +1,5 @@
 """A compiler from MLIR linalg to NVIDIA and AMD GPU binaries."""
 
-import re
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -12,25 +11,17 @@ if TYPE_CHECKING:
 __all__ = ["UserError", "load"]
 
 
-def load(folder: str | PathLike[str], on: str = "emulator", function: str | None = None) -> "Program":
+def load(folder: str | PathLike[str], on: str | None = None, function: str | None = None) -> "Program":
     """Load a built folder, to be called with NumPy arrays, or with PyTorch, CuPy or JAX arrays on a GPU.
 
-    `on` is "emulator", "gpu", or "gpu:1" for the second GPU. `function` defaults to `main`, or to the only
-    function there is.
+    `on` is "emulator", "gpu", or "gpu:1" for the second GPU. Without it, NVIDIA and AMD targets are emulated,
+    and the others run directly. `function` defaults to `main`, or to the only function there is.
     """
     # Imported here, because every command imports this package and few of them need NumPy or LLVM.
+    from gpucodegen.runtime.devices import check_choice, open_device
     from gpucodegen.runtime.folder import BuiltFolder
     from gpucodegen.runtime.program import Program
 
-    gpu = re.fullmatch(r"gpu(?::(\d{1,4}))?", on)
-    if not gpu and on != "emulator":
-        raise UserError(f"cannot run on {on!r}: choose 'emulator' or 'gpu', or 'gpu:1' for the second GPU")
+    check_choice(on)
     built = BuiltFolder(folder)
-    if gpu:
-        from gpucodegen.runtime.gpu import GpuDevice
-
-        return Program(built, GpuDevice(built, int(gpu[1] or 0)), function)
-
-    from gpucodegen.emulator.device import EmulatedDevice
-
-    return Program(built, EmulatedDevice(built.read_text("kernel.ll"), built.plan["target"]), function)
+    return Program(built, open_device(built, on), function)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from math import prod
 from typing import Any
 
@@ -16,16 +15,16 @@ from gpucodegen.runtime.arguments import bind_arguments
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.npz import read_inputs
 from gpucodegen.runtime.program import Program
-from gpucodegen.verify.boxes import Wanted, slices, whole
+from gpucodegen.verify.boxes import Wanted, whole
 from gpucodegen.verify.case import Case, recording_failure
-from gpucodegen.verify.comparison import compare
+from gpucodegen.verify.direct import compare_boxes
 from gpucodegen.verify.dispatches import steps_of
-from gpucodegen.verify.inputs import Expected, Inputs, fairest, require_defined
+from gpucodegen.verify.inputs import Inputs, fairest, require_defined
 from gpucodegen.verify.large import check_large
 from gpucodegen.verify.plan import check_plan, corners
 from gpucodegen.verify.sizes import choose_sizes
 from gpucodegen.verify.verdict import Check, Verdict
-from gpucodegen.verify.whole import _as_passed, check_whole
+from gpucodegen.verify.whole import check_whole
 
 # Of the reference's units of cost, and of results. Neither depends on the file, so all are run alike.
 _WHOLE_UP_TO = 200_000_000
@@ -53,7 +52,7 @@ def judge_on_gpu(trial: Trial, program: Program) -> Verdict:
         boxes: list[Wanted] = (
             [[whole(each.shape) for each in case.outputs]] if _is_whole(trial, case) else corners(case)
         )
-        _check_boxes(case, verdict, boxes, partial(_compare_on_gpu, program[case.function["name"]]))
+        _check_boxes(case, verdict, boxes, compare_boxes)
     return verdict
 
 
@@ -114,16 +113,3 @@ def _check_boxes(
     verdict.checks.append(check := Check("plan", case.name, elements=case.elements))
     with recording_failure(check):
         run(case, inputs, boxes, check)
-
-
-def _compare_on_gpu(program: Program, case: Case, inputs: Inputs, boxes: list[Wanted], check: Check) -> None:
-    call = program.prepare(*map(_as_passed, case.function["arguments"], inputs.arrays))
-    call.launch()
-    for wanted in boxes:
-        expected = Expected(case.reference, inputs, wanted)
-        for place, (output, box) in enumerate(zip(case.outputs, wanted, strict=True)):
-            if box is not None:
-                got = call.buffer(output.buffer).read(prod(output.shape) * output.stored.itemsize)
-                got = got.view(output.stored).reshape(output.shape)[slices(box)]
-                positions = np.ravel(np.ravel_multi_index(np.ix_(*box), output.shape) if box else 0)
-                compare(check, output, positions, np.ravel(got), partial(expected.values, place))

@@ -10,7 +10,10 @@ def run(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A built kernel's folder, with launch.json.")],
     outputs: Annotated[Path, typer.Option(help="The .npz file to write, with out0, out1 and so on.")],
     inputs: Annotated[Path | None, typer.Option(help="A .npz file with in0, in1 and so on.")] = None,
-    on: Annotated[str, typer.Option(help="emulator, gpu, or gpu:1 for the second GPU.")] = "emulator",
+    on: Annotated[
+        str | None,
+        typer.Option(help="emulator (the default for NVIDIA and AMD), gpu, or gpu:1 for the second GPU."),
+    ] = None,
     function: Annotated[
         str | None, typer.Option(help="The function to run. By default main, or the only one.")
     ] = None,

@@ -13,10 +13,13 @@ from gpucodegen.model.plan import STATUS_BUFFER, Function, LaunchPlan, Step, eve
 
 _OWN_NAMES = ("module", "load", "load_data", "unload")
 _SUFFIXES = ("", "_sizes", "_measure", "_steps")
+_NO_HEADER = '#error "kernel.h launches through CUDA or HIP; for {target}, use gpucodegen.load"\n'
 _FLOATS = {"f16": "FLOAT16", "bf16": "BFLOAT16", "f32": "FLOAT32", "f64": "FLOAT64"}
 
 
 def header_of(plan: LaunchPlan, vendor: str) -> str:
+    if "machine" in plan:
+        return _NO_HEADER.format(target=plan["target"])
     functions = plan["functions"]
     constants = [constant["file"] for function in functions for constant in function["constants"]]
     return (

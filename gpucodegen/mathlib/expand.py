@@ -24,8 +24,9 @@ from gpucodegen.mathlib import (
     trigonometric,
 )
 from gpucodegen.mathlib.byte_floats import widen_byte_float_math
-from gpucodegen.mathlib.library import Formula, Vendor, current_library, library_in
+from gpucodegen.mathlib.library import Formula, current_library, library_in
 from gpucodegen.mathlib.values import Float, Int, Scalar
+from gpucodegen.model.vendors import VendorName
 
 FLOAT_TYPES = ("f16", "bf16", "f32", "f64")
 
@@ -66,7 +67,7 @@ FORMULAS: dict[str, Formula] = {
 }
 
 
-def expand_math(module: ir.Module, vendor: Vendor, fast_math: bool = False) -> None:
+def expand_math(module: ir.Module, vendor: VendorName, fast_math: bool = False) -> None:
     """Replace each op in `FORMULAS` by a call for each element, and add the functions called."""
     load_dialects("arith")
     widen_byte_float_math(module)

@@ -39,6 +39,16 @@ def reciprocal(x: Float) -> Float:
     return _call("reciprocal", x)
 
 
+def _as_math_op(function: str, x: Float) -> Float:
+    return 1 / x if function == "reciprocal" else x.apply(f"math.{function}")
+
+
+_WITHOUT_INTRINSICS = {"vulkan": _as_math_op}
+
+
 def _call(function: str, x: Float) -> Float:
-    intrinsic = INTRINSICS[function][current_library().vendor]
+    vendor = current_library().vendor
+    if vendor in _WITHOUT_INTRINSICS:
+        return _WITHOUT_INTRINSICS[vendor](function, x)
+    intrinsic = INTRINSICS[function][vendor]
     return Float(llvm.CallIntrinsicOp(x.type, intrinsic, [x.value], [], ir.DenseI32ArrayAttr.get([])).result)

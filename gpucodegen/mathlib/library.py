@@ -3,22 +3,21 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal
 
 from mlir import ir
 from mlir.dialects import func, llvm
 
 from gpucodegen.ir.attributes import to_attribute
 from gpucodegen.mathlib.values import Scalar, wrap
+from gpucodegen.model.vendors import VendorName
 
-Vendor = Literal["nvidia", "amd"]
 Formula = Callable[..., Scalar | tuple[Scalar, ...]]
 
 
 class Library:
     """A function is known by its name and the type of its first argument."""
 
-    def __init__(self, module: ir.Module, vendor: Vendor) -> None:
+    def __init__(self, module: ir.Module, vendor: VendorName) -> None:
         self.module = module
         self.vendor = vendor
         self._result_types: dict[str, list[ir.Type]] = {}
@@ -95,7 +94,7 @@ _current: ContextVar[Library] = ContextVar("library")
 
 
 @contextmanager
-def library_in(module: ir.Module, vendor: Vendor) -> Iterator[None]:
+def library_in(module: ir.Module, vendor: VendorName) -> Iterator[None]:
     """Like MLIR's context and insertion point, the library is ambient, so formulas take only numbers."""
     token = _current.set(Library(module, vendor))
     try:

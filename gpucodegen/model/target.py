@@ -4,6 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from gpucodegen.errors import UserError
+from gpucodegen.model.vendors import VENDORS, Vendor, VendorName
+
 BankModel = Literal["nvidia", "cdna", "cdna4", "rdna3"]
 # Families of matrix instructions. With "tf32", those that have such a form may use it if the options allow.
 MatrixUnit = Literal[
@@ -53,10 +56,11 @@ class Target(BaseModel):
 
     format: Literal[1] = 1
     name: str
-    vendor: Literal["nvidia", "amd"]
+    vendor: VendorName
     chip: str = Field(description="The processor's name in LLVM and ptxas, such as sm_90a")
+    triple: str | None = Field(None, description="LLVM's, for a CPU")
     features: str = Field("", description="LLVM target features")
-    warp_size: Literal[32, 64]
+    warp_size: Literal[1, 4, 8, 16, 32, 64, 128]
     compute_units: PositiveInt = Field(description="Of a typical card; sizes tiles and persistent grids")
     max_threads: PositiveInt = Field(description="In a workgroup")
     max_shared_bytes: PositiveInt = Field(description="For one workgroup")
@@ -70,6 +74,14 @@ class Target(BaseModel):
     )
     unit: ComputeUnit | None = Field(None, description="Needed only to profile")
     peak: Peak | None = Field(None, description="Needed only for the report's roofline")
+
+    @property
+    def traits(self) -> Vendor:
+        return VENDORS[self.vendor]
+
+    def require_emulator(self, purpose: str) -> None:
+        if not self.traits.is_emulated:
+            raise UserError(f"{purpose} needs the emulator, and {self.name} runs directly, without one")
 
     def grid_limit(self, threads: int) -> tuple[int, int, int]:
         """The largest grid of workgroups that have `threads` threads along x."""

@@ -16,6 +16,13 @@ _NEEDS = {"transform_dialect": "a schedule", "default": f"an op with {ROUTINE}"}
 DIRECTED = tuple(_BY_MARK.values())
 
 
+def _foreign(pipeline: Pipeline, target: Target) -> Rejection | None:
+    lacks_routines = isinstance(pipeline, Default) and not target.traits.takes_routines
+    if lacks_routines or pipeline.processor != target.traits.processor:
+        return Rejection(f"{target.name} does not take {_NEEDS[pipeline.name]}; remove that from the source")
+    return None
+
+
 def directed_config(dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | None:
     """None if the choice is left to selection."""
     pipeline = next((each for mark, each in _BY_MARK.items() if mark in dispatch.function.attributes), None)
@@ -26,7 +33,7 @@ def directed_config(dispatch: Dispatch, target: Target, tuning: Tuning) -> Lower
                 dispatch.function, f"{tuning.pipeline} cannot take {dispatch.name} without {needed}"
             )
         return None
-    outcome = pipeline.configure(dispatch, target, tuning)
+    outcome = _foreign(pipeline, target) or pipeline.configure(dispatch, target, tuning)
     if isinstance(outcome, LoweringConfig):
         chosen = outcome.model_dump()
         if ignored := next((key for key, value in tuning.given().items() if chosen[key] != value), None):

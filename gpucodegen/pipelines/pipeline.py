@@ -9,6 +9,7 @@ from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.options import PipelineName
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
+from gpucodegen.model.vendors import Processor
 
 Step = Callable[[Dispatch], None]
 TargetStep = Callable[[Dispatch, Target], None]
@@ -19,6 +20,7 @@ class Pipeline(ABC):
 
     name: PipelineName
     strategy: str = ""  # Tells apart those that share a name.
+    processor: Processor = "gpu"  # It is tried for the vendors of that kind.
     takes_attention = False
     is_refinement = False  # A later pipeline takes all that it takes, and gets any tuning that it refuses.
     tile: Sequence[Step]

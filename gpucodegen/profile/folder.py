@@ -15,6 +15,7 @@ from gpucodegen.runtime.folder import BuiltFolder
 
 
 def profile_folder(path: Path, target: Target, options: ProfileOptions, only: str | None = None) -> Profile:
+    target.require_emulator("profile")
     folder = BuiltFolder(path)
     sampler, calls = Sampler(folder, target), first_launches(folder, options.sizes)
     profiles = []

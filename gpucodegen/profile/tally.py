@@ -29,7 +29,7 @@ class Tally:
 
     def __init__(self, target: Target, main_loop: Collection[str], scale: float) -> None:
         self._unit, self._main_loop, self._scale = unit_of(target), main_loop, scale
-        self._splits_unaligned_global = target.vendor == "nvidia"
+        self._splits_unaligned_global = not target.traits.has_unaligned_loads
         self._global = Counter[str]()
         self._shared = {True: Counter[str](), False: Counter[str]()}
         self._touched: defaultdict[str, list[tuple[Array, Array]]] = defaultdict(list)

@@ -31,7 +31,7 @@ class Stage:
         return self.module.removesuffix("_")
 
 
-_COMMON = (
+COMMON = (
     Stage(
         "import_",
         (SOURCE,),
@@ -65,6 +65,8 @@ _COMMON = (
         uses_target=True,
         options=("shared_memory_limit",),
     ),
+)
+_LLVM = (
     Stage("llvm", ("6-address.mlir",), ("7-llvm.mlir",), uses_target=True, options=("fast_math",)),
     Stage("optimize", ("7-llvm.mlir",), ("kernel.ll",), uses_target=True),
 )
@@ -72,13 +74,15 @@ _COMMON = (
 # Each vendor's stages, in order. launch.json comes last, so a folder that has it is complete.
 STAGES: dict[str, tuple[Stage, ...]] = {
     "nvidia": (
-        *_COMMON,
+        *COMMON,
+        *_LLVM,
         Stage("ptx", ("kernel.ll",), ("kernel.ptx",), uses_target=True),
         Stage("cubin", ("kernel.ptx",), ("kernel.cubin", "ptxas.log"), uses_target=True, program="ptxas"),
         Stage("launch", ("7-llvm.mlir", "ptxas.log"), (HEADER, LAUNCH), uses_target=True),
     ),
     "amd": (
-        *_COMMON,
+        *COMMON,
+        *_LLVM,
         Stage("amdgcn", ("kernel.ll",), ("kernel.s", "kernel.o"), uses_target=True),
         Stage("hsaco", ("kernel.o",), ("kernel.hsaco",), uses_target=True, program="linker"),
         Stage("launch", ("7-llvm.mlir", "kernel.s"), (HEADER, LAUNCH), uses_target=True),

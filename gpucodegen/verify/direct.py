@@ -1,0 +1,87 @@
+"""Verifying on a device that runs the binary itself, and so cannot say which bytes a kernel has written."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpucodegen.model.plan import Dispatch, has_control
+from gpucodegen.runtime.device import Buffer, Bytes, Device, Dim3
+from gpucodegen.verify.boxes import Wanted, slices
+from gpucodegen.verify.case import Case, recording_failure
+from gpucodegen.verify.comparison import compare
+from gpucodegen.verify.inputs import Expected, Inputs, fairest, require_defined
+from gpucodegen.verify.plan import corners
+from gpucodegen.verify.verdict import Check, Verdict
+from gpucodegen.verify.whole import _launched
+
+_UNWRITTEN = 0xFF  # A NaN in every float type that has one, so what is never written is wrong.
+
+
+class WatchedBuffer:
+    def __init__(self, inner: Buffer) -> None:
+        self.inner, self.size = inner, inner.size
+        self._uploaded: Bytes | None = None
+        inner.write(np.full(inner.size, _UNWRITTEN, np.uint8))
+
+    def write(self, data: Bytes) -> None:
+        self._uploaded = data
+        self.inner.write(data)
+
+    def read(self, size: int) -> Bytes:
+        return self.inner.read(size)
+
+    def copy_from(self, source: "WatchedBuffer", offset: int, size: int) -> None:
+        self.inner.copy_from(source.inner, offset, size)
+
+    def written(self) -> NDArray[np.bool_]:
+        """Of an input, the bytes that have changed. Any byte of another buffer may have been written."""
+        if self._uploaded is None:
+            return np.ones(self.size, bool)
+        return np.asarray(self.read(self._uploaded.size) != self._uploaded)
+
+
+class WatchedDevice:
+    def __init__(self, inner: Device[Any]) -> None:
+        self._inner = inner
+
+    def allocate(self, name: str, size: int) -> WatchedBuffer:
+        return WatchedBuffer(self._inner.allocate(name, size))
+
+    def bind(
+        self, dispatch: Dispatch, grid: Dim3, buffers: Sequence[WatchedBuffer], sizes: Sequence[int]
+    ) -> Callable[[], None]:
+        return self._inner.bind(dispatch, grid, [buffer.inner for buffer in buffers], sizes)
+
+
+def check_corners(case: Case, verdict: Verdict) -> None:
+    """Run all of a large function, and compare as much of its results as the reference can afford."""
+    boxes = [] if has_control(case.function) else corners(case)
+    if not boxes:
+        verdict.not_run.append(f"{case.name}: the reference would take too long; try --whole")
+        return
+    inputs = fairest(case.draws(boxes[0]))
+    require_defined(inputs, case.name)
+    groups = sum(prod(launch.grid) for launch in case.launches)
+    names = [launch.dispatch["name"] for launch in case.launches]
+    verdict.checks.append(check := Check("sampled", case.name, names, groups, groups, elements=case.elements))
+    with recording_failure(check):
+        compare_boxes(case, inputs, boxes, check)
+
+
+def compare_boxes(case: Case, inputs: Inputs, boxes: list[Wanted], check: Check) -> None:
+    call = _launched(case, inputs)
+    results = [
+        call.buffer(each.buffer).read(prod(each.shape) * each.stored.itemsize).view(each.stored)
+        for each in case.outputs
+    ]
+    for wanted in boxes:
+        expected = Expected(case.reference, inputs, wanted)
+        for place, (output, box) in enumerate(zip(case.outputs, wanted, strict=True)):
+            if box is not None:
+                got = results[place].reshape(output.shape)[slices(box)]
+                positions = np.ravel(np.ravel_multi_index(np.ix_(*box), output.shape) if box else 0)
+                compare(check, output, positions, np.ravel(got), partial(expected.values, place))
