@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from gpucodegen.frontend.attention.formula import Attention
+from gpucodegen.frontend.groups import join_columns
 from gpucodegen.frontend.kernel import Kernel
 from gpucodegen.frontend.scalars import Load, Loop, Reduce, Scalar, rewrite
 from gpucodegen.symbolic.division import Division, count_divisions, divide, floordiv, mod, rejoined
@@ -29,6 +30,7 @@ def coalesce(kernel: Kernel) -> None:
         rows.add(units[0])
     kernel.loops, kernel.rows = tuple(loops), frozenset(rows.intersection(loops))
     kernel.bodies = dict(zip(kernel.bodies, bodies, strict=True))
+    join_columns(kernel)
 
 
 def _split_heads(kernel: Kernel) -> None:
