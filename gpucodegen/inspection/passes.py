@@ -12,7 +12,7 @@ from gpucodegen.inspection.lookup import did_you_mean
 from gpucodegen.inspection.registry import Entry, registered_steps
 from gpucodegen.inspection.snapshots import text_of
 from gpucodegen.ir import attributes
-from gpucodegen.ir.edited import parse_edited
+from gpucodegen.ir.edited import parse_edited, require_valid
 from gpucodegen.ir.module import fresh_context, load_dialects
 from gpucodegen.model.options import Options
 from gpucodegen.model.stage import Job
@@ -33,18 +33,16 @@ _LATER_DIALECTS = ("func", "llvm", "math", "nvvm", "rocdl", "ub")
 
 def apply(name: str, text: bytes, target: Target | None, options: Options) -> bytes:
     """`name` is a stage's, a step's, or else anything that mlir-opt takes inside `builtin.module(...)`."""
+    if name in _STAGES:
+        return _run_stage(name, text, target, options)
     steps = registered_steps()
     with fresh_context():
         module = parse_edited(text)
-        if name not in _STAGES:
-            if entry := steps.get(name.replace("-", "_")):
-                _run_step(name, entry, module, target, options)
-            else:
-                _run_upstream(name, module, [*_STAGES, *steps])
-            return text_of(module)
-    stage, output = _STAGES[name]
-    _require_target(name, stage.uses_target, target)
-    return run_stage(stage, {stage.inputs[0]: text}, target, options)[output]  # type: ignore[arg-type]
+        if entry := steps.get(name.replace("-", "_")):
+            _run_step(name, entry, module, target, options)
+        else:
+            _run_upstream(name, module, [*_STAGES, *steps])
+        return text_of(module)
 
 
 def input_of(name: str) -> str | None:
@@ -52,6 +50,14 @@ def input_of(name: str) -> str | None:
     entry = registered_steps().get(name.replace("-", "_"))
     stage: Stage | None = _STAGES.get(entry.stage if entry else name, (None, ""))[0]
     return stage.inputs[0] if stage else None
+
+
+def _run_stage(name: str, text: bytes, target: Target | None, options: Options) -> bytes:
+    stage, output = _STAGES[name]
+    _require_target(name, stage.uses_target, target)
+    if stage.inputs[0] != SOURCE:  # Import reads more than MLIR itself does, and tells its own errors.
+        require_valid(stage.inputs[0], text)
+    return run_stage(stage, {stage.inputs[0]: text}, target, options)[output]  # type: ignore[arg-type]
 
 
 def _run_step(name: str, entry: Entry, module: ir.Module, target: Target | None, options: Options) -> None:
