@@ -80,7 +80,7 @@ def _dispatches(module: Any) -> list[Any]:
 
 def _dispatch(function: Any, trial: Trial) -> Dispatch:
     name, launch = function.sym_name.value, _attribute(function, attributes.LAUNCH, _UNLAUNCHED)
-    dynamic = launch["shared_bytes"] if trial.target.vendor == "nvidia" else 0
+    dynamic = launch["shared_bytes"] if trial.target.traits.shared_memory_is_dynamic else 0
     usage = {"dynamic_shared_bytes": dynamic, "registers": 0, "spill_bytes": 0}
     return cast(Dispatch, {"name": name, **_UNCONFIGURED, **trial.liberties.get(name, {}), **launch, **usage})
 

@@ -40,6 +40,7 @@ def bisect(
     coverage, settings = flags.coverage_from(whole, sampled), flags.settings_from(configfile, config, out=out)
     built = find_one(kernel, settings.out, target, settings.targets)
     chip, options = target_of(built, settings, target), options_of(built, settings)
+    chip.require_emulator("bisect")
     say = (lambda _: None) if as_json else print_lines
     say([str(built.folder), *(f"note: {note}" for note in notes_on(built))])
     with Isolation(settings) as isolation:

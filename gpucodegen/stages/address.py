@@ -15,7 +15,7 @@ from gpucodegen.transforms.address.resources import check_resources
 
 def choose_buffer_loads(dispatch: Dispatch, target: Target) -> None:
     """Let AMD's buffer loads do the masking in a kernel with matrix instructions."""
-    if target.vendor == "amd" and dispatch.config.instruction:
+    if target.traits.has_buffer_loads and dispatch.config.instruction:
         use_buffer_loads(dispatch)
 
 
