@@ -11,6 +11,7 @@ from gpucodegen.cli.diff import diff
 from gpucodegen.cli.explain import explain
 from gpucodegen.cli.opt import opt
 from gpucodegen.cli.override import override
+from gpucodegen.cli.report import report
 from gpucodegen.cli.run import run
 from gpucodegen.cli.show import show
 from gpucodegen.cli.steps import steps
@@ -37,6 +38,7 @@ app.command("opt")(opt)
 app.command("override")(override)
 app.command("bisect")(bisect)
 app.command("tune")(tune)
+app.command("report")(report)
 
 
 def main() -> None:
