@@ -15,15 +15,18 @@ def main_loop(blocks: Mapping[str, Sequence[str]]) -> set[str]:
 
     That takes in a producer's loop, and leaves out the epilogue of a persistent kernel.
     """
-    loops = natural_loops(
-        {label: re.findall(rf"label %({NAME})", "\n".join(lines)) for label, lines in blocks.items()}
-    )
-    main = set[str]()
+    loops, main = loops_in(blocks), set[str]()
     for loop in loops:
         own = loop.difference(*(inner for inner in loops if inner < loop))
         if own == loop or any(matrix_instruction(line) for label in own for line in blocks[label]):
             main |= loop
     return {line for label in main for line in blocks[label]}
+
+
+def loops_in(blocks: Mapping[str, Sequence[str]]) -> list[set[str]]:
+    return natural_loops(
+        {label: re.findall(rf"label %({NAME})", "\n".join(lines)) for label, lines in blocks.items()}
+    )
 
 
 def natural_loops(graph: Graph) -> list[set[str]]:

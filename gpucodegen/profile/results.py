@@ -56,6 +56,7 @@ class Counts(BaseModel):
     shared_in_main_loop: SharedCounts
     shared_elsewhere: SharedCounts
     matrix_instructions: dict[str, int]
+    instructions: int | None = None  # An estimate: those of kernel.ll, for each warp that runs them.
     findings: list[Finding]
 
 

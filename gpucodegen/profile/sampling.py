@@ -1,8 +1,9 @@
 """Runs a few workgroups of a launch at its full size, and counts what they do."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, count, islice
-from math import gcd, prod
+from math import ceil, gcd, prod
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from gpucodegen.emulator.memory import EmulatedBuffer, sparse_zeros
 from gpucodegen.emulator.source import GpuModule
 from gpucodegen.emulator.translate import translate
 from gpucodegen.model.target import Target
+from gpucodegen.profile.instructions import has_lanes, matrix_instruction
+from gpucodegen.profile.issued import instructions_issued
 from gpucodegen.profile.launches import Call
 from gpucodegen.profile.loops import blocks_of, main_loop
 from gpucodegen.profile.merging import merged
@@ -48,8 +51,12 @@ class Sampler:
         rest = (run(others[start : start + affordable]) for start in range(0, len(others), affordable))
 
         tally = Tally(self._target, main_loop(blocks), total / (1 + len(others)))
+        reached = Counter[str]()
         for requests in chain(first, chain.from_iterable(rest)):
             tally.add(requests)
+            reached[requests.instruction] += len(requests.sizes) * has_lanes(requests.instruction)
+        reached |= Counter({line: n for line, n in recorder.executed.items() if matrix_instruction(line)})
+        warps = (1 + len(others)) * ceil(prod(launch.dispatch["block"]) / self._target.warp_size)
         return Counts(
             sizes=call.sizes,
             workgroups=total,
@@ -58,6 +65,7 @@ class Sampler:
             shared_in_main_loop=tally.shared_counts(in_main_loop=True),
             shared_elsewhere=tally.shared_counts(in_main_loop=False),
             matrix_instructions=tally.matrix_instructions(recorder.executed),
+            instructions=instructions_issued(blocks, reached, warps) * total // (1 + len(others)),
             findings=tally.findings(),
         )
 

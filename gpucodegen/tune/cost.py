@@ -1,7 +1,7 @@
 """Ranks launches by their counters. The cost is in turns of one compute unit, and is no time."""
 
 import re
-from math import ceil, prod
+from math import ceil, hypot, prod
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +28,15 @@ def run_job(folder: Path, target: Target, count: Count) -> dict[str, Any]:
 
 def cost_of(counts: Counts, occupancy: Occupancy, target: Target) -> float:
     memory, shared = counts.global_memory, (counts.shared_in_main_loop, counts.shared_elsewhere)
-    turns = (
-        memory.bytes_needed / _BYTES_FROM_MEMORY
-        + memory.bytes_moved / _BYTES_FROM_CACHE
+    multiply_adds = sum(count * _size_of(name) for name, count in counts.matrix_instructions.items())
+    # These work at the same time, so the busiest counts most.
+    turns = hypot(
+        memory.bytes_needed / _BYTES_FROM_MEMORY,
+        memory.bytes_moved / _BYTES_FROM_CACHE
         + memory.requests
-        + sum(each.phases + each.conflicts for each in shared)
-        + sum(count * _size_of(name) for name, count in counts.matrix_instructions.items()) / _MULTIPLY_ADDS
+        + sum(each.phases + each.conflicts for each in shared),
+        (counts.instructions or 0) / unit_of(target).partitions,
+        multiply_adds / _MULTIPLY_ADDS,
     )
     rounds = ceil(counts.workgroups / target.compute_units)
     # A partition needs a warp to run, and without matrix instructions another to cover its waits.

@@ -18,16 +18,20 @@ _FIRST = ("workgroup_tile", "vector_width", "threads", "serial_tiles")
 
 
 def around(config: Mapping[str, Any], tuning: Tuning, skipped: Collection[str]) -> Iterator[Tuning]:
-    """`tuning` gave `config`. The knobs take turns, so that a small budget tries each."""
+    """`tuning` gave `config`. The knobs take turns of two moves, so that a small budget tries each both ways.
+
+    Those that `tuning` sets come first, since they have gained already.
+    """
     kept = tuning.given() | {"pipeline": config["pipeline"]}
-    knobs = [name for name in (*_FIRST, *Tuning.model_fields) if name != "pipeline" and name in config]
+    knobs = [name for name in (*kept, *_FIRST, *Tuning.model_fields) if name != "pipeline" and name in config]
     moves = [[kept | {knob: value} for value in _values(knob, config[knob])] for knob in dict.fromkeys(knobs)]
     if config["pipeline"] not in _ON_REQUEST:
         others = (
             name for name in _choices("pipeline") if name not in (*_NEVER, *skipped, config["pipeline"])
         )
         moves.append([{"pipeline": name} for name in others])
-    return (Tuning(**move) for move in chain.from_iterable(zip_longest(*moves)) if move)
+    halves = (each[start::2] for each in moves for start in (0, 1))
+    return (Tuning(**move) for move in chain.from_iterable(zip_longest(*halves)) if move)
 
 
 def _values(knob: str, value: Any) -> Iterator[Any]:

@@ -13,7 +13,7 @@ from gpucodegen.tune.neighbours import around
 from gpucodegen.tune.trial import Ranking, Trial
 from gpucodegen.tune.workshop import Workshop
 
-_AT_ONCE = 4  # Not the number of cores, on which the result must not depend.
+_AT_ONCE = 8  # Not the number of cores, on which the result must not depend.
 _WORTH_FOLLOWING = 0.99
 
 
