@@ -18,7 +18,7 @@ from gpucodegen.build.project import COMPILING_RULES, check_names
 from gpucodegen.build.session import Session
 from gpucodegen.build.validation import read_yaml, validated
 from gpucodegen.errors import UserError
-from gpucodegen.stages.table import STAGES, stage_named
+from gpucodegen.stages.table import COMMON, stage_named
 
 # `gpucodegen build` runs Snakemake in a folder of its own, and passes the user's under this key.
 USER_FOLDER = "user_folder"
@@ -66,10 +66,9 @@ class Build:
         return marker
 
     def back_end_files(self, wildcards: Any) -> list[str]:
-        """The assembly and binary of the target's vendor, as far as this machine can make them."""
+        """The files of the stages after address, as far as this machine can make them."""
         target = self._batch.targets[wildcards.target]
-        common = set.intersection(*map(set, STAGES.values()))
-        stages = [stage for stage in runnable_stages(target)[:-1] if stage not in common]
+        stages = runnable_stages(target)[len(COMMON) : -1]
         return [self.file(name).format(**wildcards) for stage in stages for name in stage.outputs]
 
     def run(self, stage: str, wildcards: Any) -> None:

@@ -25,6 +25,7 @@ Progress = Callable[[str], None]
 
 
 def tune(batch: Batch, target: str, kernel: str, options: TuneOptions, progress: Progress) -> Outcome:
+    batch.targets[target].require_emulator("tune")
     file = WinnersFile(batch, kernel, target)
     if options.export:
         export.check_destination(options.export, target)

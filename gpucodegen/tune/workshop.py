@@ -24,7 +24,10 @@ _RUNS = ("kernel.ll", "launch.json", "constants/*.bin")
 _CONFIGS = Check("configs", "gpucodegen.tune.configs:run_job", ("1-configure.mlir",))
 # As workflow/rules/verify.smk has it, so that the two share their results.
 _VERIFY = Check(
-    "verify", "gpucodegen.verify.folder:run_job", ("source.mlir", "1-configure.mlir", *_RUNS), VerifyOptions()
+    "verify",
+    "gpucodegen.verify.folder:run_job",
+    ("source.mlir", "1-configure.mlir", "kernel.o", *_RUNS),
+    VerifyOptions(),
 )
 
 

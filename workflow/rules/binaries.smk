@@ -89,7 +89,6 @@ rule hsaco:
 rule launch:
     """Say how to call the binary, in JSON and in C, and what each dispatch uses."""
     input:
-        build.file("7-llvm.mlir"),
         build.back_end_files,
         build.key("launch"),
     output:

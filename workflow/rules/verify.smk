@@ -2,7 +2,15 @@
 
 verification = build.check(
     "verify",
-    reads=["source.mlir", "1-configure.mlir", "kernel.ll", "launch.json", "constants/*.bin"],
+    reads=[
+        "source.mlir",
+        "1-configure.mlir",
+        "kernel.ll",
+        "kernel.o",
+        "kernel.spv",
+        "launch.json",
+        "constants/*.bin",
+    ],
     run="gpucodegen.verify.folder:run_job",
     summary="gpucodegen.verify.verdict:summarize",
     options="gpucodegen.verify.options:VerifyOptions",
@@ -10,7 +18,7 @@ verification = build.check(
 
 
 rule verify:
-    """Check every kernel on the emulator against its source."""
+    """Check every kernel against its source."""
     input:
         verification.everything,
     localrule: True
