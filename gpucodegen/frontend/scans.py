@@ -52,7 +52,7 @@ class Scan:
                 total = applied(op, total, term)
             return total
 
-        return self._stored(terms, running)
+        return self._named(terms, running)
 
     def in_order(self, terms: Node, combine: Callable[[Scalar, Scalar], Scalar]) -> Node:
         def running(point: Point) -> Scalar:
@@ -63,12 +63,12 @@ class Scan:
                 Reduce((step,), (total,), (self._at(terms, point, ZERO),), (update,), self.source)
             )
 
-        return terms if terms.shape[self.axis].bounds[1] <= 1 else self._stored(terms, running)
+        return terms if terms.shape[self.axis].bounds[1] <= 1 else self._named(terms, running)
 
     def _at(self, node: Node, row: Point, index: Index) -> Scalar:
         return node.load(with_index(row, self.axis, index))
 
-    def _stored(self, terms: Node, formula: Callable[[Point], Scalar]) -> Node:
+    def _named(self, terms: Node, formula: Callable[[Point], Scalar]) -> Node:
         node = Computed.of(terms.shape, formula, self.source)
-        node.label, node.must_be_stored = "scan", True
+        node.label = "scan"
         return node

@@ -84,6 +84,8 @@ def normalize(module: ir.Module) -> None:
             raise unsupported(refused[0])
         if not foreign:  # The inliner would abort on a scan, and torch-mlir has run its own.
             run_passes(top, "inline", "symbol-dce")
+            if ops_in(top, "func.call"):  # Upstream inlines no affine op into a loop or a branch.
+                run_passes(top, "lower-affine", "inline", "symbol-dce")
         if any(name_of(op).startswith("tosa.") for op in ops_in(top)):
             run_passes(top, *_TOSA_TO_LINALG)
         for op in ops_in(top, *_DECOMPOSITIONS):

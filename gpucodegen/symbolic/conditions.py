@@ -146,7 +146,16 @@ def either(first: Index, second: Index) -> Index:
 def choose(condition: Index, then: Index, otherwise: Index) -> Index:
     if condition.constant is not None or then == otherwise:
         return otherwise if condition == 0 else then
+    if then == 0 and _leaves_only_zero(condition, otherwise.atom):
+        return otherwise
     return Choice(condition, then, otherwise).index
+
+
+def _leaves_only_zero(condition: Index, position: Atom | None) -> bool:
+    """As when exporters read a dimension at `size == 1 ? 0 : i`, though i is under that very size."""
+    if position is None or position.below is None or position.bounds[0] < 0:
+        return False
+    return at_least(ONE, position.below).atom in next(iter(condition.terms))
 
 
 def minimum(first: Index, second: Index) -> Index:

@@ -81,7 +81,8 @@ def draws(
     """A try for each style. The `given` buffers are not drawn. Several parameters may share a buffer."""
     for style in styles[: 1 if all(each.buffer in given for each in parameters) else None]:
         memory = dict(given)
-        for place, (each, role) in enumerate(zip(parameters, reference.roles, strict=True)):
+        drawn = list(enumerate(zip(parameters, reference.roles, strict=True)))
+        for place, (each, role) in sorted(drawn, key=lambda entry: -prod(entry[1][0].shape)):
             if each.buffer not in memory:
                 memory[each.buffer] = _draw(each.type, each.shape, role, style, (seed, place))
         arrays = [view(memory[each.buffer], each.type, each.shape) for each in parameters]

@@ -48,6 +48,8 @@ PROGRAMS = {
     "cumulative": (lambda x: (jnp.cumsum(x, 1), lax.cummax(x, 1, reverse=True)), abs(floats(3, 1300))),
     "sort": (lambda x: (jnp.argsort(x), jnp.sort(x, descending=True)), AWKWARD),
     "stable sort": (lambda x: jnp.argsort(x, 0), indices(200, 300, 2, dtype=np.uint8)),
+    "sort in a loop": (lambda x: lax.fori_loop(0, 3, lambda _, a: jnp.sort(-a) + x, x), floats(8)),
+    "unique": (partial(jnp.unique, size=5), indices(9, 20)),
     "top_k": (lambda x: lax.top_k(x, 4), floats(5, 37)),
     "scatter": (lambda x, k, u: x.at[:, k].set(u), floats(4, 11), np.int32([3, 1, -2, 40]), floats(4, 4)),
     "batched scatter": (

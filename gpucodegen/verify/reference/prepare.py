@@ -90,6 +90,8 @@ def prepare(
     entry = _add_entry(module, find_function(module, name), arguments)
     reshape_apart_from_slicing(root)
     ops.run_passes(root, "inline", "symbol-dce")
+    if ops.nested(entry, "func.call"):  # Those in a loop, whose function has affine ops.
+        ops.run_passes(root, "lower-affine", "inline", "symbol-dce")
     entry.attributes["sym_name"] = ir.StringAttr.get(ENTRY)
     if any(op.name.startswith("tosa.") for op in ops.nested(root)):
         ops.run_passes(root, *_TOSA)

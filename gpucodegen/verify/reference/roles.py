@@ -78,13 +78,15 @@ def _origins(entry: ir.Operation, arguments: list[ir.Value]) -> dict[ir.Value, s
 
 
 def _passed_in(op: ir.Operation, block: ir.Block, origins: dict[ir.Value, set[int]]) -> list[set[int]]:
-    """For each of the block's arguments. In a loop, as in its first trip."""
+    """For each of the block's arguments. What a loop carries counts as an earlier layer's result."""
     given = [origins[each] for each in op.operands]
     if op.name == "scf.for":
-        return [set().union(*given[:3]), *given[3:]]
-    if op.name == "scf.while" and block != ops.body_of(op):
+        return [set().union(*given[:3]), *(each | {_REDUCED} for each in given[3:])]
+    if op.name == "scf.while" and block == ops.body_of(op):
+        return [each | {_REDUCED} for each in given]
+    if op.name == "scf.while":
         return [origins[each] for each in list(ops.ops_of(ops.body_of(op))[-1].operands)[1:]]
-    return given if op.name in (GENERIC, "scf.while") else [set().union(*given)] * len(block.arguments)
+    return given if op.name == GENERIC else [set().union(*given)] * len(block.arguments)
 
 
 def _integer_uses(op: ir.Operation) -> list[tuple[ir.Value, int, int | None]]:
