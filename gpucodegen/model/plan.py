@@ -160,12 +160,21 @@ class Dispatch(TypedDict):
     tensor_maps: NotRequired[list[TensorMap]]
 
 
+class Machine(TypedDict):
+    """What runs the binary of a target that has no emulator. `triple` and `features` are as in its file."""
+
+    vendor: str
+    triple: NotRequired[str]
+    features: str
+
+
 class LaunchPlan(TypedDict):
     format: int
     target: str
     max_grid: list[int]
     functions: list[Function]
     dispatches: list[Dispatch]
+    machine: NotRequired[Machine]
 
 
 def steps_inside(step: Step) -> list[list[Step]]:

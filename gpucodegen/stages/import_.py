@@ -15,12 +15,14 @@ from gpucodegen.ir import attributes
 from gpucodegen.ir.cleanup import fold
 from gpucodegen.ir.module import fresh_context, load_dialects, printed
 from gpucodegen.model.stage import Files, Job
+from gpucodegen.stages.watching import watched
 
 
 def run(job: Job) -> Files:
     with fresh_context():
-        source = parse(job.inputs["source.mlir"])
-        positions = name_ops(source)
+        with watched("parse", lambda: source):
+            source: ir.Module = parse(job.inputs["source.mlir"])
+            positions = name_ops(source)
         try:
             files = _import(source, job)
         except CompileError as error:
@@ -33,10 +35,11 @@ def _import(source: ir.Module, job: Job) -> Files:
     load_dialects("affine", "arith", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
     directions = Directions(source, job.inputs)
     packing = packing_ops(source)
-    normalize(source)
+    with watched("normalize", lambda: source):
+        normalize(source)
     module = ir.Module.create()
     plans, files, names = [], dict[str, bytes](), set[str]()
-    with ir.InsertionPoint(module.body):
+    with watched("split_into_dispatches", lambda: module), ir.InsertionPoint(module.body):
         for function in public_functions(source):
             demoted = demote(function, job.options)
             plan, constants = split_into_dispatches(read_function(function), names, job.options)
@@ -44,6 +47,7 @@ def _import(source: ir.Module, job: Job) -> Files:
             files |= constants
     attributes.put(module.operation, attributes.PLAN, plans)
     mark_packing(module, packing)
-    fold(module.operation)
+    with watched("fold", lambda: module):
+        fold(module.operation)
     directions.write_to(module)
     return {"0-import.mlir": printed(module), **files}

@@ -1,8 +1,7 @@
 """Write launch.json, and the same as a C header: import's plan, and what each dispatch turned out to need."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mlir import ir
@@ -11,57 +10,65 @@ from gpucodegen.header.writer import header_of
 from gpucodegen.ir import attributes
 from gpucodegen.ir.directions import FAST_MATH
 from gpucodegen.ir.module import parsed
+from gpucodegen.ir.walk import body_of, name_of
 from gpucodegen.layouts.instructions import INSTRUCTIONS
-from gpucodegen.model.plan import Dispatch, LaunchPlan, format_of
+from gpucodegen.model.plan import Dispatch, LaunchPlan, Machine, format_of
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.model.target import Target
 from gpucodegen.targets.amd import report as amd
 from gpucodegen.targets.nvidia import report as nvidia
 from gpucodegen.targets.usage import Usage
-from gpucodegen.transforms.llvm.kernels import kernels_in
 
-
-@dataclass(frozen=True)
-class Vendor:
-    report: str
-    usage_by_kernel: Callable[[str], dict[str, Usage]]
-    shared_memory_is_dynamic: bool
-
-
-VENDORS = {
-    "nvidia": Vendor("ptxas.log", nvidia.usage_by_kernel, shared_memory_is_dynamic=True),
-    "amd": Vendor("kernel.s", amd.usage_by_kernel, shared_memory_is_dynamic=False),
-}
+# For the vendors whose tools report registers and spills: the file, and how to read it.
+_REPORTS = {"nvidia": ("ptxas.log", nvidia.usage_by_kernel), "amd": ("kernel.s", amd.usage_by_kernel)}
+_UNREPORTED = Usage(registers=0, spill_bytes=0)
 
 
 def run(job: Job) -> Files:
-    vendor = VENDORS[job.target.vendor]
-    usage = vendor.usage_by_kernel(job.inputs[vendor.report].decode())
-    plan = launch_plan(job.inputs["7-llvm.mlir"], job.target, usage)
+    usage = {}
+    if job.target.vendor in _REPORTS:
+        report, read = _REPORTS[job.target.vendor]
+        usage = read(job.inputs[report].decode())
+    (lowered,) = (text for name, text in job.inputs.items() if name.endswith(".mlir"))
+    plan = launch_plan(lowered, job.target, usage)
     return {
         "kernel.h": header_of(plan, job.target.vendor).encode(),
         "launch.json": f"{_readable_json(plan)}\n".encode(),
     }
 
 
-def launch_plan(llvm_stage: bytes, target: Target, usage: Mapping[str, Usage]) -> LaunchPlan:
-    vendor = VENDORS[target.vendor]
-    with parsed(llvm_stage) as module:
+def launch_plan(lowered: bytes, target: Target, usage: Mapping[str, Usage]) -> LaunchPlan:
+    with parsed(lowered) as module:
         functions = attributes.get(module.operation, attributes.PLAN)
         dispatches = [
-            _describe(kernel, usage[kernel.sym_name.value], vendor) for kernel in kernels_in(module)
+            _describe(kernel, usage[kernel.sym_name.value] if usage else _UNREPORTED, target)
+            for kernel in _kernels(module.operation)
         ]
     widest_block = max((dispatch["block"][0] for dispatch in dispatches), default=1)
-    return LaunchPlan(
+    plan = LaunchPlan(
         format=format_of(functions),
         target=target.name,
         max_grid=list(target.grid_limit(widest_block)),
         functions=functions,
         dispatches=dispatches,
     )
+    if not target.traits.is_emulated:
+        plan["machine"] = Machine(vendor=target.vendor, features=target.features)
+        if target.triple:
+            plan["machine"]["triple"] = target.triple
+    return plan
 
 
-def _describe(kernel: ir.OpView, usage: Usage, vendor: Vendor) -> Dispatch:
+def _kernels(module: ir.OpView) -> Iterator[ir.OpView]:
+    """A dialect may keep its functions in a module of its own."""
+    for op in body_of(module).operations:
+        if attributes.LAUNCH in op.attributes:
+            yield op
+        elif name_of(op).endswith(".module"):
+            yield from _kernels(op)
+
+
+def _describe(kernel: ir.OpView, usage: Usage, target: Target) -> Dispatch:
     launch, config = (attributes.get(kernel, name) for name in (attributes.LAUNCH, attributes.CONFIG))
     dispatch = Dispatch(
         name=kernel.sym_name.value,
@@ -69,7 +76,7 @@ def _describe(kernel: ir.OpView, usage: Usage, vendor: Vendor) -> Dispatch:
         grid=launch["grid"],
         block=launch["block"],
         shared_bytes=launch["shared_bytes"],
-        dynamic_shared_bytes=launch["shared_bytes"] if vendor.shared_memory_is_dynamic else 0,
+        dynamic_shared_bytes=launch["shared_bytes"] if target.traits.shared_memory_is_dynamic else 0,
         registers=usage.registers,
         spill_bytes=usage.spill_bytes,
     )

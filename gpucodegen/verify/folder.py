@@ -11,10 +11,12 @@ from gpucodegen.emulator.device import EmulatedDevice
 from gpucodegen.model.plan import Function
 from gpucodegen.model.target import Target
 from gpucodegen.runtime.arguments import bind_arguments
+from gpucodegen.runtime.devices import open_device, runs_directly
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.npz import read_inputs
 from gpucodegen.runtime.program import Program
 from gpucodegen.verify.case import Case
+from gpucodegen.verify.direct import WatchedDevice, check_corners
 from gpucodegen.verify.large import check_large
 from gpucodegen.verify.options import VerifyOptions
 from gpucodegen.verify.sizes import choose_sizes, dispatches_in
@@ -32,7 +34,7 @@ def check_folder(
     path: Path, options: VerifyOptions, inputs: GivenInputs = None, function: str | None = None
 ) -> Verdict:
     folder = BuiltFolder(path)
-    device = EmulatedDevice(folder.read_text("kernel.ll"), folder.plan["target"], sanitize=True)
+    device, check_part = _device(folder), check_corners if runs_directly(folder) else check_large
     is_chosen = function is not None or inputs is not None
     verdict = Verdict()
     for each in [Program(folder, device, function).function] if is_chosen else folder.plan["functions"]:
@@ -44,7 +46,7 @@ def check_folder(
             ):
                 verdict.checks.append(check_whole(case))
             else:
-                check_large(case, verdict)
+                check_part(case, verdict)
         ran = {name for check in verdict.checks for name in check.dispatches}
         for name in sorted(dispatches_in(each["steps"]) - ran):
             verdict.not_run.append(f"{name}, which none of the sizes or values launches")
@@ -56,8 +58,14 @@ def run_job(folder: Path, target: Target, options: VerifyOptions) -> dict[str, A
     return check_folder(folder, options).to_json()
 
 
+def _device(folder: BuiltFolder) -> Any:
+    if runs_directly(folder):
+        return WatchedDevice(open_device(folder))
+    return EmulatedDevice(folder.read_text("kernel.ll"), folder.plan["target"], sanitize=True)
+
+
 def _cases(
-    folder: BuiltFolder, device: EmulatedDevice, function: Function, seed: int, inputs: GivenInputs
+    folder: BuiltFolder, device: Any, function: Function, seed: int, inputs: GivenInputs
 ) -> Iterator[Case]:
     if inputs is None:
         for sizes in choose_sizes(function, folder, seed):

@@ -57,14 +57,14 @@ def _run_and_compare(case: Case, inputs: Inputs, check: Check) -> set[str]:
     return call.dispatches
 
 
-def _as_passed(parameter: Tensor, array: Array) -> Array:
+def as_passed(parameter: Tensor, array: Array) -> Array:
     if parameter["type"] in COMPLEX:
         return array.view(element(parameter["type"]).stored)[..., 0]
     return array.view(bool) if parameter["type"] == "i1" else array
 
 
 def _launched(case: Case, inputs: Inputs) -> PreparedCall:
-    arguments = map(_as_passed, case.function["arguments"], inputs.arrays)
+    arguments = map(as_passed, case.function["arguments"], inputs.arrays)
     call = Program(case.folder, case.device, case.function["name"]).prepare(*arguments)
     try:
         call.launch()
