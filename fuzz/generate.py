@@ -53,7 +53,16 @@ STEPS: dict[Callable[[Builder, Value], object], float] = {
 }
 _FAVOURED = 80
 _RANKS = {0: 0.3, 1: 2, 2: 12, 3: 6, 4: 6, 5: 1, 6: 0.3, 8: 0.3}
-_LONG_SIZES = (2048, 2500, 4099, 33_000, 40_960)  # Such a sum is split among workgroups.
+_LONG_SIZES = (
+    2048,
+    2500,
+    4099,
+    8192,
+    10_000,
+    16_384,
+    33_000,
+    40_960,
+)  # Such a sum is split among workgroups.
 
 
 def generate(seed: int, longest: int | None = None) -> Program:

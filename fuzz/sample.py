@@ -15,7 +15,7 @@ from gpucodegen.verify.formats import to_stored
 
 FORMAT = 1
 _HEADER = "// fuzz: "
-_ASSEMBLED_SHARE = 0.25  # The back ends and assemblers cost as much as all the other stages.
+_ASSEMBLED_SHARE = 0.125  # Every variant, through the back ends too, costs several times as much.
 # Each with its share of the programs. They let a later pipeline have what an earlier one would take.
 _OPTIONS: list[tuple[float, dict[str, Any]]] = [
     (0.06, {"skip_pipelines": ["matmul_wgmma"]}),

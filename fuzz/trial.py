@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from fuzz.pruning import pruned
 from fuzz.sample import Sample
 from gpucodegen.build.config import load_target
 from gpucodegen.build.in_process import compile_in_process, run_stage
@@ -54,6 +55,9 @@ def _compiled(sample: Sample, name: str) -> Files:
     for stage in runnable_stages(target)[1:]:
         print(f"stage: {stage.name}", flush=True)
         files |= run_stage(stage, files, target, options)
+        if stage.name == "configure" and not sample.assembles:
+            shapes = [shape for _, shape in sample.arguments]
+            files["1-configure.mlir"] = pruned(files["1-configure.mlir"], shapes)
         if "kernel.ll" in files and not sample.assembles:
             unassembled = defaultdict[str, Usage](lambda: Usage(registers=0, spill_bytes=0))
             plan = launch_plan(files["7-llvm.mlir"], target, unassembled)
