@@ -43,8 +43,10 @@ def unsupported(op: ir.OpView) -> CompileError:
         )
     if name_of(op) == "stablehlo.dot_general" and "algorithm" in op.attributes:
         return error_at(op, "this product's algorithm sums in f64, but its result is narrower; make that f64")
+    if name_of(op) in ("scf.for", "scf.if", "scf.while"):
+        return error_at(op, f"inside another op's body, {name_of(op)} is for scalars only; move it outside")
     if name_of(op).startswith("scf."):
-        return error_at(op, f"{name_of(op)} is not supported here; use scf.for, scf.while or scf.if")
+        return error_at(op, f"{name_of(op)} is not supported on tensors; use scf.for, scf.while or scf.if")
     return error_at(op, f"{name_of(op)} is not supported; write it with linalg, tensor, arith and math ops")
 
 

@@ -29,7 +29,7 @@ def run(job: Job) -> Files:
     if job.target.vendor in _REPORTS:
         report, read = _REPORTS[job.target.vendor]
         usage = read(job.inputs[report].decode())
-    (lowered,) = (text for name, text in job.inputs.items() if name.endswith(".mlir"))
+    lowered = job.inputs[max(name for name in job.inputs if name[0].isdigit())]  # The last stage's file.
     plan = launch_plan(lowered, job.target, usage)
     return {
         "kernel.h": header_of(plan, job.target.vendor).encode(),
