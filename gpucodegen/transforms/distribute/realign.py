@@ -35,7 +35,7 @@ def load_realigned(
     holds = IndexWriter().condition
 
     def run_from(start: Index) -> ir.Value:
-        if target.vendor == "amd":  # Its loads need no alignment.
+        if target.traits.has_unaligned_loads:
             return vector.load(type_, flat.base, [IndexWriter()(start)], alignment=bytes_of(type_))
         return _shifted(flat.on_a_branch(), start, count)
 
