@@ -15,21 +15,23 @@ from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.pipeline import Pipeline
-from gpucodegen.pipelines.sizing import even_share, is_power_of_two, largest_divisor, stored_width
-from gpucodegen.symbolic.division import ceildiv
+from gpucodegen.pipelines.sizing import is_power_of_two, stored_width
+from gpucodegen.pipelines.window_blocks import (
+    UNROLLED,
+    sliding_block,
+    square_block,
+    tile_of_blocks,
+    window_step,
+)
 from gpucodegen.symbolic.index import product
-from gpucodegen.symbolic.shapes import Shape, estimate
+from gpucodegen.symbolic.shapes import estimate
 from gpucodegen.transforms.distribute.engine import distribute_vectors
 from gpucodegen.transforms.distribute.mapping import map_to_threads, map_to_workgroups
 from gpucodegen.transforms.tile.tiling import to_serial_steps, to_threads, to_workgroups
 from gpucodegen.transforms.vectorize.tiles import to_vectors
 
 _THREADS = 128
-_THREADS_ALONG_CHANNELS = 32  # The others take neighbouring windows, which meet in the L1 cache.
 _RESULT_BYTES = 128  # That a thread accumulates.
-_UNROLLED = 16  # Places of the window.
-_MOST_ROWS = 4
-_LOADS = 20  # Different places of the input that a thread holds at once.
 _MOST_TERMS = 4096  # That tuning may have a thread unroll.
 _LONGEST_STRIDE = 2
 _SMALL_WINDOW = 128
@@ -53,17 +55,25 @@ class DirectWindows(Pipeline):
             return rejection
 
         width = tuning.vector_width or stored_width(dispatch)
-        steps = tuning.serial_tiles or [_step(dispatch.extents(*each)) for each in dispatch.serial_loops()]
+        steps = tuning.serial_tiles or [
+            window_step(dispatch.extents(*each)) for each in dispatch.serial_loops()
+        ]
         places = dict(zip(op.reduced, steps[0], strict=True))
         room = _RESULT_BYTES // max(4, sum(bytes_of(each.yielded[0].type) for each in dispatch.reductions))
         dividing = tuple(map(math.gcd, (each.content for each in extents), tuning.workgroup_tile or ()))
         lengths = dividing or [extent.content for extent in extents]
-        block = tuning.thread_tile or _block(
-            lengths, width // math.gcd(width, _stride(dispatch)), room, filters, slides, places
-        )
+        inner = _turned_loop(dispatch)
+        if inner is None:
+            usual = sliding_block(
+                lengths, width // math.gcd(width, _stride(dispatch)), room, filters, slides, places
+            )
+        else:
+            usual = square_block(lengths, inner, width, room)
+        block = tuning.thread_tile or usual
         if len(block) != len(extents):
             return Rejection(f"its thread_tile needs {len(extents)} sizes")
-        tile = tuning.workgroup_tile or _tile(extents, block, slides, min(_THREADS, target.max_threads))
+        threads = min(_THREADS, target.max_threads)
+        tile = tuning.workgroup_tile or tile_of_blocks(extents, block, slides, inner, threads)
         if any(size % part for size, part in zip(tile, block, strict=True)):
             return Rejection("its thread_tile must divide its workgroup_tile")
         if not is_power_of_two(width):
@@ -100,12 +110,20 @@ def _stride(dispatch: Dispatch) -> int:
     return step if 0 < step <= _LONGEST_STRIDE else 1
 
 
+def _turned_loop(dispatch: Dispatch) -> int | None:
+    """The row loop along which the input is contiguous, if the result's last is far apart there."""
+    walks, last = walks_of(dispatch.reductions[0], IndexReader(dispatch.function)), len(dispatch.rows) - 1
+    if not walks or walks[0].step(last) <= _LONGEST_STRIDE:
+        return None
+    return next((loop for loop in range(last) if walks[0].step(loop) == 1), None)
+
+
 def _unsuitable(dispatch: Dispatch, slides: Sequence[Slide], filters: int | None) -> Rejection | None:
     op, rows = dispatch.reductions[0], dispatch.row_extents
     window = dispatch.extents(op, op.reduced)
     places = estimate(product(window))
     # Windows that do not overlap are just a short reduction, which is taken for one if it has two sides.
-    if not slides and (len(window) < 2 or places > _UNROLLED or find_contraction(dispatch)):
+    if not slides and (len(window) < 2 or places > UNROLLED or find_contraction(dispatch)):
         return Rejection("it has no window")
     if not all(map(combination, dispatch.reductions)):
         return Rejection("its reduction must be taken in order")
@@ -117,52 +135,3 @@ def _unsuitable(dispatch: Dispatch, slides: Sequence[Slide], filters: int | None
     if filters is None and places > _SMALL_WINDOW and estimate(product(rows)) < places * _ROWS_PER_PLACE:
         return Rejection("it has few windows, and large ones")
     return None
-
-
-def _step(window: Shape) -> tuple[int, ...]:
-    """The innermost loops are unrolled, as far as they fit whole."""
-    step: list[int] = []
-    for extent in reversed(window):
-        room = _UNROLLED // math.prod(step)
-        fits = extent.bounds[1] <= room
-        step.insert(0, extent.bounds[1] if fits else 1 if step else largest_divisor(extent.content, room))
-    return tuple(step)
-
-
-def _block(
-    lengths: Sequence[int],
-    width: int,
-    room: int,
-    filters: int | None,
-    slides: Sequence[Slide],
-    places: dict[int, int],
-) -> list[int]:
-    """A vector of results, then what shares their input. Each side divides its loop, so none is masked."""
-    block, last = [1] * len(lengths), len(lengths) - 1
-    block[last] = math.gcd(lengths[last], width)
-    if filters == last and block[last] == lengths[last] and last:  # The groups follow on in memory.
-        block[last - 1] = math.gcd(lengths[last - 1], width // block[last])
-    elif filters is not None:
-        block[filters] = largest_divisor(lengths[filters], max(room // block[last], block[filters]))
-
-    def loads(trial: Sequence[int]) -> int:
-        return math.prod(slide.reach(trial[slide.row], places[slide.window]) for slide in across)
-
-    across = [slide for slide in slides if slide.row != last]
-    for slide in across:
-        for rows in range(2, room * block[slide.row] // math.prod(block) + 1):
-            trial = [rows if loop == slide.row else size for loop, size in enumerate(block)]
-            shares = slide.reach(rows, places[slide.window]) < rows * places[slide.window]
-            if shares and lengths[slide.row] % rows == 0 and rows <= _MOST_ROWS and loads(trial) <= _LOADS:
-                block = trial
-    return block
-
-
-def _tile(extents: Shape, block: Sequence[int], slides: Sequence[Slide], threads: int) -> list[int]:
-    counts: list[int] = []
-    for loop in reversed(range(len(extents))):
-        room = threads // math.prod(counts)
-        if not counts and any(slide.row != loop for slide in slides):
-            room = min(room, _THREADS_ALONG_CHANNELS)
-        counts.insert(0, even_share(ceildiv(extents[loop], block[loop]), room, is_outermost=loop == 0))
-    return [count * size for count, size in zip(counts, block, strict=True)]

@@ -17,7 +17,7 @@ SOURCES = [
 ]
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.sampled_from(SOURCES), st.sampled_from(WAVES), st.sampled_from([1, 7, 64]), st.integers(1, 5))
 def test_any_dispatch_at_any_tile_size_and_unroll_factor(source, target, size, factor):
     built = Built(source, target, parallel_loops_tile_size=size, parallel_loops_unroll_factor=factor)

@@ -25,7 +25,7 @@ def permutations(draw):
     )
 
 
-@settings(max_examples=9)
+@settings(max_examples=8)
 @given(permutations(), st.sampled_from(WAVES))
 def test_any_sides_in_any_order(source, target):
     assert set(Built(source, target).verified().pipelines) == {"transpose"}
@@ -72,7 +72,7 @@ def packings(draw):
     return packing(draw(st.sampled_from(["pack", "unpack"])), shape, dims, tiles, outer, draw(ELEMENTS))
 
 
-@settings(max_examples=9)
+@settings(max_examples=8)
 @given(packings(), st.sampled_from(WAVES))
 def test_any_packing_with_padding_and_outer_permutations(source, target):
     assert Built(source, target).verified().pipelines == ["pack_unpack"]

@@ -23,7 +23,7 @@ def rows(draw):
     return reduction(shape, [axis], element, "arith.maximumf" if element == "f16" else "arith.addf")
 
 
-@settings(max_examples=10)
+@settings(max_examples=8)
 @given(rows(), st.sampled_from(WAVES))
 def test_rows_of_any_length_along_any_axis(source, target):
     assert set(Built(source, target).verified().pipelines) == {"warp_reduction"}

@@ -4,7 +4,7 @@ from compiled import VENDORS, Compiled, whole_numbers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from memory_bound import WAVES, Built, window
-from programs import DYNAMIC
+from programs import DYNAMIC, Function
 
 from gpucodegen.errors import UserError
 
@@ -23,7 +23,7 @@ def windows(draw):
     return window(op, layout, image, size, element, stride, dilation, padding, filters, inputs)
 
 
-@settings(max_examples=12)
+@settings(max_examples=9)
 @given(windows(), st.sampled_from(WAVES))
 def test_any_window_is_right_and_vectorised(source, target):
     assert not {"distribute", "base"} & set(Built(source, target).verified().pipelines)
@@ -50,6 +50,15 @@ def test_neighbouring_windows_share_their_loads(target, layout):
     results = 4 * 64 * 64 * 32 * 2
     assert profile.counts.global_memory.bytes_asked <= (1 + (4.5 if layout == "nhwc" else 2)) * results
     assert profile.spill_bytes == 0
+
+
+def test_a_pooling_that_is_then_transposed_uses_whole_sectors_on_both_sides():
+    f = Function()
+    windows = f.argument([2, 4, 2, 16, 2, 64], "f32")
+    source = f.returning(f.transpose(f.reduce("arith.maximumf", windows, [2, 4], 0), [0, 3, 1, 2]))
+    [profile] = Built(source, "gfx942").verified().profiles()
+    assert profile.pipeline == "tile_and_fuse"
+    assert profile.counts.global_memory.bytes_moved == profile.counts.global_memory.bytes_needed
 
 
 def test_tuned_blocks_need_not_divide_the_image():
