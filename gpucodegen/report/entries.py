@@ -8,6 +8,7 @@ from typing import Any
 from gpucodegen.build.built_folder import BuiltFolder
 from gpucodegen.build.check import Check
 from gpucodegen.build.failure import ReportedFailure
+from gpucodegen.build.keys import implementation_of
 from gpucodegen.inspection.history import failure_of, notes_on
 from gpucodegen.inspection.lookup import BuiltKernel
 from gpucodegen.model.target import Peak
@@ -25,7 +26,7 @@ def entry_of(
         with suppress(ReportedFailure):  # No job does this, since a job waits for launch.json.
             folder.make(checks["page"])
     results = {name: _result(folder, check) for name, check in checks.items()}
-    entry: Entry = {"dispatches": [], "functions": [], "call": None, "listings": None}
+    entry: Entry = {"dispatches": [], "functions": [], "call": None, "listings": ""}
     entry |= (results["page"] or {}) | {"kernel": built.name, "target": built.target, "failure": failure}
     entry["notes"] = notes_on(built) + [f"{name} is tuned" for name in folder.compilation.tuning]
     for name, check in checks.items():
@@ -74,9 +75,19 @@ def row_of(entry: Entry) -> Entry:
 
 
 def _result(folder: BuiltFolder, check: Check) -> Entry | None:
-    if not folder.is_current(check):
-        return None
-    return dict(json.loads((folder.compilation.folder / check.outputs[0]).read_bytes()))
+    """This run has seen to the pages, so their many inputs need not be read again."""
+    if check.name == "page":
+        record = folder.ledger.read(check)
+        is_current = record is not None and implementation_of(check).key.items() <= record.key.items()
+    else:
+        is_current = folder.is_current(check)
+    with suppress(OSError, ValueError):
+        return (
+            dict(json.loads((folder.compilation.folder / check.outputs[0]).read_bytes()))
+            if is_current
+            else None
+        )
+    return None
 
 
 def _place(dispatch: Entry, peak: Peak | None) -> None:

@@ -26,7 +26,8 @@ def write_site(batch: Batch, checks: Mapping[str, Check], options: ReportOptions
         target = folder.compilation.target
         built = BuiltKernel(folder.name.partition("/")[2], target.name, folder.compilation.folder, batch.out)
         entry = entry_of(folder, built, checks, timings)
-        script = _script("kernelLoaded", entry)
+        listings = entry.pop("listings")
+        script = f'kernelLoaded({_literal(entry)}, "{listings}");\n'.encode()
         # Named by its content, so that neither this nor a browser's cache can take an old one for it.
         rows.append(row_of(entry) | {"file": f"{digest(script)}.js"})
         if rows[-1]["file"] not in earlier:
@@ -37,16 +38,16 @@ def write_site(batch: Batch, checks: Mapping[str, Check], options: ReportOptions
     dark = f"@media (prefers-color-scheme: dark) {{\n{style_sheet('.code', 'github-dark')}\n}}"
     light = f"@media (prefers-color-scheme: light) {{\n{style_sheet('.code', 'xcode')}\n}}"
     _write(site / "syntax.css", f"{light}\n{dark}\n".encode())
-    _write(site / "data.js", _script("start", {"targets": targets, "rows": rows}))
+    _write(site / "data.js", f"start({_literal({'targets': targets, 'rows': rows})});\n".encode())
     for name in earlier - {row["file"] for row in rows}:
         if name.endswith(".js"):
             (site / "kernels" / name).unlink()
     return f"report: {batch.settings.out / site.name / 'index.html'}"
 
 
-def _script(function: str, data: Any) -> bytes:
+def _literal(data: Any) -> str:
     """A string, since JSON.parse is quicker than a literal, and takes no key for a prototype."""
-    return f"{function}(JSON.parse({json.dumps(json.dumps(data, separators=(',', ':')))}));\n".encode()
+    return f"JSON.parse({json.dumps(json.dumps(data, separators=(',', ':')))})"
 
 
 def _write(path: Path, content: bytes) -> None:

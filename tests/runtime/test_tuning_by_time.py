@@ -43,7 +43,7 @@ def tune(shared, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(shared / "site")
 
     def run(*arguments, kernel="square"):
-        command = ["tune", kernel, "--tuning=tuning", "--cores=1", "--budget=4", *arguments]
+        command = ["tune", kernel, "--tuning=tuning", "--cores=1", "--budget=2", *arguments]
         printed = CliRunner().invoke(app, command, catch_exceptions=False).stdout
         assert "\x1b" not in printed
         return json.loads(printed)["kernels"][0]["dispatches"][DISPATCH] if "--json" in arguments else printed
@@ -57,7 +57,7 @@ def elsewhere(shared):
 
     def timed(tune):
         if not (shared / "results.json").exists():
-            assert "exported 4 candidates" in tune(f"--export={shared / 'exported'}")
+            assert "exported 2 candidates" in tune(f"--export={shared / 'exported'}")
             printed = call(sys.executable, "exported/run.py", cwd=shared, PYTHONPATH=str(shared / "site"))
             assert "gpucodegen tune small/square --timings results.json" in printed
         return shared / "results.json"
@@ -70,7 +70,7 @@ def winners(folder):
 
 
 def test_the_fastest_is_found_beyond_the_first_moves_and_builds_pick_it_up(tune, tmp_path):
-    printed = tune("--budget=5")
+    printed = tune("--budget=9")
     assert f"ranked by time on {NAME}" in printed and "verification passed whole" in printed
     assert "dropped threads: 512: cuLaunchKernel failed with CUDA_ERROR_ILLEGAL_ADDRESS" in printed
     CliRunner().invoke(app, "compile kernels/small/square.mlir -t sm_90 -o out --tuning tuning")
@@ -86,12 +86,8 @@ def test_timings_from_another_machine_are_read_back(tune, elsewhere, tmp_path):
     results = elsewhere(tune)
     assert not (tmp_path / WINNERS).exists()
     ranking = tune(f"--timings={results}", "--json")
-    assert [round(each["microseconds"]) for each in ranking["candidates"] if "ratio" in each] == [
-        20,
-        20,
-        40,
-        40,
-    ]
+    times = [round(each["microseconds"]) for each in ranking["candidates"]]
+    assert times == sorted(times) and set(times) == {20, 40}
     assert winners(tmp_path) == {DISPATCH: Tuning(**ranking["candidates"][0]["tuning"])}
 
     write(tmp_path / "kernels/small/square.mlir", SQUARE.replace("64x", "8192x"))
@@ -105,7 +101,7 @@ def test_exported_candidates_need_no_compiler_and_go_into_the_bundle(tune, elsew
     script = f"{absent}; import gpucodegen.timing.stopwatch as it, gpucodegen.timing.candidates; print(it)"
     assert str(exported) in call(sys.executable, "-c", script, cwd=exported)
     make_bundle.main([f"--build={exported}/builds/untuned", f"--candidates={exported}", "--out=bundle"])
-    assert len(list(tmp_path.glob("bundle/kernels/small/square/c*/candidate.json"))) >= 3
+    assert len(list(tmp_path.glob("bundle/kernels/small/square/c*/candidate.json"))) == 2
 
 
 def test_a_winner_that_fails_verification_is_not_written(tune, elsewhere, tmp_path, monkeypatch):

@@ -1,8 +1,8 @@
 // Shows the view that the address names. The scripts of data call `start` and `kernelLoaded`.
 "use strict";
 
-function kernelLoaded(entry) {
-  document.currentScript.entry = entry;
+function kernelLoaded(entry, listings) {
+  document.currentScript.entry = { ...entry, listings };
 }
 
 function load(file) {
