@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import dropwhile, takewhile
 
+import llvmlite.binding as llvm
 from mlir.dialects.llvm import translate_module_to_llvmir
 
 from gpucodegen import load
@@ -59,7 +60,8 @@ def emulate_unoptimized(trial: Trial, blank: Finding, text: bytes) -> Finding:
     with parsed(text) as module:
         translated = translate_module_to_llvmir(module.operation)
         if ROUTINES in module.operation.attributes:
-            translated = with_routines(translated, attributes.get(module.operation, ROUTINES), trial.target)
+            routines = attributes.get(module.operation, ROUTINES)
+            translated = _inlined(with_routines(translated, routines, trial.target))
     return _emulated(trial, blank, StagedFolder(trial, text), translated)
 
 
@@ -76,6 +78,20 @@ def emulate_plan(trial: Trial, blank: Finding, _: bytes) -> Finding:
 
 def run_on_gpu(trial: Trial, blank: Finding, gpu: str) -> Finding:
     return _finding(replace(blank, runner="gpu"), judge_on_gpu(trial, load(trial.folder, gpu)))
+
+
+def _inlined(llvm_ir: str) -> str:
+    """The emulator takes barriers and shuffles only in the kernel itself, and a routine may have them."""
+    with llvm.create_context() as context, llvm.parse_assembly(llvm_ir, context) as module:
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        passes.run(module, llvm.create_pass_builder(_host(), llvm.create_pipeline_tuning_options()))
+        return str(module)
+
+
+def _host() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
 
 
 def _emulated(trial: Trial, blank: Finding, folder: BuiltFolder, llvm_ir: str) -> Finding:

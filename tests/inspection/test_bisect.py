@@ -15,17 +15,17 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.bisection import runners
 from gpucodegen.build.config import load_target
 from gpucodegen.build.in_process import run_stage
-from gpucodegen.build.programs import runnable_stages
+from gpucodegen.build.programs import lacks_linker, runnable_stages
 from gpucodegen.errors import CompileError
 from gpucodegen.interpreter.program import DECODERS
 from gpucodegen.ir.walk import ops_in
 from gpucodegen.model.options import Options
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.program import Program
-from gpucodegen.stages import address
-from gpucodegen.stages.table import EVERY_STAGE, SOURCE
+from gpucodegen.stages import address, table
+from gpucodegen.stages.table import SOURCE
 
-STAGES = {stage.name: stage for stage in EVERY_STAGE}
+STAGES = {stage.name: stage for vendor in ("amd", "nvidia") for stage in table.STAGES[vendor]}
 SUM_FOR_DIFFERENCE = (r"(arith\.|llvm\.f| f)sub(f? )", r"\1add\2")
 
 
@@ -90,7 +90,7 @@ def test_a_stage_that_fails_is_named_with_its_error(project, plant, stage):
         raise CompileError("planted")
 
     target = "gfx942" if stage in ("amdgcn", "hsaco") else "sm_90"
-    if STAGES[stage] not in runnable_stages(load_target(target)) and stage == "hsaco":
+    if stage == "hsaco" and lacks_linker(load_target(target)):
         pytest.skip("needs a linker")
     plant(stage, action=refuse)
     compiled(project, stage, target)

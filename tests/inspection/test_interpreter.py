@@ -6,14 +6,21 @@ import pytest
 
 from gpucodegen.bisection.findings import Finding
 from gpucodegen.bisection.plans import completed
-from gpucodegen.bisection.runners import interpret
+from gpucodegen.bisection.runners import emulate_unoptimized, interpret
 from gpucodegen.bisection.trial import Trial
 from gpucodegen.build.config import load_target
 from gpucodegen.build.in_process import compile_in_process
+from gpucodegen.model.beside import ROUTINES
 from gpucodegen.model.options import Options
 
 CASES = Path(__file__).parents[1] / "cases"
 FILES = ("2-tile.mlir", "4-bufferize.mlir", "5-distribute.mlir", "6-address.mlir")
+
+
+def trial_of(folder, files, target):
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return completed(Trial(folder, load_target(target), Options()), FILES[-1])
 
 
 @pytest.mark.parametrize(
@@ -33,9 +40,15 @@ def test_each_file_of_a_right_kernel_is_right(tmp_path, case, target, skipped, u
     source, options = (CASES / case / "kernel.mlir").read_bytes(), Options(skip_pipelines=skipped)
     files = compile_in_process(source, target, options, until="address")
     assert uses.encode() in files[FILES[-1]]
-    for name, content in files.items():
-        (tmp_path / name).write_bytes(content)
-    trial = completed(Trial(tmp_path, load_target(target), options), FILES[-1])
+    trial = trial_of(tmp_path, files, target)
     for name in FILES:
         finding = interpret(trial, Finding(name[2:-5], name, "not run"), files[name])
         assert finding.result == "right", finding
+
+
+def test_a_routine_with_shuffles_is_emulated_before_llvm_optimises_it(tmp_path):
+    example = CASES.parents[1] / "examples/argmax.mlir"
+    beside = {ROUTINES: example.with_suffix(".routines.ll").read_bytes()}
+    files = compile_in_process(example.read_bytes(), "sm_90", beside=beside, until="llvm")
+    blank = Finding("llvm", "7-llvm.mlir", "not run")
+    assert emulate_unoptimized(trial_of(tmp_path, files, "sm_90"), blank, files[blank.file]).result == "right"

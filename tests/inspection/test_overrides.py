@@ -7,8 +7,12 @@ import pytest
 from commands import contents, with_constant
 
 import gpucodegen
-from gpucodegen.build.overrides import INTERMEDIATES
+from gpucodegen.build import overrides
+from gpucodegen.stages.table import STAGES
 
+INTERMEDIATES = [
+    name for stage in STAGES["nvidia"] for name in stage.outputs if name in overrides.INTERMEDIATES
+]
 TILE = "overrides/sm_90/gap/2-tile.mlir"
 X, Y = np.arange(100, dtype=np.float32), np.full(100, 3, np.float32)
 
