@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from gpucodegen.bisection.trial import Trial
-from gpucodegen.emulator.memory import EmulatedBuffer
 from gpucodegen.interpreter.device import InterpretedDevice
 from gpucodegen.model.plan import has_control
 from gpucodegen.runtime.arguments import bind_arguments
+from gpucodegen.runtime.elements import element
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.npz import read_inputs
 from gpucodegen.runtime.program import Program
@@ -23,6 +23,7 @@ from gpucodegen.verify.inputs import Inputs, fairest, require_defined
 from gpucodegen.verify.large import check_large
 from gpucodegen.verify.plan import check_plan, corners
 from gpucodegen.verify.sizes import choose_sizes
+from gpucodegen.verify.steered import check_steered_plan, most_trips
 from gpucodegen.verify.verdict import Check, Verdict
 from gpucodegen.verify.whole import check_whole
 
@@ -49,54 +50,62 @@ def judge(trial: Trial, folder: BuiltFolder, device: Any, large: Checker = check
 def judge_on_gpu(trial: Trial, program: Program) -> Verdict:
     verdict = Verdict()
     for case in _cases(trial, program.folder, program.device):
-        boxes: list[Wanted] = (
-            [[whole(each.shape) for each in case.outputs]] if _is_whole(trial, case) else corners(case)
-        )
+        boxes = _everything(case) if _is_whole(trial, case) else corners(case)
         _check_boxes(case, verdict, boxes, compare_boxes)
     return verdict
 
 
 def check_undivided(case: Case, verdict: Verdict) -> None:
     """A large function with no workgroups yet: upstream's lowering computes its results' corners."""
-    _check_boxes(case, verdict, corners(case), lambda case, *rest: check_plan(case, steps_of(case), *rest))
+    if has_control(case.function):  # No part of a loop's result can be had without the rest.
+        _check_boxes(
+            case,
+            verdict,
+            _everything(case),
+            lambda case, inputs, _, check: check_steered_plan(case, inputs, check),
+        )
+    else:
+        _check_boxes(
+            case, verdict, corners(case), lambda case, *rest: check_plan(case, steps_of(case), *rest)
+        )
 
 
 def check_tiled(device: InterpretedDevice, case: Case, verdict: Verdict) -> None:
     """A large function that loops over its workgroups: some turns of that loop are run."""
-    sizes = {each.buffer: prod(each.shape) * 8 for each in case.parameters}
-    sizes |= {name: array.nbytes for name, array in case.constants.items()}
+    given = {each.buffer: prod(each.shape) * element(each.type).stored.itemsize for each in case.parameters}
+    given |= {name: array.nbytes for name, array in case.constants.items()}
     for place, launch in enumerate(case.launches):
-        buffers = [
-            EmulatedBuffer.empty(name, sizes[name] if name in sizes else case.allocated_bytes(name))
-            for name in launch.buffers
-        ]
-        case.launches[place] = replace(
-            launch, grid=(device.workgroups_of(launch.dispatch, buffers, launch.sizes), 1, 1)
-        )
+        sizes = {
+            name: given[name] if name in given else case.allocated_bytes(name) for name in launch.buffers
+        }
+        buffers = [device.allocate(name, sizes[name]) for name in launch.buffers]
+        count = device.workgroups_of(launch.dispatch, buffers, launch.sizes)
+        case.launches[place] = replace(launch, grid=(count, 1, 1))
     check_large(case, verdict)
 
 
 def _cases(trial: Trial, folder: BuiltFolder, device: Any) -> Iterator[Case]:
     is_chosen = trial.function is not None or trial.inputs is not None
-    for function in (
-        [Program(folder, device, trial.function).function] if is_chosen else folder.plan["functions"]
-    ):
+    functions = [Program(folder, device, trial.function).function] if is_chosen else folder.plan["functions"]
+    for function in functions:
         if trial.inputs:
             arrays, sizes = bind_arguments(function, read_inputs(trial.inputs, function))
-            yield Case(
-                folder, device, function, sizes, trial.seed, [np.array(each, order="C") for each in arrays]
-            )
+            given = [np.array(each, order="C") for each in arrays]
+            yield Case(folder, device, function, sizes, trial.seed, given)
         else:
             for sizes in trial.sizes.get(function["name"]) or choose_sizes(function, folder, trial.seed):
                 yield Case(folder, device, function, sizes, trial.seed)
 
 
 def _is_whole(trial: Trial, case: Case) -> bool:
-    if trial.coverage == "whole" or not case.launches or has_control(case.function):
-        return True
-    return (
-        trial.coverage == "auto" and case.elements <= _MOST_ELEMENTS and case.reference.cost() <= _WHOLE_UP_TO
-    )
+    if trial.coverage != "auto" or not case.launches:
+        return trial.coverage == "whole" or not case.launches
+    cost = case.reference.cost() * most_trips(case.function["steps"], case.sizes)
+    return case.elements <= _MOST_ELEMENTS and cost <= _WHOLE_UP_TO
+
+
+def _everything(case: Case) -> list[Wanted]:
+    return [[whole(output.shape) for output in case.outputs]]
 
 
 def _check_boxes(

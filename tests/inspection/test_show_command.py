@@ -18,7 +18,7 @@ def test_a_summary_has_the_choice_its_reasons_and_the_resources(project):
     text = project.run("show spread -t sm_90")
     assert f"registers  {launched['registers']}, no spills" in text
     assert f"shared     {launched['shared_bytes']:,} bytes" in text
-    assert re.search(rf"declined .*matmul_wgmma.*: {dispatch['declined']['matmul_wgmma']}", text)
+    assert re.search(rf"(?s)declined .*matmul_wgmma[\w, ]*: {dispatch['declined']['matmul_wgmma']}", text)
     assert "\x1b" not in text
 
 
