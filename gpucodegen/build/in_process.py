@@ -37,6 +37,7 @@ def run_stage(
     stage: Stage, files: Files, target: Target, options: Options, tuning: Mapping[str, Tuning] | None = None
 ) -> Files:
     """The stage is shown only what it declares, so it cannot depend on anything that its key lacks."""
+    target, options = target.on_this_host(), options.suited_to(target)
     optional = {name: files[name] for name in stage.optional_inputs if name in files}
     job = Job(
         inputs={name: files[name] for name in stage.inputs} | optional,

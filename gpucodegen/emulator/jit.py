@@ -16,7 +16,11 @@ def link(text: str, exports: Iterable[str], optimise: bool, uses: Iterable[str] 
 
     `uses` are the names of other libraries. Raises RuntimeError if LLVM refuses the text.
     """
-    library = llvm.JITLibraryBuilder().add_object_img(_compile(text, optimise))
+    return link_object(_compile(text, optimise), exports, uses)
+
+
+def link_object(image: bytes, exports: Iterable[str], uses: Iterable[str] = ()) -> llvm.ResourceTracker:
+    library = llvm.JITLibraryBuilder().add_object_img(image)
     for name in uses:
         library.add_jit_library(name)
     for name in exports:

@@ -14,6 +14,7 @@ ORDERED = "gcg.ordered"  # On a shared allocation: its accesses have their barri
 OFFSET = "gcg.offset"  # On a shared allocation, once placed: its first byte.
 PADDING = "gcg.padding"  # On a tiled linalg op: what its vector holds beyond the edge.
 TILE = "gcg.tile"  # On a tiled linalg op: the full size of each of its loops.
+ALONG = "gcg.along"  # On an op that packs or unpacks for a CPU: the loop that its vectors run along.
 
 # Requests to the layout engine.
 ASYNC = "gcg.async"  # On a write of a tile: copy it from global memory by cp.async.

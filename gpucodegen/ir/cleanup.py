@@ -12,6 +12,7 @@ from gpucodegen.ir.walk import is_unused, name_of, ops_in
 WRITES = (
     "memref.store",
     "vector.store",
+    "vector.maskedstore",
     "vector.scatter",
     "vector.transfer_write",
     "nvgpu.device_async_copy",

@@ -8,6 +8,9 @@ from mlir.dialects import scf
 
 from gpucodegen.mathlib.values import Bool, Number, S, Scalar, build
 
+# The ops whose formulas branch or loop. A CPU takes any other a whole vector at a time.
+BRANCHING = ("math.sin", "math.cos", "math.tan", "math.sincos", "math.ipowi", "arith.remf")
+
 State = TypeVar("State", bound=tuple[Scalar, ...])
 
 

@@ -9,7 +9,7 @@ from mlir.dialects import arith, vector
 from gpucodegen.ir import attributes
 from gpucodegen.ir.directions import FAST_MATH
 from gpucodegen.ir.module import error_at, load_dialects
-from gpucodegen.ir.types import bits_of
+from gpucodegen.ir.types import bits_of, element_of
 from gpucodegen.ir.walk import enclosing, name_of, ops_in, producer, replace
 from gpucodegen.mathlib import (
     error_function,
@@ -24,9 +24,10 @@ from gpucodegen.mathlib import (
     trigonometric,
 )
 from gpucodegen.mathlib.byte_floats import widen_byte_float_math
+from gpucodegen.mathlib.control import BRANCHING
 from gpucodegen.mathlib.library import Formula, current_library, library_in
-from gpucodegen.mathlib.values import Float, Int, Scalar
-from gpucodegen.model.vendors import VendorName
+from gpucodegen.mathlib.values import Float, Int, Scalar, spread_like
+from gpucodegen.model.vendors import VENDORS, VendorName
 
 FLOAT_TYPES = ("f16", "bf16", "f32", "f64")
 
@@ -101,6 +102,8 @@ def _expand(op: ir.OpView, is_fast: bool) -> list[ir.Value]:
     name, formula, operands = _choose_formula(op, is_fast)
     if not is_vector:
         return _call(name, formula, operands)
+    if VENDORS[current_library().vendor].processor == "cpu" and name_of(op) not in BRANCHING:
+        return [spread_like(operand_type, result) for result in _call(name, formula, operands)]
     elements = zip(*(vector.ToElementsOp(operand).results for operand in operands), strict=True)
     results = zip(*(_call(name, formula, arguments) for arguments in elements), strict=True)
     return [vector.FromElementsOp(op.results[0].type, list(result)).result for result in results]
@@ -131,7 +134,7 @@ def _uniform_constant(value: ir.Value) -> float | None:
 
 
 def _call(name: str, formula: Formula, arguments: Sequence[ir.Value]) -> list[ir.Value]:
-    first = arguments[0].type
+    first = element_of(arguments[0].type)
     if isinstance(first, ir.IndexType):
         integers = [arith.index_cast(ir.IntegerType.get_signless(64), index) for index in arguments]
         return [arith.index_cast(first, result) for result in _call(name, formula, integers)]

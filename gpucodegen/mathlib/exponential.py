@@ -10,11 +10,11 @@ from gpucodegen.mathlib.values import Float, Int, Number
 
 
 def exp(x: Float) -> Float:
-    return _exp_in_hardware(x) if x.format == F32 else scaled_exp(x, 0)
+    return _exp_in_hardware(x) if x.format == F32 and hardware.has_exp2() else scaled_exp(x, 0)
 
 
 def exp2(x: Float) -> Float:
-    if x.format == F32:
+    if x.format == F32 and hardware.has_exp2():
         underflows = x < F32.min_exponent
         power = hardware.exp2(select(underflows, x + 64, x))
         return select(underflows, power * 2.0**-64, power)

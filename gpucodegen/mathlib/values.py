@@ -1,4 +1,4 @@
-"""Scalar IR values with Python's operators. Each operator builds one op at the insertion point."""
+"""Numbers in the IR, or a vector's lanes, with Python's operators. Each operator builds one op."""
 
 from __future__ import annotations
 
@@ -7,15 +7,26 @@ from fractions import Fraction
 from typing import Self, TypeVar
 
 from mlir import ir
+from mlir.dialects import vector
 from mlir.dialects.arith import CmpFPredicate, CmpIPredicate
 
+from gpucodegen.ir.types import element_of, is_float, shaped_like
 from gpucodegen.mathlib.formats import F32, F64, Format
 
 Number = int | float | Fraction
 
 
 def build(name: str, result: ir.Type, *operands: Scalar, **attributes: ir.Attribute) -> ir.Value:
-    return ir.Operation.create(name, [result], [operand.value for operand in operands], attributes).result
+    """`result` is an element's type. If any operand is a vector, the op is on vectors."""
+    values = [operand.value for operand in operands]
+    if lanes := next((value.type for value in values if isinstance(value.type, ir.VectorType)), None):
+        values, result = [spread_like(lanes, value) for value in values], shaped_like(lanes, result)
+    return ir.Operation.create(name, [result], values, attributes).result
+
+
+def spread_like(lanes: ir.Type, value: ir.Value) -> ir.Value:
+    type_ = shaped_like(lanes, element_of(value.type))
+    return value if value.type == type_ else vector.broadcast(type_, value)
 
 
 def integer_type(width: int) -> ir.Type:
@@ -29,7 +40,7 @@ def float_type(format: Format) -> ir.Type:
 class Scalar:
     def __init__(self, value: ir.Value) -> None:
         self.value = value
-        self.type = value.type
+        self.type = element_of(value.type)
 
     def __bool__(self) -> bool:
         raise TypeError("this value is known only when the kernel runs: use `select` or `unless`")
@@ -164,4 +175,4 @@ class Float(Scalar):
 
 
 def wrap(value: ir.Value) -> Float | Int:
-    return Float(value) if isinstance(value.type, ir.FloatType) else Int(value)
+    return Float(value) if is_float(value.type) else Int(value)

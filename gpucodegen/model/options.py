@@ -23,6 +23,9 @@ PipelineName = Literal[
     "base",
     "transform_dialect",
     "default",
+    "cpu_mmt4d",
+    "cpu_vectorize",
+    "cpu_scalar",
 ]
 
 
@@ -43,12 +46,20 @@ class Options(BaseModel):
     demote_f64_to_f32: bool = Field(False, description="Whether to compute in f32 what the source has in f64")
     demote_f32_to_f16: bool = Field(False, description="Whether to compute in f16 what the source has in f32")
     fast_math: bool = Field(False, description="Whether f32 math and division may be rougher, and faster")
+    fuse_multiply_add: bool = Field(True, description="Whether a product and a sum may round once, as an FMA")
     parallel_loops_tile_size: PositiveInt | None = Field(
         None, description="Threads in a workgroup; sends every untuned dispatch to parallel_loops"
     )
     parallel_loops_unroll_factor: PositiveInt | None = Field(
         None, description="Iterations for each thread; sends every untuned dispatch to parallel_loops"
     )
+
+    def suited_to(self, target: Target) -> "Options":
+        """Without what only a GPU's pipelines can do. Both a stage and its key see these."""
+        if target.traits.processor == "gpu":
+            return self
+        unset = {"parallel_loops_tile_size": None, "parallel_loops_unroll_factor": None}
+        return self.model_copy(update={"fuse_attention": False, **unset})
 
     def applied_to(self, target: Target) -> Target:
         """The target, with only the shared memory and the matrix units that may be used."""

@@ -1,11 +1,14 @@
 """The facts about a chip that the compiler relies on, as configs/targets/*.yaml state them."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from gpucodegen.errors import UserError
+from gpucodegen.model.host import architecture_of, this_host
 from gpucodegen.model.vendors import VENDORS, Vendor, VendorName
+
+HOST = "host"
 
 BankModel = Literal["nvidia", "cdna", "cdna4", "rdna3"]
 # Families of matrix instructions. With "tf32", those that have such a form may use it if the options allow.
@@ -78,6 +81,23 @@ class Target(BaseModel):
     @property
     def traits(self) -> Vendor:
         return VENDORS[self.vendor]
+
+    def on_this_host(self) -> "Target":
+        """With `chip: host` spelt out. Both a stage and its key see this."""
+        if self.chip != HOST:
+            return self
+        host = this_host()
+        features = ",".join(filter(None, (host.useful_features, self.features)))
+        return self.model_copy(update={"chip": host.chip, "triple": host.triple, "features": features})
+
+    @model_validator(mode="after")
+    def _check_triple(self) -> Self:
+        if self.traits.processor != "cpu":
+            if self.triple or self.chip == HOST:
+                raise ValueError("only a CPU has a `triple`, or `chip: host`")
+        elif self.chip != HOST and architecture_of(self.triple or "") not in ("x86_64", "aarch64"):
+            raise ValueError("give `chip: host`, or a `triple` that starts with x86_64 or aarch64")
+        return self
 
     def require_emulator(self, purpose: str) -> None:
         if not self.traits.is_emulated:

@@ -12,6 +12,8 @@ from gpucodegen.pipelines.attention import BufferedAttention
 from gpucodegen.pipelines.attention_wgmma import HopperAttention
 from gpucodegen.pipelines.base import Base
 from gpucodegen.pipelines.cached_rows import CachedRows
+from gpucodegen.pipelines.cpu_mmt4d import CpuMmt4d
+from gpucodegen.pipelines.cpu_vectorize import CpuScalar, CpuVectorize
 from gpucodegen.pipelines.direct_windows import DirectWindows
 from gpucodegen.pipelines.directed import DIRECTED
 from gpucodegen.pipelines.distribute import Distribute
@@ -53,6 +55,9 @@ STRATEGIES: tuple[Pipeline, ...] = (
     ParallelLoops(),
     Distribute(),
     Base(),
+    CpuMmt4d(),
+    CpuVectorize(),
+    CpuScalar(),
 )
 
 _MOST_MAPPED_LOOPS = 10  # As many as the gpu dialect has mapping attributes for.
@@ -69,8 +74,8 @@ def select(dispatch: Dispatch, target: Target, skipped: Collection[str], tuning:
         return _tuned(_named(tuning.pipeline), dispatch, target, tuning)
     declined: dict[str, str] = {}
     accepting: list[Pipeline] = []
-    for pipeline in STRATEGIES:
-        is_skipped = pipeline.name in skipped and not isinstance(pipeline, Base)
+    for pipeline in (each for each in STRATEGIES if each.processor == target.traits.processor):
+        is_skipped = pipeline.name in skipped and not pipeline.is_last_resort
         skip = Rejection("the options skip it") if is_skipped else None
         outcome = skip or _outcome(pipeline, dispatch, target, Tuning())
         if isinstance(outcome, Rejection):
@@ -111,6 +116,8 @@ def _tuned(
 def _outcome(
     pipeline: Pipeline, dispatch: Dispatch, target: Target, tuning: Tuning
 ) -> LoweringConfig | Rejection:
+    if pipeline.processor != target.traits.processor:
+        return Rejection(f"it is for a {pipeline.processor.upper()}")
     if rejection := pipeline.unsuited_to(dispatch):
         return rejection
     with pipeline.as_tiled(dispatch) as tiled:
@@ -139,7 +146,7 @@ def _fitted(
     pipeline: Pipeline, dispatch: Dispatch, target: Target, tuning: Tuning
 ) -> LoweringConfig | Rejection:
     config = pipeline.configure(dispatch, target, tuning)
-    if isinstance(config, Rejection) or isinstance(pipeline, Base):
+    if isinstance(config, Rejection) or pipeline.is_last_resort:
         return config
     extents = dispatch.row_extents
     if len(extents) != len(config.workgroup_tile):  # The pipeline makes one loop of them.

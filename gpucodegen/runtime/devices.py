@@ -8,8 +8,17 @@ from gpucodegen.errors import UserError
 from gpucodegen.runtime.device import Device
 from gpucodegen.runtime.folder import BuiltFolder
 
+
+def _cpu(folder: BuiltFolder, on: str | None) -> Device[Any]:
+    from gpucodegen.runtime.cpu import CpuDevice
+
+    return CpuDevice(folder, on)
+
+
 # By vendor, for the targets that are never emulated. Each takes the folder and `on`, and may refuse that.
-_DIRECT: dict[str, Callable[[BuiltFolder, str | None], Device[Any]]] = {}
+_DIRECT: dict[str, Callable[[BuiltFolder, str | None], Device[Any]]] = {
+    "cpu": _cpu,
+}
 
 
 def check_choice(on: str | None) -> None:
@@ -41,8 +50,7 @@ def open_device(folder: BuiltFolder, on: str | None = None) -> Device[Any]:
 
 
 def _open_directly(folder: BuiltFolder, on: str | None) -> Device[Any]:
-    machine: Any = folder.plan.get("machine")
-    vendor = machine["vendor"]
+    vendor = folder.plan["machine"]["vendor"]
     if vendor not in _DIRECT:
         raise folder.damaged(f"launch.json names the vendor {vendor!r}, which this gpucodegen cannot run")
     if on == "emulator":

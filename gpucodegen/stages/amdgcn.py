@@ -5,6 +5,4 @@ from gpucodegen.targets.machine import Machine
 
 
 def run(job: Job) -> Files:
-    machine, text = Machine(job.target), job.inputs["kernel.ll"].decode()
-    # llvmlite has no AMD assembler, so the object is compiled afresh rather than made from kernel.s.
-    return {"kernel.s": machine.assembly(text), "kernel.o": machine.object_code(text)}
+    return Machine(job.target).assembly_and_object(job.inputs["kernel.ll"].decode())

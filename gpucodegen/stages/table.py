@@ -67,7 +67,13 @@ COMMON = (
     ),
 )
 _LLVM = (
-    Stage("llvm", ("6-address.mlir",), ("7-llvm.mlir",), uses_target=True, options=("fast_math",)),
+    Stage(
+        "llvm",
+        ("6-address.mlir",),
+        ("7-llvm.mlir",),
+        uses_target=True,
+        options=("fast_math", "fuse_multiply_add"),
+    ),
     Stage("optimize", ("7-llvm.mlir",), ("kernel.ll",), uses_target=True),
 )
 
@@ -79,6 +85,12 @@ STAGES: dict[str, tuple[Stage, ...]] = {
         Stage("ptx", ("kernel.ll",), ("kernel.ptx",), uses_target=True),
         Stage("cubin", ("kernel.ptx",), ("kernel.cubin", "ptxas.log"), uses_target=True, program="ptxas"),
         Stage("launch", ("7-llvm.mlir", "ptxas.log"), (HEADER, LAUNCH), uses_target=True),
+    ),
+    "cpu": (
+        *COMMON,
+        *_LLVM,
+        Stage("native", ("kernel.ll",), ("kernel.s", "kernel.o"), uses_target=True),
+        Stage("launch", ("7-llvm.mlir", "kernel.o"), (HEADER, LAUNCH), uses_target=True),
     ),
     "amd": (
         *COMMON,

@@ -1,15 +1,17 @@
 """What the llvm stage asks of a vendor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from mlir import ir
 
 from gpucodegen.model.target import Target
+from gpucodegen.model.vendors import VendorName
 from gpucodegen.targets.amd.lowering import AmdLowering
+from gpucodegen.targets.cpu.lowering import CpuLowering
 from gpucodegen.targets.nvidia.lowering import NvidiaLowering
 
-GLOBAL_SPACE = 1  # Both back ends number it so.
+GLOBAL_SPACE = 1  # Both GPUs' back ends number it so, and to a CPU's it is plain memory.
 
 
 class Lowering(Protocol):
@@ -36,5 +38,12 @@ class Lowering(Protocol):
         """`value` as the lane whose number differs from ours by `mask` holds it."""
 
 
+_LOWERINGS: dict[VendorName, Callable[[Target], Lowering]] = {
+    "nvidia": lambda _: NvidiaLowering(),
+    "amd": AmdLowering,
+    "cpu": CpuLowering,
+}
+
+
 def lowering_for(target: Target) -> Lowering:
-    return NvidiaLowering() if target.vendor == "nvidia" else AmdLowering(target)
+    return _LOWERINGS[target.vendor](target)

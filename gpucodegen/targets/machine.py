@@ -6,6 +6,7 @@ from functools import cache
 
 import llvmlite.binding as llvm
 
+from gpucodegen.model.stage import Files
 from gpucodegen.model.target import Target
 
 TRIPLES = {"nvidia": "nvptx64-nvidia-cuda", "amd": "amdgcn-amd-amdhsa"}
@@ -30,9 +31,11 @@ class Machine:
 
     def __init__(self, target: Target) -> None:
         _start_llvm()
-        self._triple = TRIPLES[target.vendor]
+        self._triple = target.triple or TRIPLES[target.vendor]
+        # A CPU's name would bring features that its target does not list, and that no one would check.
+        chip = "" if target.triple else target.chip
         self._machine = llvm.Target.from_triple(self._triple).create_target_machine(
-            cpu=target.chip, features=target.features, opt=3, reloc="pic", codemodel="default"
+            cpu=chip, features=target.features, opt=3, reloc="pic", codemodel="default"
         )
 
     @contextmanager
@@ -56,6 +59,10 @@ class Machine:
     def object_code(self, text: str) -> bytes:
         with self._parsed(text) as module:
             return bytes(self._machine.emit_object(module))
+
+    def assembly_and_object(self, text: str) -> Files:
+        """llvmlite has no assembler, so the object is compiled afresh rather than made from kernel.s."""
+        return {"kernel.s": self.assembly(text), "kernel.o": self.object_code(text)}
 
     @contextmanager
     def _parsed(self, text: str) -> Iterator[llvm.ModuleRef]:

@@ -86,6 +86,24 @@ rule hsaco:
         build.run("hsaco", wildcards)
 
 
+rule native:
+    """CPU: generate assembly and an object file."""
+    input:
+        build.file("kernel.ll"),
+        build.key("native"),
+    output:
+        build.file("kernel.s"),
+        build.file("kernel.o"),
+    log:
+        build.log("native"),
+    wildcard_constraints:
+        target=build.targets("cpu"),
+    group:
+        "kernels"
+    run:
+        build.run("native", wildcards)
+
+
 rule launch:
     """Say how to call the binary, in JSON and in C, and what each dispatch uses."""
     input:

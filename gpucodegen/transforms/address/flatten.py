@@ -22,6 +22,10 @@ ACCESSES = (
     "nvgpu.ldmatrix",
     "memref.store",
     "vector.store",
+    "vector.maskedload",
+    "vector.maskedstore",
+    "vector.gather",
+    "vector.scatter",
     "nvgpu.device_async_copy",
 )
 

@@ -14,9 +14,9 @@ from gpucodegen.transforms.llvm.accesses import (
     COPY,
     LOADS,
     STORES,
-    element_pointer,
-    stored_type,
 )
+from gpucodegen.transforms.llvm.masked import MASKED
+from gpucodegen.transforms.llvm.pointers import element_pointer, stored_type
 
 ALIGNMENT = 16  # Of every buffer, in bytes.
 _AS_POINTER = "builtin.unrealized_conversion_cast"  # For a routine.
@@ -88,7 +88,7 @@ def _require_plain_accesses(buffer: ir.Value) -> None:
     """A pointer has no shape, so it can stand in for a memref only in one-index loads and stores."""
     for user in users(buffer):
         if (
-            name_of(user) not in {*LOADS, *STORES, BUFFER_LOAD, COPY, ADDRESS, _AS_POINTER}
+            name_of(user) not in {*LOADS, *STORES, *MASKED, BUFFER_LOAD, COPY, ADDRESS, _AS_POINTER}
             or buffer.type.rank != 1
         ):
             raise error_at(user, f"cannot lower {name_of(user)} on {buffer.type} to LLVM")

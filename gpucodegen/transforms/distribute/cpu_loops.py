@@ -1,0 +1,35 @@
+"""A CPU's workgroup has one thread, which takes the parts of its tile in turn."""
+
+from mlir import ir
+
+from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.ir.build import before
+from gpucodegen.ir.index_reader import IndexReader
+from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.loops import rebind, with_carried
+from gpucodegen.ir.module import run_passes
+from gpucodegen.ir.types import is_index
+from gpucodegen.ir.walk import ops_in, replace
+from gpucodegen.model.target import Target
+from gpucodegen.symbolic.division import ceildiv
+from gpucodegen.symbolic.index import ONE, ZERO
+
+
+def to_serial_loops(dispatch: Dispatch, _: Target) -> None:
+    """Loop over the parts of a tile, counting from zero by one, which shows where each part starts."""
+    run_passes(dispatch.function, "scf-forall-to-for")
+    write = IndexWriter()
+    for old in ops_in(dispatch.function, "scf.for"):
+        read = IndexReader(dispatch.function)
+        start, end, step = map(read, list(old.operands)[:3]) if _counts_indices(old) else (ZERO, ZERO, ONE)
+        if step.constant not in (None, 1):
+            with before(old):
+                loop = with_carried(old, old.initArgs, write.all([ZERO, ceildiv(end - start, step), ONE]))
+            with before(loop.body.operations[0]):
+                position = write(start + read(loop.induction_variable) * step)
+            rebind([old.induction_variable, *old.inner_iter_args], [position, *loop.inner_iter_args])
+            replace(old, *loop.results)
+
+
+def _counts_indices(loop: ir.OpView) -> bool:
+    return is_index(loop.step.type)

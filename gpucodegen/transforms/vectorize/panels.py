@@ -1,0 +1,112 @@
+"""Vectorising packed products: the ops that pack and unpack, and linalg.mmt4d as a block of registers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mlir import ir
+from mlir.dialects import scf, tensor, vector
+
+from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.ir import attributes
+from gpucodegen.ir.build import before, constant, index_constant, multiplied_and_added
+from gpucodegen.ir.cleanup import erase_unused
+from gpucodegen.ir.generic import Generic
+from gpucodegen.ir.index_reader import IndexReader
+from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.loops import rebind
+from gpucodegen.ir.module import run_passes
+from gpucodegen.ir.types import element_of, vector_of
+from gpucodegen.ir.walk import ops_in
+from gpucodegen.symbolic.index import ONE, ZERO
+from gpucodegen.transforms.vectorize import transfers
+from gpucodegen.transforms.vectorize.body import BodyVectorizer
+from gpucodegen.transforms.vectorize.space import Space, Spread
+
+_K, _ROW = 1, 2  # Dimensions of a packed operand.
+
+
+def panels_to_vectors(dispatch: Dispatch) -> None:
+    read, ops = IndexReader(dispatch.function), ops_in(dispatch.function, "linalg.generic", "linalg.mmt4d")
+    for op in ops:
+        with before(op):
+            is_product = op.operation.name == "linalg.mmt4d"
+            rebind(op.results, [_multiplied(op, read)] if is_product else _filled(Generic(op), read))
+    for op in reversed(ops):  # Last, because `read` remembers values.
+        op.operation.erase()
+    erase_unused(dispatch.function)
+    run_passes(dispatch.function, "cse")
+
+
+def _multiplied(op: ir.OpView, read: IndexReader) -> ir.Value:
+    """Each row of sums stays in registers, and takes a row of the right times an element of the left."""
+    left, right, sums = op.operands
+    *_, rows, columns = sums.type.shape
+    type_, zero = vector_of([columns], element_of(sums.type)), index_constant(0)
+    places = [[zero, zero, index_constant(row), zero] for row in range(rows)]
+    bounds = IndexWriter().all([ZERO, read.shape(left)[_K], ONE])
+    loop = scf.ForOp(*bounds, [_read(sums, place, 3, type_) for place in places])
+    with ir.InsertionPoint(loop.body):
+        k = loop.induction_variable
+        across = _read(right, [zero, k, zero, zero], _ROW, type_)
+        down = (vector.broadcast(type_, tensor.extract(left, [zero, k, *at[_ROW:]])) for at in places)
+        pairs = zip(down, loop.inner_iter_args, strict=True)
+        scf.yield_([multiplied_and_added([factor, across], total) for factor, total in pairs])
+    for place, total in zip(places, loop.results, strict=True):
+        sums = _written(total, sums, place, 3)
+    return sums
+
+
+@dataclass(frozen=True)
+class _OneRow(Space):
+    row: int = 0
+
+    def position(self, loop: int) -> Spread:
+        return Spread(index_constant(self.row), ()) if loop == _ROW else super().position(loop)
+
+
+def _filled(op: Generic, read: IndexReader) -> list[ir.Value]:
+    tile, along = attributes.get(op.op, attributes.TILE), attributes.get(op.op, attributes.ALONG)
+    extents = op.extents(read)
+
+    def values(space: Space) -> list[ir.Value]:
+        body = BodyVectorizer(space, read, {})
+        body.run(list(op.body.operations)[:-1])
+        return [space.along(body[value], space.order) for value in op.yielded]
+
+    if all(size == 1 for dim, size in enumerate(tile) if dim != along):
+        space = Space(tile, extents, (along,))
+        pairs = zip(values(space), op.outputs, strict=True)
+        return [transfers.write(Spread(value, space.order), out, space) for value, out in pairs]
+
+    order = (_K,) if tile[_K] > 1 else ()
+    rows = [values(_OneRow(tile, extents, order, row))[0] for row in range(tile[_ROW])]
+    packed, zero = op.outputs[0].value, index_constant(0)
+    for k, column in enumerate(_transposed(rows)):
+        packed = _written(column, packed, [zero, index_constant(k), zero, zero], _ROW)
+    return [packed]
+
+
+def _transposed(rows: Sequence[ir.Value]) -> list[ir.Value]:
+    """Each round zips the first half of the rows with the second, which takes a shuffle for each register."""
+    count, (length,) = len(rows), rows[0].type.shape
+    zipped = [lane + side * length for lane in range(length) for side in (0, 1)]
+    for _ in range(count.bit_length() - 1):
+        pairs = zip(rows[: count // 2], rows[count // 2 :], strict=True)
+        rows = [vector.shuffle(*pair, half) for pair in pairs for half in (zipped[:length], zipped[length:])]
+    while length < count:
+        pairs = zip(rows[::2], rows[1::2], strict=True)
+        rows, length = [vector.shuffle(*pair, list(range(2 * length))) for pair in pairs], 2 * length
+    starts = range(0, length, count)
+    return [vector.shuffle(row, row, list(range(start, start + count))) for row in rows for start in starts]
+
+
+def _read(source: ir.Value, point: Sequence[ir.Value], dim: int, type_: ir.Type) -> ir.Value:
+    return vector.transfer_read(type_, source, point, _along(dim), constant(element_of(type_), 0), [True])
+
+
+def _written(value: ir.Value, whole: ir.Value, point: Sequence[ir.Value], dim: int) -> ir.Value:
+    return vector.TransferWriteOp(whole.type, value, whole, point, _along(dim), [True]).result
+
+
+def _along(dim: int) -> ir.AffineMap:
+    return ir.AffineMap.get(4, 0, [ir.AffineDimExpr.get(dim)])
