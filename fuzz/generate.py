@@ -62,7 +62,7 @@ _LONG_SIZES = (
     16_384,
     33_000,
     40_960,
-)  # Such a sum is split among workgroups.
+)  # A sum over these is split.
 
 
 def generate(seed: int, longest: int | None = None) -> Program:
