@@ -23,9 +23,12 @@ def listings_of(folder: Path) -> list[dict[str, Any]]:
     source_lines, listings, before = _source_lines(folder), [], None
     for name in listings_in(folder):
         try:
-            lines = read_listing(folder, name).removesuffix("\n").split("\n")
+            text = re.sub(r"\r\n?", "\n", read_listing(folder, name))
         except UserError:  # There is no disassembler.
             continue
+        if "\0" in text:  # A source in bytecode.
+            continue
+        lines = text.removesuffix("\n").split("\n")
         listing: dict[str, Any] = {"name": name, "left_out": max(len(lines) - _MOST_LINES, 0)}
         del lines[_MOST_LINES:]
         if name == SOURCE:
