@@ -176,6 +176,25 @@ def test_a_while_loop_that_counts_is_counted_by_the_host():
     assert not steps(kernel, "read")
 
 
+def test_one_value_may_be_carried_in_two_places():
+    source = function(
+        "%x: !t, %w: !t",
+        "!t",
+        """%r:2 = scf.while (%a = %w, %b = %x, %n = %c0) : (!t, !t, index) -> (!t, index) {
+          %sum = linalg.matmul ins(%b, %w : !t, !t) outs(%a : !t) -> !t
+          %goes_on = arith.cmpi ne, %n, %c1 : index
+          scf.condition(%goes_on) %sum, %n : !t, index
+        } do {
+        ^bb0(%c: !t, %m: index):
+          %next = arith.addi %m, %c1 : index
+          scf.yield %c, %c, %next : !t, !t, index
+        }
+        return %r#0 : !t""",
+    )
+    x, w = random((8, 8), "f32"), random((8, 8), "f32", 1)
+    verified(source, "sm_90").check([x, w], (x @ w + w) @ w + (x @ w + w))
+
+
 BRANCH = function(
     "%which: i1, %x: !t, %ok: i1",
     "!t, f32",

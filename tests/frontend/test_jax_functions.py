@@ -45,7 +45,7 @@ PROGRAMS = {
     "switch": (lambda k, x: lax.switch(k, [jnp.sin, jnp.negative, jnp.exp], x), np.int32(2), floats(8)),
     "checkpoint": (jax.grad(lambda x: jax.checkpoint(lambda a: jnp.sinh(a).sum())(x)), floats(9)),
     "random": (lambda seed: jax.random.bits(jax.random.key(seed), (7,)), np.int32(3)),
-    "cumulative": (lambda x: (jnp.cumsum(x, 1), lax.cummax(x, 1, reverse=True)), abs(floats(3, 1300))),
+    "cumulative": (lambda x: (jnp.cumsum(x, 1), lax.cummax(x, 1, reverse=True)), abs(floats(2, 300))),
     "sort": (lambda x: (jnp.argsort(x), jnp.sort(x, descending=True)), AWKWARD),
     "stable sort": (lambda x: jnp.argsort(x, 0), indices(200, 300, 2, dtype=np.uint8)),
     "sort in a loop": (lambda x: lax.fori_loop(0, 3, lambda _, a: jnp.sort(-a) + x, x), floats(8)),

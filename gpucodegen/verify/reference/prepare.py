@@ -109,6 +109,11 @@ def prepare(
 
 def separate_writes(entry: ir.Operation) -> None:
     """Make every copy an op, which can be limited to a tile. Those that bufferization adds cannot."""
+    for loop in ops.nested(entry, "scf.while"):  # Upstream lets the values that it carries share a buffer.
+        for op in (loop, *(ops.ops_of(region.blocks[0])[-1] for region in loop.regions)):
+            with ir.InsertionPoint(op):
+                for position, value in enumerate(op.operands):
+                    op.operands[position] = copied(value) if ops.is_tensor(value) else value
     for op in ops.ops_of(ops.body_of(entry)):
         with ir.InsertionPoint(op):
             if op.name == "tensor.extract_slice":  # Reshaping a strided view would copy it.
