@@ -89,7 +89,7 @@ def _ours(kernel: Kernel, arrays: list[Array]) -> Iterator[Contender]:
         program = gpucodegen.load(folder)
     call = program.prepare(*arrays)
     yield OURS, call.launch, lambda: call.results()[0]
-    yield f"{OURS}, copies", lambda: program(*arrays), lambda: program(*arrays)
+    yield f"{OURS}, a call", lambda: program(*arrays), lambda: program(*arrays)
 
 
 def _iree(kernel: Kernel, arrays: list[Array], device: Any) -> Iterator[Contender]:

@@ -18,26 +18,22 @@ from gpucodegen.runtime.folder import BuiltFolder
 
 THREADS = "GPUCODEGEN_THREADS"
 
+_KERNELS_ALIGNMENT = 16  # What a kernel takes for granted of each buffer.
 _Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
 
 
 class CpuBuffer:
-    def __init__(self, name: str, size: int) -> None:
-        try:
-            room = np.empty(size + BUFFER_ALIGNMENT, np.uint8)
-        except (MemoryError, ValueError):
-            raise UserError(f"there is no room for the {size:,} bytes of {name}") from None
-        start = -room.ctypes.data % BUFFER_ALIGNMENT
-        self.size, self.address, self._bytes = size, room.ctypes.data + start, room[start : start + size]
+    def __init__(self, data: Bytes) -> None:
+        self.data, self.size, self.address = data, data.size, data.ctypes.data
 
     def write(self, data: Bytes) -> None:
-        self._bytes[: data.size] = data
+        self.data[: data.size] = data
 
     def read(self, size: int) -> Bytes:
-        return self._bytes[:size].copy()
+        return self.data[:size].copy()
 
     def copy_from(self, source: "CpuBuffer", offset: int, size: int) -> None:
-        self._bytes[offset : offset + size] = source._bytes[:size]
+        self.data[offset : offset + size] = source.data[:size]
 
 
 class CpuDevice:
@@ -48,7 +44,17 @@ class CpuDevice:
         self._library = linked(folder)
 
     def allocate(self, name: str, size: int) -> CpuBuffer:
-        return CpuBuffer(name, size)
+        try:
+            room = np.empty(size + BUFFER_ALIGNMENT, np.uint8)
+        except (MemoryError, ValueError):
+            raise UserError(f"there is no room for the {size:,} bytes of {name}") from None
+        return CpuBuffer(room[-room.ctypes.data % BUFFER_ALIGNMENT :][:size])
+
+    def borrow(self, data: Bytes) -> CpuBuffer | None:
+        return None if data.ctypes.data % _KERNELS_ALIGNMENT else CpuBuffer(data)
+
+    def lend(self, buffer: CpuBuffer, size: int) -> Bytes:
+        return buffer.data[:size]
 
     def bind(
         self, dispatch: Dispatch, grid: Dim3, buffers: Sequence[CpuBuffer], sizes: Sequence[int]
@@ -72,7 +78,9 @@ class _Launch:
         self._device, self._entry, self._workgroups, self._buffers = device, entry, workgroups, buffers
         words = [*(buffer.address for buffer in buffers), *sizes]
         self._parameters = (ctypes.c_int64 * len(words))(*words)
-        self._scratch = [CpuBuffer("scratch", scratch_bytes) for _ in range(min(device.threads, workgroups))]
+        self._scratch = [
+            device.allocate("scratch", scratch_bytes) for _ in range(min(device.threads, workgroups))
+        ]
 
     def __call__(self) -> None:
         taken = ctypes.c_int64(0)

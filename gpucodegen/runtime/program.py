@@ -1,5 +1,6 @@
 """A built folder on a device, as something to call."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from gpucodegen.errors import UserError
 from gpucodegen.model.plan import Function
 from gpucodegen.runtime import dlpack
+from gpucodegen.runtime.borrowing_call import BorrowingCall, SharesMemory
 from gpucodegen.runtime.call import PreparedCall, upload
 from gpucodegen.runtime.device import Buffer, Device
 from gpucodegen.runtime.folder import BuiltFolder
@@ -38,13 +40,16 @@ class Program:
 
     def __call__(self, *arguments: object) -> Any:
         """Return the function's one result, or a tuple if it has any other number."""
-        call = self.prepare(*arguments)
+        call = self._call(BorrowingCall if isinstance(self.device, SharesMemory) else PreparedCall, arguments)
         call.launch()
         results = call.results()
         return results[0] if len(results) == 1 else results
 
     def prepare(self, *arguments: object) -> PreparedCall:
         """Check and place the arguments once, for a call that can be launched many times."""
+        return self._call(PreparedCall, arguments)
+
+    def _call(self, on_the_host: type[PreparedCall], arguments: Sequence[object]) -> PreparedCall:
         function = self.function
         for constant in function["constants"]:
             if (name := constant["buffer"]) not in self._constants:
@@ -53,7 +58,7 @@ class Program:
                 self._constants[name].read(0)  # Waits, so that a call on any stream may use it.
         if isinstance(self.device, GpuDevice) and any(map(dlpack.device_of, arguments)):
             return ResidentCall(self.folder, function, self.device, arguments, self._constants)
-        return PreparedCall(self.folder, function, self.device, arguments, self._constants)
+        return on_the_host(self.folder, function, self.device, arguments, self._constants)
 
     def _find(self, name: str) -> Function:
         names = self.functions
