@@ -88,6 +88,9 @@ def normalize(module: ir.Module) -> None:
                 run_passes(top, "lower-affine", "inline", "symbol-dce")
         if any(name_of(op).startswith("tosa.") for op in ops_in(top)):
             run_passes(top, *_TOSA_TO_LINALG)
+        for op in ops_in(top, "linalg.softmax"):  # Upstream's decomposition takes its two types to be one.
+            with before(op):
+                op.operands[0] = cast_to(op.operands[0], op.operands[1].type)
         for op in ops_in(top, *_DECOMPOSITIONS):
             schedule.apply(top, _DECOMPOSITIONS[name_of(op)], op=op)
         run_passes(top, "convert-elementwise-to-linalg", "canonicalize", "cse")

@@ -158,6 +158,8 @@ class Dispatch(TypedDict):
     winograd_type: NotRequired[str]  # It is a step of a Winograd convolution, whose factors have this type.
     fallback: NotRequired[str]  # Why a large dispatch is in scalar code.
     tensor_maps: NotRequired[list[TensorMap]]
+    writes: NotRequired[list[int]]  # Vulkan: the positions of the buffers that it stores to.
+    subgroup_size: NotRequired[int]  # Vulkan: the least that a device may have.
 
 
 class Machine(TypedDict):
@@ -166,6 +168,7 @@ class Machine(TypedDict):
     vendor: str
     triple: NotRequired[str]
     features: str
+    sha256: NotRequired[str]  # Of kernel.o, which runs inside the calling process.
 
 
 class LaunchPlan(TypedDict):

@@ -1,5 +1,6 @@
 """Write launch.json, and the same as a C header: import's plan, and what each dispatch turned out to need."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -31,6 +32,8 @@ def run(job: Job) -> Files:
         usage = read(job.inputs[report].decode())
     lowered = job.inputs[max(name for name in job.inputs if name[0].isdigit())]  # The last stage's file.
     plan = launch_plan(lowered, job.target, usage)
+    if "machine" in plan and "kernel.o" in job.inputs:
+        plan["machine"]["sha256"] = hashlib.sha256(job.inputs["kernel.o"]).hexdigest()
     return {
         "kernel.h": header_of(plan, job.target.vendor).encode(),
         "launch.json": f"{_readable_json(plan)}\n".encode(),
@@ -90,6 +93,10 @@ def _describe(kernel: ir.OpView, usage: Usage, target: Target) -> Dispatch:
         dispatch["fallback"] = f"{missed} declined, as {config['declined'][missed]}"
     if "tensor_maps" in launch:
         dispatch["tensor_maps"] = launch["tensor_maps"]
+    if "writes" in launch:
+        dispatch["writes"] = launch["writes"]
+    if "subgroup_size" in launch:
+        dispatch["subgroup_size"] = launch["subgroup_size"]
     return dispatch
 
 

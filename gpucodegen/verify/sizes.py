@@ -21,6 +21,8 @@ _LONGEST_SIDE = 300  # Over two tiles of a matrix product.
 _LONGEST_VECTOR = 6000
 _SIZE_AS_ARGUMENT = 40  # Several may be the dimensions of one tensor.
 _MULTIPLES = (8, 1, 16, 64, 128, 1024)
+_LONG_ROWS = (3000, 12_000, 90_000, 400_000)  # Between the limits of a reduction's variants.
+_FEW_ROWS = 2
 
 
 def dispatches_in(steps: Sequence[Step]) -> set[str]:
@@ -68,13 +70,15 @@ def _typical_sizes(function: Function) -> Sizes:
 
 
 def _candidates(typical: Sizes, choices: random.Random) -> Iterator[Sizes]:
-    """First multiples of eight, then odd sizes, and then mixtures of all kinds. Few fill a whole tile."""
+    """Multiples of eight, odd sizes and long rows, then mixtures of all kinds. Few fill a whole tile."""
 
     def near(size: int, multiple: int) -> int:
         return (choices.randint(size * 2 // 3, size) // multiple | 1) * multiple
 
     for multiple in _MULTIPLES[:-1]:
         yield {name: near(size, multiple) for name, size in typical.items()}
+    for length, multiple, special in product(_LONG_ROWS, _MULTIPLES[:2], typical):
+        yield dict.fromkeys(typical, _FEW_ROWS) | {special: near(length, multiple)}
     for _ in range(_TRIES):
         special = choices.choice(list(typical))
         sizes = {name: near(size, choices.choice(_MULTIPLES[:3])) for name, size in typical.items()}

@@ -98,6 +98,9 @@ def prepare(
     tables = pass_tables(entry)
     replace_unlowered(entry)
     ops.run_passes(root, "convert-elementwise-to-linalg", "canonicalize")
+    for op in ops.nested(entry, "linalg.softmax"):  # Upstream's decomposition takes its two types to be one.
+        with ir.InsertionPoint(op):
+            op.operands[0] = ops.make("tensor.cast", [op.operands[0]], op.operands[1].type)
     schedule = ir.Module.parse(_ALIASES + _DECOMPOSE)
     interpreter.apply_named_sequence(entry, schedule.body.operations[0], schedule)
     ops.run_passes(root, "canonicalize", "cse", "linalg-generalize-named-ops")
