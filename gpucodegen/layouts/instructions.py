@@ -137,6 +137,14 @@ def _wmma(operands: tuple[str, ...], total: str) -> MatrixInstruction:
     return MatrixInstruction(f"wmma_m16n16k16_{total}", "wmma", operands, total, (16, 16, 16), c, None)
 
 
+def _cooperative(lanes: int) -> MatrixInstruction:
+    """As for WMMA, the layout only counts a lane's share."""
+    share = 16 * 16 // lanes
+    c = _layout([Digit(share, N)], [Digit(16 // share, N, share), Digit(16, M)])
+    name = f"cooperative_16x16x16_f32_by_{lanes}"
+    return MatrixInstruction(name, "cooperative_matrix", ("f16",), "f32", (16, 16, 16), c, None)
+
+
 def _mfma(
     size: int, k: int, operands: tuple[str, ...], total: str, unit: str = "mfma", issues: int = 2
 ) -> MatrixInstruction:
@@ -196,7 +204,12 @@ INSTRUCTIONS = {
         _mfma(16, 32, _OCP_FP8, "f32", "mfma_cdna4"),
         _wmma_rdna3(_HALVES, "f32"),
         _wmma_rdna3(("i8",), "i32"),
+        _cooperative(32),
+        _cooperative(64),
+        _fma(1),
+        _fma(2),
         _fma(4),
         _fma(8),
+        _fma(16),
     )
 }

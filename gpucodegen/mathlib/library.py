@@ -9,7 +9,7 @@ from mlir.dialects import func, llvm
 
 from gpucodegen.ir.attributes import to_attribute
 from gpucodegen.mathlib.values import Scalar, wrap
-from gpucodegen.model.vendors import VendorName
+from gpucodegen.model.vendors import VENDORS, VendorName
 
 Formula = Callable[..., Scalar | tuple[Scalar, ...]]
 
@@ -28,6 +28,8 @@ class Library:
 
     def call_out_of_line(self, name: str, formula: Formula, arguments: Sequence[ir.Value]) -> list[ir.Value]:
         """For code that is long and rarely runs."""
+        if not VENDORS[self.vendor].uses_llvm:
+            return self.call(name, formula, arguments)
         symbol = self._define_once(name, formula, arguments, _define_out_of_line)
         types = self._result_types[symbol]
         callee = ir.FlatSymbolRefAttr.get(symbol)

@@ -11,6 +11,7 @@ Processor = Literal["gpu", "cpu"]
 class Vendor:
     processor: Processor = "gpu"  # Which pipelines it tries.
     is_emulated: bool = False  # Otherwise its own device runs the binary, wherever a GPU's is emulated.
+    uses_llvm: bool = True  # Its last .mlir file is in the llvm dialect.
     takes_routines: bool = False  # Those that the source gives in LLVM IR.
     has_unaligned_loads: bool = False  # A vector needs only the alignment of its elements.
     has_buffer_loads: bool = False  # They give zeros beyond the end.
@@ -21,5 +22,5 @@ VENDORS: dict[VendorName, Vendor] = {
     "nvidia": Vendor(is_emulated=True, takes_routines=True, shared_memory_is_dynamic=True),
     "amd": Vendor(is_emulated=True, takes_routines=True, has_unaligned_loads=True, has_buffer_loads=True),
     "cpu": Vendor(processor="cpu", has_unaligned_loads=True, shared_memory_is_dynamic=True),
-    "vulkan": Vendor(),
+    "vulkan": Vendor(uses_llvm=False),
 }

@@ -1,4 +1,4 @@
-"""NVIDIA's tensor cores through the WMMA interface, whose fragments have no documented layout."""
+"""Matrix units whose fragments have no documented layout: WMMA, and Vulkan's cooperative matrices."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ _TOTAL_BYTES = 4
 
 class MatmulWmma(BufferedPipeline):
     name = "matmul_wmma"
-    units = ("wmma",)
+    units = ("wmma", "cooperative_matrix")
 
     distribute = (map_to_workgroups, sum_into_shared_memory, load_ahead, distribute_vectors, insert_barriers)
 

@@ -147,7 +147,7 @@ def instruction_for(
         if instruction.unit in present
         and instruction.takes(operand, total)
         and (not instruction.is_tf32 or "tf32" in target.matrix_units)
-        and (instruction.unit != "fma" or instruction.lanes == target.warp_size)
+        and (instruction.unit not in ("fma", "cooperative_matrix") or instruction.lanes == target.warp_size)
     }
     if not fitting:
         return Rejection(f"it has no instruction that multiplies {operand} into {total}")

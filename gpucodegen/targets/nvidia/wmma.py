@@ -10,7 +10,6 @@ from gpucodegen.ir.module import load_dialects
 from gpucodegen.ir.types import integer, vector_of
 
 SHAPE = (16, 16, 16)
-LANES = 32
 
 
 def load(side: int, pointer: ir.Value, stride: int, element: ir.Type, is_k_first: bool) -> list[ir.Value]:

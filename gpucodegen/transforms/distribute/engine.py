@@ -14,6 +14,7 @@ from gpucodegen.ir.index_writer import IndexWriter, when
 from gpucodegen.ir.loops import set_yielded, with_carried
 from gpucodegen.ir.types import element_of, is_shared, vector_of
 from gpucodegen.ir.walk import body_of, clone, name_of, terminator
+from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.layouts.layout import Layout
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less
@@ -22,6 +23,7 @@ from gpucodegen.symbolic.index import ONE
 from gpucodegen.transforms.distribute import stores
 from gpucodegen.transforms.distribute.anchors import Layouts
 from gpucodegen.transforms.distribute.contract import contract
+from gpucodegen.transforms.distribute.cooperative import cooperative_contract, store_cooperatively
 from gpucodegen.transforms.distribute.fragments import fragment_contract, store_fragments
 from gpucodegen.transforms.distribute.operands import instruction_of
 from gpucodegen.transforms.distribute.pieces import Piece, pack, unpack
@@ -32,7 +34,9 @@ from gpucodegen.transforms.distribute.warpgroup_contract import warpgroup_contra
 _CONTRACTIONS = {
     "wgmma": warpgroup_contract,
     "wmma": fragment_contract,
+    "cooperative_matrix": cooperative_contract,
 }  # These read shared memory themselves.
+_OPAQUE_STORES = {"wmma": store_fragments, "cooperative_matrix": store_cooperatively}
 
 
 def distribute_vectors(dispatch: Dispatch, target: Target) -> None:
@@ -97,7 +101,7 @@ class _Engine:
         if attributes.ASYNC in op.attributes:
             return stores.copy_async
         if attributes.FRAGMENTS in op.attributes:
-            return store_fragments
+            return _OPAQUE_STORES[INSTRUCTIONS[str(self._tiles.dispatch.config.instruction)].unit]
         is_staged = self._tiles.dispatch.config.epilogue != "direct" and not is_shared(op.base.type)
         return (
             stores.store_through_slabs

@@ -14,6 +14,7 @@ from gpucodegen.layouts.instructions import MatrixInstruction
 from gpucodegen.layouts.layout import Layout
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.index import Index
+from gpucodegen.symbolic.shapes import Point
 from gpucodegen.targets.nvidia import wmma
 from gpucodegen.transforms.distribute.operands import is_k_first
 from gpucodegen.transforms.distribute.pieces import Element, Piece
@@ -38,33 +39,45 @@ def sum_into_shared_memory(dispatch: Dispatch, _: Target) -> None:
     summing.result.replace_all_uses_except(total, write.operation)
 
 
+def corners_of(layout: Layout, tiles: Tiles) -> list[Point]:
+    """Of each fragment of the results that the thread's warp holds."""
+    top, left = layout.group_origin(tiles.thread, tiles.target.warp_size)
+    return [(top + row, left + column) for row, column in layout.offsets()[:: layout.run]]
+
+
+def steps_of(op: ir.OpView, instruction: MatrixInstruction) -> range:
+    return range(0, op.lhs.type.shape[0 if is_k_first(op, 0) else 1], instruction.shape[-1])
+
+
+def fragment_place(op: ir.OpView, side: int, start: Index, k: int, tiles: Tiles) -> tuple[ir.Value, Point]:
+    """The buffer of an operand, and where in it the fragment from that row or column and that k begins."""
+    point = (start, Index.of(k))[:: -1 if is_k_first(op, side) else 1]
+    memory, (located,), _ = tiles.sites(producer(op.operands[side]), (point,))
+    return memory.base, located
+
+
 def fragment_contract(
     op: ir.OpView, instruction: MatrixInstruction, layout: Layout, tiles: Tiles
 ) -> list[Piece]:
-    origin, element = layout.group_origin(tiles.thread, instruction.lanes), element_of(op.lhs.type)
+    corners, element = corners_of(layout, tiles), element_of(op.lhs.type)
     k_first = [is_k_first(op, side) for side in (0, 1)]
 
     @cache
-    def fragment(side: int, offset: int, k: int) -> list[ir.Value]:
-        point = (origin[side] + offset, Index.of(k))
-        memory, (located,), _ = tiles.sites(
-            producer(op.operands[side]), (point[:: -1 if k_first[side] else 1],)
-        )
-        pointer = pointer_to(memory.base, located, tiles.read)
-        return wmma.load(side, pointer, memory.base.type.shape[-1], element, k_first[side])
+    def fragment(side: int, start: Index, k: int) -> list[ir.Value]:
+        buffer, point = fragment_place(op, side, start, k, tiles)
+        pointer = pointer_to(buffer, point, tiles.read)
+        return wmma.load(side, pointer, buffer.type.shape[-1], element, k_first[side])
 
     totals = [[each.scalar() for each in piece] for piece in tiles.pieces(op.acc, layout)]
-    for k in range(0, op.lhs.type.shape[0 if k_first[0] else 1], instruction.shape[-1]):
+    for k in steps_of(op, instruction):
         totals = [
             wmma.multiply_add(fragment(0, row, k), fragment(1, column, k), total, element, k_first)
-            for (row, column), total in zip(layout.offsets()[:: layout.run], totals, strict=True)
+            for (row, column), total in zip(corners, totals, strict=True)
         ]
     return [tuple(map(Element, total)) for total in totals]
 
 
 def store_fragments(op: ir.OpView, layout: Layout, tiles: Tiles) -> None:
-    top, left = layout.group_origin(tiles.thread, wmma.LANES)
-    pieces = tiles.pieces(op.valueToStore, layout)
-    for (row, column), piece in zip(layout.offsets()[:: layout.run], pieces, strict=True):
-        pointer = pointer_to(op.base, (top + row, left + column), tiles.read)
+    for corner, piece in zip(corners_of(layout, tiles), tiles.pieces(op.valueToStore, layout), strict=True):
+        pointer = pointer_to(op.base, corner, tiles.read)
         wmma.store(pointer, op.base.type.shape[-1], [element.scalar() for element in piece])

@@ -21,7 +21,7 @@ class Format:
     infinity: int | None = None
 
 
-_FORMATS = {
+FORMATS = {
     "f8E4M3FN": Format(3, 7, largest=0x7E, nan=0x7F),
     "f8E5M2": Format(2, 15, largest=0x7B, nan=0x7E, infinity=0x7C),
     "f8E4M3FNUZ": Format(3, 8, largest=0x7F, nan=_SIGN),
@@ -53,7 +53,7 @@ def _resized(value: ir.Value, type_: ir.Type) -> ir.Value:
 
 def _widened(narrow: ir.Value) -> ir.Value:
     """Put the fields where an f32 has them, and let a product correct the bias, subnormals included."""
-    format_, single = _FORMATS[str(element_of(narrow.type))], _single(narrow.type)
+    format_, single = FORMATS[str(element_of(narrow.type))], _single(narrow.type)
     word, (fraction_bits, bias) = shaped_like(single, integer(32)), _WIDE[32]
     code = arith.extui(word, arith.bitcast(shaped_like(single, integer(8)), narrow))
     size = arith.andi(code, constant(word, _SIGN - 1))
@@ -68,7 +68,7 @@ def _widened(narrow: ir.Value) -> ir.Value:
 
 def _narrowed(wide: ir.Value, type_: ir.Type) -> ir.Value:
     """To nearest, ties to even. What is too large becomes infinity, or NaN where there is none."""
-    format_, width = _FORMATS[str(element_of(type_))], bits_of(wide.type)
+    format_, width = FORMATS[str(element_of(type_))], bits_of(wide.type)
     word, (fraction_bits, bias) = shaped_like(type_, integer(width)), _WIDE[width]
     dropped, bits = fraction_bits - format_.fraction_bits, arith.bitcast(word, wide)
     size = arith.andi(bits, constant(word, (1 << width - 1) - 1))

@@ -1,0 +1,96 @@
+"""Vector ops to one op for each element. SPIR-V's vectors end at four, and GPUs compute in scalars anyway."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from math import prod
+
+from mlir import ir
+from mlir.dialects import arith
+
+from gpucodegen.ir.build import attributes_of, before, compare, index_constant
+from gpucodegen.ir.loops import rebind
+from gpucodegen.ir.types import element_of
+from gpucodegen.ir.walk import name_of, ops_in, replace, terminator
+from gpucodegen.transforms.spirv.elements import elements_of, is_vector, joined, repacked
+
+
+def unroll_vectors(module: ir.Module) -> None:
+    """Compute on single elements, so that only loads and stores are left with vectors.
+
+    Ops that only move elements are left for the canonicalizer to see through.
+    """
+    for op in ops_in(module.operation, "scf.for", "scf.if", "scf.while"):
+        if any(map(is_vector, (*op.operands, *op.results))):
+            _carry_elements(op)
+    for op in ops_in(module.operation):
+        name = name_of(op)
+        if name.startswith(("arith.", "math.")) and op.operands and is_vector(op.results[0]):
+            with before(op):
+                replace(op, *_elementwise(op))
+        elif name == "vector.to_elements":
+            with before(op):
+                replace(op, *elements_of(op.source))
+        elif name == "vector.bitcast":
+            with before(op):
+                result = op.result.type
+                replace(op, joined(result, repacked(elements_of(op.source), element_of(result))))
+        elif name == "vector.extract" and op.dynamic_position and op.source.type.rank == 1:
+            with before(op):
+                replace(op, _picked(elements_of(op.source), op.dynamic_position[0]))
+
+
+def _elementwise(op: ir.OpView) -> list[ir.Value]:
+    name, settings, count = name_of(op), attributes_of(op), prod(op.results[0].type.shape)
+    columns = [elements_of(value) if is_vector(value) else [value] * count for value in op.operands]
+    types = [element_of(result.type) for result in op.results]
+    rows = [ir.Operation.create(name, types, row, settings).results for row in zip(*columns, strict=True)]
+    return [joined(result.type, [row[n] for row in rows]) for n, result in enumerate(op.results)]
+
+
+def _picked(elements: Sequence[ir.Value], position: ir.Value) -> ir.Value:
+    picked = elements[0]
+    for n, element in enumerate(elements[1:], start=1):
+        picked = arith.select(compare("eq", position, index_constant(n)), element, picked)
+    return picked
+
+
+def _carry_elements(op: ir.OpView) -> None:
+    """Replace a loop or a branch by one that has the elements of its vectors as operands and results."""
+    with before(op):
+        operands, results = _flat(op.operands), _flat_types(op.results)
+        new = ir.Operation.create(name_of(op), results, operands, attributes_of(op), regions=len(op.regions))
+        rebind(op.results, _regrouped(op.results, new.results))
+    for old_region, region in zip(op.regions, new.regions, strict=True):
+        for block in list(old_region.blocks):
+            block.append_to(region)
+            _take_elements(block, op.location)
+    op.operation.erase()
+
+
+def _take_elements(block: ir.Block, location: ir.Location) -> None:
+    old = list(block.arguments)
+    new = [block.add_argument(type_, location) for type_ in _flat_types(old)]
+    with ir.InsertionPoint.at_block_begin(block), location:
+        rebind(old, _regrouped(old, new))
+    for _ in old:
+        block.erase_argument(0)
+    with before(last := terminator(block)):
+        ir.Operation.create(name_of(last), [], _flat(last.operands))
+    last.operation.erase()
+
+
+def _flat(values: Iterable[ir.Value]) -> list[ir.Value]:
+    return [element for value in values for element in elements_of(value)]
+
+
+def _flat_types(values: Iterable[ir.Value]) -> list[ir.Type]:
+    return [element_of(value.type) for value in values for _ in range(_count(value))]
+
+
+def _regrouped(models: Iterable[ir.Value], elements: Iterable[ir.Value]) -> list[ir.Value]:
+    rest = iter(elements)
+    return [joined(model.type, list(islice(rest, _count(model)))) for model in models]
+
+
+def _count(value: ir.Value) -> int:
+    return prod(value.type.shape) if is_vector(value) else 1
