@@ -31,6 +31,9 @@ demote_f32_to_f16: false
 # Whether exp, log, tanh, square roots and division may be the hardware's rough ones. See docs/math.md.
 fast_math: false
 
+# Whether a product and a sum may round once, as an FMA. See docs/cpu.md.
+fuse_multiply_add: true
+
 # Whether attention is one dispatch that stores no scores.
 fuse_attention: true
 

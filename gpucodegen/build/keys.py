@@ -40,6 +40,7 @@ class Implementation:
 
 
 def key_of(step: Step, target: Target, options: Options, tuning: Mapping[str, Tuning], inputs: Files) -> Key:
+    target, options = target.on_this_host(), options.suited_to(target)
     key = implementation_of(step).key | {f"file:{name}": digest(data) for name, data in inputs.items()}
     if isinstance(step, Check):
         return key | _parts("target:", target) | _parts(f"setting:{step.name}.", step.options)
