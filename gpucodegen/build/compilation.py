@@ -65,7 +65,9 @@ class Compilation:
         """Remove the files of this stage and the later ones, so that none looks current after a failure."""
         stages = STAGES[self.target.vendor]
         kept = set(stages[: stages.index(stage)])
-        remove_outputs(self.folder, (other for other in EVERY_STAGE if other not in kept))
+        # Another vendor's stage may write files of the same names as a kept one.
+        spared = {name for earlier in kept for name in earlier.outputs}
+        remove_outputs(self.folder, (other for other in EVERY_STAGE if other not in kept), spared)
 
     def run(self, step: Step, inputs: Files, worker: Worker) -> Product:
         if isinstance(step, Check):

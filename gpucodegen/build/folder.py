@@ -30,9 +30,9 @@ def write_whole(path: Path, content: bytes, partial: Path) -> None:
     partial.replace(path)
 
 
-def remove_outputs(folder: Path, steps: Iterable[Step]) -> None:
+def remove_outputs(folder: Path, steps: Iterable[Step], spared: Iterable[str] = ()) -> None:
     """Last first, so that an interruption never leaves a file without those that it came from."""
-    present = names_in(folder)
+    present = names_in(folder).difference(spared)
     for step in reversed(list(steps)):
         copies = () if isinstance(step, Check) else step.optional_inputs
         for name in present.intersection((*step.outputs, *copies, _partial(step))):

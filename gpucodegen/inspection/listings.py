@@ -63,7 +63,8 @@ def disassembler() -> str | None:
 
 def _aliases(name: str) -> list[str]:
     stem, _, suffix = name.rpartition(".")
-    return [name, MAKERS[name], *([suffix] if stem == "kernel" else [stem, stem.partition("-")[0]])]
+    makers = [stage.name for stage in EVERY_STAGE if name in stage.outputs and name != SOURCE]
+    return [name, MAKERS[name], *makers, *([suffix] if stem == "kernel" else [stem, stem.partition("-")[0]])]
 
 
 def _disassembled(cubin: Path) -> str:
