@@ -24,7 +24,7 @@ from gpucodegen.model.stage import Files, Product
 from gpucodegen.stages.table import Stage
 
 # A difference in one of these is damage. In any other file, it is the user's edit.
-_BINARY = (".bin", ".cubin", ".hsaco", ".o")
+_BINARY = (".bin", ".cubin", ".hsaco", ".o", ".spv")
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def intermediate_in(file: Path, made_by: str | None) -> str | None:
         return _MAKERS[made_by]
     if (name := f"kernel{file.suffix}") in INTERMEDIATES:
         return name
-    if file.name in ("kernel.s", "kernel.o", "kernel.cubin", "kernel.hsaco"):
+    if file.name in ("kernel.s", "kernel.o", "kernel.cubin", "kernel.hsaco", "kernel.spv"):
         raise UserError(f"{file}: no stage goes on from this; start from {', '.join(INTERMEDIATES)}")
     if not _PLAN.search(file.read_bytes()):
         return None
