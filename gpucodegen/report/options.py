@@ -2,6 +2,14 @@
 
 from pydantic import BaseModel, ConfigDict, Field, FilePath
 
+from gpucodegen.inspection.listings import disassembler
+
+
+class PageOptions(BaseModel):
+    """Nobody sets this. It is in the job's key, so that pages gain their SASS once they can."""
+
+    has_disassembler: bool = Field(default_factory=lambda: disassembler() is not None)
+
 
 class ReportOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)

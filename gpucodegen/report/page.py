@@ -11,7 +11,7 @@ from gpucodegen.report.facts import facts_of
 from gpucodegen.report.listings import listings_of
 
 
-def run_job(folder: Path, target: Target, _: None) -> dict[str, Any]:
+def run_job(folder: Path, target: Target, _: object) -> dict[str, Any]:
     """The listings are packed, to a twentieth, and only a browser that shows them unpacks them."""
     listings = json.dumps(listings_of(folder), separators=(",", ":")).encode()
     packed = base64.b64encode(gzip.compress(listings, compresslevel=6, mtime=0)).decode()

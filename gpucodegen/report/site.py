@@ -42,7 +42,10 @@ def write_site(batch: Batch, checks: Mapping[str, Check], options: ReportOptions
     for name in earlier - {row["file"] for row in rows}:
         if name.endswith(".js"):
             (site / "kernels" / name).unlink()
-    return f"report: {batch.settings.out / site.name / 'index.html'}"
+    timed = {(each.target, kernel) for each in timings for kernel in each.kernels if any(each.timed(kernel))}
+    stale = sum((row["target"], row["kernel"]) in timed and not row["time"] for row in rows)
+    note = f"note: the times of {stale} of the kernels are left out, since they may be of other binaries\n"
+    return f"{note * bool(stale)}report: {batch.settings.out / site.name / 'index.html'}"
 
 
 def _literal(data: Any) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
@@ -56,11 +57,7 @@ class Results:
                 )
             results = cls(str(stored["machine"]["target"]), str(stored["machine"]["device"]))
             results.kernels = {name: kernel["builds"] for name, kernel in stored["kernels"].items()}
-            if all(
-                0 < build["time"]["microseconds"] < 1e15
-                for name in results.kernels
-                for _, build in results.timed(name)
-            ):
+            if all(_is_sound(build) for builds in results.kernels.values() for build in builds.values()):
                 return results
         except OSError as error:
             raise UserError(f"{path}: {error.strerror}") from None
@@ -78,6 +75,16 @@ class Results:
         text = json.dumps({"format": FORMAT, "machine": machine, "kernels": kernels}, indent=1)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"{text}\n")
+
+
+def _is_sound(build: Build) -> bool:
+    """It may also raise, as anything that reads a damaged one would."""
+    if "candidate" in build and not (
+        build["candidate"].keys() >= Candidate.__required_keys__
+        and all(isinstance(size, int) for size in build["candidate"]["sizes"].values())
+    ):
+        return False
+    return "problem" in build and ("time" not in build or 0 < build["time"]["microseconds"] < math.inf)
 
 
 def identity_of(folder: Path) -> dict[str, Any]:

@@ -85,7 +85,11 @@ class Search:
                 self._score(trial)
 
         with ThreadPoolExecutor(_AT_ONCE) as threads:
-            list(threads.map(prepare, trials))
+            try:
+                list(threads.map(prepare, trials))
+            except KeyboardInterrupt:
+                self._workshop.interrupt()  # Or the threads would be waited for.
+                raise
         for trial in trials if self._judge.needs_quiet else ():
             self._score(trial)
 

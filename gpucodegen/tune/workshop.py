@@ -93,3 +93,6 @@ class Workshop:
         )
         services = replace(self._services, report=report)
         return Attempt(BuiltFolder(compilation, Ledger(self._scratch, name), services, self._scratch), report)
+
+    def interrupt(self) -> None:
+        self._services.workers.interrupt()

@@ -9,6 +9,7 @@ import pytest
 from commands import ROOT, call, write
 
 from gpucodegen.build.in_process import compile_in_process
+from gpucodegen.timing.results import fingerprint
 
 # For each kernel, what its sizes become.
 SMALLER = {
@@ -68,6 +69,7 @@ def test_right_kernels_pass(corpus, tmp_path, torch):
     printed, kernels = run(tmp_path, "--on", "emulator", "--limit", 600)
     assert f"{len(SMALLER)} of {len(SMALLER)} builds passed" in printed
     assert list(kernels) == list(SMALLER)
+    assert kernels[AXPY]["builds"]["default"]["fingerprint"] == fingerprint(corpus / "sm_90" / AXPY)
     assert all(0 <= kernel["builds"]["default"]["error_share"] <= 1 for kernel in kernels.values())
 
 
