@@ -15,7 +15,7 @@ from gpucodegen.frontend.scatters import stablehlo_scatter, torch_scatter
 from gpucodegen.frontend.sorts import stablehlo_sort, torch_sort, torch_topk
 from gpucodegen.frontend.text import mlir_text
 from gpucodegen.ir import schedule
-from gpucodegen.ir.build import before
+from gpucodegen.ir.build import before, create
 from gpucodegen.ir.module import run_passes, source_name
 from gpucodegen.ir.walk import name_of, ops_in, replace
 
@@ -79,13 +79,11 @@ def normalize(module: ir.Module) -> None:
         for op in ops_in(top, *_REWRITES):
             with before(op):
                 replace(op, *map(cast_to, _REWRITES[name_of(op)](op), op.results.types))
-        foreign = [op for op in ops_in(top) if name_of(op).startswith(_FOREIGN)]
-        if refused := [op for op in foreign if not name_of(op).endswith((".scan", ".return", ".yield"))]:
-            raise unsupported(refused[0])
-        if not foreign:  # The inliner would abort on a scan, and torch-mlir has run its own.
-            run_passes(top, "inline", "symbol-dce")
-            if ops_in(top, "func.call"):  # Upstream inlines no affine op into a loop or a branch.
-                run_passes(top, "lower-affine", "inline", "symbol-dce")
+        for op in ops_in(top, "arith.xori"):  # Upstream aborts on folding this, for a tensor of dynamic size.
+            if op.lhs == op.rhs:
+                with before(op):
+                    replace(op, create("arith.subi", op.operands, op.result.type))
+        _inline(top)
         if any(name_of(op).startswith("tosa.") for op in ops_in(top)):
             run_passes(top, *_TOSA_TO_LINALG)
         for op in ops_in(top, "linalg.softmax"):  # Upstream's decomposition takes its two types to be one.
@@ -96,6 +94,16 @@ def normalize(module: ir.Module) -> None:
         run_passes(top, "convert-elementwise-to-linalg", "canonicalize", "cse")
         for function in public_functions(module):
             split_complex_numbers(function)
+
+
+def _inline(top: ir.Operation) -> None:
+    foreign = [op for op in ops_in(top) if name_of(op).startswith(_FOREIGN)]
+    if refused := [op for op in foreign if not name_of(op).endswith((".scan", ".return", ".yield"))]:
+        raise unsupported(refused[0])
+    if not foreign:  # The inliner would abort on a scan, and torch-mlir has run its own.
+        run_passes(top, "inline", "symbol-dce")
+        if ops_in(top, "func.call"):  # Upstream inlines no affine op into a loop or a branch.
+            run_passes(top, "lower-affine", "inline", "symbol-dce")
 
 
 def public_functions(module: ir.Module) -> list[ir.OpView]:

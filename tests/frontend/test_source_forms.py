@@ -61,6 +61,14 @@ def test_a_large_constant_is_in_one_file_and_no_intermediate(form, element, is_r
     assert large["constants"] == table.tobytes()
 
 
+def test_a_dynamic_tensor_may_be_xored_with_itself():
+    source = """func.func @main(%x: tensor<?xi32>) -> tensor<?xi32> {
+      %r = arith.xori %x, %x : tensor<?xi32>
+      return %r : tensor<?xi32>
+    }"""
+    verified(source, "sm_90").check([random((5,), "i32")], np.zeros(5, np.int32))
+
+
 def test_the_largest_index_lies_outside_a_tensor_of_any_size():
     source = """func.func @main(%x: tensor<?xf32>, %i: index) -> f32 {
       %r = tensor.extract %x[%i] : tensor<?xf32>

@@ -89,6 +89,10 @@ def prepare(
     replace_by_loops(root)
     entry = _add_entry(module, find_function(module, name), arguments)
     reshape_apart_from_slicing(root)
+    for op in ops.nested(root, "arith.xori"):  # Folding x ^ x aborts where its size is dynamic.
+        if len(set(op.operands)) == 1:
+            with ir.InsertionPoint(op):
+                ops.replace(op, ops.make("arith.subi", op.operands, op.result.type))
     ops.run_passes(root, "inline", "symbol-dce")
     if ops.nested(entry, "func.call"):  # Those in a loop, whose function has affine ops.
         ops.run_passes(root, "lower-affine", "inline", "symbol-dce")
