@@ -50,6 +50,21 @@ def sums_in(generic: Generic) -> list[Sum]:
     return sums if any(generic.reduces) else []
 
 
+def spell_as_additions(generic: Generic) -> None:
+    """Taking terms away from a total, or adding them by fma, is a sum too."""
+    for output, value in zip(generic.outputs, generic.yielded, strict=True) if any(generic.reduces) else ():
+        total, update = generic.block.arguments[output], ops.producer(value)
+        if update and update.name == "arith.subf" and update.operands[0] == total:
+            name, operands = "arith.negf", [update.operands[1]]
+        elif update and update.name == "math.fma" and update.operands[2] == total:
+            name, operands = "arith.mulf", list(update.operands)[:2]
+        else:
+            continue
+        with ir.InsertionPoint(update):
+            term = ops.make(name, operands, total.type)
+            ops.replace(update, ops.make("arith.addf", [total, term], total.type))
+
+
 def split_sums(generic: Generic, helpers: Helpers) -> None:
     """Total the terms, their variances, sizes and squares in one op, and draw the conclusion in another."""
     if not (sums := sums_in(generic)):
