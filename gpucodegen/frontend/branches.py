@@ -2,13 +2,13 @@
 
 from mlir import ir
 
-from gpucodegen.frontend.nodes import Computed, Node
+from gpucodegen.frontend.nodes import Computed, Node, nodes_read_by
 from gpucodegen.frontend.scalars import Guarded, Load, Scalar, Symbolic, as_index
 from gpucodegen.frontend.scope import Scope
 from gpucodegen.ir.module import source_name
 from gpucodegen.symbolic.conditions import choose, equal
-from gpucodegen.symbolic.index import ZERO
-from gpucodegen.symbolic.shapes import Point
+from gpucodegen.symbolic.index import ZERO, Index
+from gpucodegen.symbolic.shapes import Point, Shape
 
 
 def chosen(op: ir.OpView, scope: Scope, then: Node | Scalar, otherwise: Node | Scalar) -> Node | Scalar:
@@ -30,5 +30,19 @@ def chosen(op: ir.OpView, scope: Scope, then: Node | Scalar, otherwise: Node | S
                 return node.load([choose(holds, *pair) for pair in zip(here, there, strict=True)])
         return Guarded(condition, first, second).simplified()
 
-    sizes = [choose(holds, *pair) for pair in zip(then.shape, otherwise.shape, strict=True)]
-    return Computed.of(scope.shape(op, sizes), element, source_name(op.location))
+    shape = chosen_shape(op, scope, holds, then.shape, otherwise.shape)
+    return Computed.of(shape, element, source_name(op.location))
+
+
+def chosen_shape(op: ir.OpView, scope: Scope, holds: Index, then: Shape, otherwise: Shape) -> Shape:
+    """No size may follow a choice that a tensor makes, so there the two must turn out equal."""
+    deciders = nodes_read_by(scope.scalar(op.condition))
+    is_from_data = any(node.shape or type(node) is not Node for node in deciders)  # Not scalar arguments.
+
+    def size(first: Index, second: Index) -> Index:
+        if is_from_data and (first - second).constant is None:
+            scope.checks.equal(op, first, second)
+            return first
+        return choose(holds, first, second)
+
+    return scope.shape(op, list(map(size, then, otherwise)))
