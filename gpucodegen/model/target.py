@@ -13,7 +13,16 @@ HOST = "host"
 BankModel = Literal["nvidia", "cdna", "cdna4", "rdna3"]
 # Families of matrix instructions. With "tf32", those that have such a form may use it if the options allow.
 MatrixUnit = Literal[
-    "wgmma", "mma_sync", "mma_sync_fp8", "wmma", "mfma", "mfma_cdna3", "mfma_cdna4", "wmma_rdna3", "tf32"
+    "wgmma",
+    "mma_sync",
+    "mma_sync_fp8",
+    "wmma",
+    "mfma",
+    "mfma_cdna3",
+    "mfma_cdna4",
+    "wmma_rdna3",
+    "cooperative_matrix",
+    "tf32",
 ]
 
 

@@ -15,9 +15,16 @@ def _cpu(folder: BuiltFolder, on: str | None) -> Device[Any]:
     return CpuDevice(folder, on)
 
 
+def _vulkan(folder: BuiltFolder, on: str | None) -> Device[Any]:
+    from gpucodegen.runtime.vulkan import VulkanDevice
+
+    return VulkanDevice(folder, gpu_number(on))
+
+
 # By vendor, for the targets that are never emulated. Each takes the folder and `on`, and may refuse that.
 _DIRECT: dict[str, Callable[[BuiltFolder, str | None], Device[Any]]] = {
     "cpu": _cpu,
+    "vulkan": _vulkan,
 }
 
 

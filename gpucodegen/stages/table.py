@@ -99,6 +99,12 @@ STAGES: dict[str, tuple[Stage, ...]] = {
         Stage("hsaco", ("kernel.o",), ("kernel.hsaco",), uses_target=True, program="linker"),
         Stage("launch", ("7-llvm.mlir", "kernel.s"), (HEADER, LAUNCH), uses_target=True),
     ),
+    "vulkan": (
+        *COMMON,
+        Stage("spirv", ("6-address.mlir",), ("7-spirv.mlir",), uses_target=True, options=("fast_math",)),
+        Stage("spv", ("7-spirv.mlir",), ("kernel.spv",)),
+        Stage("launch", ("7-spirv.mlir", "kernel.spv"), (HEADER, LAUNCH), uses_target=True),
+    ),
 }
 
 EVERY_STAGE = tuple(dict.fromkeys(stage for stages in STAGES.values() for stage in stages))

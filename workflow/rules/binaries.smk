@@ -1,4 +1,4 @@
-# From the llvm dialect to each vendor's binary, and the plan that launches it.
+# From the llvm or spirv dialect to each vendor's binary, and the plan that launches it.
 
 
 rule optimize:
@@ -102,6 +102,23 @@ rule native:
         "kernels"
     run:
         build.run("native", wildcards)
+
+
+rule spv:
+    """Vulkan: serialise the module."""
+    input:
+        build.file("7-spirv.mlir"),
+        build.key("spv"),
+    output:
+        build.file("kernel.spv"),
+    log:
+        build.log("spv"),
+    wildcard_constraints:
+        target=build.targets("vulkan"),
+    group:
+        "kernels"
+    run:
+        build.run("spv", wildcards)
 
 
 rule launch:

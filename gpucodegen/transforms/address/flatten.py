@@ -27,6 +27,8 @@ ACCESSES = (
     "vector.gather",
     "vector.scatter",
     "nvgpu.device_async_copy",
+    "gpu.subgroup_mma_load_matrix",
+    "gpu.subgroup_mma_store_matrix",
 )
 
 
