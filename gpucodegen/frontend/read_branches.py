@@ -4,12 +4,11 @@ from mlir import ir
 from mlir.dialects import linalg
 
 from gpucodegen.frontend.block import Block, as_node
-from gpucodegen.frontend.branches import chosen
+from gpucodegen.frontend.branches import chosen, chosen_shape
 from gpucodegen.frontend.parts import Choice, Store, Stored
 from gpucodegen.frontend.scalars import as_index
 from gpucodegen.frontend.sizes import SizeChecks
 from gpucodegen.ir.walk import body_of, name_of, ops_in
-from gpucodegen.symbolic.conditions import choose
 
 _NEVER_LIGHT = ("cf.assert", "scf.for", "scf.while", "tm_tensor.scan")
 
@@ -40,8 +39,8 @@ def _read_for_the_host(op: ir.OpView, block: Block) -> None:
         for number, (side, region) in enumerate(zip(sides, op.regions, strict=True))
     ]
     for result, first, second in zip(op.results, *yielded, strict=True):
-        sizes = [choose(as_index(holds), *pair) for pair in zip(first.shape, second.shape, strict=True)]
-        target = Stored(block.scope.shape(op, sizes), first.type)
+        shape = chosen_shape(op, block.scope, as_index(holds), first.shape, second.shape)
+        target = Stored(shape, first.type)
         then.work.stores.append(Store(target, first))
         otherwise.work.stores.append(Store(target, second))
         block.bind(result, target)

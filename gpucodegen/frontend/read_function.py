@@ -27,6 +27,7 @@ from gpucodegen.model.plan import Check
 from gpucodegen.symbolic.index import ANY_SIZE, Index, Variable
 from gpucodegen.symbolic.shapes import Shape, size_variable
 
+_SCAN = "tm_tensor.scan"
 _CONTROL = {"scf.for": read_for, "scf.if": read_if, "scf.while": read_while}
 
 
@@ -116,14 +117,12 @@ def _read_op(op: ir.OpView, block: Block) -> None:
     if not _gives_tensors(op):
         read_scalar_op(op, scope)
         return
-    read_all = (
-        read_linalg_op if name.startswith("linalg.") else read_scan if name == "tm_tensor.scan" else None
-    )
-    if name not in TENSOR_READERS and not read_all:
+    if name not in (*TENSOR_READERS, _SCAN) and not name.startswith("linalg."):
         raise unsupported(op)
     for result in op.results:
         check_type(op, result.type)
-    nodes = read_all(op, scope) if read_all else [TENSOR_READERS[name](op, scope)]
+    read_all = read_scan if name == _SCAN else read_linalg_op
+    nodes = [TENSOR_READERS[name](op, scope)] if name in TENSOR_READERS else read_all(op, scope)
     for result, node in zip(op.results, nodes, strict=True):
         scope.values[result] = node
         if STORED in op.attributes and isinstance(node, Computed):

@@ -64,11 +64,8 @@ def stablehlo_scatter(op: ir.OpView) -> Values:
 
     count, operands = len(op.results), list(op.operands)
     targets, indices, updates = operands[:count], operands[count], operands[count + 1 :]
-    (along,), indexed, batches = (
-        dims("index_vector_dim"),
-        dims("scattered_dims_to_operand_dims"),
-        dims("input_batching_dims"),
-    )
+    (along,) = dims("index_vector_dim")
+    indexed, batches = dims("scattered_dims_to_operand_dims"), dims("input_batching_dims")
     spanned = [
         dim for dim in range(targets[0].type.rank) if dim not in dims("inserted_window_dims") + batches
     ]
@@ -129,11 +126,10 @@ def _gathered(scatter: _Scatter) -> Values:
         keys, order = sorted_along(0, [keys, order], lambda left, right: compare("slt", left[0], right[0]))
 
         def first_for(place: Point) -> Values:
-            return [
-                first_that_fails(
-                    ZERO, count, count, lambda n: compare("slt", element(keys, [n]), written(place[0]))
-                )
-            ]
+            def is_earlier(number: Index) -> ir.Value:
+                return compare("slt", element(keys, [number]), written(place[0]))
+
+            return [first_that_fails(ZERO, count, count, is_earlier)]
 
         (ends,) = generated((places + 1,), [word], first_for)
 
