@@ -37,7 +37,10 @@ class Compiled:
         self.plan = json.loads(self.files["launch.json"])
         self.dispatches = self.plan["dispatches"]
         self.pipelines = [dispatch["pipeline"] for dispatch in self.dispatches]
-        self.assembly = (self.files.get("kernel.ptx") or self.files["kernel.s"]).decode()
+
+    @property
+    def assembly(self):
+        return (self.files.get("kernel.ptx") or self.files["kernel.s"]).decode()
 
     @cached_property
     def program(self):

@@ -12,15 +12,11 @@ from gpucodegen.runtime import spirv_binary
 from gpucodegen.runtime.device import Bytes, Dim3
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.vulkan_driver import VulkanDriver, open_driver
+from gpucodegen.runtime.vulkan_needs import check_device, check_loadable
 
 _WORD = 4  # Copies move whole words.
 _VECTOR = 16  # A kernel may see a buffer as an array of these.
 _LARGEST = 2**31  # Kernels count elements in signed words.
-_FEATURES = {
-    spirv_binary.FLOAT64: ("shader-f64", "f64; build for a target without +float64 in its features"),
-    spirv_binary.INT64: ("shader-int64", "i64, which every kernel may use"),
-    spirv_binary.SHUFFLE: ("subgroup", "subgroup shuffles"),
-}
 
 
 class VulkanBuffer:
@@ -59,17 +55,10 @@ class VulkanBuffer:
 class VulkanDevice:
     def __init__(self, folder: BuiltFolder, number: int | None = None) -> None:
         capabilities = spirv_binary.capabilities_of(folder) if folder.plan["dispatches"] else set()
-        if spirv_binary.COOPERATIVE_MATRIX in capabilities:
-            raise UserError(
-                f"{folder.path} uses cooperative matrices, which wgpu cannot load; build it for vulkan"
-            )
+        check_loadable(folder, capabilities)
         self.driver = driver = open_driver(number)
+        check_device(folder, capabilities, driver)
         self._pipelines: dict[str, Any] = {}
-        for capability, (feature, what) in _FEATURES.items():
-            if capability in capabilities and feature not in driver.features:
-                raise UserError(f"{folder.path} cannot run on {driver.name}, which has no {what}")
-        for dispatch in folder.plan["dispatches"]:
-            self._check_limits(dispatch)
         if capabilities:
             with driver.reporting(f"load {folder.path / spirv_binary.BINARY}"):
                 self._module = driver.module(folder.read_bytes(spirv_binary.BINARY))
@@ -102,25 +91,6 @@ class VulkanDevice:
     def _launch(self, name: str, group: Any, grid: Dim3) -> None:
         with self.driver.reporting(f"launch {name}"):
             self.driver.launch(self._pipelines[name], group, grid)
-
-    def _check_limits(self, dispatch: Dispatch) -> None:
-        limits, lanes = self.driver.limits, dispatch.get("subgroup_size", 1)
-        needs = (
-            (lanes, "threads in a subgroup", self.driver.subgroup_size if lanes > 1 else 1, "warp_size"),
-            (dispatch["block"][0], "threads", limits["max-compute-workgroup-size-x"], "max_threads"),
-            (
-                dispatch["shared_bytes"],
-                "bytes of workgroup memory",
-                limits["max-compute-workgroup-storage-size"],
-                "max_shared_bytes",
-            ),
-        )
-        for needed, what, present, key in needs:
-            if needed > present:
-                raise UserError(
-                    f"{dispatch['name']} needs {needed} {what}, and {self.driver.name} has {present}: "
-                    f"build it for a target whose {key} is at most {present}"
-                )
 
 
 def _rounded_up(size: int, step: int) -> int:

@@ -16,16 +16,25 @@ from gpucodegen.runtime.device import Dim3
 _WANTED = ("shader-f64", "shader-int64", "subgroup")
 _PROBED_THREADS = 128
 _PROBE = f"""
-@group(0) @binding(0) var<storage, read_write> lanes: array<u32>;
+@group(0) @binding(0) var<storage, read_write> words: array<u32>;
 @compute @workgroup_size({_PROBED_THREADS})
-fn probe(@builtin(local_invocation_index) thread: u32, @builtin(subgroup_size) size: u32) {{
+"""
+_SHUFFLES = """
+fn probe(@builtin(local_invocation_index) thread: u32, @builtin(subgroup_size) size: u32) {
     var reach = 1u;
-    for (var distance = 1u; distance < size; distance *= 2u) {{
+    for (var distance = 1u; distance < size; distance *= 2u) {
         let other = subgroupShuffleXor(thread, distance);
         reach = select(reach, 2u * distance, reach == distance && other == (thread ^ distance));
-    }}
-    lanes[thread] = reach;
-}}
+    }
+    words[thread] = reach;
+}
+"""
+# The square of 1 + 2^-12 has a last bit that only a fused product keeps. The words start as zeros.
+_FMA = """
+fn probe(@builtin(local_invocation_index) thread: u32) {
+    let x = bitcast<f32>(words[thread] | 0x3f800800u);
+    words[thread] = u32(fma(x, x, -1.00048828125) != 0.0);
+}
 """
 
 
@@ -40,12 +49,17 @@ class VulkanDriver:
     @cached_property
     def subgroup_size(self) -> int:
         """How many consecutive threads reach each other by shuffles. Measured, as wgpu gives a range."""
-        if "subgroup" not in self.features:
-            return 1
-        lanes, module = self.allocate(4 * _PROBED_THREADS), self.device.create_shader_module(code=_PROBE)
-        pipeline = self.pipeline(module, "probe", [True])
-        self.launch(pipeline, self.bind(pipeline, [lanes]), (1, 1, 1))
-        return int(np.frombuffer(self.device.queue.read_buffer(lanes), np.uint32).min())
+        return self._least_from(_SHUFFLES) if "subgroup" in self.features else 1
+
+    @cached_property
+    def fuses_fma(self) -> bool:
+        return bool(self._least_from(_FMA))
+
+    def _least_from(self, probe: str) -> int:
+        words = self.allocate(4 * _PROBED_THREADS)
+        pipeline = self.pipeline(self.device.create_shader_module(code=_PROBE + probe), "probe", [True])
+        self.launch(pipeline, self.bind(pipeline, [words]), (1, 1, 1))
+        return int(np.frombuffer(self.device.queue.read_buffer(words), np.uint32).min())
 
     def allocate(self, size: int) -> Any:
         return self.device.create_buffer(size=size, usage="STORAGE|COPY_SRC|COPY_DST")

@@ -121,3 +121,20 @@ rule llvm:
         "kernels"
     run:
         build.run("llvm", wildcards)
+
+
+rule spirv:
+    """Vulkan: expand math and narrow types; leave only the spirv dialect."""
+    input:
+        build.file("6-address.mlir"),
+        build.key("spirv"),
+    output:
+        build.file("7-spirv.mlir"),
+    log:
+        build.log("spirv"),
+    wildcard_constraints:
+        target=build.targets("vulkan"),
+    group:
+        "kernels"
+    run:
+        build.run("spirv", wildcards)

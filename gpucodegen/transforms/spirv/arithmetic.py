@@ -49,7 +49,6 @@ _PLAIN = {
 }
 _SIGNED = {
     "arith.divsi": "SDiv",
-    "arith.extsi": "SConvert",
     "arith.sitofp": "ConvertSToF",
     "arith.fptosi": "ConvertFToS",
 }

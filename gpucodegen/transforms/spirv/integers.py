@@ -83,12 +83,11 @@ def _resized(value: ir.Value, given: int, register: ir.Type, wanted: int, is_sig
         )
     if wanted == 1:
         return compare("ne", arith.andi(value, constant(value.type, 1)), constant(value.type, 0))
-    if keeps_sign and (spare := value.type.width - given):
-        shift = constant(value.type, spare)
-        value = arith.shrsi(arith.shli(value, shift), shift)
     if value.type != register:
-        extend = arith.extsi if keeps_sign else arith.extui
-        value = (arith.trunci if wanted < given else extend)(register, value)
+        value = (arith.trunci if wanted < given else arith.extui)(register, value)
+    if keeps_sign:  # Not by SConvert, whose result Mesa 22 compares wrongly with constants.
+        sign = constant(register, 1 << given - 1)
+        value = arith.subi(arith.xori(value, sign), sign)
     if wanted < register.width and (keeps_sign or wanted < given):
         value = arith.andi(value, constant(register, _mask(wanted)))
     return value

@@ -22,7 +22,8 @@ def refuse_missing_types(module: ir.Module, target: Target) -> None:
     """Stop at the first op that computes in f64, if the target has none."""
     if not features_of(target).float64 and (op := _first_in_f64(module)):
         raise error_at(
-            op, f"{target.name} has no f64; set demote_f64_to_f32, or add +float64 to its features"
+            op,
+            f"{target.name} has no f64; give the function no f64 argument or result, and set demote_f64_to_f32",
         )
 
 

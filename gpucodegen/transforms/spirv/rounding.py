@@ -91,7 +91,8 @@ def hide_operands(module: ir.Module, target: Target) -> None:
         for op, n in exposed:
             with before(op):
                 operand = Float(op.operands[n])
-                hidden = arith.ori(operand.bits().value, zeros[operand.width])
+                join = arith.xori if n else arith.ori  # Equal operands then look different.
+                hidden = join(operand.bits().value, zeros[operand.width])
                 op.operands[n] = arith.bitcast(operand.type, hidden)
 
 
