@@ -36,7 +36,7 @@ def test_the_workflow_builds_what_compile_does(tmp_path):
 
 
 def test_aligned_rows_move_as_vectors_and_meet_by_shuffles_and_in_workgroup_memory():
-    kernel = Compiled(row_sums("f16"), "vulkan")
+    kernel = Compiled(row_sums("f32"), "vulkan")
     text = kernel.files["7-spirv.mlir"].decode()
     loads = [line for line in text.splitlines() if 'spirv.Load "StorageBuffer"' in line]
     assert any("vector<4xi32>" in line for line in loads)
