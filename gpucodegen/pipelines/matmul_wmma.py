@@ -19,7 +19,7 @@ _TOTAL_BYTES = 4
 
 class MatmulWmma(BufferedPipeline):
     name = "matmul_wmma"
-    units = ("wmma", "cooperative_matrix")
+    units = ("wmma",)
 
     distribute = (map_to_workgroups, sum_into_shared_memory, load_ahead, distribute_vectors, insert_barriers)
 

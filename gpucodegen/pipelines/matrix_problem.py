@@ -116,9 +116,15 @@ class Problem:
         return warps * SLAB_ROWS * self.slab_columns(tile) * result_bytes
 
 
+def _present(target: Target, units: tuple[str, ...]) -> set[str]:
+    """Cooperative matrices serve wherever WMMA's fragments do."""
+    serves_as = {"cooperative_matrix": "wmma"}
+    return {unit for unit in (*target.matrix_units, "fma") if serves_as.get(unit, unit) in units}
+
+
 def pose(dispatch: Dispatch, target: Target, units: tuple[str, ...], tuning: Tuning) -> Problem | Rejection:
     """The dispatch as a problem for one of those units."""
-    if not {*target.matrix_units, "fma"}.intersection(units):
+    if not _present(target, units):
         return Rejection(f"{target.name} does not have {' or '.join(units)}")
     contraction = find_contraction(dispatch)
     if contraction is None:
@@ -136,7 +142,7 @@ def pose(dispatch: Dispatch, target: Target, units: tuple[str, ...], tuning: Tun
 def instruction_for(
     operand_type: ir.Type, total_type: ir.Type, target: Target, units: tuple[str, ...], tuning: Tuning
 ) -> MatrixInstruction | Rejection:
-    present = {*target.matrix_units, "fma"}.intersection(units)
+    present = _present(target, units)
     operand, total = str(operand_type), str(total_type)
     native = (each for each in INSTRUCTIONS.values() if each.unit in target.matrix_units)
     if is_byte_float(operand_type) and not any(each.takes(operand, total) for each in native):
