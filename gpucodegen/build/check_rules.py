@@ -33,9 +33,9 @@ class CheckRules:
     def log(self) -> str:
         return self._graph.log(self._name)
 
-    def files(self, _: Any) -> list[str]:
+    def files(self, _: Any, *, emulated_only: bool = False) -> list[str]:
         """The input of a rule that needs the result for every kernel."""
-        return self._graph.wanted(self.check)
+        return self._graph.wanted(self.check, emulated_only=emulated_only)
 
     def everything(self, wildcards: Any) -> list[str]:
         """The same, with a summary at the end of the run."""

@@ -46,12 +46,17 @@ class Graph:
         with errors_end_the_run():
             return self.batch.folder(wildcards.target, wildcards.kernel)
 
-    def wanted(self, check: Check | None = None) -> list[str]:
+    def wanted(self, check: Check | None = None, *, emulated_only: bool = False) -> list[str]:
         """The last file of each folder, or the check's, that Snakemake has to see to."""
         name = check.outputs[0] if check else LAUNCH
         with errors_end_the_run():
             self.session.begin()
-            folders = [folder for folder in self.batch.folders() if not self._is_settled(folder, check)]
+            folders = [
+                folder
+                for folder in self.batch.folders()
+                if folder.compilation.target.traits.is_emulated or not emulated_only
+                if not self._is_settled(folder, check)
+            ]
             # A rule without any input would run, where Snakemake should say that nothing is to be done.
             return [f"{self._out}/{folder.name}/{name}" for folder in folders] or [self._changed]
 

@@ -16,7 +16,7 @@ rule report:
     input:
         site.begin,
         paging.files,
-        lambda wildcards: profiling.files(wildcards) if site.options.counters else [],
+        lambda wildcards: profiling.files(wildcards, emulated_only=True) if site.options.counters else [],
     localrule: True
 
 

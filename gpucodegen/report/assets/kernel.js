@@ -5,9 +5,10 @@ const NOT_KNOBS = ["pipeline", "strategy", "reason", "declined", "shared_bytes"]
 const asYaml = (value) => (Array.isArray(value) ? `[${value.map(asYaml).join(", ")}]` : String(value));
 const facts = (pairs) => html("dl", null, pairs.filter(Boolean).map(([term, ...text]) => [html("dt", null, term), html("dd", null, text)]));
 
-function resources({ grid, block, registers, spill_bytes, shared_bytes, occupancy, sizes }) {
+function resources({ grid, block, registers, spill_bytes, shared_bytes, occupancy, sizes, fallback }) {
   if (!grid) return [];
   return [
+    fallback && ["Scalar code", flagged(fallback, true)],
     ["Launch", `grid ${asYaml(grid)}, block ${asYaml(block)}`],
     ["Registers", `${registers}, `, flagged(spill_bytes ? `${bytes(spill_bytes)} spilled` : "no spills", spill_bytes)],
     ["Shared", bytes(shared_bytes)],
