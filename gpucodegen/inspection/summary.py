@@ -76,7 +76,9 @@ def _facts(dispatch: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if "grid" in dispatch:
         yield "launch", f"grid {_as_yaml(dispatch['grid'])}, block {_as_yaml(dispatch['block'])}"
         spilled = painted(f"{dispatch['spill_bytes']:,} bytes spilled", "red")
-        yield "registers", f"{dispatch['registers']}, {spilled if dispatch['spill_bytes'] else 'no spills'}"
+        if dispatch["registers"]:  # Only a GPU's assembler reports them.
+            spills = spilled if dispatch["spill_bytes"] else "no spills"
+            yield "registers", f"{dispatch['registers']}, {spills}"
         yield "shared", f"{dispatch['shared_bytes']:,} bytes"
     if fits := dispatch.get("occupancy"):
         groups = f"{fits['workgroups']} workgroup{'s' * (fits['workgroups'] != 1)}"

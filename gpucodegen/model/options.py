@@ -24,6 +24,7 @@ PipelineName = Literal[
     "transform_dialect",
     "default",
     "cpu_mmt4d",
+    "cpu_transpose",
     "cpu_vectorize",
     "cpu_scalar",
 ]

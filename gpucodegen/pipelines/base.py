@@ -14,7 +14,6 @@ from gpucodegen.transforms.tile.tiling import to_serial_rows
 class Base(Pipeline):
     name = "base"
     takes_attention = True
-    is_last_resort = True
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig:
         rows = (1,) * len(dispatch.rows)

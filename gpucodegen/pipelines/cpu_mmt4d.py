@@ -59,7 +59,7 @@ class CpuMmt4d(Pipeline):
             tile = tuning.workgroup_tile or for_rows(
                 (_share(extents[contraction.m], most, m0), _share(extents[contraction.n], most, n0))
             )
-            ((step,),) = tuning.serial_tiles or ((_share(depth, min(2 * most, _SIDE_BYTES // size), n0),),)
+            ((step,),) = tuning.serial_tiles or ((_share(depth, most, n0),),)
             m, n = (tile[loop] for loop in spanned)
             scratch = sum(aligned(size * count) for count in (m * n, m * step, n * step))
             is_few = tiles_in(dispatch.row_extents, tile) < target.compute_units

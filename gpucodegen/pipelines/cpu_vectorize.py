@@ -12,6 +12,7 @@ from gpucodegen.mathlib.control import BRANCHING
 from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
+from gpucodegen.pipelines.base import Base
 from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.pipelines.sizing import covering, is_power_of_two
 from gpucodegen.symbolic.shapes import estimate
@@ -75,21 +76,24 @@ class CpuVectorize(Pipeline):
 
 
 class CpuScalar(Pipeline):
-    """Plain loops over each tile of rows. Takes anything."""
+    """Plain loops over each tile of rows."""
 
     name = "cpu_scalar"
     processor = "cpu"
     takes_attention = True
-    is_last_resort = True
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig:
         tile = tuning.workgroup_tile or _workgroup_tile(dispatch, [1] * len(dispatch.rows))
         return LoweringConfig(
-            pipeline=self.name, reason="nothing else took it", threads=1, workgroup_tile=tile
+            pipeline=self.name, reason="a tile of rows for each thread", threads=1, workgroup_tile=tile
         )
 
     tile = (recompute_scores, to_workgroups, to_threads)
     distribute = (to_loops, map_to_workgroups, to_serial_loops)
+
+
+class CpuBase(Base):
+    processor = "cpu"
 
 
 def _lanes(dispatch: Dispatch, target: Target) -> int:

@@ -22,7 +22,6 @@ class Pipeline(ABC):
     strategy: str = ""  # Tells apart those that share a name.
     processor: Processor = "gpu"  # It is tried for the vendors of that kind.
     takes_attention = False
-    is_last_resort = False  # It is never skipped, and never refused for its sizes.
     is_refinement = False  # A later pipeline takes all that it takes, and gets any tuning that it refuses.
     tile: Sequence[Step]
     vectorize: Sequence[Step] = ()

@@ -13,7 +13,8 @@ from gpucodegen.pipelines.attention_wgmma import HopperAttention
 from gpucodegen.pipelines.base import Base
 from gpucodegen.pipelines.cached_rows import CachedRows
 from gpucodegen.pipelines.cpu_mmt4d import CpuMmt4d
-from gpucodegen.pipelines.cpu_vectorize import CpuScalar, CpuVectorize
+from gpucodegen.pipelines.cpu_transpose import CpuTranspose
+from gpucodegen.pipelines.cpu_vectorize import CpuBase, CpuScalar, CpuVectorize
 from gpucodegen.pipelines.direct_windows import DirectWindows
 from gpucodegen.pipelines.directed import DIRECTED
 from gpucodegen.pipelines.distribute import Distribute
@@ -56,8 +57,10 @@ STRATEGIES: tuple[Pipeline, ...] = (
     Distribute(),
     Base(),
     CpuMmt4d(),
+    CpuTranspose(),
     CpuVectorize(),
     CpuScalar(),
+    CpuBase(),
 )
 
 _MOST_MAPPED_LOOPS = 10  # As many as the gpu dialect has mapping attributes for.
@@ -75,7 +78,7 @@ def select(dispatch: Dispatch, target: Target, skipped: Collection[str], tuning:
     declined: dict[str, str] = {}
     accepting: list[Pipeline] = []
     for pipeline in (each for each in STRATEGIES if each.processor == target.traits.processor):
-        is_skipped = pipeline.name in skipped and not pipeline.is_last_resort
+        is_skipped = pipeline.name in skipped and not isinstance(pipeline, Base)
         skip = Rejection("the options skip it") if is_skipped else None
         outcome = skip or _outcome(pipeline, dispatch, target, Tuning())
         if isinstance(outcome, Rejection):
@@ -146,7 +149,7 @@ def _fitted(
     pipeline: Pipeline, dispatch: Dispatch, target: Target, tuning: Tuning
 ) -> LoweringConfig | Rejection:
     config = pipeline.configure(dispatch, target, tuning)
-    if isinstance(config, Rejection) or pipeline.is_last_resort:
+    if isinstance(config, Rejection) or isinstance(pipeline, Base):
         return config
     extents = dispatch.row_extents
     if len(extents) != len(config.workgroup_tile):  # The pipeline makes one loop of them.

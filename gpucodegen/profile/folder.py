@@ -15,8 +15,15 @@ from gpucodegen.runtime.folder import BuiltFolder
 
 
 def profile_folder(path: Path, target: Target, options: ProfileOptions, only: str | None = None) -> Profile:
-    target.require_emulator("profile")
     folder = BuiltFolder(path)
+    if not target.traits.is_emulated:
+        reason = f"{target.name} runs directly, and only the emulator counts"
+        return Profile(
+            dispatches=[
+                DispatchProfile.model_validate({**each, "not_counted": reason})
+                for each in folder.plan["dispatches"]
+            ]
+        )
     sampler, calls = Sampler(folder, target), first_launches(folder, options.sizes)
     profiles = []
     for dispatch in folder.plan["dispatches"]:

@@ -66,7 +66,7 @@ class DispatchProfile(BaseModel):
     registers: int
     spill_bytes: int
     shared_bytes: int
-    occupancy: Occupancy
+    occupancy: Occupancy | None = None
     counts: Counts | None = None
     not_counted: str | None = None  # Why there are no counts.
 

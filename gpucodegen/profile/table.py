@@ -48,7 +48,7 @@ def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
 
 def _cells(dispatch: DispatchProfile) -> list[str]:
     usage = dispatch.registers, dispatch.spill_bytes, dispatch.shared_bytes
-    warps = f"{dispatch.occupancy.warps}/{dispatch.occupancy.max_warps}"
+    warps = f"{dispatch.occupancy.warps}/{dispatch.occupancy.max_warps}" if dispatch.occupancy else "-"
     counted = _counted(dispatch.counts) if dispatch.counts else []
     return [dispatch.name, dispatch.pipeline, *map(str, usage), warps, *counted]
 

@@ -13,9 +13,11 @@ from gpucodegen.targets.lowering import lowering_for
 from gpucodegen.targets.nvidia.wgmma import pin_accumulators
 from gpucodegen.transforms.llvm import buffers, gaps, threads
 from gpucodegen.transforms.llvm.accesses import lower_accesses, lower_buffer_loads, lower_copies
+from gpucodegen.transforms.llvm.bfloats import expand_bfloat_rounding
 from gpucodegen.transforms.llvm.bytes_as_floats import expand_byte_float_casts
 from gpucodegen.transforms.llvm.contraction import allow_fused_multiply_add
 from gpucodegen.transforms.llvm.convert import convert_to_llvm
+from gpucodegen.transforms.llvm.divisions import guard_divisions
 from gpucodegen.transforms.llvm.kernels import kernels_in
 
 
@@ -56,8 +58,10 @@ def to_llvm_dialect(module: ir.Module, target: Target) -> None:
 
 STEPS = (
     allow_fused_multiply_add,
+    guard_divisions,
     lower_math,
     expand_byte_float_casts,
+    expand_bfloat_rounding,
     gaps.unroll_sub_byte_vectors,
     lower_memory,
     pin_accumulators,

@@ -5,45 +5,29 @@ is fused into them, and then multiplies each pair of panels by a linalg.mmt4d th
 reduced loops count as one k. At the end it unpacks the sums through the root.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 from mlir import ir
 from mlir.dialects import bufferization, linalg, tensor
 
-from gpucodegen.analysis.bodies import combination, inputs_behind
+from gpucodegen.analysis.bodies import combination
 from gpucodegen.analysis.contraction import find_contraction
 from gpucodegen.analysis.dispatch import Dispatch
-from gpucodegen.ir import attributes
-from gpucodegen.ir.build import before, constant, create
-from gpucodegen.ir.cleanup import erase_unused, fold
-from gpucodegen.ir.generic import Generic, Operand, build_generic, copy_body
-from gpucodegen.ir.index_reader import unknown
+from gpucodegen.ir.build import constant, create
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.reshape import sliced
 from gpucodegen.ir.types import WORKGROUP_MEMORY, bits_of
-from gpucodegen.ir.walk import producer, replace
+from gpucodegen.ir.walk import producer
 from gpucodegen.symbolic.conditions import minimum
 from gpucodegen.symbolic.division import ceildiv, divide
 from gpucodegen.symbolic.index import ONE, ZERO, Index, product
 from gpucodegen.symbolic.shapes import Point, delinearize
-from gpucodegen.transforms.tile.nests import Tensors, in_parallel, in_turn, part_of, updated
-
-Place = Sequence[Index]
-Elements = Callable[[Point], Sequence[ir.Value]]
+from gpucodegen.transforms.tile.nests import Tensors, in_turn, part_of, updated
+from gpucodegen.transforms.tile.pointwise import element_at, evaluated, filled, replace_by_workgroups
 
 
 def to_packed_products(dispatch: Dispatch) -> None:
-    root, products = dispatch.root, _Products(dispatch)
-    extents, tile = dispatch.row_extents, dispatch.config.workgroup_tile
-    places = [dispatch.rows.index(loop) for loop in root.outputs[0].loops]
-    with before(root.op):
-        outputs = [output.value for output in root.outputs]
-        replace(root.op, *in_parallel(extents, tile, places, outputs, products.workgroup))
-    erase_unused(dispatch.function)
-    for op in reversed(dispatch.function.body.blocks[0].operations):  # One with an assertion looks alive.
-        if op.operation.name == "linalg.generic":
-            op.operation.erase()
-    fold(dispatch.function)
+    replace_by_workgroups(dispatch, _Products(dispatch).workgroup)
 
 
 class _Products:
@@ -75,7 +59,7 @@ class _Products:
 
         def clear(at: Point, sums: Tensors) -> Tensors:
             row = (ONE, ONE, ONE, Index.of(block[1]))
-            return _filled(sums, (*at, ZERO), row, [1, 1, 1, block[1]], 3, lambda _: [zero])
+            return filled(sums, (*at, ZERO), row, [1, 1, 1, block[1]], 3, lambda _: [zero])
 
         def step(at: Point, sums: Tensors) -> Tensors:
             start = at[0] * self._step
@@ -101,7 +85,7 @@ class _Products:
         """As [panel, k, row, 1], and read along whichever of the last two runs with memory."""
         loop, contraction = self._spanned[side], self._contraction
         width, is_along_k = self._block[loop], contraction.sides[side].loops[-1] == contraction.k
-        chunk = self._block[contraction.n] // 2 if is_along_k else 1
+        chunk = max(self._block[contraction.n] // 2, 2) if is_along_k else 1
         counts = [ceildiv(sizes[loop], width), ceildiv(length, chunk)]
         order = slice(None, None, 1 if is_along_k else -1)
 
@@ -114,13 +98,13 @@ class _Products:
                     row = minimum(row, contraction.extents[loop] - 1)  # Nothing reads the spare rows' sums.
                 whole = (*origin[:loop], row, *origin[loop + 1 :])
                 whole += delinearize(start + k + point[1], self._depths)
-                return _evaluated(self._op, whole, {}, [self._factors[side]])
+                return evaluated(self._op, whole, {}, [self._factors[side]])
 
             steps = part_of(length, k, chunk, product(self._depths))
             rows = part_of(sizes[loop], panel * width, width, contraction.extents[loop])
             inside = (ONE, steps, Index.of(width) if is_along_k else rows, ONE)
             place, tile = (panel, k, ZERO, ZERO), [1, chunk, width, 1]
-            return _filled(packed, place, inside, tile, 1 if is_along_k else 2, element)
+            return filled(packed, place, inside, tile, 1 if is_along_k else 2, element)
 
         packed = self._scratch([self._tile[loop] // width, self._step, width, 1])
         return in_turn(counts[order], [packed], pack)[0]
@@ -141,9 +125,9 @@ class _Products:
                 ]
                 outer, inner = divide(row, Index.of(self._block[m]))
                 total = tensor.extract(sums, IndexWriter().all([outer, panel, inner, lane]))
-                start = _element(self._op.outputs[0], here, {})
+                start = element_at(self._op.outputs[0], here, {})
                 known = {self._op.op.results[0]: create(self._add.op, [start, total], total.type)}
-                return _evaluated(root, [here[self._rows.index(loop)] for loop in range(root.rank)], known)
+                return evaluated(root, [here[self._rows.index(loop)] for loop in range(root.rank)], known)
 
             lanes = part_of(sizes[n], panel * width, width, self._contraction.extents[n])
             inside = [lanes if loop == n else ONE for loop in places]
@@ -151,7 +135,7 @@ class _Products:
                 [offsets.get(loop, ZERO) for loop in places],
                 [width if p == n else 1 for p in places],
             )
-            return _filled(results, place, inside, tile, places.index(n), elements)
+            return filled(results, place, inside, tile, places.index(n), elements)
 
         return in_turn([sizes[m], ceildiv(sizes[n], width)], results, unpack)
 
@@ -169,45 +153,3 @@ def _widened(narrow: ir.Value, term: ir.Value) -> ir.Value:
         if value == narrow:
             return factor
     raise AssertionError("a side of a contraction is one of its factors")
-
-
-def _filled(
-    tensors: Tensors, place: Place, sizes: Place, tile: Sequence[int], along: int, elements: Elements
-) -> Tensors:
-    """With a slice computed by one op, whose vectors are to run along that dimension."""
-
-    def body(_: Sequence[ir.Value]) -> Sequence[ir.Value]:
-        return elements(
-            tuple(
-                unknown(linalg.IndexOp(dim).result, (0, size - 1)) if size > 1 else ZERO
-                for dim, size in enumerate(tile)
-            )
-        )
-
-    def compute(parts: Tensors) -> Tensors:
-        op = build_generic(len(tile), [], [Operand(part, tuple(range(len(tile)))) for part in parts], body)
-        attributes.put(op, attributes.TILE, list(tile))
-        attributes.put(op, attributes.ALONG, along)
-        return list(op.results)
-
-    return updated(tensors, place, sizes, compute)
-
-
-def _evaluated(
-    op: Generic, point: Place, known: Mapping[ir.Value, ir.Value], values: Sequence[ir.Value] | None = None
-) -> list[ir.Value]:
-    """Some values of an op's body at a point of its loops, or else all of it."""
-    used = range(len(op.inputs)) if values is None else inputs_behind(op, values)
-    inputs = {number: _element(op.inputs[number], point, known) for number in used}
-    return copy_body(op, inputs, dict(enumerate(IndexWriter().all(point))), values)
-
-
-def _element(operand: Operand, point: Place, known: Mapping[ir.Value, ir.Value]) -> ir.Value:
-    at = [point[loop] for loop in operand.loops]
-    if operand.value in known or not isinstance(operand.value.type, ir.ShapedType):
-        return known.get(operand.value, operand.value)
-    if (op := producer(operand.value, "linalg.generic", "linalg.fill")) is None:
-        return tensor.extract(operand.value, IndexWriter().all(at))
-    maker = Generic(op)
-    loops = dict(zip(maker.outputs[0].loops, at, strict=True))
-    return _evaluated(maker, [loops[loop] for loop in range(maker.rank)], known)[0]

@@ -1,4 +1,4 @@
-"""Vectorising packed products: the ops that pack and unpack, and linalg.mmt4d as a block of registers."""
+"""Vectorising for a CPU: ops that pack, unpack or turn blocks, and linalg.mmt4d as a block of registers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -58,10 +58,13 @@ def _multiplied(op: ir.OpView, read: IndexReader) -> ir.Value:
 
 @dataclass(frozen=True)
 class _OneRow(Space):
-    row: int = 0
+    """One row of a block, whose rows follow each other along the loop `across`."""
+
+    across: int
+    row: int
 
     def position(self, loop: int) -> Spread:
-        return Spread(index_constant(self.row), ()) if loop == _ROW else super().position(loop)
+        return Spread(index_constant(self.row), ()) if loop == self.across else super().position(loop)
 
 
 def _filled(op: Generic, read: IndexReader) -> list[ir.Value]:
@@ -73,17 +76,18 @@ def _filled(op: Generic, read: IndexReader) -> list[ir.Value]:
         body.run(list(op.body.operations)[:-1])
         return [space.along(body[value], space.order) for value in op.yielded]
 
-    if all(size == 1 for dim, size in enumerate(tile) if dim != along):
+    across = next((dim for dim, size in enumerate(tile) if size > 1 and dim != along), None)
+    if across is None:
         space = Space(tile, extents, (along,))
         pairs = zip(values(space), op.outputs, strict=True)
         return [transfers.write(Spread(value, space.order), out, space) for value, out in pairs]
 
-    order = (_K,) if tile[_K] > 1 else ()
-    rows = [values(_OneRow(tile, extents, order, row))[0] for row in range(tile[_ROW])]
-    packed, zero = op.outputs[0].value, index_constant(0)
-    for k, column in enumerate(_transposed(rows)):
-        packed = _written(column, packed, [zero, index_constant(k), zero, zero], _ROW)
-    return [packed]
+    rows = [values(_OneRow(tile, extents, (along,), across, row))[0] for row in range(tile[across])]
+    block = op.outputs[0].value
+    for number, column in enumerate(_transposed(rows)):
+        point = [index_constant(number * (dim == along)) for dim in range(op.rank)]
+        block = _written(column, block, point, across)
+    return [block]
 
 
 def _transposed(rows: Sequence[ir.Value]) -> list[ir.Value]:
@@ -101,12 +105,14 @@ def _transposed(rows: Sequence[ir.Value]) -> list[ir.Value]:
 
 
 def _read(source: ir.Value, point: Sequence[ir.Value], dim: int, type_: ir.Type) -> ir.Value:
-    return vector.transfer_read(type_, source, point, _along(dim), constant(element_of(type_), 0), [True])
+    return vector.transfer_read(
+        type_, source, point, _along(dim, len(point)), constant(element_of(type_), 0), [True]
+    )
 
 
 def _written(value: ir.Value, whole: ir.Value, point: Sequence[ir.Value], dim: int) -> ir.Value:
-    return vector.TransferWriteOp(whole.type, value, whole, point, _along(dim), [True]).result
+    return vector.TransferWriteOp(whole.type, value, whole, point, _along(dim, len(point)), [True]).result
 
 
-def _along(dim: int) -> ir.AffineMap:
-    return ir.AffineMap.get(4, 0, [ir.AffineDimExpr.get(dim)])
+def _along(dim: int, rank: int) -> ir.AffineMap:
+    return ir.AffineMap.get(rank, 0, [ir.AffineDimExpr.get(dim)])
