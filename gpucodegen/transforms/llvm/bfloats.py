@@ -1,4 +1,4 @@
-"""Rounding to bf16 in integer ops, where LLVM would call a function for each element."""
+"""Rounding to bf16 in integer ops, where a CPU would call a function for each element."""
 
 from mlir import ir
 from mlir.dialects import arith
@@ -17,7 +17,7 @@ _QUIET_BIT = 0x40
 
 
 def expand_bfloat_rounding(module: ir.Module, target: Target) -> None:
-    if not target.traits.calls_for_bfloats:
+    if target.traits.processor != "cpu":
         return
     for op in ops_in(module.operation, "arith.truncf", *_COMPUTED_IN_F32):
         is_plain = bits_of(op.operands[0].type) <= 32 and "roundingmode" not in op.attributes

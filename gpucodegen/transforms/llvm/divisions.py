@@ -14,7 +14,7 @@ _UNSIGNED = ("arith.divui", "arith.remui", "arith.ceildivui")
 
 def guard_divisions(kernel: ir.OpView, target: Target) -> None:
     """Divide by one in place of zero, and where the quotient would overflow. LLVM drops needless tests."""
-    if not target.traits.traps_on_division:
+    if target.traits.processor != "cpu":
         return
     for op in ops_in(kernel, *_SIGNED, *_UNSIGNED):
         (dividend, divisor), type_ = op.operands, op.result.type
