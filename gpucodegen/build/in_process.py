@@ -34,14 +34,19 @@ def compile_in_process(
 
 
 def run_stage(
-    stage: Stage, files: Files, target: Target, options: Options, tuning: Mapping[str, Tuning] | None = None
+    stage: Stage,
+    files: Files,
+    target: Target | None,
+    options: Options,
+    tuning: Mapping[str, Tuning] | None = None,
 ) -> Files:
     """The stage is shown only what it declares, so it cannot depend on anything that its key lacks."""
-    target, options = target.on_this_host(), options.suited_to(target)
+    if target:
+        target, options = target.on_this_host(), options.suited_to(target)
     optional = {name: files[name] for name in stage.optional_inputs if name in files}
     job = Job(
         inputs={name: files[name] for name in stage.inputs} | optional,
-        target=target if stage.uses_target else cast(Target, _UndeclaredTarget()),
+        target=target if target and stage.uses_target else cast(Target, _UndeclaredTarget()),
         options=Options(**options.model_dump(include=set(stage.options))),
         tuning=tuning if tuning and stage.uses_tuning else {},
     )

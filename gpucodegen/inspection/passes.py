@@ -57,7 +57,7 @@ def _run_stage(name: str, text: bytes, target: Target | None, options: Options) 
     _require_target(name, stage.uses_target, target)
     if stage.inputs[0] != SOURCE:  # Import reads more than MLIR itself does, and tells its own errors.
         require_valid(stage.inputs[0], text)
-    return run_stage(stage, {stage.inputs[0]: text}, target, options)[output]  # type: ignore[arg-type]
+    return run_stage(stage, {stage.inputs[0]: text}, target, options)[output]
 
 
 def _run_step(name: str, entry: Entry, module: ir.Module, target: Target | None, options: Options) -> None:

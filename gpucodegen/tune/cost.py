@@ -21,7 +21,7 @@ _SHAPE = re.compile(r"m(\d+)n(\d+)k(\d+)|(\d+)x(\d+)x(\d+)")
 def run_job(folder: Path, target: Target, count: Count) -> dict[str, Any]:
     options = ProfileOptions(sizes=count.sizes)
     (profile,) = profile_folder(folder, target, options, only=count.dispatch).dispatches
-    if profile.counts is None:
+    if profile.counts is None or profile.occupancy is None:
         raise UserError(str(profile.not_counted))
     return {"cost": cost_of(profile.counts, profile.occupancy, target)}
 

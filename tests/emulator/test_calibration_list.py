@@ -4,11 +4,10 @@ import runpy
 from pathlib import Path
 
 import pytest
-from compiled import Compiled
+from compiled import EMULATED, Compiled
 from programs import Function
 
 ROOT = Path(__file__).parents[2]
-TARGETS = sorted(path.stem for path in (ROOT / "configs" / "targets").glob("*.yaml"))
 SUMS = {"f16": "f32", "bf16": "f32", "i8": "i32", "f32": "f32", "f8E4M3FN": "f32", "f8E5M2FNUZ": "f32"}
 
 instruction_list = runpy.run_path(ROOT / "calibration" / "instruction_list.py")
@@ -26,7 +25,7 @@ def row_sums():
     return f.returning(f.reduce("arith.addf", f.argument((4, 4096), "f32"), [1], 0))
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", EMULATED)
 def test_each_target_emits_only_listed_instructions(target):
     sources = [*map(matmul, SUMS), row_sums()]
     emitted = instructions_in(
