@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 import pytest
-from compiled import EMULATED
+from emulated_targets import EMULATED
 
 from gpucodegen.build.config import load_target
 from gpucodegen.model.options import Options

@@ -72,7 +72,7 @@ def test_a_target_is_one_file_however_it_was_saved(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("vendor: nvidia", "vendor: intel", ": vendor: should be 'nvidia' or 'amd', not 'intel'"),
+        ("vendor: nvidia", "vendor: intel", ": vendor: should be 'nvidia', 'amd', 'cpu' or 'vulkan', not"),
         ("warp_size: 32\n", "", ": warp_size: missing"),
         ("name: chip", "name: sm_90", ": name: should be the file's name, 'chip', not 'sm_90'"),
         ("chip: sm_87", "chip: sm_87\nchip: sm_80", ":4:1: not valid YAML: chip is set twice"),

@@ -4,7 +4,8 @@ import runpy
 from pathlib import Path
 
 import pytest
-from compiled import EMULATED, Compiled
+from compiled import Compiled
+from emulated_targets import EMULATED
 from programs import Function
 
 ROOT = Path(__file__).parents[2]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from compiled import EMULATED, MATRIX_PIPELINES, VENDORS, Compiled, whole_numbers
+from compiled import MATRIX_PIPELINES, VENDORS, Compiled, whole_numbers
+from emulated_targets import EMULATED
 from mlir import ir
 from programs import DYNAMIC, Function
 
