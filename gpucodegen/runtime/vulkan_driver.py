@@ -13,7 +13,7 @@ import numpy as np
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.device import Dim3
 
-_WANTED = ("shader-f64", "shader-int64", "subgroup")
+_WANTED = ("memory-decoration-coherent", "shader-f64", "shader-int64", "subgroup")
 _PROBED_THREADS = 128
 _PROBE = f"""
 @group(0) @binding(0) var<storage, read_write> words: array<u32>;

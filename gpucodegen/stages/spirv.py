@@ -17,7 +17,7 @@ from gpucodegen.transforms.spirv.arithmetic import lower_arithmetic
 from gpucodegen.transforms.spirv.calls import inline_calls_with_several_results
 from gpucodegen.transforms.spirv.control import lower_control_flow
 from gpucodegen.transforms.spirv.missing import expand_missing_ops
-from gpucodegen.transforms.spirv.module import refuse_missing_types, to_spirv_module
+from gpucodegen.transforms.spirv.module import refuse_missing_types, refuse_other_ops, to_spirv_module
 from gpucodegen.transforms.spirv.scalars import unroll_vectors
 
 
@@ -68,6 +68,7 @@ STEPS = (
     rounding.fuse_multiply_adds,
     rounding.hide_operands,
     lower_arithmetic,
+    refuse_other_ops,
     merge_repeats,
     lower_control_flow,
     to_spirv_module,

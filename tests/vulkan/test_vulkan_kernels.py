@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from checked import verdict_on
 from compiled import DTYPES, random, whole_numbers
+from control.directed import Built
+from control.schedules import forall, product, schedule, serial, vectorized
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function
@@ -35,6 +37,7 @@ def test_elementwise(element, rows, columns, is_dynamic):
 @few
 @given(elements, st.integers(33, 70), st.integers(33, 70))
 @example("i8", 65, 35)
+@example("i16", 2, 15)  # Fewer threads than there are banks.
 def test_transposes_through_workgroup_memory(element, rows, columns):
     f = Function()
     kernel = shader(f.returning(f.transpose(f.argument([rows, columns], element), [1, 0])))
@@ -80,6 +83,15 @@ def test_a_serial_loop_may_make_no_trip_and_verify_agrees():
         digits = values @ 2 ** np.arange(columns)[::-1]
         kernel.check([values], (7 * 2**columns + digits).astype(np.int32), exact=True)
     assert str(verdict_on(kernel)).startswith("passed whole")
+
+
+def test_a_schedule_whose_threads_meet_in_global_memory_and_mask_their_vectors():
+    require_driver()
+    steps = forall([16, 16], "block", "yx"), forall([2, 2], "thread", "yx"), serial([0, 0, 2])
+    text = schedule("linalg.matmul", *steps, vectorized([2, 2, 2]))
+    assert (
+        Built(product(21, 19, 7), "vulkan", text).verified().dispatches[0]["pipeline"] == "transform_dialect"
+    )
 
 
 def test_a_failed_assertion_is_reported():

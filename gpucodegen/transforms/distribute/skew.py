@@ -101,6 +101,8 @@ def _turns(addresses: Numbers, width: int, element_bytes: int) -> float:
     """On average, for each group of lanes that the banks serve together. 1 means no conflicts."""
     span = max(width * element_bytes, _WORD)
     lanes = BANK_ROW_BYTES // span
+    # Threads that a small workgroup lacks repeat its last address, which costs no turn.
+    addresses = np.pad(addresses, [(0, 0), (0, 0), (0, -addresses.shape[-1] % lanes)], mode="edge")
     places = np.sort((addresses * element_bytes // span).reshape(-1, lanes), axis=1)
     phase, lane = np.nonzero(np.diff(places, axis=1, prepend=-1))
     wanted = np.bincount(phase * lanes + places[phase, lane] % lanes, minlength=places.size)

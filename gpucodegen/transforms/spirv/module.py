@@ -14,6 +14,7 @@ from gpucodegen.targets.vulkan.memory_model import VULKAN, memory_model_of
 from gpucodegen.targets.vulkan.ops import enum, perform
 from gpucodegen.transforms.llvm.kernels import kernels_in
 
+_CONTROL = ("scf.if", "scf.while", "scf.condition", "scf.yield")
 _IDLE = "__idle"
 _MATRIX_CAPABILITIES = ("Float16", "VulkanMemoryModel", "CooperativeMatrixKHR")
 
@@ -27,13 +28,17 @@ def refuse_missing_types(module: ir.Module, target: Target) -> None:
         )
 
 
-def to_spirv_module(module: ir.Module) -> None:
-    """Move everything into a spirv.module, with an entry point for each kernel."""
+def refuse_other_ops(module: ir.Module) -> None:
+    """Stop at the first op that no step has lowered, and none will."""
     for op in ops_in(module.operation):
-        if not name_of(op).startswith(("spirv.", "func.")):
+        if not name_of(op).startswith(("spirv.", "func.", *_CONTROL)):
             types = ", ".join(dict.fromkeys(str(value.type) for value in (*op.operands, *op.results)))
             what = f"{name_of(op)} on {types}" if types else name_of(op)
             raise error_at(op, f"{what} has no lowering to SPIR-V; write it in terms of other ops")
+
+
+def to_spirv_module(module: ir.Module) -> None:
+    """Move everything into a spirv.module, with an entry point for each kernel."""
     if not kernels_in(module):
         _add_idle_kernel(module)
     members, model = list(module.body.operations), memory_model_of(module.operation)

@@ -1,13 +1,15 @@
 """Vector ops to one op for each element. SPIR-V's vectors end at four, and GPUs compute in scalars anyway."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable
+from functools import reduce
+from itertools import islice, product
 from math import prod
 
 from mlir import ir
 from mlir.dialects import arith
 
-from gpucodegen.ir.build import attributes_of, before, compare, index_constant
+from gpucodegen.analysis.combiners import combiner_of
+from gpucodegen.ir.build import attributes_of, before, compare, create, index_constant
 from gpucodegen.ir.loops import rebind
 from gpucodegen.ir.types import element_of
 from gpucodegen.ir.walk import name_of, ops_in, replace, terminator
@@ -24,19 +26,10 @@ def unroll_vectors(module: ir.Module) -> None:
             _carry_elements(op)
     for op in ops_in(module.operation):
         name = name_of(op)
-        if name.startswith(("arith.", "math.")) and op.operands and is_vector(op.results[0]):
+        is_elementwise = name.startswith(("arith.", "math.")) and op.operands and is_vector(op.results[0])
+        if unroll := _elementwise if is_elementwise else _UNROLLINGS.get(name):
             with before(op):
-                replace(op, *_elementwise(op))
-        elif name == "vector.to_elements":
-            with before(op):
-                replace(op, *elements_of(op.source))
-        elif name == "vector.bitcast":
-            with before(op):
-                result = op.result.type
-                replace(op, joined(result, repacked(elements_of(op.source), element_of(result))))
-        elif name == "vector.extract" and op.dynamic_position and op.source.type.rank == 1:
-            with before(op):
-                replace(op, _picked(elements_of(op.source), op.dynamic_position[0]))
+                replace(op, *unroll(op))
 
 
 def _elementwise(op: ir.OpView) -> list[ir.Value]:
@@ -47,11 +40,39 @@ def _elementwise(op: ir.OpView) -> list[ir.Value]:
     return [joined(result.type, [row[n] for row in rows]) for n, result in enumerate(op.results)]
 
 
-def _picked(elements: Sequence[ir.Value], position: ir.Value) -> ir.Value:
-    picked = elements[0]
-    for n, element in enumerate(elements[1:], start=1):
-        picked = arith.select(compare("eq", position, index_constant(n)), element, picked)
-    return picked
+def _bitcast(op: ir.OpView) -> list[ir.Value]:
+    return [joined(op.result.type, repacked(elements_of(op.source), element_of(op.result.type)))]
+
+
+def _fma(op: ir.OpView) -> list[ir.Value]:
+    """Fused where the device fuses, like any product and sum of the kernel."""
+    loose = {"fastmath": ir.Attribute.parse("#arith.fastmath<contract>")}
+    rows = zip(*map(elements_of, op.operands), strict=True)
+    return [joined(op.result.type, [arith.addf(arith.mulf(a, b, **loose), c, **loose) for a, b, c in rows])]
+
+
+def _reduction(op: ir.OpView) -> list[ir.Value]:
+    name, (source, *start) = combiner_of(op).op, op.operands
+    return [reduce(lambda x, y: create(name, [x, y], x.type), [*start, *elements_of(source)])]
+
+
+def _mask(op: ir.OpView) -> list[ir.Value]:
+    shape = op.result.type.shape
+    axes = [
+        [compare("slt", index_constant(n), bound) for n in range(size)]
+        for size, bound in zip(shape, op.operands, strict=True)
+    ]
+    return [joined(op.result.type, [reduce(arith.andi, inside) for inside in product(*axes)])]
+
+
+_UNROLLINGS: dict[str, Callable[[ir.OpView], list[ir.Value]]] = {
+    "vector.bitcast": _bitcast,
+    "vector.create_mask": _mask,
+    "vector.fma": _fma,
+    "vector.reduction": _reduction,
+    "vector.step": lambda op: [joined(op.result.type, list(map(index_constant, range(_count(op.result)))))],
+    "vector.to_elements": lambda op: elements_of(op.source),
+}
 
 
 def _carry_elements(op: ir.OpView) -> None:
