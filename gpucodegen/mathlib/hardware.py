@@ -6,13 +6,9 @@ All of them flush denormal operands and results to zero. docs/math.md lists thei
 from mlir import ir
 from mlir.dialects import llvm
 
-from gpucodegen.mathlib import coefficients, logarithm
-from gpucodegen.mathlib.constants import LN2
+from gpucodegen.mathlib import software
 from gpucodegen.mathlib.library import current_library
-from gpucodegen.mathlib.primitives import clamp, fma, nearest_integer, polynomial, scale
 from gpucodegen.mathlib.values import Float
-
-_SATURATING_EXPONENT = 160
 
 INTRINSICS = {
     "exp2": {"nvidia": "llvm.nvvm.ex2.approx.ftz.f32", "amd": "llvm.amdgcn.exp2.f32"},
@@ -44,26 +40,15 @@ def reciprocal(x: Float) -> Float:
     return _call("reciprocal", x)
 
 
-def _in_software(function: str, x: Float) -> Float:
-    if function == "exp2":
-        x = clamp(x, -_SATURATING_EXPONENT, _SATURATING_EXPONENT)
-        whole, exponent = nearest_integer(x, 1)
-        rest = (x - whole) * LN2
-        return scale(1 + fma(rest * rest, polynomial(rest, coefficients.EXP), rest), exponent)
-    if function == "log2":
-        return logarithm.log2(x)
-    return 1 / x.apply("math.sqrt") if function == "rsqrt" else _as_math_op(function, x)
-
-
 def has_exp2() -> bool:
-    return _WITHOUT_INTRINSICS.get(current_library().vendor) is not _in_software
+    return _WITHOUT_INTRINSICS.get(current_library().vendor) is not software.approximate
 
 
 def _as_math_op(function: str, x: Float) -> Float:
     return 1 / x if function == "reciprocal" else x.apply(f"math.{function}")
 
 
-_WITHOUT_INTRINSICS = {"vulkan": _as_math_op, "cpu": _in_software}
+_WITHOUT_INTRINSICS = {"vulkan": _as_math_op, "cpu": software.approximate}
 
 
 def _call(function: str, x: Float) -> Float:
