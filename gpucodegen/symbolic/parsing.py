@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Mapping
 
-from gpucodegen.symbolic.conditions import at_least, maximum, minimum, negated
+from gpucodegen.symbolic.conditions import at_least, less, maximum, minimum, negated
 from gpucodegen.symbolic.division import floordiv, mod
 from gpucodegen.symbolic.index import Index
 
@@ -13,6 +13,7 @@ _BINARY: dict[type[ast.AST], Callable[[Index, Index], Index]] = {
     ast.Mult: Index.__mul__,
     ast.FloorDiv: floordiv,
     ast.Mod: mod,
+    ast.Gt: lambda left, right: less(right, left),
     ast.GtE: at_least,
     ast.LtE: lambda left, right: at_least(right, left),
 }

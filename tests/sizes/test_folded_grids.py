@@ -12,7 +12,7 @@ from gpucodegen.runtime.steps import resolve
     [
         (negated, 250, "sm_90", True),
         (centred, 10, "gfx942", False),
-        (centred, 10, "sm_90", True),
+        (centred, 41, "sm_90", True),
         (transposed, 632, "gfx942", False),
         (in_order, 2500, "sm_90", False),
         (product, 1250, "sm_80", False),
