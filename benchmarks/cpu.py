@@ -29,6 +29,7 @@ _IREE = (
 )
 _IREE_WAYS = {"IREE": (), "IREE, data tiling": ("--iree-opt-data-tiling",)}
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_WARMING = 0.02  # Seconds. A shared last-level cache takes several passes to keep new data.
 _REST = 0.15  # Seconds, in which the last contender's threads stop spinning.
 
 # A name, what to time, and how to get the result.
@@ -72,7 +73,9 @@ def compare(threads: int, rounds: int) -> None:
         for _ in range(rounds):
             for name, run, _ in contenders:
                 time.sleep(_REST * (threads > 1))
-                run()  # Warms the caches and the threads.
+                warm = clock() + _WARMING
+                while clock() < warm:
+                    run()
                 for _ in range(2):
                     start = clock()
                     run()
@@ -94,9 +97,9 @@ def _ours(kernel: Kernel, arrays: list[Array]) -> Iterator[Contender]:
 
 def _iree(kernel: Kernel, arrays: list[Array], device: Any) -> Iterator[Contender]:
     config = runtime.Config(device=device)
-    placed = [runtime.asdevicearray(device, each) for each in arrays]
 
     def built(name: str, flags: tuple[str, ...]) -> Contender:
+        placed = [runtime.asdevicearray(device, each) for each in arrays]
         command = [str(Path(sys.executable).with_name("iree-compile")), "-", *_IREE, *flags]
         image = subprocess.check_output(command, input=kernel.source.encode())
         function = runtime.load_vm_module(

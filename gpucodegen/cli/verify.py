@@ -16,7 +16,7 @@ def verify(
     whole: flags.Whole = False,
     sampled: flags.Sampled = False,
 ) -> None:
-    """Check a built kernel on the emulator against its source, with no GPU."""
+    """Check a built kernel against its source, with no GPU."""
     from gpucodegen.verify.api import verify_folder
 
     coverage = flags.coverage_from(whole, sampled)
