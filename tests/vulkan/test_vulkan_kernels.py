@@ -18,6 +18,10 @@ elements = st.sampled_from(["i8", "i16", "f16", "bf16", "f32", "i64", "f64"])
 few = settings(max_examples=3)
 
 
+def setup_module():
+    require_driver()
+
+
 def kind(element):
     return "i" if element[0] == "i" else "f"
 
@@ -86,7 +90,6 @@ def test_a_serial_loop_may_make_no_trip_and_verify_agrees():
 
 
 def test_a_schedule_whose_threads_meet_in_global_memory_and_mask_their_vectors():
-    require_driver()
     steps = forall([16, 16], "block", "yx"), forall([2, 2], "thread", "yx"), serial([0, 0, 2])
     text = schedule("linalg.matmul", *steps, vectorized([2, 2, 2]))
     assert (

@@ -23,8 +23,7 @@ def refuse_missing_types(module: ir.Module, target: Target) -> None:
     """Stop at the first op that computes in f64, if the target has none."""
     if not features_of(target).float64 and (op := _first_in_f64(module)):
         raise error_at(
-            op,
-            f"{target.name} has no f64; keep it out of the signature, and set demote_f64_to_f32",
+            op, f"{target.name} has no f64; keep it out of the signature, and set demote_f64_to_f32"
         )
 
 

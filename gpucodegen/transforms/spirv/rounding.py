@@ -38,9 +38,8 @@ def _fma(has_f64: bool, a: Float, b: Float, c: Float) -> Float:
     """Exact where the result is a float, and otherwise within a hair of half an ulp."""
     if has_f64 and a.format == F32:
         double = ir.F64Type.get()
-        return Float(emit(_LOOSE_FMA, double, *(x.converted(double).value for x in (a, b, c)))).converted(
-            a.type
-        )
+        widened = (x.converted(double).value for x in (a, b, c))
+        return Float(emit(_LOOSE_FMA, double, *widened)).converted(a.type)
     (a_high, a_low), (b_high, b_low), product = _halves(a), _halves(b), a * b
     error = (((a_high * b_high - product) + a_high * b_low) + a_low * b_high) + a_low * b_low
     total = Pair.sum(product, c)
