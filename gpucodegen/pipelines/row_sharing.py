@@ -61,8 +61,9 @@ class RowSharing:
         # As when PyTorch takes a variance in f64: each element is then held in both types.
         widest = max(bytes_of(each.yielded[0].type) for each in dispatch.reductions)
         self._is_widened = self._is_reread and widest > max(*sizes, 4)
-        # NVIDIA leaves each of 1024 threads only 64 registers.
-        holders = _THREADS if self._is_widened else _MOST_THREADS // (2 if target.vendor == "nvidia" else 1)
+        holders = (
+            _THREADS if self._is_widened else _MOST_THREADS // (2 if target.traits.has_few_registers else 1)
+        )
         self._capacity = min(self._most_threads, holders) * 2 * self._usual
 
     def sizes(self) -> Sizes:

@@ -101,7 +101,13 @@ STAGES: dict[str, tuple[Stage, ...]] = {
     ),
     "vulkan": (
         *COMMON,
-        Stage("spirv", ("6-address.mlir",), ("7-spirv.mlir",), uses_target=True, options=("fast_math",)),
+        Stage(
+            "spirv",
+            ("6-address.mlir",),
+            ("7-spirv.mlir",),
+            uses_target=True,
+            options=("fast_math", "fuse_multiply_add"),
+        ),
         Stage("spv", ("7-spirv.mlir",), ("kernel.spv",)),
         Stage("launch", ("7-spirv.mlir", "kernel.spv"), (HEADER, LAUNCH), uses_target=True),
     ),

@@ -15,9 +15,11 @@ from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.comparison import compare
 from gpucodegen.verify.inputs import Expected, Inputs, fairest, require_defined
 from gpucodegen.verify.plan import corners
+from gpucodegen.verify.steered import most_trips
 from gpucodegen.verify.verdict import Check, Verdict
-from gpucodegen.verify.whole import _launched
+from gpucodegen.verify.whole import launched, check_whole
 
+_MOST_WHOLE = 30_000_000_000  # In the reference's units of cost.
 _UNWRITTEN = 0xFF  # A NaN in every float type that has one, so what is never written is wrong.
 
 
@@ -59,7 +61,10 @@ class WatchedDevice:
 
 def check_corners(case: Case, verdict: Verdict) -> None:
     """Run all of a large function, and compare as much of its results as the reference can afford."""
-    boxes = [] if has_control(case.function) else corners(case)
+    boxes = [] if has_control(case.function) else corners(case)  # A loop's result needs all of its trips.
+    if not boxes and most_trips(case.function["steps"], case.sizes) * case.reference.cost() <= _MOST_WHOLE:
+        verdict.checks.append(check_whole(case))
+        return
     if not boxes:
         verdict.not_run.append(f"{case.name}: the reference would take too long; try --whole")
         return
@@ -73,7 +78,7 @@ def check_corners(case: Case, verdict: Verdict) -> None:
 
 
 def compare_boxes(case: Case, inputs: Inputs, boxes: list[Wanted], check: Check) -> None:
-    call = _launched(case, inputs)
+    call = launched(case, inputs)
     results = [
         call.buffer(each.buffer).read(prod(each.shape) * each.stored.itemsize).view(each.stored)
         for each in case.outputs

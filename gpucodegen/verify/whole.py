@@ -39,7 +39,7 @@ def check_whole(case: Case) -> Check:
 
 def _run_and_compare(case: Case, inputs: Inputs, check: Check) -> set[str]:
     """Returns the dispatches that ran."""
-    call, read_only = _launched(case, inputs), case.read_only(inputs.arrays)
+    call, read_only = launched(case, inputs), case.read_only(inputs.arrays)
     for name in read_only:
         if call.buffer(name).written().any():
             raise Mismatch(f"a kernel writes to {name}, which is an input")
@@ -63,7 +63,7 @@ def as_passed(parameter: Tensor, array: Array) -> Array:
     return array.view(bool) if parameter["type"] == "i1" else array
 
 
-def _launched(case: Case, inputs: Inputs) -> PreparedCall:
+def launched(case: Case, inputs: Inputs) -> PreparedCall:
     arguments = map(as_passed, case.function["arguments"], inputs.arrays)
     call = Program(case.folder, case.device, case.function["name"]).prepare(*arguments)
     try:

@@ -54,6 +54,22 @@ def test_verify_runs_the_object_itself(tmp_path, coverage):
     assert "should be" in check_folder(tmp_path, VerifyOptions(coverage=coverage)).failures[0]
 
 
+def test_a_loop_on_the_host_is_verified_whole(tmp_path):
+    source = """func.func @main(%x: tensor<64xf32>) -> tensor<64xf32> {
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      %trips = arith.constant 50 : index
+      %y = scf.for %i = %zero to %trips step %one iter_args(%a = %x) -> tensor<64xf32> {
+        %b = arith.addf %a, %x : tensor<64xf32>
+        scf.yield %b : tensor<64xf32>
+      }
+      return %y : tensor<64xf32>
+    }"""
+    verdict = check_folder(built(tmp_path, source=source), VerifyOptions(coverage="sampled"))
+    assert verdict
+    assert [check.kind for check in verdict.checks] == ["whole"]
+
+
 def test_any_number_of_threads_and_callers_get_the_same_result(tmp_path, monkeypatch):
     f = Function()
     a, b = f.argument((DYNAMIC, 24), "f32"), f.argument((24, 40), "f32")

@@ -1,7 +1,5 @@
 """A CPU's workgroup has one thread, which takes the parts of its tile in turn."""
 
-from mlir import ir
-
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir.build import before
 from gpucodegen.ir.index_reader import IndexReader
@@ -21,15 +19,11 @@ def to_serial_loops(dispatch: Dispatch, _: Target) -> None:
     write = IndexWriter()
     for old in ops_in(dispatch.function, "scf.for"):
         read = IndexReader(dispatch.function)
-        start, end, step = map(read, list(old.operands)[:3]) if _counts_indices(old) else (ZERO, ZERO, ONE)
-        if step.constant not in (None, 1):
+        start, end, step = map(read, list(old.operands)[:3])
+        if is_index(old.step.type) and step.constant not in (None, 1):
             with before(old):
                 loop = with_carried(old, old.initArgs, write.all([ZERO, ceildiv(end - start, step), ONE]))
             with before(loop.body.operations[0]):
                 position = write(start + read(loop.induction_variable) * step)
             rebind([old.induction_variable, *old.inner_iter_args], [position, *loop.inner_iter_args])
             replace(old, *loop.results)
-
-
-def _counts_indices(loop: ir.OpView) -> bool:
-    return is_index(loop.step.type)

@@ -45,16 +45,13 @@ class _Products:
         assert found is not None
         self._add, term = found
         self._factors = [_widened(side.value, term) for side in contraction.sides]
-        if self._factors[0] == self._factors[1]:
-            self._factors[1] = next(each for each in term.owner.operands if each != self._factors[0])
 
     def workgroup(self, origin: Point, sizes: Point, results: Tensors) -> Tensors:
         (m, n), depth = self._spanned, product(self._depths)
         panels = [ceildiv(sizes[loop], self._block[loop]) for loop in self._spanned]
         block = [self._block[m], self._block[n]]
-        zero = constant(
-            self._contraction.total_type, self._add.neutral(bits_of(self._contraction.total_type))
-        )
+        element = self._contraction.total_type
+        zero = constant(element, self._add.neutral(bits_of(element)))
         sums = self._scratch([self._tile[m] // block[0], self._tile[n] // block[1], *block])
 
         def clear(at: Point, sums: Tensors) -> Tensors:
@@ -131,10 +128,8 @@ class _Products:
 
             lanes = part_of(sizes[n], panel * width, width, self._contraction.extents[n])
             inside = [lanes if loop == n else ONE for loop in places]
-            place, tile = (
-                [offsets.get(loop, ZERO) for loop in places],
-                [width if p == n else 1 for p in places],
-            )
+            place = [offsets.get(loop, ZERO) for loop in places]
+            tile = [width if loop == n else 1 for loop in places]
             return filled(results, place, inside, tile, places.index(n), elements)
 
         return in_turn([sizes[m], ceildiv(sizes[n], width)], results, unpack)
