@@ -29,6 +29,6 @@ def _exp2(x: Float) -> Float:
     """At either limit the exponent field is that of zero or of infinity."""
     x = primitives.clamp(x, F32.min_exponent - 0.5, F32.max_exponent + 1.5)
     shifter = 1.5 * 2**F32.fraction_bits + F32.max_exponent  # Leaves the exponent field in the low bits.
-    shifted = x - 0.5 + shifter
+    shifted: Float = x - 0.5 + shifter
     fraction = primitives.polynomial(x - (shifted - shifter), {32: _EXP2})
     return fraction * (shifted.bits() << F32.fraction_bits).bits_as_float()

@@ -17,7 +17,7 @@ from gpucodegen.verify.inputs import Expected, Inputs, fairest, require_defined
 from gpucodegen.verify.plan import corners
 from gpucodegen.verify.steered import most_trips
 from gpucodegen.verify.verdict import Check, Verdict
-from gpucodegen.verify.whole import launched, check_whole
+from gpucodegen.verify.whole import check_whole, launched
 
 _MOST_WHOLE = 30_000_000_000  # In the reference's units of cost.
 _UNWRITTEN = 0xFF  # A NaN in every float type that has one, so what is never written is wrong.
