@@ -10,7 +10,7 @@ VENV := .venv
 INSTALLED := $(VENV)/.installed
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: build bundle calibrate evidence benchmark-build benchmark-main-loops test fuzz lint format setup linker peers test-clean-install constraints clean
+.PHONY: build bundle calibrate evidence benchmark-build benchmark-cpu benchmark-main-loops test fuzz lint format setup linker peers test-clean-install constraints clean
 
 build: setup
 	$(VENV)/bin/snakemake --cores $(CORES)
@@ -40,6 +40,10 @@ calibrate: peers
 # Times builds beside iree-compile.
 benchmark-build: peers
 	$(VENV)/bin/python -m benchmarks.build_times
+
+# Times the cpu target beside IREE's llvm-cpu and NumPy.
+benchmark-cpu: peers
+	$(VENV)/bin/python -m benchmarks.cpu
 
 # Sets our matmuls' main loops beside Triton's and IREE's.
 benchmark-main-loops: peers
