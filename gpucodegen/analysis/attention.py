@@ -40,19 +40,30 @@ class Factor:
 class Attention:
     def __init__(self, dispatch: Dispatch) -> None:
         self.read = IndexReader(dispatch.function)
-        *ops, self.root = (op for op in dispatch.ops if name_of(op.op) == "linalg.generic")
+        products, scores, greatest, weights, total, sums, result, self.root = (
+            op for op in dispatch.ops if name_of(op.op) == "linalg.generic"
+        )
         rows = tuple(range(self.root.rank))
         self.keys, self.head = len(rows), len(rows) + 1
-        self.query_axes = min((operand.loops for operand in ops[-1].inputs), key=len)
+        self.query_axes = min((operand.loops for operand in result.inputs), key=len)
         pairs = (*self.query_axes, self.keys)
-        axes = ((*pairs, self.head), pairs, pairs, pairs, pairs, (*rows, self.keys), rows)
-        self.parts = list(map(Part, ops, axes))
-        self.products, self.scores, self.greatest, self.weights, self.total, self.sums, self.result = (
-            self.parts
+        self.products = Part(products, (*pairs, self.head))
+        self.scores, self.greatest = Part(scores, pairs), Part(greatest, pairs)
+        self.weights, self.total = Part(weights, pairs), Part(total, pairs)
+        self.sums, self.result = Part(sums, (*rows, self.keys)), Part(result, rows)
+        self.parts = (
+            self.products,
+            self.scores,
+            self.greatest,
+            self.weights,
+            self.total,
+            self.sums,
+            self.result,
         )
-        self.extents: Shape = (*ops[-1].extents(self.read), *ops[0].extents(self.read)[-2:])
+        self.extents: Shape = (*result.extents(self.read), *products.extents(self.read)[-2:])
 
-        (query, key), (_, value) = _factors(self.products), _factors(self.sums)
+        _, value = factors_of(_multiplication(sums))
+        query, key = (_narrowed(factor, value.type) for factor in _multiplication(products).operands)
         # The longest axis that only the queries have, and the longest that only the values have.
         self.m = self._longest(
             _axes(self.products, query) - _axes(self.products, key) - _axes(self.sums, value)
@@ -69,6 +80,12 @@ class Attention:
     @property
     def total_type(self) -> ir.Type:
         return self.sums.op.yielded[0].type
+
+    @property
+    def lowest_score(self) -> float:
+        """Where the greatest score starts."""
+        fill = self.greatest.op.outputs[0].value.owner
+        return float(fill.inputs[0].owner.value.value)
 
     @property
     def score(self) -> ir.Value:
@@ -104,10 +121,14 @@ class Attention:
         )
 
 
-def _factors(part: Part) -> list[ir.Value]:
-    found = combination(part.op)
+def _multiplication(contraction: Generic) -> ir.OpView:
+    found = combination(contraction)
     assert found is not None
-    return factors_of(producer(found[1]))
+    return found[1].owner
+
+
+def _narrowed(factor: ir.Value, operand_type: ir.Type) -> ir.Value:
+    return factor if factor.type == operand_type else factor.owner.operands[0]
 
 
 def _axes(part: Part, value: ir.Value) -> set[int]:

@@ -3,11 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 from gpucodegen.analysis.attention import Attention
 from gpucodegen.symbolic.conditions import NonNegative, at_least, maximum, minimum
 from gpucodegen.symbolic.division import ceildiv, floordiv
 from gpucodegen.symbolic.index import ZERO, Index, Variable, product
+
+
+class _Limit(NamedTuple):
+    """`rest + along_rows * row + along_keys * key >= 0`, with rows counted in the tile."""
+
+    rest: Index
+    along_rows: int
+    along_keys: int
 
 
 @dataclass(frozen=True)
@@ -41,8 +50,8 @@ class Visibility:
             conditions.append(at_least(rest + first_key * along_keys + worst, 0))
         return product(conditions)
 
-    def _limits(self) -> list[tuple[Index, int, int] | None]:
-        """Each condition as `rest + a * row + b * key >= 0`, with rows counted in the tile; or else None."""
+    def _limits(self) -> list[_Limit | None]:
+        """One for each condition of the mask; None if it is not linear."""
         attention, row, key = self.attention, Variable("row", (0, self.rows - 1)), Variable("key", (0, 2**48))
 
         def position(variable: Variable) -> Index | None:
@@ -51,14 +60,14 @@ class Visibility:
                 return None if axis is None else key.index
             return self.starts[axis] + (row.index if axis == attention.m else 0)
 
-        def linear(difference: Index) -> tuple[Index, int, int] | None:
+        def linear(difference: Index) -> _Limit | None:
             a, b = (difference.terms.get((variable,), 0) for variable in (row, key))
             rest = difference - row.index * a - key.index * b
-            return None if {row, key}.intersection(rest.variables) else (rest, a, b)
+            return None if {row, key}.intersection(rest.variables) else _Limit(rest, a, b)
 
         atoms = next(iter(attention.visible.terms), None)
         if atoms is None:  # Nothing is visible.
-            return [(Index.of(-1), 0, -1)]
+            return [_Limit(Index.of(-1), 0, -1)]
         return [
             linear(atom.operands[0].substitute(position)) if isinstance(atom, NonNegative) else None
             for atom in atoms

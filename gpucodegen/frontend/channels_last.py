@@ -37,17 +37,17 @@ def with_channels_last(nodes: Sequence[Computed]) -> list[Computed]:
 def _turn_operands(node: Computed, turned: Turned) -> None:
     (reduce,) = node.reductions
     channels = max(reduce.loops, key=lambda loop: estimate(loop.extent))
-    sides = [unwidened(side) for side in factors(reduce)]
-    # The filter is read plainly, and the image through windows.
-    plain = [
-        isinstance(side, Load) and dense_order(side.flat, (*node.loops, *reduce.loops)) for side in sides
-    ]
-    if sum(map(bool, plain)) != 1 or sides[0].type != sides[1].type:
+    image, filter_ = map(unwidened, factors(reduce))
+    own_to_image, own_to_filter = own_loops(node)
+
+    def is_read_plainly(side: Scalar) -> bool:
+        return isinstance(side, Load) and bool(dense_order(side.flat, (*node.loops, *reduce.loops)))
+
+    if is_read_plainly(image):
+        image, filter_, own_to_image, own_to_filter = filter_, image, own_to_filter, own_to_image
+    if is_read_plainly(image) or not is_read_plainly(filter_) or image.type != filter_.type:
         return
-    image, filter_ = sides if plain[1] else sides[::-1]
-    filters, pixels = (
-        product(loop.extent for loop in own) for own in own_loops(node)[:: -1 if plain[1] else 1]
-    )
+    filters, pixels = (product(loop.extent for loop in own) for own in (own_to_filter, own_to_image))
     depth = product(loop.extent for loop in reduce.loops)
     is_worth_it = (
         estimate(filters * pixels * depth) >= _LEAST_WORK

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from gpucodegen.frontend.attention.formula import Attention
 from gpucodegen.frontend.groups import join_columns
 from gpucodegen.frontend.kernel import Kernel
-from gpucodegen.frontend.scalars import Load, Loop, Reduce, Scalar, rewrite
-from gpucodegen.symbolic.division import Division, count_divisions, divide, floordiv, mod, rejoined
+from gpucodegen.frontend.scalars import Data, Load, Loop, Reduce, Scalar, rewrite
+from gpucodegen.symbolic.division import Division, divide, floordiv, mod, rejoined
 
 
 def coalesce(kernel: Kernel) -> None:
@@ -75,6 +75,8 @@ def _coalesced(
 
 
 def _divisions(bodies: Sequence[Scalar]) -> int:
+    """Not those of sizes alone, which the host does."""
     parts = (part for body in bodies for part in body.walk())
     indices = (index for part in parts for index in ([part.flat] if isinstance(part, Load) else part.indices))
-    return sum(count_divisions(rejoined(index)) for index in indices)
+    divisions = (atom for index in indices for atom in rejoined(index).atoms() if isinstance(atom, Division))
+    return sum(any(isinstance(v, Loop | Data) for v in each.index.variables) for each in divisions)

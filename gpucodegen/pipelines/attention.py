@@ -52,9 +52,8 @@ class BufferedAttention(AttentionPipeline):
         if is_async and stages < 2:
             return Rejection("async loads need at least 2 stages")
         operands = stages * problem.stage_bytes(tile) + problem.other_bytes(tile, holds_queries)
-        slabs = (
-            problem.slab_bytes(tile) if config.epilogue == "staged" else 0
-        )  # They reuse the operands' room.
+        # Slabs reuse the operands' room.
+        slabs = problem.slab_bytes(tile) if config.epilogue == "staged" else 0
         choices = {"stages": stages, "holds_queries": holds_queries, "shared_bytes": max(operands, slabs)}
         return config.model_copy(update=choices)
 

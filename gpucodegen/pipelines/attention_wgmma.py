@@ -1,4 +1,4 @@
-"""Attention on Hopper: one warpgroup loads by TMA, and two take turns at wgmma and the softmax."""
+"""Attention on Hopper: one warpgroup loads by TMA, and one or two do the products and the softmax."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The transforms around a Winograd convolution's products. A thread takes whole blocks, and loads each once."""
+"""The transforms around a Winograd convolution's products. A thread loads each of its blocks once."""
 
 import math
 

@@ -16,6 +16,8 @@ POSITIONS = {
         %near = arith.cmpi sgt, %far, %i : index
         %shown = arith.andi %early, %near : i1""",
     "all_but_the_diagonal": "%shown = arith.cmpi ne, %j, %i : index",
+    "nothing": """%far = arith.constant 1000 : index
+        %shown = arith.cmpi sgt, %j, %far : index""",
 }
 
 
@@ -36,19 +38,27 @@ class AttentionProgram:
     layouts: tuple[str, str, str, str] = ("hid", "hjd", "hje", "hie")
     dynamic: str = ""  # The letters whose sizes the types hide.
     returns_weights: bool = False
+    value_element: str | None = None  # If it differs.
+    is_also_biased: bool = False  # By an argument, before a mask by position.
+    sinks: int = 0  # Columns of zeros after the scores, with values of their own.
 
     def shapes(self):
         """Of the arguments."""
         sizes = {"i": self.queries, "j": self.keys, "d": self.head, "e": self.columns}
         heads = (self.heads * self.group, self.heads, self.heads)
         shapes = [tuple(sizes.get(x, h) for x in each) for each, h in zip(self.layouts, heads, strict=False)]
-        return shapes + [(self.queries, self.keys)] * (self.mask in ("additive", "boolean"))
+        shapes[2] = tuple(
+            n + self.sinks * (x == "j") for n, x in zip(shapes[2], self.layouts[2], strict=True)
+        )
+        has_mask = self.is_also_biased or self.mask in ("additive", "boolean")
+        return shapes + [(self.queries, self.keys)] * has_mask
 
     def __str__(self):
         f, wide = Function(), "f64" if self.element == "f64" else "f32"
         inner = self.element if self.style == "plain" else wide
         letters = (*self.layouts[:3], "ij")
-        types = (*[self.element] * 3, "i1" if self.mask == "boolean" else inner)
+        result = self.value_element or self.element
+        types = (self.element, self.element, result, "i1" if self.mask == "boolean" else inner)
         q, k, v, *mask = (
             f.argument([DYNAMIC if x in self.dynamic else n for x, n in zip(each, shape, strict=True)], type_)
             for each, shape, type_ in zip(letters, self.shapes(), types, strict=False)
@@ -60,10 +70,13 @@ class AttentionProgram:
         scores = f.contract("{},{}->hij".format(*self.layouts), q, k, (0, inner))
         if self.style != "torch":
             scores = _scaled(f, scores, self.head**-0.5)
-        weights = self._softmax(f, self._masked(f, scores, *mask))
+        if self.is_also_biased:
+            scores = f.apply("arith.addf", scores, *mask, subscripts="hij,ij->hij")
+        scores = self._masked(f, scores, *mask)
+        weights = self._softmax(f, f.pad(scores, (0, 0, 0), (0, 0, self.sinks), 0) if self.sinks else scores)
         subscripts = "hij,{2}->{3}".format(*self.layouts)
         sums = f.contract(subscripts, _cast(f, weights, v.element), v, (0, inner))
-        return f.returning(_cast(f, sums, self.element), *[weights] * self.returns_weights)
+        return f.returning(_cast(f, sums, result), *[weights] * self.returns_weights)
 
     def _repeated(self, f, x, letters):
         if self.group == 1:

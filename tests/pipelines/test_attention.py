@@ -49,7 +49,7 @@ def programs(draw):
         group=draw(st.integers(1, 2)),
         element=draw(st.sampled_from(["f16", "bf16", "f32"])),
         style=draw(st.sampled_from(["torch", "jax"])),
-        mask=draw(st.sampled_from([None, "additive", "boolean", *POSITIONS])),
+        mask=draw(st.sampled_from([None, "additive", "boolean", *sorted(POSITIONS.keys() - {"nothing"})])),
         filler=draw(st.sampled_from([-math.inf, -1e30])),
         layouts=draw(st.sampled_from(LAYOUTS)),
         dynamic=draw(st.sampled_from(["", "", "ij"])),
@@ -102,6 +102,32 @@ def test_masked_tiles_are_never_read(target, filler):
     wanted = expected(q, k, v, np.where(np.tri(128, 512), 0, -np.inf))
     v[:, 128:] = np.nan
     Compiled(program, target).check([q, k, v], wanted)
+
+
+def test_a_finite_mask_by_position_stays_finite_beside_another_mask():
+    program = AttentionProgram(style="jax", mask="causal", filler=-1e9, is_also_biased=True)
+    q, k, v, bias = arguments(program)
+    bias[:], bias[:, :10] = 0, -2e9  # Padding on the left, so the first rows prefer the keys after them.
+    wanted = np.where(np.arange(64)[:, None] < 10, np.where(np.tri(64), -np.inf, 0), 0)
+    rows = Compiled(program, "gfx942")(q, k, v, bias)[0][0]
+    assert_close(rows[:10], expected(0 * q, k, v, wanted)[0, :10])
+    assert_close(rows[10:], expected(q, k, v, np.where(np.tri(64), bias, -np.inf))[0, 10:])
+
+
+@pytest.mark.parametrize(("style", "filler"), [("torch", -math.inf), ("jax", -1e30)])
+def test_a_mask_that_hides_every_key(style, filler):
+    program = AttentionProgram(queries=8, keys=8, style=style, mask="nothing", filler=filler)
+    assert verify_source(str(program), "gfx1100")
+
+
+def test_no_keys_give_zeros():
+    program = AttentionProgram(queries=8, keys=0, style="jax", dynamic="j")
+    Compiled(program, "gfx942").check(arguments(program), np.zeros((1, 8, 32)))
+
+
+@pytest.mark.parametrize("changes", [{"value_element": "f32"}, {"sinks": 3}])
+def test_wider_values_and_padded_scores(changes):
+    assert verify_source(str(AttentionProgram(queries=20, keys=24, style="jax", **changes)), "sm_90")
 
 
 @pytest.mark.parametrize("target", VENDORS)

@@ -6,12 +6,16 @@ from compiled import FAMILIES, VENDORS, Compiled, random
 from convolving import Convolution
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from mlir import ir
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.model.options import Options
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.verify.api import verify_source
+from gpucodegen.verify.reference.factors import factor_scatter
+from gpucodegen.verify.reference.generics import Generic
+from gpucodegen.verify.reference.liberties import Liberties
 
 WINOGRAD = Options(winograd=True)
 
@@ -120,6 +124,28 @@ def test_winograd_has_the_error_that_the_manual_states(element, roundoff, offset
     assert sorted(compiled.pipelines) == ["vector_distribute", *["winograd"] * 3]
     errors = compiled(*inputs)[0] - np.maximum(result, 0)
     assert np.abs(errors).max() <= 8 * roundoff * np.abs(result - 100).max()
+
+
+def test_winograd_multiplies_on_the_matrix_units_at_dynamic_sizes():
+    source = b"""func.func @main(%x: tensor<?x?x?x16xf16>, %w: tensor<3x3x16x32xf16>,
+                                %y: tensor<?x?x?x32xf32>) -> tensor<?x?x?x32xf32> {
+      %sums = linalg.conv_2d_nhwc_hwcf ins(%x, %w : tensor<?x?x?x16xf16>, tensor<3x3x16x32xf16>)
+          outs(%y : tensor<?x?x?x32xf32>) -> tensor<?x?x?x32xf32>
+      return %sums : tensor<?x?x?x32xf32>
+    }"""
+    configured = compile_in_process(source, "gfx942", WINOGRAD, until="configure")["1-configure.mlir"]
+    assert b"mfma" in configured
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_loosened"), [({}, True), ({"stride": 2}, False), ({"element": "f32"}, False)]
+)
+def test_winograd_loosens_the_tolerance_of_no_other_convolution(changes, is_loosened):
+    with ir.Context():
+        module = ir.Module.parse(str(Convolution(**changes)))
+        ops = (op.operation for op in module.body.operations[0].entry_block.operations)
+        sums = Generic(next(op for op in ops if op.name == "linalg.generic"))
+        assert (factor_scatter(sums, Liberties(winograd_type="f16")) > 1e-12) == is_loosened
 
 
 @pytest.mark.parametrize(

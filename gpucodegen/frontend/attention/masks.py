@@ -23,13 +23,21 @@ class Score:
 
 
 def taken_apart(whole: Scalar, keys: Loop) -> Score:
+    """A finite mask hides a key only from a row that surely has a real score: nothing else may lower it."""
+    score = _simplest(whole, _HOPELESS)
+    if not score.value.free_loops and _shows_a_key_to_every_query(score.visible, keys):
+        return score
+    return _simplest(whole, -math.inf)
+
+
+def _simplest(whole: Scalar, highest_filler: float) -> Score:
     score = Score(whole)
-    while simpler := _unmasked(score, keys) or _unscaled(score):
+    while simpler := _unmasked(score, highest_filler) or _unscaled(score):
         score = simpler
     return score
 
 
-def _unmasked(score: Score, keys: Loop) -> Score | None:
+def _unmasked(score: Score, highest_filler: float) -> Score | None:
     terms = operands_of(value := unwidened(score.value), "arith.addf")
     added = [
         (shown, term, filler)
@@ -38,9 +46,8 @@ def _unmasked(score: Score, keys: Loop) -> Score | None:
         if known_value(kept) == 0
     ]
     for shown, kept, filler in (*_choices(value), *added):
-        visible, low = score.visible * shown, known_value(filler) * score.sharpness
-        if low == -math.inf or (low <= _HOPELESS and _shows_a_key_to_every_query(visible, keys)):
-            return Score(kept, visible, score.sharpness)
+        if shown == 1 or known_value(filler) * score.sharpness <= highest_filler:
+            return Score(kept, score.visible * shown, score.sharpness)
     return None
 
 

@@ -14,6 +14,9 @@ class Peeled(NamedTuple):
     element: Scalar
     scalings: tuple[tuple[str, Scalar], ...] = ()
 
+    def then(self, op: str, scale: Scalar) -> "Peeled":
+        return Peeled(self.element, (*self.scalings, (op, scale)))
+
     def scaled(self, product: Scalar) -> Scalar:
         for op, scale in self.scalings:
             product = applied(op, product, cast(expanded(scale, is_plain), product.type))
@@ -29,13 +32,10 @@ def peeled(factor: Scalar, with_scales: bool) -> Peeled:
             element, scalings = peeled(then, with_scales)
             return Peeled(Guarded(inside, element, zero(element.type)), scalings)
         case Apply("arith.mulf" | "arith.divf" as op, (inner, scale)) if with_scales and _is_uniform(scale):
-            pass
+            return peeled(inner, with_scales).then(op, scale)
         case Apply("arith.mulf" as op, (scale, inner)) if with_scales and _is_uniform(scale):
-            pass
-        case _:
-            return Peeled(factor)
-    element, scalings = peeled(inner, with_scales)
-    return Peeled(element, (*scalings, (op, scale)))
+            return peeled(inner, with_scales).then(op, scale)
+    return Peeled(factor)
 
 
 def expanded(scalar: Scalar, is_wanted: Callable[[Load], bool]) -> Scalar:

@@ -13,7 +13,7 @@ from gpucodegen.frontend.attention.softmax import Softmax, softmax_along
 from gpucodegen.frontend.formulas import applied, cast, number, operands_of, truth, unwidened, zero
 from gpucodegen.frontend.nodes import Computed, Node, needed_for, reductions_in
 from gpucodegen.frontend.reductions import factors, is_contraction
-from gpucodegen.frontend.scalars import Accumulator, Load, Reduce, Scalar, rewrite
+from gpucodegen.frontend.scalars import Accumulator, Guarded, Load, Reduce, Scalar, rewrite
 from gpucodegen.ir.types import bits_of, is_byte_float, is_float, is_half
 from gpucodegen.model.dispatch_names import ATTENTION_LABEL
 
@@ -80,6 +80,8 @@ def _attention(
             (head,) = dot.loops
         case _:
             return None
+    if any(isinstance(part, Guarded) and dot in part.walk() for part in softmax.score.walk()):
+        return None  # Padded or joined scores: not every key is there to be read.
     queries, others = (peeled(side, True) for side in sorted(sides, key=lambda side: keys in side.free_loops))
     query, key, value = operands = queries.element, others.element, peeled(value, False).element
     rows = query.free_loops - key.free_loops - value.free_loops
@@ -100,6 +102,8 @@ def _attention(
     if any(map(has_effects, (whole, *operands))) or any(is_byte_float(each.type) for each in operands):
         return None
     score = taken_apart(whole, keys)
+    if score.visible == 0 or product not in score.value.walk():
+        return None
     kept = cast(score.value, total)
     if score.visible != 1:
         kept = applied("arith.select", truth(score.visible), kept, number(-math.inf, total))

@@ -7,10 +7,12 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.frontend.attention.formula import Attention
-from gpucodegen.frontend.formulas import applied, cast, compared, number, zero
+from gpucodegen.frontend.formulas import applied, cast, compared, number, truth, zero
 from gpucodegen.frontend.generics import GenericWriter, Stored
 from gpucodegen.frontend.scalars import Accumulator, Loop, Scalar
 from gpucodegen.ir.types import bits_of
+from gpucodegen.symbolic.conditions import less
+from gpucodegen.symbolic.index import ZERO
 
 # The greatest score starts here, so that minus infinity is never taken from itself.
 _LOWEST = {32: -3.4028234663852886e38, 64: -1.7976931348623157e308}
@@ -47,7 +49,8 @@ def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericW
     sums = writer.remembered(*reduced([*rows, keys], "arith.addf", weighted, nothing))
     share = applied("arith.divf", number(1, total), weight_sum)
     if attention.zeroes_masked_rows:
-        share = applied(
-            "arith.select", compared(arith.CmpFPredicate.OEQ, weight_sum, nothing), nothing, share
-        )
+        is_masked = compared(arith.CmpFPredicate.OEQ, weight_sum, nothing)
+        share = applied("arith.select", is_masked, nothing, share)
+    elif (has_keys := less(ZERO, keys.extent)) != 1:
+        share = applied("arith.select", truth(has_keys), share, nothing)
     return writer.elementwise(rows, applied("arith.mulf", sums, share))

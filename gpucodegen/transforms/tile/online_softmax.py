@@ -17,7 +17,7 @@ from gpucodegen.ir.build import branch, constant, multiplied_and_added
 from gpucodegen.ir.cleanup import erase_unused, fold
 from gpucodegen.ir.generic import Loops, Operand
 from gpucodegen.ir.index_writer import IndexWriter
-from gpucodegen.ir.walk import ops_in, producer, replace, users
+from gpucodegen.ir.walk import ops_in, replace, users
 from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.symbolic.division import ceildiv
 from gpucodegen.symbolic.index import ONE, ZERO, Index, Variable
@@ -64,8 +64,7 @@ class _OnlineSoftmax:
         attention, window = self._attention, self._window
         if attention.extents[attention.head].bounds[1] <= self._head_step:
             self._queries = self._query_tile(self._along_head(window, ZERO))
-        lowest = producer(producer(attention.greatest.op.outputs[0].value).inputs[0]).value.value  # type: ignore[union-attr]
-        starts = [(self._rows, lowest), (self._rows, 0), (self._results, 0)]
+        starts = [(self._rows, attention.lowest_score), (self._rows, 0), (self._results, 0)]
         first, count = self._visibility.steps(self._key_step)
         _, total, sums = self._loop(
             count,

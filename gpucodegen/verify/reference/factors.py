@@ -2,7 +2,7 @@
 
 from mlir import ir
 
-from gpucodegen.verify.formats import UNIFORM, float_format
+from gpucodegen.verify.formats import FLOATS, UNIFORM, float_format
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.generics import GENERIC, Generic
 from gpucodegen.verify.reference.liberties import Liberties
@@ -14,29 +14,46 @@ _WINOGRAD_ROUNDINGS = 2 * 16
 
 def factor_scatter(generic: Generic, liberties: Liberties) -> float:
     """The variance that this adds, as a share of the sum of the terms' squares."""
-    if liberties.weights_type and any(map(_is_softmax, generic.operands[: generic.input_count])):
-        return UNIFORM * float_format(liberties.weights_type).roundoff ** 2
-    if liberties.winograd_type and _has_a_3x3_window(generic):
-        return _WINOGRAD_ROUNDINGS * UNIFORM * float_format(liberties.winograd_type).roundoff ** 2
+    factors = generic.operands[: generic.input_count]
+
+    def variance(rounded_to: str) -> float:
+        """The record is of the whole function, so a sum of wider factors gains nothing by it."""
+        types = (ops.element_of(each.type) for factor in factors for each in _elementwise_sources(factor))
+        own = [liberties.format_of(each).roundoff for each in types if str(each) in FLOATS]
+        return UNIFORM * min(max(own, default=0.0), float_format(rounded_to).roundoff) ** 2
+
+    if liberties.weights_type and any(map(_is_softmax, factors)):
+        return variance(liberties.weights_type)
+    if liberties.winograd_type and _has_a_dense_3x3_window(generic):
+        return _WINOGRAD_ROUNDINGS * variance(liberties.winograd_type)
     return 0.0
 
 
+def _elementwise_sources(tensor: ir.Value) -> list[ir.Value]:
+    """The tensor, and those that it follows from with no reduction between."""
+    sources = [tensor]
+    for value in sources:
+        read = (each for op in _elementwise_ops(value) for each in op.operands)
+        sources += [each for each in dict.fromkeys(read) if ops.is_tensor(each) and each not in sources]
+    return sources
+
+
+def _elementwise_ops(tensor: ir.Value) -> list[ir.Operation]:
+    op = ops.producer(tensor)
+    return [] if op is None or (op.name == GENERIC and any(Generic(op).reduces)) else [op, *ops.nested(op)]
+
+
 def _is_softmax(tensor: ir.Value) -> bool:
-    """Whether it follows element by element from the exponential of a difference."""
-    pending, found = [tensor], set[str]()
-    for value in pending:
-        op = ops.producer(value)
-        if op is not None and not (op.name == GENERIC and any(Generic(op).reduces)):
-            found.update(inner.name for inner in ops.nested(op))
-            read = (each for reader in (op, *ops.nested(op)) for each in reader.operands)
-            pending += [each for each in read if ops.is_tensor(each) and each not in pending]
-    return {"math.exp", "arith.subf"} <= found
+    names = {op.name for source in _elementwise_sources(tensor) for op in _elementwise_ops(source)}
+    return {"math.exp", "arith.subf"} <= names
 
 
-def _has_a_3x3_window(generic: Generic) -> bool:
-    sliding = [each for map_ in generic.maps for each in map_.results if isinstance(each, ir.AffineAddExpr)]
-    lengths = [ops.shape_of(value)[dim] for value, dim in map(generic.axis_of, range(len(generic.reduces)))]
-    return (
-        len(sliding) >= 2
-        and sum(n == 3 and reduces for n, reduces in zip(lengths, generic.reduces, strict=True)) >= 2
-    )
+def _has_a_dense_3x3_window(generic: Generic) -> bool:
+    sums = [each for map_ in generic.maps for each in map_.results if isinstance(each, ir.AffineAddExpr)]
+    dense = [each for each in sums if _step(each.lhs) == _step(each.rhs)]
+    taps = [n for n, reduces in zip(generic.loop_extents(), generic.reduces, strict=True) if reduces]
+    return len(dense) >= 2 and taps.count(3) >= 2
+
+
+def _step(term: ir.AffineExpr) -> str:
+    return str(term.rhs) if isinstance(term, ir.AffineMulExpr) else "1"
