@@ -20,7 +20,7 @@ from gpucodegen.build.project import shown
 from gpucodegen.build.report import Event, Outcome, Report
 from gpucodegen.build.snapshot import Snapshot
 from gpucodegen.build.store import Store
-from gpucodegen.model.stage import Files, Product
+from gpucodegen.model.stage import WARNING, Files, Product
 from gpucodegen.stages.table import Stage
 
 # A difference in one of these is damage. In any other file, it is the user's edit.
@@ -166,6 +166,9 @@ class BuiltFolder:
         write_outputs(self.compilation.folder, step, kept.files)
         self.ledger.log(step, product.output, how)
         self.ledger.record(step, key | kept.key, kept.files, kept.replaced)
+        for line in product.output.splitlines() if isinstance(step, Stage) else ():
+            if line.startswith(WARNING):
+                self._services.report.say_once(f"{WARNING}{self.name}: {line.removeprefix(WARNING)}")
         if kept.replaced:
             self._note_overrides(step)
 

@@ -19,7 +19,7 @@ from gpucodegen.frontend.siblings import with_siblings_merged
 from gpucodegen.frontend.splitting import leaves_the_gpu_idle, with_long_reductions_split
 from gpucodegen.frontend.uses import Use, uses_in
 from gpucodegen.frontend.winograd import with_winograd
-from gpucodegen.model.dispatch_names import TURNED_LABEL
+from gpucodegen.model.dispatch_names import ATTENTION_LABEL, TURNED_LABEL
 from gpucodegen.model.options import Options
 from gpucodegen.symbolic.index import product
 from gpucodegen.symbolic.shapes import estimate
@@ -65,6 +65,7 @@ def fuse(results: Sequence[Node], options: Options) -> list[Kernel]:
             kernels += computing
         for kernel in computing:
             kernel.roundings |= node.roundings
+            kernel.is_redivided |= node.is_redivided or node.label == ATTENTION_LABEL
         for operand in node.operands:
             readers[operand].update(dict.fromkeys(computing))
     return with_siblings_merged(kernels[::-1])
@@ -110,6 +111,7 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Nod
         return True
     in_reduction = any(use.reduced for _, use in reads)
     if len(kernels) == 1 and not in_reduction and scales_a_statistic(node, per_row):
+        node.is_redivided = True
         return True  # Which lets the statistic itself follow.
     return costs.is_cheap_to_repeat(node, in_reduction)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from mlir import ir
 
@@ -11,7 +11,7 @@ from gpucodegen.frontend.complex_numbers import declared_type
 from gpucodegen.frontend.host_steps import StepWriter
 from gpucodegen.frontend.kernel import Kernel
 from gpucodegen.frontend.nodes import Computed, Constant, Node
-from gpucodegen.frontend.parts import Stored, work_in
+from gpucodegen.frontend.parts import Choice, Stored, work_in
 from gpucodegen.frontend.read_function import Graph
 from gpucodegen.frontend.scalars import Checked
 from gpucodegen.frontend.temporaries import assign_temporaries
@@ -23,9 +23,12 @@ from gpucodegen.symbolic.shapes import Shape
 
 
 def split_into_dispatches(
-    graph: Graph, taken_names: set[str], options: Options
+    graph: Graph, prefixes: dict[str, bool], options: Options
 ) -> tuple[Function, dict[str, bytes]]:
-    """Write the dispatches at the insertion point. Returns the plan, and the files of its constants."""
+    """Write the dispatches at the insertion point. Returns the plan, and the files of its constants.
+
+    `prefixes` has the start of each function's dispatch names, and whether it is redivided. This adds one.
+    """
     results = [underlying(node) for node in graph.results]
     *earlier, last = work_in(graph.parts)
     batches = {work: batch_for(work, options) for work in earlier} | {last: batch_for(last, options, results)}
@@ -42,8 +45,10 @@ def split_into_dispatches(
 
     name, type_ = graph.function.sym_name.value, declared_type(graph.function)
     assertions = _assertions(kernels)
-    writer = StepWriter(_identifier(name, taken_names), batches, assertions, buffers)
+    writer = StepWriter(prefix := _identifier(name, prefixes), batches, assertions, buffers)
     steps = [*graph.checks, *writer.steps(graph.parts)]
+    has_choice = any(isinstance(part, Choice) for part in graph.parts)
+    prefixes[prefix] = has_choice or any(kernel.is_redivided for kernel in kernels)
     arguments = list(map(_tensor, map(buffers.__getitem__, graph.arguments), type_.inputs, graph.signature))
     for number, value in graph.values.items():
         arguments[number]["value"] = str(value)
@@ -62,12 +67,11 @@ def split_into_dispatches(
     return plan, {files[node]: node.data for node in constants}
 
 
-def _identifier(name: str, taken: set[str]) -> str:
+def _identifier(name: str, taken: Container[str]) -> str:
     """A name that both assemblers accept."""
     identifier = re.sub(r"^(?![A-Za-z])", "f", re.sub(r"[^A-Za-z0-9]", "_", name))
     while identifier in taken:
         identifier += "_"
-    taken.add(identifier)
     return identifier
 
 

@@ -26,6 +26,7 @@ class Node:
         self.shape = shape
         self.type = type_
         self.size = product(shape)
+        self.is_redivided = False  # See model/dispatch_names.py.
         self.serial = next(self._serials)  # Operands are made before their users.
 
     @property

@@ -1,4 +1,9 @@
-"""How dispatches are named: `<function>_<number>_<label>`. Tuning files rely on it."""
+"""How dispatches are named: `<function>_<number>_<label>`. Tuning files rely on it.
+
+A function is *redivided* if import divides its work otherwise than it did when tuning files got their format.
+An entry for it may then be meant for a dispatch that is gone, or whose name has passed to other work. Such an
+entry must not stop a build, so a rewrite that changes which dispatches there are sets `is_redivided`.
+"""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +17,12 @@ _ATTENTION = re.compile(rf"(?P<function>.+)_(?P<number>\d+)_{ATTENTION_LABEL}")
 def numbers_taken(label: str) -> int:
     """Attention takes those of its parts, and a turned operand none, so later dispatches keep their names."""
     return _UNFUSED_ATTENTION if label == ATTENTION_LABEL else 0 if label.startswith(TURNED_LABEL) else 1
+
+
+def may_be_outdated(name: str, redivided: Iterable[str]) -> bool:
+    """`redivided` are the starts of those functions' names. Attention's name never meant other work."""
+    pattern = rf"_\d+_(?!{ATTENTION_LABEL})\w+"
+    return any(re.fullmatch(re.escape(prefix) + pattern, name) for prefix in redivided)
 
 
 def attention_in_place_of(name: str, dispatches: Iterable[str]) -> str | None:

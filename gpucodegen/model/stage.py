@@ -10,6 +10,8 @@ from gpucodegen.model.tuning import Tuning
 # File names, relative to a kernel's built folder, and their contents.
 Files = Mapping[str, bytes]
 
+WARNING = "warning: "  # A build shows the lines that a stage prints after this. Others go only to its log.
+
 
 @dataclass(frozen=True)
 class Job:

@@ -38,14 +38,16 @@ def _import(source: ir.Module, job: Job) -> Files:
     with watched("normalize", lambda: source):
         normalize(source)
     module = ir.Module.create()
-    plans, files, names = [], dict[str, bytes](), set[str]()
+    plans, files, prefixes = [], dict[str, bytes](), dict[str, bool]()
     with watched("split_into_dispatches", lambda: module), ir.InsertionPoint(module.body):
         for function in public_functions(source):
             demoted = demote(function, job.options)
-            plan, constants = split_into_dispatches(read_function(function), names, job.options)
+            plan, constants = split_into_dispatches(read_function(function), prefixes, job.options)
             plans.append({**plan, "demoted": demoted} if demoted else plan)
             files |= constants
     attributes.put(module.operation, attributes.PLAN, plans)
+    if redivided := [prefix for prefix, is_redivided in prefixes.items() if is_redivided]:
+        attributes.put(module.operation, attributes.REDIVIDED, redivided)
     mark_packing(module, packing)
     with watched("fold", lambda: module):
         fold(module.operation)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from mlir import ir
+
 from gpucodegen.analysis.dispatch import Dispatch, dispatches_of
 from gpucodegen.ir.module import load_dialects, parsed, printed
 
@@ -10,8 +12,12 @@ DIALECTS = ("affine", "arith", "bufferization", "gpu", "linalg", "memref", "scf"
 
 def rewritten(text: bytes, rewrite: Callable[[Dispatch], None]) -> bytes:
     with parsed(text) as module:
-        load_dialects(*DIALECTS)
-        for dispatch in dispatches_of(module):
-            with dispatch.function.location:
-                rewrite(dispatch)
+        rewrite_each(module, rewrite)
         return printed(module)
+
+
+def rewrite_each(module: ir.Module, rewrite: Callable[[Dispatch], None]) -> None:
+    load_dialects(*DIALECTS)
+    for dispatch in dispatches_of(module):
+        with dispatch.function.location:
+            rewrite(dispatch)

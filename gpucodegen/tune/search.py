@@ -69,6 +69,12 @@ class Search:
             try:
                 configs = attempt.configure()
             except UserError:
+                configs = {}
+            # In a redivided function, an entry that cannot be met is passed over.
+            if (
+                not tuning.model_dump(mode="json", exclude_none=True).items()
+                <= configs.get(dispatch, {}).items()
+            ):
                 ranking.refused += 1
                 continue
             is_new = all(

@@ -200,8 +200,6 @@ def test_a_tuning_written_for_the_unfused_dispatches_still_builds(capsys):
     )
     assert NAME.encode() in compile_in_process(source, "gfx942", tuning=tuning)["launch.json"]
     assert "applies only with fuse_attention: false" in capsys.readouterr().out
-    with pytest.raises(CompileError, match="names the dispatch main_3_reduce"):
-        compile_in_process(source, "gfx942", tuning={"main_3_reduce": Tuning(stages=1)})
 
 
 def test_dispatches_after_attention_keep_their_names():
