@@ -89,11 +89,10 @@ def _copy_with_loops(entry: ir.Operation) -> None:
 
 
 def _read_bounds(entry: ir.Operation, ranks: dict[int, int], table: ir.Value) -> dict[int, int]:
+    """Bufferization may copy an op's destination first, under the op's name. That copy runs whole."""
+    named = (op for op in ops.ops_of(ops.body_of(entry)) if op.name == "scf.for" and op.location.is_a_name())
     offsets, used = {}, 0
-    for outermost in ops.ops_of(ops.body_of(entry)):
-        if outermost.name != "scf.for" or not outermost.location.is_a_name():
-            continue
-        place = int(outermost.location.name_str)
+    for place, outermost in {int(op.location.name_str): op for op in named}.items():
         offsets[place] = used
         with ir.InsertionPoint(outermost):
             for loop in [outermost, *ops.nested(outermost, "scf.for")][: ranks[place]]:
