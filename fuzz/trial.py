@@ -42,23 +42,23 @@ def _label(dispatch: Dispatch) -> str:
 
 
 @lru_cache(maxsize=1)
-def _imported(source: str) -> Files:
-    """The same for every target."""
+def _imported(source: str, options: Options) -> Files:
+    """The same for every target that the options suit."""
     print("stage: import", flush=True)
-    return compile_in_process(source.encode(), "sm_90", until="import")
+    return compile_in_process(source.encode(), "sm_90", options, until="import")
 
 
 def _compiled(sample: Sample, name: str) -> Files:
     target = Target.model_validate(load_target(name).model_dump() | sample.chip)
     options = Options.model_validate(sample.options)
-    files = dict(_imported(sample.source))
+    files = dict(_imported(sample.source, options.suited_to(target)))
     for stage in runnable_stages(target)[1:]:
         print(f"stage: {stage.name}", flush=True)
         files |= run_stage(stage, files, target, options)
         if stage.name == "configure" and not sample.assembles:
             shapes = [shape for _, shape in sample.arguments]
             files["1-configure.mlir"] = pruned(files["1-configure.mlir"], shapes)
-        if "kernel.ll" in files and not sample.assembles:
+        if "kernel.ll" in files and target.traits.is_emulated and not sample.assembles:
             unassembled = defaultdict[str, Usage](lambda: Usage(registers=0, spill_bytes=0))
             plan = launch_plan(files["7-llvm.mlir"], target, unassembled)
             return files | {LAUNCH: json.dumps(plan).encode()}
