@@ -49,7 +49,12 @@ def torch_scatter(op: ir.OpView) -> Values:
     require_equal(shape_of(indices)[:1], shape_of(updates)[:1], _BOTH)
 
     def starts(point: Point) -> Point:
-        return tuple(_index(element(indices, (point[0], Index.of(n)))) for n in range(len(indexed)))
+        """torch-mlir hands on PyTorch's negative indices, which count from the end."""
+        given = (_index(element(indices, (point[0], Index.of(n)))) for n in range(len(indexed)))
+        return tuple(
+            choose(less(start, 0), start + shape_of(target)[dim], start)
+            for start, dim in zip(given, indexed, strict=True)
+        )
 
     return _gathered(
         _Scatter(

@@ -45,11 +45,14 @@ def _scan(op: ir.Operation) -> Values:
 
 def _torch_scatter(op: ir.Operation) -> Values:
     updates, indices, target = op.operands
+    zero = ops.integer(0)
 
     def starts_for(point: Values) -> Values:
-        starts = [ops.integer(0)] * target.type.rank
+        starts = [zero] * target.type.rank
         for column, axis in enumerate(op.attributes["dimension_map"]):
-            starts[axis] = _as_index(at(indices, [point[0], ops.integer(column)]))
+            given = _as_index(at(indices, [point[0], ops.integer(column)]))
+            from_the_end, is_forward = combine("addi", given, sizes(target)[axis]), compare("<=", zero, given)
+            starts[axis] = ops.make("arith.select", [is_forward, given, from_the_end], given.type)
         return starts
 
     windows = [None] * (target.type.rank - updates.type.rank + 1) + [*range(1, updates.type.rank)]
