@@ -7,7 +7,7 @@ from mlir import ir
 from mlir.dialects import arith, linalg, tensor
 from mlir.dialects import math as functions
 
-from gpucodegen.foreign.ops import constant, make
+from gpucodegen.foreign.ops import constant, make, resized
 
 
 def attention(op: ir.Operation) -> Sequence[ir.Value]:
@@ -19,11 +19,13 @@ def attention(op: ir.Operation) -> Sequence[ir.Value]:
     einsum = _Einsum({"qd": queries, "kv": values})
 
     def product(a: ir.Value, b: ir.Value, total: ir.Value) -> ir.Value:
-        return arith.addf(total, arith.mulf(_cast(a, wide), _cast(b, wide)))
+        return arith.addf(total, arith.mulf(resized(a, wide), resized(b, wide)))
 
     def masked(score: ir.Value, mask: ir.Value, _: ir.Value) -> ir.Value:
         return (
-            arith.select(mask, score, lowest) if mask.type == truth else arith.addf(score, _cast(mask, wide))
+            arith.select(mask, score, lowest)
+            if mask.type == truth
+            else arith.addf(score, resized(mask, wide))
         )
 
     def is_hidden(score: ir.Value, so_far: ir.Value) -> ir.Value:
@@ -46,17 +48,8 @@ def attention(op: ir.Operation) -> Sequence[ir.Value]:
     totals = einsum("qk->q", [powers], zero, arith.addf)
     hidden = einsum("qk->q", [scores], constant(1, truth), is_hidden)
     weights = einsum("qk,q,q->qk", [powers, totals, hidden], zero, weight)
-    result = _cast(einsum("qk,kv->qv", [_cast(weights, narrow), values], zero, product), narrow)
+    result = resized(einsum("qk,kv->qv", [resized(weights, narrow), values], zero, product), narrow)
     return [make("tensor.cast", [result], op.result.type)]
-
-
-def _cast(value: ir.Value, element: ir.Type) -> ir.Value:
-    is_tensor = isinstance(value.type, ir.ShapedType)
-    old = value.type.element_type if is_tensor else value.type
-    type_ = ir.RankedTensorType.get(value.type.shape, element) if is_tensor else element
-    return (
-        value if old == element else (arith.extf if old.width < element.width else arith.truncf)(type_, value)
-    )
 
 
 class _Einsum:

@@ -8,6 +8,7 @@ import re
 from mlir import ir
 
 from gpucodegen.foreign.jax import from_stablehlo
+from gpucodegen.foreign.saturation import saturate_conversions
 from gpucodegen.foreign.scalar_bodies import make_bodies_scalar
 from gpucodegen.foreign.torch import from_torch
 from gpucodegen.foreign.twins import replace_by_twins
@@ -31,6 +32,8 @@ def read_module(source: bytes) -> ir.Module:
     text = translate(source)
     ir.Context.current.allow_unregistered_dialects = True
     module = ir.Module.parse(text)
+    if translate is from_stablehlo:
+        saturate_conversions(module)
     replace_by_twins(module)
     make_bodies_scalar(module)
     return module

@@ -1,37 +1,48 @@
 """StableHLO's comparators and combiners work on tensors of no dimensions. This puts them on scalars."""
 
+from collections.abc import Sequence
+
 from mlir import ir
 from mlir.passmanager import PassManager
 
-from gpucodegen.foreign.ops import last_in, make, named, supplant, unwrapped, wrapped
+from gpucodegen.foreign.ops import last_in, named, signless, supplant, unwrapped, with_type, wrapped
 
 
 def make_bodies_scalar(module: ir.Module) -> None:
     for op in named(module.operation, "stablehlo.scatter", "stablehlo.sort"):
         with op.location:
             _drop_signedness(op)
-            _on_scalars(op.regions[0].blocks[0])
-            for generic in named(op, "linalg.generic"):
-                if not len(generic.attributes["iterator_types"]):
-                    _inline(generic)
+            _make_scalar(op)
     PassManager.parse("builtin.module(canonicalize)").run(module.operation)
 
 
-def _signless(type_: ir.Type) -> ir.Type:
-    if not isinstance(type_.element_type, ir.IntegerType):
-        return type_
-    return ir.RankedTensorType.get(type_.shape, ir.IntegerType.get_signless(type_.element_type.width))
+def applied_to_scalars(owner: ir.Operation, scalars: Sequence[ir.Value]) -> list[ir.Value]:
+    """What the body of an op or of a function yields, from ops at the insertion point."""
+    copy = owner.clone().operation
+    _make_scalar(copy)
+    (block,) = copy.regions[0].blocks
+    for argument, scalar in zip(block.arguments, scalars, strict=True):
+        argument.replace_all_uses_with(scalar)
+    *ops, end = block.operations
+    for op in ops:
+        op.move_before(copy)
+    yielded = list(end.operands)
+    copy.erase()
+    return yielded
 
 
-def _cast(value: ir.Value, type_: ir.Type) -> ir.Value:
-    return value if value.type == type_ else make("builtin.unrealized_conversion_cast", [value], type_)
+def _make_scalar(op: ir.Operation) -> None:
+    _on_scalars(op.regions[0].blocks[0])
+    for generic in named(op, "linalg.generic"):
+        if not len(generic.attributes["iterator_types"]):
+            _inline(generic)
 
 
 def _retype(value: ir.Value, type_: ir.Type) -> None:
     """Its users get it as it was, from ops at the insertion point."""
     uses, old = [(use.owner, use.operand_number) for use in value.uses], value.type
     value.set_type(type_)
-    restored = _cast(value if isinstance(type_, ir.ShapedType) else wrapped(value), old)
+    restored = with_type(value if isinstance(type_, ir.ShapedType) else wrapped(value), old)
     for user, position in uses:
         user.operands[position] = restored
 
@@ -42,19 +53,19 @@ def _drop_signedness(op: ir.Operation) -> None:
         op.attributes["unsigned_indices"] = ir.UnitAttr.get()
     with ir.InsertionPoint(op):
         for position, operand in enumerate(op.operands):
-            op.operands[position] = _cast(operand, _signless(operand.type))
+            op.operands[position] = with_type(operand, signless(operand.type))
     with ir.InsertionPoint.after(op):
         for result in op.results:
-            _retype(result, _signless(result.type))
+            _retype(result, signless(result.type))
 
 
 def _on_scalars(block: ir.Block) -> None:
     with ir.InsertionPoint.at_block_begin(block):
         for argument in block.arguments:
-            _retype(argument, _signless(argument.type).element_type)
+            _retype(argument, signless(argument.type).element_type)
     with ir.InsertionPoint(end := last_in(block)):
         for position, value in enumerate(end.operands):
-            end.operands[position] = unwrapped(_cast(value, _signless(value.type)))
+            end.operands[position] = unwrapped(with_type(value, signless(value.type)))
 
 
 def _inline(generic: ir.Operation) -> None:

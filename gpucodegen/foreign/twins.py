@@ -1,14 +1,15 @@
 """The ops that the makers' own lowerings leave, though upstream can say the same directly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from mlir import ir
 from mlir.passmanager import PassManager
 
+from gpucodegen.foreign import movements, reductions
 from gpucodegen.foreign.attention import attention
+from gpucodegen.foreign.convolution import convolution
+from gpucodegen.foreign.indexing import Values
 from gpucodegen.foreign.ops import constant, last_in, make, named, supplant, unwrapped, wrapped
-
-Values = Sequence[ir.Value]
 
 _HINTS = ("Sharding", "LayoutConstraint", "annotate_device_placement")  # Custom calls that change no value.
 
@@ -80,6 +81,8 @@ def _custom_call(op: ir.Operation) -> Values | None:
         message = op.attributes["error_message"].value.partition(" Obtained")[0]
         ir.Operation.create("cf.assert", [], [unwrapped(op.operands[0])], {"msg": ir.StringAttr.get(message)})
         return []
+    if target == "stablehlo.dynamic_reduce_window":
+        return reductions.dynamic_reduce_window(op)
     return list(op.operands) if target in _HINTS else None
 
 
@@ -87,11 +90,20 @@ _TWINS: dict[str, Callable[[ir.Operation], Values | None]] = {
     "sdy.mesh": lambda op: [],
     "sdy.sharding_constraint": lambda op: list(op.operands),
     "stablehlo.case": _case,
+    "stablehlo.convolution": convolution,
     "stablehlo.custom_call": _custom_call,
+    "stablehlo.dynamic_broadcast_in_dim": movements.broadcast,
+    "stablehlo.dynamic_conv": convolution,
+    "stablehlo.dynamic_gather": movements.gather,
+    "stablehlo.dynamic_pad": movements.pad,
     "stablehlo.dynamic_reshape": lambda op: [make("tensor.reshape", op.operands, op.result.type)],
+    "stablehlo.dynamic_update_slice": movements.update_slice,
     "stablehlo.get_dimension_size": _size,
     "stablehlo.if": _if,
     "stablehlo.optimization_barrier": lambda op: list(op.operands),
+    "stablehlo.reduce": reductions.reduce,
+    "stablehlo.reduce_window": reductions.reduce_window,
+    "stablehlo.reverse": movements.reverse,
     "stablehlo.while": _while,
     "tm_tensor.attention": attention,
 }

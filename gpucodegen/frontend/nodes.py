@@ -16,6 +16,8 @@ from gpucodegen.symbolic.conditions import within
 from gpucodegen.symbolic.index import ONE, Index, product
 from gpucodegen.symbolic.shapes import Point, Shape
 
+_SHORT = 16  # The most elements in a list of sizes: the padding of rank 8.
+
 
 class Node:
     """A tensor. A plain Node is one that the caller passes in."""
@@ -91,6 +93,18 @@ class Computed(Node):
         self.body = body
         self.operands = nodes_read_by(body)
         self.reductions = reductions_in(body)
+        self._numbers = self._listed_numbers()
+
+    def _listed_numbers(self) -> dict[Point, Scalar] | None:
+        """Each element of a short list that is made from sizes alone, as StableHLO passes shapes about."""
+        is_short = all(size.constant in range(1, _SHORT + 1) for size in (*self.shape, self.size))
+        if is_float(self.type) or self.reductions or not is_short:
+            return None
+        if not all(isinstance(each, Computed) and each._numbers for each in self.operands):
+            return None
+        points = (tuple(map(Index.of, each)) for each in np.ndindex(*(size.offset for size in self.shape)))
+        numbers = {point: rewrite(self.at(point), replace=_looked_up) for point in points}
+        return numbers if all(isinstance(each, Symbolic) for each in numbers.values()) else None
 
     def _load(self, point: Point) -> Scalar:
         """Views, fills, positions and lists of sizes cost nothing, so their users never see them."""
@@ -98,7 +112,11 @@ class Computed(Node):
         is_known = not self.operands and not self.reductions and all(i.constant is not None for i in point)
         if is_view or is_known or is_literal(self.body):
             return self.at(point)
-        return Load(self, point)
+        return (self._numbers or {}).get(point) or Load(self, point)
+
+
+def _looked_up(part: Scalar) -> Scalar:
+    return part.node.load(part.point) if isinstance(part, Load) else part
 
 
 def nodes_read_by(body: Scalar) -> list[Node]:

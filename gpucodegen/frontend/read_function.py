@@ -27,6 +27,7 @@ from gpucodegen.model.plan import Check
 from gpucodegen.symbolic.index import ANY_SIZE, Index, Variable
 from gpucodegen.symbolic.shapes import Shape, size_variable
 
+_SYMBOLIC_SHAPES = "jax.uses_shape_polymorphism"  # On a module, whose checks of sizes are then in i32.
 _SCAN = "tm_tensor.scan"
 _CONTROL = {"scf.for": read_for, "scf.if": read_if, "scf.while": read_while}
 
@@ -50,7 +51,7 @@ def read_function(function: ir.OpView) -> Graph:
         check_type(function, type_)
     signature = [_named_shape(number, type_) for number, type_ in enumerate(types)]
     values: dict[int, Index] = {}
-    has_i32_sizes = False
+    has_i32_sizes = _SYMBOLIC_SHAPES in function.operation.parent.attributes
     while True:
         # Integers count as sizes only where the function could not be compiled otherwise.
         checks, arguments = SizeChecks(), _arguments(signature, types)

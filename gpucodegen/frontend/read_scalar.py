@@ -43,6 +43,10 @@ def unsupported(op: ir.OpView) -> CompileError:
         )
     if name_of(op) == "stablehlo.dot_general" and "algorithm" in op.attributes:
         return error_at(op, "this product's algorithm sums in f64, but its result is narrower; make that f64")
+    if name_of(op).startswith("stablehlo."):
+        is_dynamic = any("?" in str(operand.type) for operand in op.operands)
+        advice = "export it with static sizes, or " * is_dynamic + "compute that part outside the kernel"
+        return error_at(op, f"{name_of(op)} is not supported{' with these types' * is_dynamic}; {advice}")
     if name_of(op) in ("scf.for", "scf.if", "scf.while"):
         return error_at(op, f"inside another op's body, {name_of(op)} is for scalars only; move it outside")
     if name_of(op).startswith("scf."):

@@ -56,7 +56,7 @@ def as_a_scan(reduce: Reduce, rows: Sequence[Loop]) -> Scalar | None:
     """The result for a row, if a window as long as a tensor slides into it, or out, over idle padding."""
     term, (window, *others), (start, *_) = combined_value(reduce), reduce.loops, reduce.starts
     length = window.extent
-    if others or (length.constant or 0) < _LEAST_WINDOW or not isinstance(term, Load):
+    if others or length.bounds[1] < _LEAST_WINDOW or not isinstance(term, Load):
         return None
     if not isinstance(padded := term.node, Computed):
         return None

@@ -155,6 +155,8 @@ class Guarded(Scalar):
     def simplified(self) -> Scalar:
         if isinstance(self.condition, Symbolic) and self.condition.index.constant is not None:
             return self.then if self.condition.index == 1 else self.otherwise
+        if isinstance(self.then, Guarded) and self.then.condition is self.condition:
+            return Guarded(self.condition, self.then.then, self.otherwise)
         return self
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from checked import verified
+from checked import verdict_on, verified
 from compiled import VENDORS, Compiled, assert_close, imported, random
 
 from gpucodegen.build.in_process import compile_in_process
@@ -60,6 +60,11 @@ PROGRAMS = {
     ),
     "overlapping windows": (windows_added, floats(9, 5), indices(9, 20, 1, dtype=np.uint8), floats(20, 2, 4)),
     "dot algorithm": (partial(jnp.dot, precision="F32_F32_F32"), floats(5, 9), floats(9, 4)),
+    "empty slices": (lambda x: (lax.associative_scan(jnp.add, x), x[:0].sum()), floats(2)),
+    "saturation": (
+        lambda x: (x.astype(np.int32), x.astype(np.uint8), x.astype(np.float16).astype(np.int16)),
+        np.float32([np.nan, 1e20, -1e20, -3.5, 300, 2**31]),
+    ),
     "complex": (lambda x: abs(jnp.exp(1j * x).sum(0) * (1 + 2j)), floats(5, 9)),
 }
 
@@ -92,6 +97,44 @@ def test_a_portable_export_may_have_symbolic_shapes():
     kernel = verified(export.mlir_module_serialized, "sm_90")
     for rows in (1, 13):
         assert_close(kernel(floats(rows, 8))[0], export.call(floats(rows, 8)))
+
+
+def symbolic(function, shape):
+    given = jax.ShapeDtypeStruct(jax.export.symbolic_shape(shape), np.float32)
+    return jax.export.export(jax.jit(function))(given).mlir_module()
+
+
+def grouped_convolution(x):
+    weights = jnp.arange(12.0).reshape(4, 1, 3)
+    return lax.conv_general_dilated(jnp.stack([x, -x], 1), weights, (2,), [(1, 2)], feature_group_count=2)
+
+
+SYMBOLIC = {
+    "broadcast": lambda x: x[:, None] * x[None],
+    "indexing": lambda x: x[::-1, ::2] + x[-1, 0],
+    "slices by data": lambda x: lax.dynamic_update_slice_in_dim(
+        x, lax.dynamic_index_in_dim(x, (x[0, 0] * 9).astype(int)), 1, 0
+    ),
+    "pad": lambda x: lax.pad(x, 1.0, ((1, x.shape[1], 2), (-1, 0, 0))),
+    "pool": lambda x: lax.reduce_window(
+        x, -jnp.inf, lax.max, (2, 2), (1, 2), ((1, 0), (0, 2)), (2, 1), (1, 2)
+    ),
+    "convolution": grouped_convolution,
+}
+
+
+@pytest.mark.parametrize(("name", "target"), [(name, VENDORS[n % 2]) for n, name in enumerate(SYMBOLIC)])
+def test_what_stablehlo_lowers_only_for_static_shapes_works_for_symbolic_ones(name, target):
+    kernel = Compiled(symbolic(SYMBOLIC[name], "n, m"), target)
+    assert verdict_on(kernel, [x := floats(3, 5)])
+    kernel.check([x], jax.jit(SYMBOLIC[name])(x))
+    assert not kernel.plan["functions"][0].get("assertions")  # The host checks the shapes.
+
+
+def test_a_cumsum_of_symbolic_length_is_a_scan_and_the_only_function():
+    text = imported(symbolic(jnp.cumsum, "n"))
+    assert "_scan(" in text
+    assert "reducer" not in text
 
 
 @pytest.mark.parametrize(
