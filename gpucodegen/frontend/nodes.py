@@ -108,11 +108,13 @@ class Computed(Node):
 
     def _load(self, point: Point) -> Scalar:
         """Views, fills, positions and lists of sizes cost nothing, so their users never see them."""
+        if self._numbers and point in self._numbers:
+            return self._numbers[point]
         is_view = isinstance(self.body, Load | Symbolic) and not self.body.children
         is_known = not self.operands and not self.reductions and all(i.constant is not None for i in point)
         if is_view or is_known or is_literal(self.body):
             return self.at(point)
-        return (self._numbers or {}).get(point) or Load(self, point)
+        return Load(self, point)
 
 
 def _looked_up(part: Scalar) -> Scalar:
