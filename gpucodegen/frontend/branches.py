@@ -35,9 +35,8 @@ def chosen(op: ir.OpView, scope: Scope, then: Node | Scalar, otherwise: Node | S
 
 
 def chosen_shape(op: ir.OpView, scope: Scope, holds: Index, then: Shape, otherwise: Shape) -> Shape:
-    """No size may follow a choice that a tensor makes, so there the two must turn out equal."""
-    deciders = nodes_read_by(scope.scalar(op.condition))
-    is_from_data = any(node.shape or type(node) is not Node for node in deciders)  # Not scalar arguments.
+    """No size may follow a choice that data makes, so there the two must turn out equal."""
+    is_from_data = not scope.may_be_sizes.issuperset(nodes_read_by(scope.scalar(op.condition)))
 
     def size(first: Index, second: Index) -> Index:
         if is_from_data and (first - second).constant is None:

@@ -6,15 +6,19 @@ from mlir.dialects import linalg
 from gpucodegen.frontend.block import Block, as_node
 from gpucodegen.frontend.branches import chosen, chosen_shape
 from gpucodegen.frontend.parts import Choice, Store, Stored
-from gpucodegen.frontend.scalars import as_index
+from gpucodegen.frontend.scalars import as_index, is_known_to_host
 from gpucodegen.frontend.sizes import SizeChecks
 from gpucodegen.ir.walk import body_of, name_of, ops_in
 
 _NEVER_LIGHT = ("cf.assert", "scf.for", "scf.while", "tm_tensor.scan")
+_REARRANGING = tuple(
+    f"tensor.{op}" for op in ("concat", "expand_shape", "extract_slice", "insert_slice", "pad", "reshape")
+)
 
 
 def read_if(op: ir.OpView, block: Block) -> None:
-    if any(map(_is_heavy, ops_in(op))):
+    is_on_sizes = is_known_to_host(as_index(block.scope.scalar(op.condition)))
+    if any(map(_is_heavy, ops_in(op))) or (is_on_sizes and any(map(_needs_sizes_to_fit, ops_in(op)))):
         _read_for_the_host(op, block)
         return
     # Tensors of the side not taken may be computed too, so the shapes on both sides are checked.
@@ -28,6 +32,17 @@ def _is_heavy(op: ir.OpView) -> bool:
     return name_of(op) in _NEVER_LIGHT or (
         output is not None and len(output.value.results) < output.value.n_dims
     )
+
+
+def _needs_sizes_to_fit(op: ir.OpView) -> bool:
+    """The condition may be there to keep this op from sizes that do not, so it must decide the checks too."""
+    if name_of(op).startswith("linalg."):
+        types = (value.type for value in op.operands if isinstance(value.type, ir.ShapedType))
+        return sum(not type_.has_static_shape for type_ in types) > len(op.results) + 1
+    if name_of(op) == "tensor.cast":
+        old, new = op.source.type, op.result.type
+        return any(old.is_dynamic_dim(dim) and not new.is_dynamic_dim(dim) for dim in range(new.rank))
+    return name_of(op) in _REARRANGING
 
 
 def _read_for_the_host(op: ir.OpView, block: Block) -> None:

@@ -1,7 +1,7 @@
 """Reading a function into a graph of tensors."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlir import ir
 
@@ -95,7 +95,10 @@ def _named_shape(number: int, type_: ir.Type) -> Shape:
 def _read(
     function: ir.OpView, arguments: Sequence[Node], values: Mapping[int, Index], scope: Scope
 ) -> tuple[list[Node], list[Part]]:
-    block = Block(scope, _read_op)
+    integers = (
+        node for node, type_ in zip(arguments, function.type.inputs, strict=True) if _may_be_size(type_)
+    )
+    block = Block(replace(scope, may_be_sizes=frozenset(integers)), _read_op)
     meanings = [Symbolic(values[n], node.type) if n in values else node for n, node in enumerate(arguments)]
     block.read(body_of(function), meanings)
     if SCHEDULED in function.attributes and block.parts:

@@ -39,6 +39,7 @@ class Scope:
     point: Point = ()  # What linalg.index gives.
     assertions: list[tuple[Scalar, str]] = field(default_factory=list)
     has_i32_sizes: bool = False
+    may_be_sizes: frozenset[Node] = frozenset()  # The arguments that are plain integers.
 
     def nested(self, bindings: Iterable[tuple[ir.Value, Scalar]], point: Point) -> Scope:
         return replace(self, values=self.values.new_child(dict(bindings)), point=point, assertions=[])

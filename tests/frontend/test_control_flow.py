@@ -225,6 +225,30 @@ def test_verify_says_which_side_its_inputs_did_not_take():
     assert any("matmul" in line for line in verdict.not_run)
 
 
+def test_sizes_may_keep_a_light_side_from_a_tensor_that_is_too_short():
+    body = """%n = tensor.dim %x, %c0 : tensor<?xf32>
+        %is_long = arith.cmpi sge, %n, %c4 : index
+        %r = scf.if %is_long -> tensor<4xf32> {
+          %first = tensor.extract_slice %x[0][4][1] : tensor<?xf32> to tensor<4xf32>
+          scf.yield %first : tensor<4xf32>
+        } else { scf.yield %y : tensor<4xf32> }
+        return %r : tensor<4xf32>"""
+    kernel = Compiled(function("%x: tensor<?xf32>, %y: tensor<4xf32>", "tensor<4xf32>", body), "sm_90")
+    x, y = random((6,), "f32"), random((4,), "f32")
+    kernel.check([x, y], x[:4]).check([x[:3], y], y)
+
+
+def test_a_flag_may_choose_between_tensors_of_dynamic_size():
+    body = """%r = scf.if %flag -> !v { scf.yield %x : !v } else {
+          %minus = arith.negf %y : !v
+          scf.yield %minus : !v
+        }
+        return %r : !v"""
+    source = function("%x: !v, %y: !v, %flag: i1", "!v", body).replace("!v", "tensor<?xf32>")
+    x, y = random((2, 5), "f32")
+    Compiled(source, "gfx942").check([x, y, True], x).check([x, y, False], -y)
+
+
 def test_a_branch_on_sizes_checks_only_its_own_side_and_stays_in_format_1():
     source = function(
         "%x: tensor<?xf32>",
