@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucodegen.model.plan import Dispatch, has_control
+from gpucodegen.model.plan import STATUS_BUFFER, Dispatch, has_control
 from gpucodegen.runtime.device import Buffer, Bytes, Device, Dim3
 from gpucodegen.verify.boxes import Wanted, slices
 from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.comparison import compare
+from gpucodegen.verify.dispatches import Step, inputs_for, steps_of
 from gpucodegen.verify.inputs import Expected, Inputs, fairest, require_defined
 from gpucodegen.verify.plan import corners
 from gpucodegen.verify.steered import most_trips
@@ -66,7 +67,8 @@ def check_corners(case: Case, verdict: Verdict) -> None:
         verdict.checks.append(check_whole(case))
         return
     if not boxes:
-        verdict.not_run.append(f"{case.name}: the reference would take too long; try --whole")
+        verdict.checks += [_check_step(case, step) for step in steps_of(case)]
+        verdict.not_run.append(f"{case.name} against the source: that would take too long; try --whole")
         return
     inputs = fairest(case.draws(boxes[0]))
     require_defined(inputs, case.name)
@@ -78,14 +80,37 @@ def check_corners(case: Case, verdict: Verdict) -> None:
 
 
 def compare_boxes(case: Case, inputs: Inputs, boxes: list[Wanted], check: Check) -> None:
-    call = launched(case, inputs)
+    _compare(case, launched(case, inputs).buffer, inputs, boxes, check)
+
+
+def _check_step(case: Case, step: Step) -> Check:
+    launch, inputs, groups = step.launch, inputs_for(case, step, case.constants), prod(step.launch.grid)
+    device: Any = case.device
+    buffers = []
+    for name, array in zip(launch.buffers, inputs.arrays, strict=True):
+        buffers.append(device.allocate(name, array.nbytes))
+        if name == STATUS_BUFFER or name not in step.written:
+            buffers[-1].write(np.ravel(array).view(np.uint8))
+    device.bind(launch.dispatch, launch.grid, buffers, launch.sizes)()
+    name, elements = launch.dispatch["name"], sum(prod(output.shape) for output in step.outputs)
+    check = Check("dispatch", name, [name], groups, groups, elements=elements)
+    with recording_failure(check):
+        _compare(
+            step, dict(zip(launch.buffers, buffers, strict=True)).__getitem__, inputs, corners(step), check
+        )
+    return check
+
+
+def _compare(
+    work: Case | Step, buffer: Callable[[str], Buffer], inputs: Inputs, boxes: list[Wanted], check: Check
+) -> None:
     results = [
-        call.buffer(each.buffer).read(prod(each.shape) * each.stored.itemsize).view(each.stored)
-        for each in case.outputs
+        buffer(each.buffer).read(prod(each.shape) * each.stored.itemsize).view(each.stored)
+        for each in work.outputs
     ]
     for wanted in boxes:
-        expected = Expected(case.reference, inputs, wanted)
-        for place, (output, box) in enumerate(zip(case.outputs, wanted, strict=True)):
+        expected = Expected(work.reference, inputs, wanted)
+        for place, (output, box) in enumerate(zip(work.outputs, wanted, strict=True)):
             if box is not None:
                 got = results[place].reshape(output.shape)[slices(box)]
                 positions = np.ravel(np.ravel_multi_index(np.ix_(*box), output.shape) if box else 0)

@@ -2,15 +2,21 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from gpucodegen.model.plan import STATUS_BUFFER
+from gpucodegen.runtime.elements import Array
 from gpucodegen.runtime.steps import SizedLaunch
 from gpucodegen.verify.boxes import Shape
 from gpucodegen.verify.case import Case
 from gpucodegen.verify.comparison import Output
-from gpucodegen.verify.inputs import Parameter
+from gpucodegen.verify.inputs import Inputs, Parameter, draws, fairest
+from gpucodegen.verify.memory import sparse_zeros
 from gpucodegen.verify.reference.function import Reference
 from gpucodegen.verify.reference.liberties import Liberties
 from gpucodegen.verify.reference.prepare import Known
 from gpucodegen.verify.reference.signature import buffer_parameters
+from gpucodegen.verify.tiles import last_row
 
 CONFIGURED = "1-configure.mlir"
 
@@ -23,6 +29,17 @@ class Step:
     reference: Reference
     parameters: list[Parameter]
     outputs: list[Output]
+
+    @property
+    def written(self) -> set[str]:
+        return {STATUS_BUFFER, *(output.buffer for output in self.outputs)}
+
+
+def inputs_for(case: Case, step: Step, known: dict[str, Array]) -> Inputs:
+    """It gets the function's own arguments and constants, and random values for other dispatches' results."""
+    given = known | {name: sparse_zeros((case.allocated_bytes(name),), np.uint8) for name in step.written}
+    ends = [last_row(output.shape) for output in step.outputs]
+    return fairest(draws(step.reference, step.parameters, case.seed + 1, given, ends))
 
 
 def steps_of(case: Case) -> list[Step]:

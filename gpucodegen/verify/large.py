@@ -1,14 +1,11 @@
 """The checks of a function that is too large to emulate whole."""
 
-import numpy as np
-
-from gpucodegen.model.plan import STATUS_BUFFER, has_control
+from gpucodegen.model.plan import has_control
 from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.comparison import Mismatch
-from gpucodegen.verify.dispatches import Step, steps_of
-from gpucodegen.verify.inputs import draws, fairest, require_defined
-from gpucodegen.verify.memory import sparse_zeros
+from gpucodegen.verify.dispatches import Step, inputs_for, steps_of
+from gpucodegen.verify.inputs import fairest, require_defined
 from gpucodegen.verify.plan import check_plan, corners
 from gpucodegen.verify.sampled import Sample
 from gpucodegen.verify.steered import check_steered_plan, most_trips
@@ -71,13 +68,9 @@ def _check_only_launch(case: Case) -> Check:
 
 
 def _check_step(case: Case, step: Step, known: dict[str, Array]) -> Check:
-    """It gets the function's own arguments and constants, and random values for other dispatches' results."""
-    written = {STATUS_BUFFER, *(output.buffer for output in step.outputs)}
-    given = known | {name: sparse_zeros((case.allocated_bytes(name),), np.uint8) for name in written}
-    ends = [last_row(output.shape) for output in step.outputs]
-    inputs = fairest(draws(step.reference, step.parameters, case.seed + 1, given, ends))
+    inputs = inputs_for(case, step, known)
     pairs = zip(step.launch.buffers, inputs.arrays, strict=True)
-    contents = {name: array for name, array in pairs if name not in written} | known
+    contents = {name: array for name, array in pairs if name not in step.written} | known
     check = Check("dispatch", step.launch.dispatch["name"])
     with recording_failure(check):
         sample = Sample(case, step.launch, contents, step.outputs, check)

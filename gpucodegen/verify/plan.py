@@ -24,7 +24,7 @@ _MOST = 30_000_000_000
 _SIDES = (256, 32, 8, 2)
 
 
-def corners(case: Case) -> list[Wanted]:
+def corners(case: Case | Step) -> list[Wanted]:
     """Boxes at both ends of each result, if those are cheap. Otherwise part of the last row."""
     shapes = [output.shape for output in case.outputs]
     for side in _SIDES:

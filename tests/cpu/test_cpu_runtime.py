@@ -54,7 +54,7 @@ def test_verify_runs_the_object_itself(tmp_path, coverage):
     assert "should be" in check_folder(tmp_path, VerifyOptions(coverage=coverage)).failures[0]
 
 
-def test_a_loop_on_the_host_is_verified_whole(tmp_path):
+def test_a_loop_on_the_host_is_verified_whole_or_else_by_dispatch(tmp_path, monkeypatch):
     source = """func.func @main(%x: tensor<64xf32>) -> tensor<64xf32> {
       %zero = arith.constant 0 : index
       %one = arith.constant 1 : index
@@ -68,6 +68,11 @@ def test_a_loop_on_the_host_is_verified_whole(tmp_path):
     verdict = check_folder(built(tmp_path, source=source), VerifyOptions(coverage="sampled"))
     assert verdict
     assert [check.kind for check in verdict.checks] == ["whole"]
+
+    monkeypatch.setattr("gpucodegen.verify.direct._MOST_WHOLE", 0)
+    verdict = check_folder(tmp_path, VerifyOptions(coverage="sampled"))
+    assert verdict.outcome == "passed in part"
+    assert all(check.kind == "dispatch" and check.elements_compared for check in verdict.checks)
 
 
 def test_any_number_of_threads_and_callers_get_the_same_result(tmp_path, monkeypatch):
