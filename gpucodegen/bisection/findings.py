@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Result = Literal["right", "wrong", "fails", "not run"]
-Runner = Literal["interpreter", "reference", "later stages", "emulator", "gpu"]
+Runner = Literal["interpreter", "reference", "later stages", "emulator", "gpu", "device"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,6 @@ def suspects(findings: Sequence[Finding]) -> list[str]:
     if findings[last].is_sanitizers and names[last] == "llvm":
         unseen = (place for place, each in enumerate(findings[:last]) if each.runner == "interpreter")
         first = min([first, *(place for place in unseen if names[place] in ("distribute", "address"))])
-    elif names[last] == "launch":  # The emulator has run it, and needs nothing of the back end.
+    elif (names[last], findings[last].runner) == ("launch", "emulator"):  # It needs nothing of the back end.
         first = last
     return names[first : last + 1]

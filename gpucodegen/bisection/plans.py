@@ -8,6 +8,7 @@ from gpucodegen.bisection.trial import Trial
 from gpucodegen.errors import UserError
 from gpucodegen.ir import attributes
 from gpucodegen.ir.module import parsed, printed
+from gpucodegen.ir.walk import functions_with
 from gpucodegen.model.plan import Dispatch, LaunchPlan, format_of
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.stages.launch import launch_plan
@@ -74,7 +75,7 @@ def _plan_in(text: bytes, trial: Trial) -> LaunchPlan:
 
 def _dispatches(module: Any) -> list[Any]:
     """Before distribute, those are all the functions. After it, there may be helpers too."""
-    launched = [op for op in module.body.operations if attributes.LAUNCH in op.attributes]
+    launched = list(functions_with(attributes.LAUNCH, module.operation))
     return launched or [op for op in module.body.operations if op.operation.name == "func.func"]
 
 

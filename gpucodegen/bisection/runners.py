@@ -1,9 +1,13 @@
 """How each file is run. This loads MLIR and LLVM, so it runs in a worker."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import dropwhile, takewhile
+from pathlib import Path
+from shutil import copytree
+from tempfile import TemporaryDirectory
 
 import llvmlite.binding as llvm
 from mlir.dialects.llvm import translate_module_to_llvmir
@@ -21,9 +25,11 @@ from gpucodegen.interpreter.device import InterpretedDevice
 from gpucodegen.ir import attributes
 from gpucodegen.ir.directions import ROUTINES
 from gpucodegen.ir.module import parsed
+from gpucodegen.runtime.devices import open_device
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.stages.table import STAGES
+from gpucodegen.stages.table import STAGES, Stage
 from gpucodegen.targets.routines import with_routines
+from gpucodegen.verify.direct import WatchedDevice, check_corners
 from gpucodegen.verify.large import check_large
 from gpucodegen.verify.verdict import Verdict
 
@@ -46,10 +52,12 @@ def interpret(trial: Trial, blank: Finding, text: bytes) -> Finding:
     return _finding(replace(blank, runner="reference" if by_reference else "interpreter"), verdict)
 
 
-def emulate_later(trial: Trial, blank: Finding, text: bytes) -> Finding:
-    """For a file that cannot be run as it is: today's later stages take it as far as 7-llvm.mlir."""
+def run_later(trial: Trial, blank: Finding, text: bytes) -> Finding:
+    """For a file that cannot be run as it is: today's later stages take it as far as one that can."""
     files = {blank.file: text}
     later = dropwhile(lambda stage: blank.file not in stage.inputs, STAGES[trial.target.vendor])
+    if not trial.target.traits.is_emulated:
+        return replace(_finished_and_run(trial, blank, files, later), runner="later stages")
     for stage in takewhile(lambda stage: _LOWEST not in stage.inputs, later):
         files |= run_stage(stage, files, trial.target, trial.options)
     return replace(emulate_unoptimized(trial, blank, files[_LOWEST]), runner="later stages")
@@ -78,6 +86,26 @@ def emulate_plan(trial: Trial, blank: Finding, _: bytes) -> Finding:
 
 def run_on_gpu(trial: Trial, blank: Finding, gpu: str) -> Finding:
     return _finding(replace(blank, runner="gpu"), judge_on_gpu(trial, load(trial.folder, gpu)))
+
+
+def run_directly(trial: Trial, blank: Finding, _: bytes = b"") -> Finding:
+    """The binary, launched as launch.json says, on a target that has no emulator."""
+    folder = BuiltFolder(trial.folder)
+    verdict = judge(trial, folder, WatchedDevice(open_device(folder)), check_corners)
+    return _finding(replace(blank, runner="device"), verdict)
+
+
+def _finished_and_run(
+    trial: Trial, blank: Finding, files: dict[str, bytes], later: Iterable[Stage]
+) -> Finding:
+    with TemporaryDirectory() as scratch:
+        folder = Path(copytree(trial.folder, Path(scratch, trial.folder.name)))
+        for stage in later:
+            files |= {name: (folder / name).read_bytes() for name in stage.inputs if name not in files}
+            files |= run_stage(stage, files, trial.target, trial.options)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+        return run_directly(replace(trial, folder=folder), blank)
 
 
 def _inlined(llvm_ir: str) -> str:

@@ -16,6 +16,7 @@ from gpucodegen.model.settings import Settings
 from gpucodegen.stages.table import LAUNCH, SOURCE, Stage, stage_named
 
 _EMULATED = {"llvm": "emulate_unoptimized", "optimize": "emulate_optimized", "launch": "emulate_plan"}
+_DIRECT = {"llvm": "run_later", "optimize": "run_later", "spirv": "run_later", "launch": "run_directly"}
 _BINARIES = ("kernel.cubin", "kernel.hsaco")
 # Each of these stages' steps leaves a whole program. Those of distribute and llvm leave one half converted.
 _WHOLE_AT_EACH_STEP = ("tile", "vectorize", "bufferize", "address")
@@ -80,15 +81,17 @@ class Search:
         blank = Finding(stage.name, file, "not run")
         if not (self.trial.folder / file).is_file():
             return replace(blank, result="fails", detail=self._why_missing(stage, file))
-        if not (file.endswith(".mlir") or stage.name in _EMULATED):
-            return replace(blank, detail="it needs a GPU")
+        is_emulated = self.trial.target.traits.is_emulated
+        runner = (_EMULATED if is_emulated else _DIRECT).get(stage.name)
+        if not (file.endswith(".mlir") or runner):
+            return replace(
+                blank, detail="it needs a GPU" if is_emulated else f"the binary runs with {LAUNCH}"
+            )
         text = (self.trial.folder / file).read_bytes()
         if problem := self._invalidity(file, text):
             return replace(blank, result="fails", detail=problem)
         try:
-            if stage.name in _EMULATED:
-                return self._run(_EMULATED[stage.name], blank, text)
-            return self._interpreted(blank, text)
+            return self._run(runner, blank, text) if runner else self._interpreted(blank, text)
         except CompileError as error:
             if stage.name == "import":  # Until a file has run, it may be the arguments or the source.
                 raise
@@ -96,6 +99,8 @@ class Search:
         except Overran as error:
             return replace(blank, detail=f"it {error}")
         except Crashed as error:
+            if runner == "run_directly":  # Nothing stands between a kernel and its worker.
+                return replace(blank, result="wrong", runner="device", detail=str(error).strip())
             return replace(blank, detail=str(error).strip())
 
     def _interpreted(self, blank: Finding, text: bytes) -> Finding:
@@ -106,7 +111,7 @@ class Search:
         except Overran as error:
             reason = f"the interpreter {error}"
         try:
-            finding = self._run("emulate_later", blank, text)
+            finding = self._run("run_later", blank, text)
         except (CompileError, Crashed):
             return replace(blank, detail=f"{reason}, and the later stages fail on it")
         return replace(finding, detail=f"{finding.detail}\n({reason})")

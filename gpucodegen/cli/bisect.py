@@ -40,7 +40,8 @@ def bisect(
     coverage, settings = flags.coverage_from(whole, sampled), flags.settings_from(configfile, config, out=out)
     built = find_one(kernel, settings.out, target, settings.targets)
     chip, options = target_of(built, settings, target), options_of(built, settings)
-    chip.require_emulator("bisect")
+    if on and not chip.traits.is_emulated:
+        raise UserError(f"--on: the binary for {chip.name} is always run; leave that out")
     say = (lambda _: None) if as_json else print_lines
     say([str(built.folder), *(f"note: {note}" for note in notes_on(built))])
     with Isolation(settings) as isolation:

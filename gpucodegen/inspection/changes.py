@@ -7,7 +7,7 @@ from typing import Literal
 
 from gpucodegen.inspection.differences import differ
 from gpucodegen.inspection.history import failure_of
-from gpucodegen.inspection.listings import MAKERS, SASS, listings_in, read_listing
+from gpucodegen.inspection.listings import ASSEMBLY, MAKERS, SASS, listings_in, read_listing
 from gpucodegen.inspection.lookup import BuiltKernel, built_kernels
 from gpucodegen.inspection.terminal import table
 from gpucodegen.runtime.folder import BuiltFolder
@@ -15,7 +15,6 @@ from gpucodegen.stages.table import LAUNCH, SOURCE
 
 Status = Literal["changed", "added", "removed", "broken", "fixed", "same code", "same"]
 _RESOURCES = ("pipeline", "grid", "block", "registers", "spill_bytes", "shared_bytes")
-_ASSEMBLY = {"kernel.ptx": "kernel.cubin", "kernel.s": "kernel.o"}
 _CODE = [name for name in MAKERS if name not in (SOURCE, SASS, LAUNCH)]
 
 
@@ -42,7 +41,7 @@ def change_between(old: BuiltKernel, new: BuiltKernel) -> Change:
         return Change(name, status, first, [fails] if fails else [])
     details = list(_plan_changes(old.folder, new.folder))
     is_renumbered = False
-    for assembly, binary in _ASSEMBLY.items():
+    for assembly, binary in ASSEMBLY.items():
         if _differs(old.folder, new.folder, assembly):
             return Change(name, "changed", first, details)
         if _bytes(old.folder / binary) != _bytes(new.folder / binary):

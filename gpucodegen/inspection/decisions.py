@@ -8,6 +8,7 @@ from mlir import ir
 
 from gpucodegen.ir import attributes
 from gpucodegen.ir.module import parsed
+from gpucodegen.ir.walk import functions_with
 from gpucodegen.model.lowering import LoweringConfig
 
 
@@ -15,7 +16,7 @@ def configurations(files: list[Path]) -> dict[str, dict[str, Any]]:
     """By dispatch, from the last of the files that parses: an override may have changed them on the way."""
     for file in reversed(files):
         with suppress(ir.MLIRError, UnicodeDecodeError), parsed(file.read_bytes()) as module:
-            functions = (op for op in module.body.operations if attributes.CONFIG in op.attributes)
+            functions = functions_with(attributes.CONFIG, module.operation)
             return {op.sym_name.value: _in_order(attributes.get(op, attributes.CONFIG)) for op in functions}
     return {}
 

@@ -11,6 +11,8 @@ from gpucodegen.stages.table import EVERY_STAGE, LAUNCH, SOURCE
 
 SASS = "kernel.sass"  # No stage writes it: it is read out of kernel.cubin.
 _CUBIN = "kernel.cubin"
+# The last text of each kind of target, and the binary that it stands for.
+ASSEMBLY = {"kernel.ptx": _CUBIN, "kernel.s": "kernel.o", "7-spirv.mlir": "kernel.spv"}
 _DISASSEMBLER_WHEEL = "nvidia-cuda-nvdisasm"
 _CODE = (".mlir", ".ll", ".ptx", ".s")
 
@@ -31,7 +33,7 @@ def listing_named(typed: str, folder: Path) -> str:
     """By its stage, number, file or suffix: `tile`, `2`, `2-tile.mlir`, `ptx`. `asm` is the vendor's."""
     present = listings_in(folder)
     names = {alias: name for name in MAKERS for alias in _aliases(name)}
-    names["asm"] = "kernel.s" if "kernel.s" in present else "kernel.ptx"
+    names["asm"] = next((name for name in ASSEMBLY if name in present), "kernel.ptx")
     if typed not in names:
         stages = ", ".join("sass" if name == SASS else MAKERS[name] for name in present)
         raise UserError(

@@ -29,7 +29,7 @@ def kernels_to_compare(
 def patch_of(old: BuiltKernel, new: BuiltKernel, stages: Sequence[str]) -> Patch:
     """One stage of one kernel is set beside what it was made from."""
     after = listing_named(stages[-1], new.folder)
-    before = _made_from(after) if old == new and len(stages) == 1 else stages[0]
+    before = _made_from(after, new.folder) if old == new and len(stages) == 1 else stages[0]
     return Patch(version_of(old, listing_named(before, old.folder)), version_of(new, after))
 
 
@@ -43,8 +43,9 @@ def version_of(kernel: BuiltKernel, listing: str) -> Version:
     return Version(str(kernel.folder / listing), read_listing(kernel.folder, listing))
 
 
-def _made_from(listing: str) -> str:
+def _made_from(listing: str, folder: Path) -> str:
     if listing == SOURCE:
         raise UserError("nothing comes before the source; give a second --stage to compare it with")
     made = "kernel.cubin" if listing == SASS else listing
-    return next(stage.inputs[0] for stage in EVERY_STAGE if made in stage.outputs)
+    inputs = [stage.inputs[0] for stage in EVERY_STAGE if made in stage.outputs]  # They differ by vendor.
+    return next((name for name in inputs if (folder / name).is_file()), inputs[0])

@@ -3,7 +3,7 @@
 An op's hash changes with its operands and attributes, so key a dictionary by its result instead.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from mlir import ir
 
@@ -28,6 +28,15 @@ def ops_in(root: ir.OpView, *names: str) -> list[ir.OpView]:
 
 def body_of(op: ir.OpView, region: int = 0) -> ir.Block:
     return op.regions[region].blocks[0]
+
+
+def functions_with(attribute: str, module: ir.OpView) -> Iterator[ir.OpView]:
+    """A dialect may keep its functions in a module of its own."""
+    for op in body_of(module).operations:
+        if attribute in op.attributes:
+            yield op
+        elif name_of(op).endswith(".module"):
+            yield from functions_with(attribute, op)
 
 
 def terminator(block: ir.Block) -> ir.OpView:

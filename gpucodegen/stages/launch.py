@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from mlir import ir
@@ -11,7 +11,7 @@ from gpucodegen.header.writer import header_of
 from gpucodegen.ir import attributes
 from gpucodegen.ir.directions import FAST_MATH
 from gpucodegen.ir.module import parsed
-from gpucodegen.ir.walk import body_of, name_of
+from gpucodegen.ir.walk import functions_with
 from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.model.plan import Dispatch, LaunchPlan, Machine, format_of
 from gpucodegen.model.stage import Files, Job
@@ -45,7 +45,7 @@ def launch_plan(lowered: bytes, target: Target, usage: Mapping[str, Usage]) -> L
         functions = attributes.get(module.operation, attributes.PLAN)
         dispatches = [
             _describe(kernel, usage[kernel.sym_name.value] if usage else _UNREPORTED, target)
-            for kernel in _kernels(module.operation)
+            for kernel in functions_with(attributes.LAUNCH, module.operation)
         ]
     widest_block = max((dispatch["block"][0] for dispatch in dispatches), default=1)
     plan = LaunchPlan(
@@ -60,15 +60,6 @@ def launch_plan(lowered: bytes, target: Target, usage: Mapping[str, Usage]) -> L
         if target.triple:
             plan["machine"]["triple"] = target.triple
     return plan
-
-
-def _kernels(module: ir.OpView) -> Iterator[ir.OpView]:
-    """A dialect may keep its functions in a module of its own."""
-    for op in body_of(module).operations:
-        if attributes.LAUNCH in op.attributes:
-            yield op
-        elif name_of(op).endswith(".module"):
-            yield from _kernels(op)
 
 
 def _describe(kernel: ir.OpView, usage: Usage, target: Target) -> Dispatch:
