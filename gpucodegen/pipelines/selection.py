@@ -108,10 +108,11 @@ def _tuned(
         if isinstance(outcome, LoweringConfig):
             return outcome
         refusals.append((pipeline, outcome))
-    # The one that would have taken the dispatch untuned says the most.
-    pipeline, refusal = min(
-        refusals, key=lambda each: isinstance(_outcome(each[0], dispatch, target, Tuning()), Rejection)
+    # The one that would have taken the dispatch untuned says the most, and else the most general.
+    untuned = (
+        each for each in refusals if not isinstance(_outcome(each[0], dispatch, target, Tuning()), Rejection)
     )
+    pipeline, refusal = next(untuned, refusals[-1])
     message = f"{pipeline.name} cannot take {dispatch.name} as tuned: {refusal.reason}; change its tuning"
     raise error_at(dispatch.function, message)
 

@@ -8,7 +8,8 @@
 !groups = tensor<32x32x40960xf32>
 !statistics = tensor<32x32xf32>
 
-func.func @main(%x: !images, %scale: tensor<320xf16>, %shift: tensor<320xf16>) -> !images {
+func.func @main(%x: tensor<32x320x64x64xf16>, %scale: tensor<320xf16>, %shift: tensor<320xf16>)
+    -> tensor<32x320x64x64xf16> {
   %length = arith.constant 40960.0 : f32
   %epsilon = arith.constant 1.0e-5 : f32
   %zeros = arith.constant dense<0.0> : !statistics

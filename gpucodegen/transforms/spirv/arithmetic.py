@@ -38,7 +38,6 @@ _PLAIN = {
     "math.absf": "GL.FAbs",
     "math.floor": "GL.Floor",
     "math.ceil": "GL.Ceil",
-    "math.roundeven": "GL.RoundEven",
     "math.fma": "GL.Fma",
     "math.sqrt": "GL.Sqrt",
     "math.rsqrt": "GL.InverseSqrt",

@@ -37,6 +37,13 @@ def _round(x: Float) -> Float:
     return _copysign(select(abs(x) - whole >= 0.5, whole + 1, whole), x)
 
 
+def _round_to_even(x: Float) -> Float:
+    """Lavapipe's own is wrong for negative f64 on some CPUs."""
+    whole = abs(x).apply("math.floor")
+    rest, is_odd = abs(x) - whole, (whole * 0.5).apply("math.floor") < whole * 0.5
+    return _copysign(select((rest > 0.5) | (rest.equals(0.5) & is_odd), whole + 1, whole), x)
+
+
 def _ones(x: Int) -> Int:
     """Vulkan counts in 32 bits only."""
     if x.width <= 32:
@@ -77,6 +84,7 @@ _FORMULAS: dict[str, Formula] = {
     "math.copysign": _copysign,
     "math.trunc": _trunc,
     "math.round": _round,
+    "math.roundeven": _round_to_even,
     "math.isnan": lambda x: x.is_unordered_with(x),
     "math.isfinite": lambda x: abs(x) < inf,
     "math.absi": lambda x: select(x < 0, 0 - x, x),
