@@ -38,6 +38,8 @@ def facts_of(path: Path, target: Target) -> Facts:
     for launched in folder.plan["dispatches"]:
         entry = facts.setdefault(launched["name"], {"config": {"pipeline": launched["pipeline"]}})
         entry |= launched
+        if not launched["registers"]:  # Only a GPU's assembler reports them.
+            del entry["registers"], entry["spill_bytes"]
         if target.unit:
             usage = {"registers": launched["registers"], "shared_bytes": launched["shared_bytes"]}
             entry["occupancy"] = occupancy(target, threads=prod(launched["block"]), **usage).model_dump()

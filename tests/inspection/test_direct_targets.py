@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+from gpucodegen.build.config import load_target
+from gpucodegen.report.facts import facts_of
+
 
 @pytest.fixture
 def small(project):
@@ -22,10 +25,11 @@ def test_spirv_is_shown_and_compared_as_the_code(small):
     assert [each["status"] for each in small.json("diff before -t vulkan")["kernels"]] == ["changed"]
 
 
-def test_bisect_ends_with_the_binary(small):
+def test_a_cpu_has_no_count_of_registers_and_bisect_ends_with_its_binary(small):
     small.build(targets=("cpu",))
     small.edit("build/cpu/gap/kernel.ll", " fsub ", " fadd ")
     small.build(targets=("cpu",))
+    assert "registers" not in facts_of(small / "build/cpu/gap", load_target("cpu"))["dispatches"][0]
     found = small.json("bisect gap -t cpu", status=1)
     assert found["suspects"] == ["optimize", "native", "launch"]
     assert found["files"][-1]["runner"] == "device"

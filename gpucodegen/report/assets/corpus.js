@@ -9,7 +9,7 @@ const COLUMNS = [
   { key: "status", title: "Status", cell: badge },
   { key: "pipelines", title: "Pipelines", cell: (names) => names.map(chip) },
   { key: "dispatches", title: "Dispatches", number: whole },
-  { key: "registers", title: "Registers", number: (count) => (count ? whole(count) : null), hint: "The most of any dispatch, for a thread" },
+  { key: "registers", title: "Registers", number: whole, hint: "The most of any dispatch, for a thread" },
   { key: "spill_bytes", title: "Spills", number: (count) => flagged(count ? bytes(count) : "0", count) },
   { key: "shared_bytes", title: "Shared", number: (count) => (count ? bytes(count) : "0") },
   { key: "occupancy", title: "Occupancy", number: meter, hint: "The least of any dispatch, in warps" },

@@ -10,7 +10,7 @@ function resources({ grid, block, registers, spill_bytes, shared_bytes, occupanc
   return [
     fallback && ["Scalar code", flagged(fallback, true)],
     ["Launch", `grid ${asYaml(grid)}, block ${asYaml(block)}`],
-    ["Registers", `${registers}, `, flagged(spill_bytes ? `${bytes(spill_bytes)} spilled` : "no spills", spill_bytes)],
+    registers && ["Registers", `${registers}, `, flagged(spill_bytes ? `${bytes(spill_bytes)} spilled` : "no spills", spill_bytes)],
     ["Shared", bytes(shared_bytes)],
     occupancy && ["Occupancy", `${occupancy.warps} of ${occupancy.max_warps} warps, limited by ${occupancy.limit}`],
     Object.keys(sizes ?? {}).length > 0 && ["Shown for", Object.entries(sizes).map((size) => size.join(" = ")).join(", ")],
