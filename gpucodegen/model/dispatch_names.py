@@ -10,6 +10,7 @@ from collections.abc import Iterable
 
 ATTENTION_LABEL = "attention"
 TURNED_LABEL = "turned"  # And then a count.
+SHORT_SUFFIX = "up_to"  # And then the longest row that the variant takes.
 _UNFUSED_ATTENTION = 3  # Dispatches.
 _ATTENTION = re.compile(rf"(?P<function>.+)_(?P<number>\d+)_{ATTENTION_LABEL}")
 
@@ -17,6 +18,11 @@ _ATTENTION = re.compile(rf"(?P<function>.+)_(?P<number>\d+)_{ATTENTION_LABEL}")
 def numbers_taken(label: str) -> int:
     """Attention takes those of its parts, and a turned operand none, so later dispatches keep their names."""
     return _UNFUSED_ATTENTION if label == ATTENTION_LABEL else 0 if label.startswith(TURNED_LABEL) else 1
+
+
+def is_short_variant(name: str, general: str) -> bool:
+    """There is no such variant once `general` is tuned, as that then takes rows of every length."""
+    return re.fullmatch(rf"{re.escape(general)}_{SHORT_SUFFIX}_\d+", name) is not None
 
 
 def may_be_outdated(name: str, redivided: Iterable[str]) -> bool:

@@ -11,6 +11,7 @@ from gpucodegen.ir.index_reader import SHAPE, IndexReader, size_parameters
 from gpucodegen.ir.index_writer import IndexWriter, polynomial_map
 from gpucodegen.ir.size_limits import limit_size
 from gpucodegen.ir.walk import body_of
+from gpucodegen.model.dispatch_names import SHORT_SUFFIX
 from gpucodegen.model.plan import Branch, Launch, Size, Step, steps_inside
 from gpucodegen.model.target import Target
 from gpucodegen.pipelines.row_sharing import reread_bytes
@@ -82,7 +83,7 @@ def _short_variants(dispatch: Dispatch, shortest: Sequence[int], shared_bytes: i
     parameter = length.variables[0].origin
     for limit in limits:
         if (most := (limit - length.offset) // scale) > 0:
-            yield _limited(dispatch, parameter, most, f"up_to_{limit}")
+            yield _limited(dispatch, parameter, most, f"{SHORT_SUFFIX}_{limit}")
 
 
 def _limited(dispatch: Dispatch, parameter: ir.Value, most: int, suffix: str) -> Dispatch:

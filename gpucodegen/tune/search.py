@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from gpucodegen.errors import UserError
+from gpucodegen.model.dispatch_names import is_short_variant
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.tune.neighbours import around
@@ -62,6 +63,7 @@ class Search:
     def _legal(self, ranking: Ranking, tunings: Iterator[Tuning]) -> Iterator[Trial]:
         """Adds each to the ranking, unless it repeats a configuration or would change another dispatch's."""
         dispatch = ranking.untuned.dispatch
+        others = {name: each for name, each in self._configs.items() if not is_short_variant(name, dispatch)}
         for tuning in tunings:
             if any(tuning == trial.tuning for trial in ranking.candidates):
                 continue
@@ -80,7 +82,7 @@ class Search:
             is_new = all(
                 configs[dispatch] != trial.config for trial in (ranking.untuned, *ranking.candidates)
             )
-            if is_new and configs == self._configs | {dispatch: configs[dispatch]}:
+            if is_new and configs == others | {dispatch: configs[dispatch]}:
                 ranking.candidates.append(Trial(dispatch, tuning, attempt, configs[dispatch]))
                 yield ranking.candidates[-1]
 

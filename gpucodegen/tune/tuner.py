@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from gpucodegen.build.batch import Batch
 from gpucodegen.errors import UserError
+from gpucodegen.model.dispatch_names import is_short_variant
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.runtime.driver import OR_EMULATE
 from gpucodegen.timing.results import TIMINGS, Results
@@ -51,13 +52,14 @@ class _Tuner:
     def __init__(self, batch: Batch, workshop: Workshop, file: WinnersFile, options: TuneOptions) -> None:
         self._batch, self._workshop, self._file, self._options = batch, workshop, file, options
         self._timings: Results | None = None
+        self._dispatches: list[str] = []
 
     def search(self, kernel: str, target: str, progress: Progress) -> Outcome:
         options, file = self._options, self._file
         read_back = ReadBack(options.timings, kernel, target) if options.timings else None
         (untuned := self._workshop.attempt(file.fixed)).compile()
         workload = Workload(untuned.path, read_back.sizes if read_back else options.sizes)
-        dispatches = workload.chosen(options.dispatches)
+        self._dispatches, dispatches = workload.dispatches, workload.chosen(options.dispatches)
         outcome = Outcome(kernel, target, workload.sizes, device=None)
         if read_back:
             self._timings, judge = read_back.results, read_back.judge
@@ -72,9 +74,7 @@ class _Tuner:
                 outcome.notes.append(
                     f"{name} is left as {file.homes[name]} has it; remove that entry to tune it"
                 )
-            elif name not in workload.launched:
-                outcome.notes.append(f"{name} is not launched for these sizes; give others to tune it")
-            else:
+            elif name in workload.launched:
                 outcome.rankings.append(ranking := search.start(name))
                 if ranking.untuned.dropped:
                     raise UserError(f"{kernel}: {name} cannot be ranked untuned: {ranking.untuned.dropped}")
@@ -83,14 +83,19 @@ class _Tuner:
                 else:
                     first = [file.earlier[name]] if name in file.earlier else []
                     search.climb(ranking, first, options.budget, progress)
+        if idle := [name for name in dispatches if name not in workload.launched]:
+            outcome.notes.append(f"give other sizes to tune what these do not launch: {', '.join(idle)}")
         return outcome
 
     def conclude(self, outcome: Outcome, progress: Progress) -> None:
         file, tuned = self._file, {ranking.untuned.dispatch for ranking in outcome.rankings}
-        entries = {name: entry for name, entry in file.earlier.items() if name not in tuned}
+        kept = set(self._dispatches) - tuned  # The source may have changed since the earlier winners.
+        entries = {name: entry for name, entry in file.earlier.items() if name in kept}
         for ranking in outcome.rankings:
             progress(f"verifying {ranking.untuned.dispatch}")
-            self._choose(ranking, entries, _WORTH_WRITING["time" if outcome.device else "counters"])
+            entries = self._with_winner(
+                ranking, entries, _WORTH_WRITING["time" if outcome.device else "counters"]
+            )
         if self._options.dry_run:
             return
         if self._timings:
@@ -102,6 +107,8 @@ class _Tuner:
             outcome.written = str(file.path) if entries else None
             if file.earlier and not entries:
                 outcome.notes.append(f"removed {file.path}")
+            elif gone := sorted(file.earlier.keys() - entries.keys() - tuned):
+                outcome.notes.append(f"removed the entries that no longer apply: {', '.join(gone)}")
 
     def _judge_here(self, outcome: Outcome, untuned: Path) -> Judge:
         if self._options.by == "time" or (self._options.by == "auto" and not self._options.export):
@@ -118,12 +125,18 @@ class _Tuner:
                 return timer.judge
         return by_counters(outcome.sizes)
 
-    def _choose(self, ranking: Ranking, entries: dict[str, Tuning], share: float) -> None:
+    def _with_winner(self, ranking: Ranking, entries: dict[str, Tuning], share: float) -> dict[str, Tuning]:
         """Adds the best candidate that passes verification, together with the winners so far."""
+        dispatch = ranking.untuned.dispatch
+        others = {
+            name: entry
+            for name, entry in entries.items()
+            if not (is_short_variant(name, dispatch) or is_short_variant(dispatch, name))
+        }
         for trial in ranking.best_first():
             if trial.score > ranking.untuned.score * share:
-                return
-            attempt = self._workshop.attempt(self._file.fixed | entries | {trial.dispatch: trial.tuning})
+                break
+            attempt = self._workshop.attempt(self._file.fixed | others | {dispatch: trial.tuning})
             try:
                 attempt.compile()
                 verdict = attempt.verify()
@@ -132,9 +145,6 @@ class _Tuner:
             except UserError as error:
                 trial.score, trial.dropped = float("inf"), f"failed verification: {reason_in(error)}"
             else:
-                ranking.winner, ranking.verdict, entries[trial.dispatch] = (
-                    trial,
-                    verdict.outcome,
-                    trial.tuning,
-                )
-                return
+                ranking.winner, ranking.verdict = trial, verdict.outcome
+                return others | {dispatch: trial.tuning}
+        return entries

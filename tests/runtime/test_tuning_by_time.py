@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 from commands import ROOT, SQUARE, call, snakemake, write
@@ -18,7 +19,10 @@ from gpucodegen.build.tuning import TuningFiles
 from gpucodegen.cli.main import app
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.timing.stopwatch import time_folder
+from gpucodegen.tune.judges import by_counters
 from gpucodegen.tune.neighbours import around
+from gpucodegen.tune.search import Search
+from gpucodegen.tune.trial import Ranking, Trial
 from gpucodegen.tune.workshop import Attempt
 from gpucodegen.verify.verdict import Check, Verdict
 
@@ -112,14 +116,28 @@ def test_a_winner_that_fails_verification_is_not_written(tune, elsewhere, tmp_pa
 
 
 def test_candidates_that_spill_are_dropped(tune, tmp_path):
-    """An earlier winner is the first candidate."""
+    """An earlier winner is the first candidate, and one whose dispatch is gone is not kept."""
     shutil.copy(ROOT / "kernels/normalization/softmax_f32.mlir", tmp_path / "kernels")
     crowded = {"threads": 1024, "workgroup_tile": [16], "serial_tiles": [[4096]] * 3}
-    contents = json.dumps({"format": 1, "kernels": {"softmax_f32": {"sm_90": {"main_0_reduce": crowded}}}})
+    entries = {"main_0_reduce": crowded, "main_1_gone": {"threads": 64}}
+    contents = json.dumps({"format": 1, "kernels": {"softmax_f32": {"sm_90": entries}}})
     heading = "# Written by `gpucodegen tune`, which ranked by counters"
     file = write(tmp_path / "tuning/softmax_f32.sm_90.yaml", f"{heading}\n{contents}")
     assert "1 tried, 1 dropped for spills" in tune("--by=counters", "--budget=1", kernel="softmax_f32")
     assert not file.exists()
+
+
+def test_long_rows_are_tuned_though_their_short_variants_then_go():
+    general, threads = "main_0_reduce", {"pipeline": "warp_reduction", "threads": 256}
+
+    def attempt(tuning):
+        configs = {general: threads | tuning[general].given()} if tuning else None
+        untuned = {general: threads, f"{general}_up_to_8192": threads}
+        return SimpleNamespace(configure=lambda: configs or untuned)
+
+    search = Search(SimpleNamespace(attempt=attempt), {}, (), by_counters({}))
+    ranking = Ranking(Trial(general, Tuning(), attempt({}), threads))
+    assert len(list(search._legal(ranking, iter([Tuning(threads=128)])))) == 1
 
 
 def test_the_users_own_entries_and_files_are_left_alone(tune, tmp_path):
