@@ -86,7 +86,10 @@ def _first_argument(b: Builder) -> Value:
     while len(shape) < rank:
         shape.append(b.dim(8) if rank - len(shape) > 2 else b.dim_beside(shape))
     dims = [Dim(dim.size, "?" if b.chance(b.dynamic_share) else None) for dim in shape]
-    return b.argument(b.sample(dims, rank) if b.chance(0.6) else dims, b.element())
+    try:
+        return b.argument(b.sample(dims, rank) if b.chance(0.6) else dims, b.element())
+    except Unfit:
+        return _first_argument(b)
 
 
 def _step(b: Builder, made: list[Value], weights: list[float]) -> list[Value]:

@@ -50,6 +50,10 @@ def test_programs_are_valid_and_depend_on_their_seed_alone():
         assert all(ir.Module.parse(text).operation.verify() for text in texts)
 
 
+def test_a_first_argument_that_is_too_large_is_drawn_again():
+    assert generate(5096).results
+
+
 def test_a_planted_bug_is_found(monkeypatch):
     source = """func.func @main(%x: tensor<5xf32>, %y: tensor<5xf32>) -> tensor<5xf32> {
       %z = arith.addf %x, %y : tensor<5xf32>
