@@ -64,6 +64,11 @@ def test_of_the_dispatches_of_a_product_it_goes_to_the_one_that_multiplies(sizes
             "shared memory, and the limit is 65536",
             "matmul",
         ),
+        (
+            transpose("", 'pipeline = "vectorize", workgroup_tile = [1048576]'),
+            "thread would hold",
+            "linalg.exp",
+        ),
         (transpose('pipeline = "matmul_simt"'), "matmul_simt cannot take", "linalg.transpose"),
         (transpose('pipeline = "default"'), "without an op with gcg.routine", "linalg.transpose"),
         (transpose('pipeline = "transform_dialect"'), "without a schedule", "linalg.transpose"),
