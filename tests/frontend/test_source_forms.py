@@ -32,6 +32,12 @@ def test_every_form_of_a_module_compiles_to_the_same(form):
     assert verified(form(SQUARE), "gfx942").files["0-import.mlir"].decode() == imported(SQUARE)
 
 
+def test_each_part_of_a_file_may_be_a_module():
+    verified(
+        f"module {{ {SQUARE} }}\n// -----\nmodule @b {{ {SQUARE.replace('@main', '@other')} }}", "gfx942"
+    )
+
+
 def test_bytecode_that_is_cut_short_is_an_error():
     with pytest.raises(CompileError, match="correct the MLIR"):
         imported(bytecode(SQUARE)[:-20])

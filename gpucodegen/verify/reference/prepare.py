@@ -68,10 +68,22 @@ _ALIASES = "!any = !transform.any_op\n" + "".join(
 
 
 def find_function(module: ir.Module, name: str) -> ir.Operation:
+    """The public one, as another module of the file may have a helper of that name."""
     for op in ops.nested(module.operation, "func.func"):
-        if op.attributes["sym_name"].value == name:
+        is_private = "sym_visibility" in op.attributes and op.attributes["sym_visibility"].value != "public"
+        if op.attributes["sym_name"].value == name and not is_private:
             return op
     raise ValueError(f"there is no function named {name}")
+
+
+def _keep_only_its_module(module: ir.Module, name: str) -> None:
+    """A file may hold several modules, but only the outermost one is compiled here."""
+    if (own := find_function(module, name).parent) != module.operation:
+        others = list(module.body.operations)
+        for op in list(own.regions[0].blocks[0].operations):
+            module.body.append(op)
+        for op in others:
+            op.erase()
 
 
 def prepare(
@@ -87,6 +99,7 @@ def prepare(
     for dialect in ("arith", "complex", "linalg", "math", "scf", "tensor", "vector"):
         module.context.get_dialect_descriptor(dialect)
     replace_by_loops(root)
+    _keep_only_its_module(module, name)
     entry = _add_entry(module, find_function(module, name), arguments)
     reshape_apart_from_slicing(root)
     for op in ops.nested(root, "arith.xori"):  # Folding x ^ x aborts where its size is dynamic.
