@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -75,6 +76,8 @@ def check_type(op: ir.OpView, type_: ir.Type) -> None:
         raise error_at(op, f"{type_} is not supported; use ranked tensors and scalars")
     if isinstance(type_, ir.RankedTensorType) and type_.encoding is not None:
         raise error_at(op, f"{type_} has an encoding, which is not supported; use dense tensors")
+    if isinstance(type_, ir.ShapedType) and math.prod(size for size in type_.shape if size >= 0) >= 2**60:
+        raise error_at(op, f"{type_} has too many elements for 64-bit addresses; correct its sizes")
     element = element_of(type_)
     is_integer = isinstance(element, ir.IntegerType) and 0 < element.width <= 64
     if not (is_integer or isinstance(element, ir.IndexType) or str(element) in _FLOATS):

@@ -13,10 +13,10 @@ from gpucodegen.frontend.loop_nests import cast_to
 from gpucodegen.frontend.read_scalar import unsupported
 from gpucodegen.frontend.scatters import stablehlo_scatter, torch_scatter
 from gpucodegen.frontend.sorts import stablehlo_sort, torch_sort, torch_topk
-from gpucodegen.frontend.text import mlir_text
+from gpucodegen.frontend.text import mlir_text, stray_character
 from gpucodegen.ir import schedule
 from gpucodegen.ir.build import before, create
-from gpucodegen.ir.module import run_passes, source_name
+from gpucodegen.ir.module import error_at, run_passes, source_name
 from gpucodegen.ir.walk import name_of, ops_in, replace
 
 Position = tuple[int, int]
@@ -55,8 +55,13 @@ _DECOMPOSITIONS = {
 def parse(source: bytes) -> ir.Module:
     if not source.startswith(BYTECODE):
         source = without_locations(mlir_text(source)).encode()
-    with _reported("correct the MLIR"):
-        return read_module(source)
+    try:
+        with _reported("correct the MLIR"):
+            return read_module(source)
+    except CompileError as error:
+        if error.message.startswith("unexpected character") and isinstance(error.where, tuple):
+            raise stray_character(source, *error.where[:2]) from None
+        raise
 
 
 def name_ops(module: ir.Module) -> dict[str, Position]:
@@ -115,6 +120,10 @@ def public_functions(module: ir.Module) -> list[ir.OpView]:
     ]
     if not functions:
         raise CompileError("there is no public function in this file; add a func.func to compile")
+    names = [function.sym_name.value for function in functions]
+    for number, name in enumerate(names):
+        if name in names[:number]:
+            raise error_at(functions[number], f"another module of this file has a public @{name}; rename one")
     return functions
 
 

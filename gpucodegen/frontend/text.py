@@ -1,6 +1,7 @@
 """From a file's bytes to its text, within limits that keep MLIR's parser quick and its stack whole."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -46,6 +47,14 @@ def require_shallow(text: str, beside: str | None = None) -> None:
         line = code.count(b"\n", 0, too_deep[0]) + 1
         where: Position = (line, 1, beside) if beside else (line, 1)
         raise CompileError(f"brackets nest more than {DEEPEST} deep here, which is the limit", where)
+
+
+def stray_character(source: bytes, line: int, column: int) -> CompileError:
+    """It may be invisible, as a no-break space from a web page is. MLIR counts columns in bytes."""
+    character = source.split(b"\n")[line - 1][column - 1 :].decode(errors="replace")[:1] or "\n"
+    name = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+    advice = "write the name in ASCII" if character.isalpha() else "remove it"
+    return CompileError(f"MLIR does not allow the character {name} here; {advice}", (line, column))
 
 
 def _position(text: str, offset: int, beside: str | None) -> Position:
