@@ -1,5 +1,6 @@
 """What every pipeline has."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -41,6 +42,10 @@ class Pipeline(ABC):
     def as_tiled(self, dispatch: Dispatch) -> AbstractContextManager[Dispatch]:
         """The dispatch with the loops that the sizes are for. It is what `configure` gets."""
         return nullcontext(dispatch)
+
+    def held_at_once(self, config: LoweringConfig) -> int:
+        """How many elements a workgroup's vectors have."""
+        return math.prod(config.workgroup_tile)
 
     def tile_lengths(self, dispatch: Dispatch) -> tuple[int, list[int]]:
         """How many sizes `workgroup_tile` has, and how many each of `serial_tiles`."""

@@ -1,6 +1,5 @@
 """The pipelines, in the order in which they are tried."""
 
-import math
 from collections.abc import Collection, Sequence
 
 from gpucodegen.analysis.dispatch import Dispatch
@@ -154,9 +153,9 @@ def _fitted(
     config = pipeline.configure(dispatch, target, tuning)
     if isinstance(config, Rejection) or isinstance(pipeline, Base):
         return config
-    share = math.prod(config.workgroup_tile) // config.threads
+    share = pipeline.held_at_once(config) // config.threads
     if tuning.given() and pipeline.vectorize and pipeline.processor == "gpu" and share > _MOST_PER_THREAD:
-        return Rejection(f"each thread would hold {share} results, and the limit is {_MOST_PER_THREAD}")
+        return Rejection(f"each thread would hold {share} elements, and the limit is {_MOST_PER_THREAD}")
     extents = dispatch.row_extents
     if len(extents) != len(config.workgroup_tile):  # The pipeline makes one loop of them.
         extents = (product(extents),)

@@ -50,6 +50,9 @@ class WarpReduction(Pipeline):
             shared_bytes=sum(aligned(size) * copies for size in results),
         )
 
+    def held_at_once(self, config: LoweringConfig) -> int:
+        return math.prod(config.workgroup_tile) * max(map(math.prod, config.serial_tiles), default=1)
+
     tile = (to_workgroups, to_serial_steps)
     vectorize = (to_vectors, reduce_after_loops)
     distribute: Sequence[TargetStep] = (map_to_workgroups, distribute_vectors, insert_barriers)

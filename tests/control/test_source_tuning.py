@@ -51,6 +51,13 @@ def test_of_the_dispatches_of_a_product_it_goes_to_the_one_that_multiplies(sizes
     assert ["gcg.tuning" in each for each in functions] == ["arith.mulf" in each for each in functions]
 
 
+LONG_STEP = """func.func @main(%x: tensor<999x1048576xf32>, %start: tensor<999xf32>) -> tensor<999xf32> {
+  %r = linalg.reduce { arith.addf } ins(%x : tensor<999x1048576xf32>) outs(%start : tensor<999xf32>)
+    dimensions = [1] {gcg.tuning = {serial_tiles = [[1048576]], threads = 256}}
+  return %r : tensor<999xf32>
+}"""
+
+
 @pytest.mark.parametrize(
     ("source", "cause", "line"),
     [
@@ -69,6 +76,7 @@ def test_of_the_dispatches_of_a_product_it_goes_to_the_one_that_multiplies(sizes
             "thread would hold",
             "linalg.exp",
         ),
+        (LONG_STEP, "thread would hold", "linalg.reduce"),
         (transpose('pipeline = "matmul_simt"'), "matmul_simt cannot take", "linalg.transpose"),
         (transpose('pipeline = "default"'), "without an op with gcg.routine", "linalg.transpose"),
         (transpose('pipeline = "transform_dialect"'), "without a schedule", "linalg.transpose"),
