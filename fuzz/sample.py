@@ -23,7 +23,7 @@ _OPTIONS: list[tuple[float, dict[str, Any]]] = [
     (0.05, {"skip_pipelines": ["warp_reduction", "transpose", "vectorize"]}),
     (0.05, {"shared_memory_limit": 12_000}),
     (0.08, {"allow_tf32": True}),
-    (0.1, {"winograd": True}),
+    (0.6, {"winograd": True}),
 ]
 # On a small chip, a small tensor gets what a large one would: wide tiles, several in turn, a folded grid.
 _CHIPS: list[tuple[float, dict[str, Any]]] = [

@@ -50,7 +50,8 @@ def _windowed(b: Builder, x: Value, ops: Mapping[str, tuple[str, str, str]]) -> 
         x = padded(b, x, margins, margins, b.constant(0, x.element))
     sizes = dict(zip(image, x.shape, strict=True)) | {"f": b.dim(64)}
     taps, ends, side = dict(sizes), dict(sizes), b.choice([1, 2, 3, 3, 3, 5])
-    strides, dilations = ([1 if is_plain else b.choice([1, 1, 1, 2, 3]) for _ in spatial] for _ in range(2))
+    is_dense = is_plain or b.chance(0.4)
+    strides, dilations = ([1 if is_dense else b.choice([1, 1, 1, 2, 3]) for _ in spatial] for _ in range(2))
     for letter, stride, dilation in zip(spatial, strides, dilations, strict=True):
         require(length := sizes[letter].size)
         taps[letter] = Dim(min(side, (length - 1) // dilation + 1))

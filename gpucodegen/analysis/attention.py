@@ -9,8 +9,8 @@ from functools import cached_property
 
 from mlir import ir
 
-from gpucodegen.analysis.bodies import combination, loop_of, loops_behind
-from gpucodegen.analysis.contraction import Side, factors_of, side_of
+from gpucodegen.analysis.bodies import combination, inputs_behind, loop_of, loops_behind
+from gpucodegen.analysis.contraction import Side, side_of, unwidened_factors
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir.generic import Generic, Loops
 from gpucodegen.ir.index_reader import IndexReader
@@ -37,7 +37,7 @@ class Factor:
         return tuple(self.part.axes[loop] for loop in self.side.loops)
 
 
-class Attention:
+class AttentionOps:
     def __init__(self, dispatch: Dispatch) -> None:
         self.read = IndexReader(dispatch.function)
         products, scores, greatest, weights, total, sums, result, self.root = (
@@ -51,24 +51,38 @@ class Attention:
         self.scores, self.greatest = Part(scores, pairs), Part(greatest, pairs)
         self.weights, self.total = Part(weights, pairs), Part(total, pairs)
         self.sums, self.result = Part(sums, (*rows, self.keys)), Part(result, rows)
-        self.parts = (
-            self.products,
-            self.scores,
-            self.greatest,
-            self.weights,
-            self.total,
-            self.sums,
-            self.result,
-        )
         self.extents: Shape = (*result.extents(self.read), *products.extents(self.read)[-2:])
 
-        _, value = factors_of(_multiplication(sums))
-        query, key = (_narrowed(factor, value.type) for factor in _multiplication(products).operands)
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.products, self.scores, self.greatest, self.weights, self.total, self.sums, self.result
+
+    def has_both_products(self) -> bool:
+        """An operand can fold to a constant after import has recognised it, and leave no matrix."""
+        if not (_factors(self.products) and _factors(self.sums) and self._scores_read_products()):
+            return False
+        query, key = (_axes(self.products, each) for each in _factors(self.products))
+        value = _axes(self.sums, _factors(self.sums)[1])
+        meet = self.head in query & key and self.keys in key & value - query
+        return meet and bool(query - key - value) and bool(value - set(self.scores.axes))
+
+    def _scores_read_products(self) -> bool:
+        op = self.scores.op
+        return any(op.inputs[n].value == self.products.op.op.result for n in inputs_behind(op, op.yielded))
+
+
+class Attention(AttentionOps):
+    """With both of its products."""
+
+    def __init__(self, dispatch: Dispatch) -> None:
+        super().__init__(dispatch)
+        _, value = unwidened_factors(_factors(self.sums))
+        query, key = (_narrowed(factor, value.type) for factor in _factors(self.products))
         # The longest axis that only the queries have, and the longest that only the values have.
         self.m = self._longest(
             _axes(self.products, query) - _axes(self.products, key) - _axes(self.sums, value)
         )
-        self.n = self._longest(_axes(self.sums, value) - set(pairs))
+        self.n = self._longest(_axes(self.sums, value) - set(self.scores.axes))
         self.query = self._factor(self.products, query, self.m, self.head)
         self.key = self._factor(self.products, key, self.keys, self.head)
         self.value = self._factor(self.sums, value, self.n, self.keys)
@@ -121,10 +135,11 @@ class Attention:
         )
 
 
-def _multiplication(contraction: Generic) -> ir.OpView:
-    found = combination(contraction)
-    assert found is not None
-    return found[1].owner
+def _factors(contraction: Part) -> list[ir.Value]:
+    """What it multiplies; nothing if the multiplication has been folded away."""
+    found = combination(contraction.op)
+    multiply = producer(found[1], "arith.mulf") if found else None
+    return list(multiply.operands) if multiply else []
 
 
 def _narrowed(factor: ir.Value, operand_type: ir.Type) -> ir.Value:

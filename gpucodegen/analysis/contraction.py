@@ -57,7 +57,7 @@ def find_contraction(dispatch: Dispatch) -> Contraction | None:
 
     read = IndexReader(dispatch.function)
     extents = op.extents(read)
-    values = factors_of(multiply)
+    values = unwidened_factors(list(multiply.operands))
     first, second = (loops_behind(op, value) for value in values)
     idle = set(op.outputs[0].loops) - first - second  # The unit loop of a thin product.
     is_tiled = attributes.TILE in op.op.attributes
@@ -99,12 +99,8 @@ def _densest_loop(op: Generic, value: ir.Value, read: IndexReader) -> int | None
     return max(runs, key=lambda run: run[0], default=(0, None))[1]
 
 
-def factors_of(multiply: ir.OpView) -> list[ir.Value]:
-    return _unwidened(list(multiply.operands))
-
-
-def _unwidened(factors: list[ir.Value]) -> list[ir.Value]:
+def unwidened_factors(factors: list[ir.Value]) -> list[ir.Value]:
     """As narrow as both can be in one type. Booleans and i4 are never staged as such."""
     narrow = [op.operands[0] for factor in factors if (op := producer(factor, *_WIDENINGS))]
     is_shared = len(narrow) == 2 and narrow[0].type == narrow[1].type and narrow[0].type.width % 8 == 0
-    return _unwidened(narrow) if is_shared else factors
+    return unwidened_factors(narrow) if is_shared else factors

@@ -29,8 +29,8 @@ _ON_BOOLEANS = {"arith.maxsi": "arith.andi", "arith.minsi": "arith.ori"}
 
 
 def canonical(reduce: Reduce) -> Scalar:
-    if is_half(reduce.type) and factors(reduce):
-        return _summed_in_f32(reduce)
+    if is_half(reduce.type) and (term := combined_value(reduce)) and combiner_name(reduce) == "arith.addf":
+        return _summed_in_f32(reduce, term)
     return _in_whole_bytes(reduce)
 
 
@@ -105,12 +105,12 @@ def is_row_reduction(node: Computed) -> bool:
     return bool(node.reductions) and splittable and not is_contraction(node) and not is_thin_contraction(node)
 
 
-def _summed_in_f32(reduce: Reduce) -> Scalar:
-    """A 16-bit contraction sums in f32 and rounds once, as the matrix units do."""
+def _summed_in_f32(reduce: Reduce, term: Scalar) -> Scalar:
+    """Round once, as the matrix units do. A 16-bit total soon grows too coarse to take in another term."""
     f32 = ir.F32Type.get()
-    start, left, right = (_extended(scalar, f32) for scalar in (reduce.starts[0], *factors(reduce)))
+    start, *sides = (_extended(scalar, f32) for scalar in (reduce.starts[0], *(factors(reduce) or [term])))
     accumulator = Accumulator(object(), f32)
-    update = applied("arith.addf", accumulator, applied("arith.mulf", left, right))
+    update = applied("arith.addf", accumulator, applied("arith.mulf", *sides) if sides[1:] else sides[0])
     total = Reduce(reduce.loops, (accumulator,), (start,), (update,), reduce.source)
     return converted("arith.truncf", total, reduce.type)
 

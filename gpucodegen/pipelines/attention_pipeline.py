@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gpucodegen.analysis.attention import Attention
+from gpucodegen.analysis.attention import Attention, AttentionOps
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.layouts.shared import ACCESS_BYTES
 from gpucodegen.model.lowering import Load, LoweringConfig, Rejection
@@ -45,6 +45,8 @@ class AttentionPipeline(Pipeline):
             return Rejection("it is not attention")
         if op := dispatch.scalar_only_op():
             return Rejection(f"{op} has no vector form")
+        if not AttentionOps(dispatch).has_both_products():
+            return Rejection("an operand of its products is the same throughout")
         attention = Attention(dispatch)
         instruction = instruction_for(
             attention.operand_type, attention.total_type, target, self.units, tuning

@@ -46,7 +46,7 @@ def _unmasked(score: Score, highest_filler: float) -> Score | None:
         if known_value(kept) == 0
     ]
     for shown, kept, filler in (*_choices(value), *added):
-        if shown == 1 or known_value(filler) * score.sharpness <= highest_filler:
+        if known_value(filler) * score.sharpness <= highest_filler:
             return Score(kept, score.visible * shown, score.sharpness)
     return None
 

@@ -102,7 +102,7 @@ def _attention(
     if any(map(has_effects, (whole, *operands))) or any(is_byte_float(each.type) for each in operands):
         return None
     score = taken_apart(whole, keys)
-    if score.visible == 0 or product not in score.value.walk():
+    if score.visible == 0:
         return None
     kept = cast(score.value, total)
     if score.visible != 1:

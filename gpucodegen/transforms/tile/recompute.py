@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from mlir import ir
 from mlir.dialects import linalg, scf, tensor
 
-from gpucodegen.analysis.attention import Attention, Part
+from gpucodegen.analysis.attention import AttentionOps, Part
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir.build import before
 from gpucodegen.ir.cleanup import erase_unused
@@ -18,7 +18,7 @@ from gpucodegen.symbolic.index import ONE, ZERO
 def recompute_scores(dispatch: Dispatch) -> None:
     if not dispatch.is_attention:
         return
-    attention = Attention(dispatch)
+    attention = AttentionOps(dispatch)
     parts = {part.op.op.result: part for part in attention.parts}
 
     def element(part: Part, at: Mapping[int, ir.Value], known: Mapping[Part, ir.Value]) -> ir.Value:

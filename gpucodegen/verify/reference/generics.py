@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from gpucodegen.verify.reference.ops import (
+    behind,
     body_of,
     element_of,
     emit,
@@ -90,3 +91,23 @@ def elementwise(inputs: Sequence[ir.Value], output: ir.Value, body: Callable[...
 
 def copied(tensor: ir.Value) -> ir.Value:
     return elementwise([tensor], empty_like(tensor), lambda element: element).result
+
+
+def with_only(generic: Generic, outputs: Sequence[int]) -> dict[int, ir.Value]:
+    """The results of a copy that has only these outputs, which must not depend on the others."""
+    inputs, kept = range(generic.input_count), [*range(generic.input_count), *outputs]
+    with ir.InsertionPoint(generic.op):
+        copy = Generic(generic.op.clone().operation)
+        ins, outs = ([generic.operands[each] for each in side] for side in (inputs, outputs))
+        op = create_generic(ins, outs, [generic.maps[each] for each in kept], generic.reduces)
+    yielded = [copy.yielded[output - generic.input_count] for output in outputs]
+    needed = {each for value in yielded for each in behind(value)}
+    for moved in ops_of(copy.block)[:-1]:
+        if not needed.isdisjoint(moved.results):
+            body_of(op).append(moved)
+    with ir.InsertionPoint(body_of(op)):
+        emit("linalg.yield", *yielded)
+    for position, argument in zip(kept, body_of(op).arguments, strict=True):
+        copy.block.arguments[position].replace_all_uses_with(argument)
+    copy.op.erase()
+    return dict(zip(outputs, op.results, strict=True))

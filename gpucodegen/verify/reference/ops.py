@@ -46,6 +46,17 @@ def users(value: ir.Value) -> list[ir.Operation]:
     return [use.owner.operation for use in value.uses]
 
 
+def behind(value: ir.Value) -> set[ir.Value]:
+    """It, and all that it is computed from."""
+    found, pending = {value}, [value]
+    while pending:
+        if op := producer(pending.pop()):
+            operands = {each for reader in (op, *nested(op)) for each in reader.operands}
+            pending += operands - found
+            found |= operands
+    return found
+
+
 def after(op: ir.Operation) -> ir.InsertionPoint:
     return ir.InsertionPoint.after(op)
 

@@ -10,7 +10,7 @@ from gpucodegen.verify.reference.generics import GENERIC, Generic, elementwise
 from gpucodegen.verify.reference.liberties import Liberties, round_what_enters
 from gpucodegen.verify.reference.reals import exactly, f64, pack, pair_type, real
 from gpucodegen.verify.reference.scalars import Helpers
-from gpucodegen.verify.reference.sums import spell_as_additions, split_sums
+from gpucodegen.verify.reference.sums import part_sums_from_the_rest, spell_as_additions, split_sums
 
 RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape", "tensor.cast")
 _VIEWS = (*RESHAPES, "tensor.extract_slice")
@@ -24,6 +24,7 @@ def compute_in_pairs(entry: ir.Operation, liberties: Liberties) -> None:
     helpers = Helpers(entry, ops.body_of(entry).add_argument(f64(), ir.Location.current), liberties)
     for op in ops.nested(entry, GENERIC):
         spell_as_additions(Generic(op))
+        part_sums_from_the_rest(Generic(op))
     for op in filter(_is_float_math, ops.nested(entry)):
         op.attributes[_OPERAND_TYPES] = ir.ArrayAttr.get([ir.TypeAttr.get(each.type) for each in op.operands])
     for op in ops.nested(entry, GENERIC):

@@ -8,7 +8,7 @@ from mlir import ir
 from gpucodegen.verify.formats import DEVIATIONS, Format
 from gpucodegen.verify.reference import ops, rounding
 from gpucodegen.verify.reference.factors import factor_scatter
-from gpucodegen.verify.reference.generics import Generic, create_generic, elementwise
+from gpucodegen.verify.reference.generics import Generic, create_generic, elementwise, with_only
 from gpucodegen.verify.reference.reals import Real, f64, pack, pair_type, real, unpack
 from gpucodegen.verify.reference.rounding import Number
 from gpucodegen.verify.reference.scalars import Helpers
@@ -39,15 +39,30 @@ class Sum:
 
 def sums_in(generic: Generic) -> list[Sum]:
     """One for each result, if each is its start plus a term for each iteration. Otherwise none."""
-    sums = []
-    for output, value in zip(generic.outputs, generic.yielded, strict=True):
-        total, addition = generic.block.arguments[output], ops.producer(value)
-        is_sum = addition and addition.name == "arith.addf" and total in list(addition.operands)
-        is_private = len(ops.users(total)) == len(ops.users(value)) == 1
-        if not (addition and is_sum and is_private and None not in generic.loops_of(output)):
-            return []
-        sums.append(Sum(addition, int(addition.operands[0] == total)))
-    return sums if any(generic.reduces) else []
+    sums = [each for output in generic.outputs if (each := _sum_at(generic, output))]
+    return sums if len(sums) == len(generic.outputs) else []
+
+
+def _sum_at(generic: Generic, output: int) -> Sum | None:
+    value = generic.yielded[output - generic.input_count]
+    total, addition = generic.block.arguments[output], ops.producer(value)
+    is_sum = addition and addition.name == "arith.addf" and total in list(addition.operands)
+    is_private = len(ops.users(total)) == len(ops.users(value)) == 1
+    if addition and is_sum and is_private and any(generic.reduces) and None not in generic.loops_of(output):
+        return Sum(addition, int(addition.operands[0] == total))
+    return None
+
+
+def part_sums_from_the_rest(generic: Generic) -> None:
+    """A sum may be reordered even if its op has other results, so it gets an op of its own."""
+    sums = [output for output in generic.outputs if _sum_at(generic, output)]
+    others = [output for output in generic.outputs if output not in sums]
+    if not sums or not others:
+        return
+    terms = {each for output in sums for each in ops.behind(generic.yielded[output - generic.input_count])}
+    if terms.isdisjoint(generic.block.arguments[output] for output in others):
+        results = with_only(generic, sums) | with_only(generic, others)
+        ops.replace(generic.op, *(results[output] for output in generic.outputs))
 
 
 def spell_as_additions(generic: Generic) -> None:
