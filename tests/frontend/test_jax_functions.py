@@ -125,8 +125,8 @@ SYMBOLIC = {
 
 @pytest.mark.parametrize(("name", "target"), [(name, VENDORS[n % 2]) for n, name in enumerate(SYMBOLIC)])
 def test_what_stablehlo_lowers_only_for_static_shapes_works_for_symbolic_ones(name, target):
-    kernel = Compiled(symbolic(SYMBOLIC[name], "n, m"), target)
-    assert verdict_on(kernel, [x := floats(3, 5)])
+    kernel, x = Compiled(symbolic(SYMBOLIC[name], "n, m"), target), floats(3, 5)
+    assert verdict_on(kernel, [x])
     kernel.check([x], jax.jit(SYMBOLIC[name])(x))
     assert not kernel.plan["functions"][0].get("assertions")  # The host checks the shapes.
 
