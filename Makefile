@@ -10,13 +10,17 @@ VENV := .venv
 INSTALLED := $(VENV)/.installed
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: build bundle calibrate evidence benchmark-build benchmark-cpu benchmark-main-loops test fuzz lint format setup linker peers test-clean-install constraints clean
+.PHONY: build bundle calibrate evidence benchmark-build benchmark-cpu benchmark-main-loops test test-whole fuzz lint format setup linker peers test-clean-install constraints clean
 
 build: setup
 	$(VENV)/bin/snakemake --cores $(CORES)
 
 test: setup
 	$(VENV)/bin/pytest --numprocesses $(TEST_CORES)
+
+# With every case of the slow tests, of which `make test` runs half.
+test-whole: setup
+	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --whole
 
 # Compiles and verifies random programs, and shrinks those that fail.
 fuzz: setup
@@ -28,7 +32,7 @@ bundle: setup
 
 # Holds every kernel of the speed tables to its counters. `make test` takes a few of them.
 evidence: setup
-	GPUCODEGEN_EVIDENCE=all $(VENV)/bin/pytest --numprocesses $(TEST_CORES) tests/profile/test_*_evidence.py
+	GPUCODEGEN_EVIDENCE=all $(VENV)/bin/pytest --numprocesses $(TEST_CORES) --whole tests/profile/test_*_evidence.py
 
 peers: setup
 	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[peers]'

@@ -114,6 +114,7 @@ def test_the_usual_spellings_are_exact_and_share_rows_between_threads(name):
     assert kernel.pipelines == ["warp_reduction"]
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize(("name", "target"), [("torch-mlir max", "gfx942"), ("less or equal", "sm_90")])
 def test_dynamic_rows_may_have_any_length(name, target):
     element, updates = SPELLINGS[name]

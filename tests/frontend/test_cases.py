@@ -25,6 +25,7 @@ def targets(number, case):
     return FAMILIES if case in HALF_MATMULS else [FAMILIES[number % len(FAMILIES)]]
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize(
     ("case", "target"), [(case, target) for n, case in enumerate(WITH_DATA) for target in targets(n, case)]
 )
@@ -38,10 +39,10 @@ def test_a_case_gives_its_expected_values_in_parallel(case, target):
         assert kernel.pipelines == ["vectorize"]
 
 
-def test_the_exports_need_no_more_dispatches_than_iree_does():
+def test_the_exports_need_at_most_65_dispatches_where_iree_needs_89():
     cases = [case for case in (CASES / "exported").iterdir() if not case.name.startswith("tosa")]
     assert len(cases) == 36
-    assert sum(count_dispatches(source(case)) for case in cases) <= 89
+    assert sum(count_dispatches(source(case)) for case in cases) <= 65
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_the_exports_need_no_more_dispatches_than_iree_does():
         ("exported/conv2d_stride_pad", 1),
         ("exported/slice_cat_pad_flip", 1),
         ("exported/permute_identity", 0),
-        ("exported/sdpa", 3),
+        ("exported/sdpa", 1),
         ("more_exported/max_with_index", 1),
         ("more_exported/reduce_axis_by_axis", 3),
         ("more_exported/tosa_dynamic_broadcast", 1),

@@ -56,6 +56,7 @@ def programs(draw):
     )
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
 @settings(max_examples=4)
 @given(program=programs())
@@ -75,6 +76,7 @@ def test_causal_grouped_heads_run_on_the_matrix_units(target, instruction):
     compiled.check([q, k, v], expected(q, k, v, np.where(np.tri(260), 0, -np.inf)))
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize(
     ("style", "filler", "first_row"),
@@ -138,6 +140,7 @@ def test_nan_and_infinite_scores_spoil_their_own_rows_only(target):
     Compiled(program, target).check([q, k, v, bias], expected(q, k, v, bias))
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize("changes", [{"head": 300, "columns": 280}, {"head": 70, "dynamic": "ijde"}])
 def test_a_head_that_no_tile_covers(target, changes):
@@ -178,6 +181,7 @@ def test_the_added_rounding_is_recorded_and_can_be_declined():
     assert [each.get("weights_type") for each in unfused] == [None] * 3
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize(
     ("target", "choices"),
     [

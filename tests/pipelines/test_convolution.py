@@ -51,6 +51,7 @@ def inputs_and_result(program, offset=0):
     return [x, weights, bias], np.einsum("nhwgcij,gfijc->nhwgf", windows, weights.astype(np.float64)) + bias
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
 @settings(max_examples=5)
 @given(program=convolutions())
@@ -81,6 +82,7 @@ def test_a_tile_spans_images_so_that_small_ones_waste_none_of_it():
     assert b'"grid": [49, 1, 1]' in compile_in_process(source, "gfx942", tuning=tuning)["launch.json"]
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize(("target", "groups"), [("sm_90", 1), ("gfx942", 2)])
 def test_a_large_one_with_channels_first_has_its_operands_turned(target, groups):
     program = Convolution(
@@ -104,6 +106,7 @@ def test_a_tuning_for_the_unmerged_loops_still_applies():
     assert verify_source(source, "gfx942", tuning=tuning)
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @settings(max_examples=4)
 @given(program=convolutions(), image=st.tuples(st.integers(4, 9), st.integers(4, 9)))
@@ -113,6 +116,7 @@ def test_any_winograd_convolution_is_within_its_stated_error(target, program, im
     assert verify_source(source, target, WINOGRAD)
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize(("element", "roundoff"), [("f32", 2**-24), ("f16", 2**-11), ("bf16", 2**-8)])
 @pytest.mark.parametrize("offset", [0, 3])
 def test_winograd_has_the_error_that_the_manual_states(element, roundoff, offset):

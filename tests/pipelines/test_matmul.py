@@ -47,6 +47,7 @@ def check(target, product, element, total, epilogue="none", **options):
     return kernel
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
 @settings(max_examples=5)
 @given(
@@ -77,6 +78,7 @@ def test_other_types_keep_their_precision(target, product, types):
     assert "base" not in check(target, product, *types, "accumulate").pipelines
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 def test_one_build_serves_every_size_and_what_lies_past_an_edge_is_never_summed(target):
     f = Function()

@@ -114,6 +114,7 @@ def test_any_tuning_that_is_accepted_is_right(pipeline, data, subscripts, sizes,
     assert verify_source(source, target, tuning=tuning, coverage="whole")
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("name", ["sm_90", "sm_80", "gfx942"])
 @pytest.mark.parametrize(
     ("subscripts", "large", "small", "types"),

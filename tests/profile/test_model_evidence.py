@@ -22,6 +22,7 @@ ALL = sorted(
 IS_FULL = os.environ.get("GPUCODEGEN_EVIDENCE") == "all"
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", ["sm_90", "gfx942", *["sm_80"] * IS_FULL])
 @pytest.mark.parametrize("kernel", ALL if IS_FULL else QUICK)
 def test_one_dispatch_on_the_matrix_units_with_no_temporaries_spills_or_conflicts(kernel, target):

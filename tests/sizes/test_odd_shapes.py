@@ -7,6 +7,7 @@ from sized import product
 from gpucodegen.errors import UserError
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 def test_any_dynamic_size_of_a_product_may_be_0_or_1(target):
     kernel = Compiled(product(DYNAMIC, "f16", DYNAMIC, DYNAMIC), target)

@@ -36,6 +36,7 @@ def layer(target):
     return Compiled(f.returning(f.reduce("arith.maximumf", product, [1], 0), turned), target)
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", EMULATED)
 def test_every_target_builds_a_binary_that_gives_the_right_answer(target):
     a, b = whole_numbers((40, 72), "f16"), whole_numbers((72, 48), "f16")
@@ -59,6 +60,7 @@ def test_each_stages_file_parses_in_stock_mlir_opt(target):
         assert (done.returncode, done.stderr) == (0, b"")
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize("name", MATMULS)
 def test_half_matmuls_use_matrix_instructions_and_do_not_spill(name, target):

@@ -92,6 +92,7 @@ def test_inputs_that_fail_the_sources_assertion_give_no_verdict(tmp_path):
         verdict_on(folder, [each + 10_000 if each.dtype.kind == "i" else each for each in arguments])
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize(
     ("case", "coverage"),
     [
