@@ -2,7 +2,7 @@
 
 from math import nan
 
-from gpucodegen.mathlib import coefficients, hardware
+from gpucodegen.mathlib import coefficients, hardware, software
 from gpucodegen.mathlib.constants import LN2
 from gpucodegen.mathlib.control import select
 from gpucodegen.mathlib.exponential import exp, scaled_exp
@@ -25,6 +25,8 @@ def cosh(x: Float) -> Float:
 def tanh(x: Float) -> Float:
     """1 - 2 / (e^2x + 1), and a series where that would cancel."""
     a = abs(x)
+    if x.format == F32 and not hardware.has_exp2():
+        return software.tanh(a).with_sign_of(x)
     if x.format == F32:
         fraction = hardware.reciprocal(hardware.exp2(a * (2 / LN2)) + 1)
     else:
