@@ -16,11 +16,11 @@ build: setup
 	$(VENV)/bin/snakemake --cores $(CORES)
 
 test: setup
-	$(VENV)/bin/pytest --numprocesses $(TEST_CORES)
+	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal
 
-# With every case of the slow tests, of which `make test` runs half.
+# With the tests, cases and examples that `make test` has no time for.
 test-whole: setup
-	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --whole
+	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal --whole
 
 # Compiles and verifies random programs, and shrinks those that fail.
 fuzz: setup

@@ -5,36 +5,47 @@ from collections import defaultdict
 from itertools import count
 
 import pytest
+from effort import QUICK, WHOLE
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
-settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
 # Hypothesis also draws numbers from the modules loaded so far, and those vary with the order of the tests.
 providers._get_local_constants = providers.Constants
 
 
 def pytest_addoption(parser):
-    parser.addoption("--whole", action="store_true", help="run every case of the tests marked `halved`")
+    parser.addoption("--whole", action="store_true", help="leave out no test, case or example")
+
+
+def is_whole(config):
+    """Tests that are asked for by name all run."""
+    return config.getoption("--whole", False) or config.option.keyword or "::" in "".join(config.args)
 
 
 def pytest_collection_modifyitems(config, items):
-    """The parity of a number's bits picks evenly from any grid of parameters. Every other case would not."""
-    are_named = config.option.keyword or any("::" in each for each in config.args)
-    if are_named or config.getoption("--whole", False):
+    if is_whole(config):
         return
     numbers, kept, left_out = defaultdict(count), [], []
     for item in items:
-        is_left_out = item.get_closest_marker("halved") and next(numbers[item.function]).bit_count() % 2 == 0
+        # The parity of a number's bits picks evenly from any grid of parameters. Every other case would not.
+        is_even = next(numbers[item.function]).bit_count() % 2 == 0
+        is_left_out = item.get_closest_marker("long") or (is_even and item.get_closest_marker("halved"))
         (left_out if is_left_out else kept).append(item)
     items[:] = kept
     config.hook.pytest_deselected(items=left_out)
 
 
 def pytest_configure(config):
-    """No test may touch the user's own cache, not even while it is collected or from a shared fixture."""
+    settings.register_profile(
+        "seeded",
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+        max_examples=WHOLE if is_whole(config) else QUICK,
+    )
+    settings.load_profile("seeded")
+    # No test may touch the user's own cache, not even while it is collected or from a shared fixture.
     folder = tempfile.TemporaryDirectory(prefix="gpucodegen-caches-")
     config.add_cleanup(folder.cleanup)
     os.environ["XDG_CACHE_HOME"] = folder.name

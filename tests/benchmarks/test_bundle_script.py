@@ -64,6 +64,7 @@ def corpus(tmp_path_factory):
     return folder
 
 
+@pytest.mark.long
 def test_right_kernels_pass(corpus, tmp_path, torch):
     make_bundle("--build", corpus, "--out", tmp_path / "bundle")
     printed, kernels = run(tmp_path, "--on", "emulator", "--limit", 600)

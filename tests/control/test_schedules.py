@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from directed import EXAMPLES, Built, refusal
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from programs import Function
 from schedules import forall, fused, match, product, promoted, schedule, serial, vectorized
@@ -90,7 +91,7 @@ def nests(draw):
     return steps
 
 
-@settings(max_examples=8)
+@examples(8)
 @given(nests(), st.tuples(*[st.integers(5, 30)] * 3), st.sampled_from(["sm_80", "gfx942"]), st.integers(1, 3))
 def test_any_nest_is_right_with_any_number_of_threads(steps, sizes, target, groups):
     tuning = {"main_0_scheduled": Tuning(threads=256 * groups)}

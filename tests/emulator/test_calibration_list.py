@@ -26,7 +26,7 @@ def row_sums():
     return f.returning(f.reduce("arith.addf", f.argument((4, 4096), "f32"), [1], 0))
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", EMULATED)
 def test_each_target_emits_only_listed_instructions(target):
     sources = [*map(matmul, SUMS), row_sums()]

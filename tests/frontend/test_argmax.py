@@ -5,7 +5,8 @@ import operator
 import numpy as np
 import pytest
 from compiled import DTYPES, FLOATS, VENDORS, Compiled, count_dispatches, whole_numbers
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function, listed
 
@@ -105,6 +106,7 @@ def awkward(element, rows, length):
     return x, generator.choice(pool, rows), generator.integers(-1, length + 1, rows, np.int32)
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_the_usual_spellings_are_exact_and_share_rows_between_threads(name):
     element, updates = SPELLINGS[name]
@@ -125,6 +127,7 @@ def test_dynamic_rows_may_have_any_length(name, target):
         kernel.check(arguments, *in_order(updates, *arguments), exact=True)
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize(("length", "dispatches"), [(5, 1), (20_000, 1), (70_001, 2)])
 @pytest.mark.parametrize("target", VENDORS)
 def test_a_whole_tensor_is_searched_in_parallel(target, length, dispatches):
@@ -152,7 +155,7 @@ BODIES = st.one_of(
 )
 
 
-@settings(max_examples=15)
+@examples(15)
 @given(BODIES)
 def test_any_body_of_comparisons_means_what_it_says_whether_or_not_it_is_recognised(updates):
     arguments = awkward("f32", 300, 33)

@@ -2,7 +2,8 @@
 
 import numpy as np
 from compiled import VENDORS, Compiled, random
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function
 
@@ -56,7 +57,7 @@ def graphs(draw):
     return f.returning(*results), arguments, expected
 
 
-@settings(max_examples=8)
+@examples(8)
 @given(graphs(), st.sampled_from(VENDORS))
 def test_any_graph_gives_what_its_ops_give_one_by_one(graph, target):
     source, arguments, expected = graph

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 
 from gpucodegen.frontend.ramps import ramp_of
@@ -11,7 +12,7 @@ def entries(ramp, count):
     return [ramp.at(Index.of(position)).constant for position in range(count)]
 
 
-@settings(max_examples=40)
+@examples(40)
 @given(st.lists(st.tuples(st.integers(1, 5), st.integers(-9, 9)), min_size=1, max_size=3), st.integers(-5, 5))
 def test_the_indices_of_any_strided_view_are_a_ramp(sides, start):
     shape, strides = zip(*sides, strict=True)

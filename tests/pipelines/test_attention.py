@@ -10,7 +10,8 @@ import pytest
 from attending import POSITIONS, AttentionProgram
 from commands import ROOT
 from compiled import FAMILIES, VENDORS, Compiled, all_before, assert_close, count_dispatches, imported, random
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 
 from gpucodegen.build.in_process import compile_in_process
@@ -58,7 +59,7 @@ def programs(draw):
 
 @pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
-@settings(max_examples=4)
+@examples(4)
 @given(program=programs())
 def test_any_attention_is_one_dispatch_and_right(target, program):
     assert count_dispatches(program) == 1
@@ -96,6 +97,7 @@ def test_a_fully_masked_row_gives_what_the_source_gives(target, style, filler, f
     assert np.isfinite(result[0, 1:]).all()
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize("filler", [-math.inf, -1e30])
 def test_masked_tiles_are_never_read(target, filler):

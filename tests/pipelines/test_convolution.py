@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from compiled import FAMILIES, VENDORS, Compiled, random
 from convolving import Convolution
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from mlir import ir
 from numpy.lib.stride_tricks import sliding_window_view
@@ -53,7 +54,7 @@ def inputs_and_result(program, offset=0):
 
 @pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
-@settings(max_examples=5)
+@examples(5)
 @given(program=convolutions())
 def test_any_convolution_is_right(target, program):
     assert verify_source(str(program), target)
@@ -108,7 +109,7 @@ def test_a_tuning_for_the_unmerged_loops_still_applies():
 
 @pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
-@settings(max_examples=4)
+@examples(4)
 @given(program=convolutions(), image=st.tuples(st.integers(4, 9), st.integers(4, 9)))
 def test_any_winograd_convolution_is_within_its_stated_error(target, program, image):
     plain = {"image": image, "window": (3, 3), "stride": 1, "dilation": 1, "channels": program.channels + 8}

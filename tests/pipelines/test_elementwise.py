@@ -2,7 +2,8 @@
 
 import numpy as np
 from compiled import FAMILIES, FLOATS, VENDORS, Compiled, all_before, whole_numbers
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function, hidden
 
@@ -84,7 +85,7 @@ def chains(draw):
     return f.returning(*results), array, expected
 
 
-@settings(max_examples=40)
+@examples(40)
 @given(chains(), st.sampled_from(FAMILIES))
 def test_any_chain_is_exact_and_in_parallel(chain, target):
     source, array, expected = chain
@@ -92,7 +93,7 @@ def test_any_chain_is_exact_and_in_parallel(chain, target):
     assert set(kernel.pipelines) <= {"vectorize", "transpose"}
 
 
-@settings(max_examples=12)
+@examples(12)
 @given(chains(), st.sampled_from(FAMILIES), st.sampled_from(["distribute", "base"]))
 def test_the_fallbacks_take_any_chain(chain, target, fallback):
     source, array, expected = chain

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from compiled import DTYPES, FAMILIES, MATRIX_PIPELINES, VENDORS, Compiled, random, whole_numbers
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function
 
@@ -49,7 +50,7 @@ def check(target, product, element, total, epilogue="none", **options):
 
 @pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
-@settings(max_examples=5)
+@examples(5)
 @given(
     products(("", "", "", "", "bm")),
     st.sampled_from(["f16", "bf16"]),
@@ -62,13 +63,14 @@ def test_any_half_product_is_one_dispatch_on_the_matrix_units(target, product, e
     assert kernel.files["0-import.mlir"].count(b"func.func") == 1
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize("sizes", [(1, 70, 50), (70, 1, 50), (70, 50, 1), (1, 1, 50)])
 def test_any_side_may_be_one(target, sizes):
     check(target, ("mk,kn->mn", dict(zip("mnk", sizes, strict=True)), ""), "f16", "f32", "bias and relu")
 
 
-@settings(max_examples=12)
+@examples(12)
 @given(
     st.sampled_from(VENDORS),
     products(("", "k", "bmnk")),
@@ -99,6 +101,7 @@ def test_a_producer_that_makes_something_of_zero_does_not_fill_the_edges(target)
     Compiled(f.returning(f.contract("mk,kn->mn", a, b, (0, "f32"))), target).check([x, y], (x + 1) @ (y + 1))
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", ["sm_80", "sm_90", "gfx942"])
 @pytest.mark.parametrize("limit", [0, 3000, 12_000])
 def test_a_lower_limit_on_shared_memory_is_kept_and_changes_no_result(target, limit):

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 import pytest
 from compiled import imported
-from hypothesis import assume, given, settings
+from effort import examples
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from programs import Function
 
@@ -104,7 +105,7 @@ SIZES = st.one_of(
 
 
 @pytest.mark.parametrize("pipeline", PIPELINES)
-@settings(max_examples=6)
+@examples(6)
 @given(st.data(), SUBSCRIPTS, st.tuples(SIZES, SIZES, SIZES), st.booleans(), st.booleans())
 def test_any_tuning_that_is_accepted_is_right(pipeline, data, subscripts, sizes, is_rounded, is_started):
     targets, types, own = PIPELINES[pipeline]
@@ -114,7 +115,7 @@ def test_any_tuning_that_is_accepted_is_right(pipeline, data, subscripts, sizes,
     assert verify_source(source, target, tuning=tuning, coverage="whole")
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["sm_90", "sm_80", "gfx942"])
 @pytest.mark.parametrize(
     ("subscripts", "large", "small", "types"),

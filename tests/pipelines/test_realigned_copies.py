@@ -1,6 +1,7 @@
 """Pads and slices whose rows start anywhere, read by aligned accesses."""
 
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from programs import Function
 
@@ -10,7 +11,7 @@ from gpucodegen.verify.api import verify_source
 MARGINS = st.tuples(st.integers(0, 9), st.integers(0, 9))
 
 
-@settings(max_examples=12)
+@examples(12)
 @given(
     st.sampled_from(["sm_90", "gfx942"]),
     st.sampled_from(["i8", "f16", "f32", "f64"]),

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from compiled import DTYPES, FAMILIES, VENDORS, Compiled, all_before, random, whole_numbers
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from programs import Function, hidden
 
@@ -37,7 +38,7 @@ def reductions(draw):
     return source, x, function.reduce(x, axes, x.dtype, initial=start)
 
 
-@settings(max_examples=30)
+@examples(30)
 @given(reductions(), st.sampled_from(FAMILIES))
 def test_any_reduction_is_right_and_in_parallel(reduction, target):
     source, x, expected = reduction
@@ -46,7 +47,7 @@ def test_any_reduction_is_right_and_in_parallel(reduction, target):
     assert "base" not in kernel.pipelines
 
 
-@settings(max_examples=10)
+@examples(10)
 @given(reductions(), st.sampled_from(VENDORS), st.sampled_from(["distribute", "base"]))
 def test_the_fallbacks_take_any_reduction(reduction, target, fallback):
     source, x, expected = reduction

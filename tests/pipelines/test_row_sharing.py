@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from compiled import VENDORS, assert_close, random
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from memory_bound import WAVES, Built, conflicts, reduction, softmax
 from programs import DYNAMIC, Function
@@ -23,7 +24,7 @@ def rows(draw):
     return reduction(shape, [axis], element, "arith.maximumf" if element == "f16" else "arith.addf")
 
 
-@settings(max_examples=8)
+@examples(8)
 @given(rows(), st.sampled_from(WAVES))
 def test_rows_of_any_length_along_any_axis(source, target):
     assert set(Built(source, target).verified().pipelines) == {"warp_reduction"}

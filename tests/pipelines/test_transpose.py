@@ -3,12 +3,13 @@ import re
 import numpy as np
 import pytest
 from compiled import VENDORS, Compiled, random
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from programs import Function
 
 
-@settings(max_examples=10)
+@examples(10)
 @given(
     st.sampled_from(VENDORS),
     st.tuples(*[st.sampled_from([16, 17, 24, 40, 70])] * 2),

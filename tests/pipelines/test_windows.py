@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from compiled import VENDORS, Compiled, whole_numbers
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from memory_bound import WAVES, Built, window
 from programs import DYNAMIC, Function
@@ -23,7 +24,7 @@ def windows(draw):
     return window(op, layout, image, size, element, stride, dilation, padding, filters, inputs)
 
 
-@settings(max_examples=9)
+@examples(9)
 @given(windows(), st.sampled_from(WAVES))
 def test_any_window_is_right_and_vectorised(source, target):
     assert not {"distribute", "base"} & set(Built(source, target).verified().pipelines)

@@ -59,6 +59,7 @@ def both(tmp_path, vendor, driver_libraries):
     assert (made[0].gpu.misuses, made[0].gpu.memory, made[0].gpu.modules) == ([], {}, 0)
 
 
+@pytest.mark.halved
 def test_dynamic_sizes_choose_the_same_variants_grids_and_tensor_maps(both, vendor):
     matmul = both("matmul")
     (aligned,) = matmul.agree((300, 64), (64, 520))

@@ -45,6 +45,7 @@ def test_every_target_builds_a_binary_that_gives_the_right_answer(target):
     assert kernel.files["kernel.cubin" if target.startswith("sm") else "kernel.o"].startswith(b"\x7fELF")
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 def test_each_stages_file_parses_in_stock_mlir_opt(target):
     for kernel in (
@@ -95,6 +96,7 @@ def invariant_arithmetic(loop):
     ]
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("target", ["sm_80", "gfx942"])
 @pytest.mark.parametrize("name", ["square_4096_f16", "dynamic_f16"])
 def test_the_k_loops_invariant_index_arithmetic_has_left_it(name, target):

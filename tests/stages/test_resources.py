@@ -3,7 +3,8 @@ import operator
 
 import pytest
 from compiled import FAMILIES
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from programs import Function
 
@@ -66,7 +67,7 @@ SOURCES = st.one_of(
 )
 
 
-@settings(max_examples=30)
+@examples(30)
 @given(
     SOURCES,
     st.sampled_from(FAMILIES),

@@ -5,7 +5,8 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from effort import examples
+from hypothesis import given
 from hypothesis import strategies as st
 from verified_sources import GATHER, mapped, matmul, reduction
 
@@ -126,7 +127,7 @@ def boxes_in(shape):
     return st.tuples(*(side.map(lambda ends: range(*sorted(ends))) for side in sides))
 
 
-@settings(max_examples=60)
+@examples(60)
 @given(boxes_in((14, 6)))
 def test_a_tile_equals_that_part_of_the_whole(movements, box):
     reference, inputs, result = movements
