@@ -101,6 +101,7 @@ def test_a_bad_build_fails_alone(corpus, tmp_path, torch):
     assert "2 of 5 builds passed" in printed
 
 
+@pytest.mark.long
 def test_a_kernel_too_large_to_emulate_does_not_pass(tmp_path, torch):
     build(tmp_path / "full", AXPY, {})
     make_bundle("--build", tmp_path / "full", "--out", tmp_path / "bundle")

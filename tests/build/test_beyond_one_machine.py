@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 import yaml
 from commands import write
 
@@ -54,6 +55,7 @@ def test_the_slurm_profile_groups_kernels_and_a_bad_one_costs_only_itself(toy):
     assert toy.built() == remote
 
 
+@pytest.mark.long
 def test_another_workflow_can_use_the_rules_and_is_warned_of_the_slow_path(toy):
     write(toy / "theirs/Snakefile", IMPORTER)
     toy.kernel(HOSTILE, "c")

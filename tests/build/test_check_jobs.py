@@ -75,6 +75,7 @@ def test_a_check_sees_what_it_declares_and_runs_again_only_when_that_or_its_code
     assert "counted sm_90/a=-1 sm_90/b=-1\n" in checked.snakemake("count")
 
 
+@pytest.mark.long
 def test_a_result_that_has_not_passed_is_kept_and_fails_every_run(checked):
     checked.kernel("a", "a longer one")
     for _ in range(2):
@@ -85,6 +86,7 @@ def test_a_result_that_has_not_passed_is_kept_and_fails_every_run(checked):
     assert "config: count: mots: unknown key; the keys are most" in output
 
 
+@pytest.mark.long
 def test_failed_checks_and_kernels_are_listed_after_the_other_results(checked):
     checked.kernel("b", "b refuse")
     checked.kernel("c", "c abort")

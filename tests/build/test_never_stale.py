@@ -6,6 +6,7 @@ from itertools import islice
 from random import Random
 
 from commands import built_files, contents
+from effort import examples
 from toy import Toy
 
 from gpucodegen.stages.table import EVERY_STAGE
@@ -16,7 +17,7 @@ SOURCES = (("one",), ("two",), ("// A comment.", "one"), ("one", "address: raise
 
 # Set these for another or a longer search.
 SEED = int(os.environ.get("NEVER_STALE_SEED", 1))
-BUILDS = int(os.environ.get("NEVER_STALE_BUILDS", 12))
+BUILDS = int(os.environ.get("NEVER_STALE_BUILDS", examples(12).max_examples))
 
 
 class Checkout:

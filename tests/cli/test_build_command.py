@@ -1,8 +1,10 @@
+import pytest
 from commands import ROOT, SQUARE, UNKNOWN_OP, contents, gpucodegen, write
 
 from gpucodegen.build.in_process import compile_in_process
 
 
+@pytest.mark.long
 def test_any_file_name_and_any_output_folder_will_do(tmp_path):
     names = {
         "a": "a",
@@ -26,6 +28,7 @@ def test_any_file_name_and_any_output_folder_will_do(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["my {kernels}"]
 
 
+@pytest.mark.long
 def test_without_a_linker_a_users_own_amd_target_builds_up_to_the_object_file(tmp_path):
     facts = (ROOT / "configs/targets/gfx942.yaml").read_text()
     write(tmp_path / "mine.yaml", facts.replace("name: gfx942", "name: mine"))

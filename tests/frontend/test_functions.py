@@ -170,6 +170,7 @@ def test_a_failed_assertion_is_an_error_and_the_next_call_is_unharmed(target, sk
     kernel.check([table, np.array([9, 0, 3])], table[[9, 0, 3]], exact=True)
 
 
+@pytest.mark.long
 def test_wrong_shapes_are_refused_before_any_launch():
     f = Function()
     a, b = (f.argument((DYNAMIC, DYNAMIC), "f32") for _ in "ab")

@@ -49,6 +49,7 @@ def scatter(rows, count, body):
     }}"""
 
 
+@pytest.mark.long
 def test_a_scan_of_any_length_from_one_build():
     kernel = Compiled(scan((2, DYNAMIC), "i32", 1, "arith.addi %term, %total"), "gfx942")
     assert verdict_on(kernel, [random((2, 300), "i32"), np.int32([1, 2])])

@@ -81,6 +81,7 @@ def aborting(*_):
     os.abort()
 
 
+@pytest.mark.long
 def test_a_crash_costs_one_program(judge, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(judging, "attempt", aborting)
@@ -88,6 +89,7 @@ def test_a_crash_costs_one_program(judge, monkeypatch):
     assert judge(sample(0, ["sm_90"])).fault is None
 
 
+@pytest.mark.long
 def test_a_refusal_is_a_fault_and_a_file_needs_its_first_line(tmp_path):
     (tmp_path / "refused.mlir").write_text(str(Sample("func.func @main(", 0, [], ["sm_90"], {}, {}, False)))
     (tmp_path / "plain.mlir").write_text("func.func @main() { return }")

@@ -83,7 +83,7 @@ def test_a_tile_spans_images_so_that_small_ones_waste_none_of_it():
     assert b'"grid": [49, 1, 1]' in compile_in_process(source, "gfx942", tuning=tuning)["launch.json"]
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(("target", "groups"), [("sm_90", 1), ("gfx942", 2)])
 def test_a_large_one_with_channels_first_has_its_operands_turned(target, groups):
     program = Convolution(
@@ -107,7 +107,7 @@ def test_a_tuning_for_the_unmerged_loops_still_applies():
     assert verify_source(source, "gfx942", tuning=tuning)
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", VENDORS)
 @examples(4)
 @given(program=convolutions(), image=st.tuples(st.integers(4, 9), st.integers(4, 9)))

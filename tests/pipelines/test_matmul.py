@@ -70,6 +70,7 @@ def test_any_side_may_be_one(target, sizes):
     check(target, ("mk,kn->mn", dict(zip("mnk", sizes, strict=True)), ""), "f16", "f32", "bias and relu")
 
 
+@pytest.mark.long
 @examples(12)
 @given(
     st.sampled_from(VENDORS),

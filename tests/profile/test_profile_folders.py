@@ -21,6 +21,7 @@ def sum_of(left, right):
     return f.returning(f.apply("arith.addf", f.argument(left, "f32"), f.argument(right, "f32")))
 
 
+@pytest.mark.long
 def test_each_variant_of_a_dynamic_kernel_is_counted():
     source = (ROOT / "kernels/elementwise/bias_relu_dynamic_f16.mlir").read_text()
     profiles = profiled(built(source), "gfx942")

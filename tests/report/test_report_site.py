@@ -86,6 +86,7 @@ def visit(page, kernel):
     page.wait_for("h1")
 
 
+@pytest.mark.long
 def test_listings_hold_their_files_text_and_a_removed_kernel_leaves_no_page(project):
     assert len(list(project.glob("build/report/kernels/*"))) == 2
     built = project / "build/sm_80/layers/product"

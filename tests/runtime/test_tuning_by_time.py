@@ -86,6 +86,7 @@ def test_the_fastest_is_found_beyond_the_first_moves_and_builds_pick_it_up(tune,
     assert (tmp_path / WINNERS).read_text() == measured
 
 
+@pytest.mark.long
 def test_timings_from_another_machine_are_read_back(tune, elsewhere, tmp_path):
     results = elsewhere(tune)
     assert not (tmp_path / WINNERS).exists()

@@ -45,7 +45,7 @@ def test_every_target_builds_a_binary_that_gives_the_right_answer(target):
     assert kernel.files["kernel.cubin" if target.startswith("sm") else "kernel.o"].startswith(b"\x7fELF")
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", VENDORS)
 def test_each_stages_file_parses_in_stock_mlir_opt(target):
     for kernel in (

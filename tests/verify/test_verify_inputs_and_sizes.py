@@ -52,6 +52,7 @@ def test_floats_move_into_a_functions_domain():
     assert drawn(mapped(body, "f32", "f32"), *[("f32", (500,))] * 2).finite_share == 1
 
 
+@pytest.mark.long
 def test_each_variant_of_a_dynamic_dispatch_is_run(tmp_path):
     folder = build(tmp_path, (CASES / "edges/softmax_dynamic_width/kernel.mlir").read_text())
     variants = {dispatch["name"] for dispatch in BuiltFolder(folder).plan["dispatches"]}
@@ -92,7 +93,7 @@ def test_inputs_that_fail_the_sources_assertion_give_no_verdict(tmp_path):
         verdict_on(folder, [each + 10_000 if each.dtype.kind == "i" else each for each in arguments])
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("case", "coverage"),
     [
