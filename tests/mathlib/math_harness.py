@@ -12,6 +12,7 @@ from mlir.dialects.llvm import translate_module_to_llvmir
 from gpucodegen.ir.module import fresh_context, run_passes
 from gpucodegen.mathlib.expand import expand_math
 from gpucodegen.mathlib.hardware import INTRINSICS
+from gpucodegen.model.host import this_host
 
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()
@@ -166,7 +167,7 @@ def host_engine(op, types, constant, fast_math):
     module = llvm.parse_assembly(text)
     module.link_in(llvm.parse_assembly(HARDWARE))
     target = llvm.Target.from_default_triple()
-    machine = target.create_target_machine(features=llvm.get_host_cpu_features().flatten(), opt=1, jit=True)
+    machine = target.create_target_machine(features=this_host().useful_features, opt=1, jit=True)
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine
