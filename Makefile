@@ -10,7 +10,7 @@ VENV := .venv
 INSTALLED := $(VENV)/.installed
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: build bundle calibrate evidence benchmark-build benchmark-cpu benchmark-main-loops test test-whole fuzz lint format setup linker peers test-clean-install constraints clean
+.PHONY: build bundle calibrate evidence benchmark-build benchmark-cpu benchmark-main-loops test test-rest test-whole fuzz lint format setup linker peers test-clean-install constraints clean
 
 build: setup
 	$(VENV)/bin/snakemake --cores $(CORES)
@@ -18,7 +18,11 @@ build: setup
 test: setup
 	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal
 
-# With the tests, cases and examples that `make test` has no time for.
+# The tests and cases that `make test` has no time for.
+test-rest: setup
+	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal --rest
+
+# Both, with more examples of each property.
 test-whole: setup
 	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal --whole
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 import uuid
@@ -11,10 +12,12 @@ from hypothesis.internal.conjecture import providers
 
 # Hypothesis also draws numbers from the modules loaded so far, and those vary with the order of the tests.
 providers._get_local_constants = providers.Constants
+gc.set_threshold(20_000)  # As in a worker. By default, Python searches for cycles many times in every stage.
 
 
 def pytest_addoption(parser):
     parser.addoption("--whole", action="store_true", help="leave out no test, case or example")
+    parser.addoption("--rest", action="store_true", help="run only the tests and cases that are left out")
 
 
 def is_whole(config):
@@ -31,6 +34,8 @@ def pytest_collection_modifyitems(config, items):
         is_even = next(numbers[item.function]).bit_count() % 2 == 0
         is_left_out = item.get_closest_marker("long") or (is_even and item.get_closest_marker("halved"))
         (left_out if is_left_out else kept).append(item)
+    if config.getoption("--rest", False):
+        kept, left_out = left_out, kept
     items[:] = kept
     config.hook.pytest_deselected(items=left_out)
 

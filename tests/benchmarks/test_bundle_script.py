@@ -11,6 +11,8 @@ from commands import ROOT, call, write
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.timing.results import fingerprint
 
+pytestmark = pytest.mark.long
+
 # For each kernel, what its sizes become.
 SMALLER = {
     "attention/torch_sdpa_bf16": {"4x32x": "2x1x", "<128x": "<2x", "[4, 32,": "[2, 1,", "4096": "16"},
@@ -64,7 +66,6 @@ def corpus(tmp_path_factory):
     return folder
 
 
-@pytest.mark.long
 def test_right_kernels_pass(corpus, tmp_path, torch):
     make_bundle("--build", corpus, "--out", tmp_path / "bundle")
     printed, kernels = run(tmp_path, "--on", "emulator", "--limit", 600)
@@ -101,7 +102,6 @@ def test_a_bad_build_fails_alone(corpus, tmp_path, torch):
     assert "2 of 5 builds passed" in printed
 
 
-@pytest.mark.long
 def test_a_kernel_too_large_to_emulate_does_not_pass(tmp_path, torch):
     build(tmp_path / "full", AXPY, {})
     make_bundle("--build", tmp_path / "full", "--out", tmp_path / "bundle")

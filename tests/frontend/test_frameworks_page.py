@@ -12,6 +12,7 @@ from commands import ROOT, call
 PAGE = (ROOT / "docs" / "frameworks.md").read_text()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "heading",
     [pytest.param("PyTorch", marks=[needs_pytorch, needs_torch_mlir]), pytest.param("JAX", marks=needs_jax)],

@@ -69,7 +69,7 @@ PROGRAMS = {
 }
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "target"), [(name, VENDORS[n % 2]) for n, name in enumerate(PROGRAMS)])
 def test_a_function_gives_what_jax_gives_and_is_verified(name, target):
     function, *arguments = PROGRAMS[name]
@@ -124,7 +124,7 @@ SYMBOLIC = {
 }
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "target"), [(name, VENDORS[n % 2]) for n, name in enumerate(SYMBOLIC)])
 def test_what_stablehlo_lowers_only_for_static_shapes_works_for_symbolic_ones(name, target):
     kernel, x = Compiled(symbolic(SYMBOLIC[name], "n, m"), target), floats(3, 5)

@@ -115,7 +115,7 @@ ORDERED = sorted(NAMES - {"generic", "index", "yield"})
 FILES = 8
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("number", range(FILES))
 def test_every_named_op_as_one_of_several_public_functions(number):
     names = ORDERED[number::FILES]

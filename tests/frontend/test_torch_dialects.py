@@ -8,7 +8,7 @@ from programs import DYNAMIC, tensor_type
 
 from gpucodegen.errors import CompileError
 
-pytestmark = needs_torch_mlir
+pytestmark = [needs_torch_mlir, pytest.mark.long]
 
 
 def scan(shape, element, axis, body, inclusive=True):
@@ -49,7 +49,6 @@ def scatter(rows, count, body):
     }}"""
 
 
-@pytest.mark.long
 def test_a_scan_of_any_length_from_one_build():
     kernel = Compiled(scan((2, DYNAMIC), "i32", 1, "arith.addi %term, %total"), "gfx942")
     assert verdict_on(kernel, [random((2, 300), "i32"), np.int32([1, 2])])

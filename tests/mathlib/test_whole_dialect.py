@@ -75,7 +75,7 @@ def applied(names, type, arrays, target):
     return dict(zip(names, kernel(*arrays), strict=True))
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(("type", "target"), list(zip(FLOATS, ["sm_90", "gfx942"] * 4, strict=True)))
 def test_floats(type, target):
     """Every 8-bit value; of the others, a sample of all bit patterns, and the special values."""

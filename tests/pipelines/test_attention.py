@@ -129,6 +129,7 @@ def test_no_keys_give_zeros():
     Compiled(program, "gfx942").check(arguments(program), np.zeros((1, 8, 32)))
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize("changes", [{"value_element": "f32"}, {"sinks": 3}])
 def test_wider_values_and_padded_scores(changes):
     assert verify_source(str(AttentionProgram(queries=20, keys=24, style="jax", **changes)), "sm_90")
@@ -142,7 +143,7 @@ def test_nan_and_infinite_scores_spoil_their_own_rows_only(target):
     Compiled(program, target).check([q, k, v, bias], expected(q, k, v, bias))
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize("changes", [{"head": 300, "columns": 280}, {"head": 70, "dynamic": "ijde"}])
 def test_a_head_that_no_tile_covers(target, changes):
@@ -183,7 +184,7 @@ def test_the_added_rounding_is_recorded_and_can_be_declined():
     assert [each.get("weights_type") for each in unfused] == [None] * 3
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("target", "choices"),
     [

@@ -117,7 +117,7 @@ def test_any_winograd_convolution_is_within_its_stated_error(target, program, im
     assert verify_source(source, target, WINOGRAD)
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(("element", "roundoff"), [("f32", 2**-24), ("f16", 2**-11), ("bf16", 2**-8)])
 @pytest.mark.parametrize("offset", [0, 3])
 def test_winograd_has_the_error_that_the_manual_states(element, roundoff, offset):

@@ -60,7 +60,6 @@ def found(counts, kind):
     return "\n".join(str(finding) for finding in counts.findings if finding.kind == kind)
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(("kernel", "target"), CASES)
 def test_no_spills_and_no_bank_conflicts_in_the_main_loop(kernel, target):
     for profile in profiles_of(kernel, target):

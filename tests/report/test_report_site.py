@@ -14,6 +14,8 @@ from benchmarks.browser import CHROMIUM, Browser
 from gpucodegen.report.flow import flow_of
 from gpucodegen.timing.results import Results, fingerprint
 
+pytestmark = pytest.mark.long
+
 MARKUP = '<img src=x onerror="window.broken=1"></script>&amp;'
 ODD_NAME = "<b onclick=x>\"&'#?%"
 PRODUCT_AND_SUM = f"""\
@@ -86,7 +88,6 @@ def visit(page, kernel):
     page.wait_for("h1")
 
 
-@pytest.mark.long
 def test_listings_hold_their_files_text_and_a_removed_kernel_leaves_no_page(project):
     assert len(list(project.glob("build/report/kernels/*"))) == 2
     built = project / "build/sm_80/layers/product"

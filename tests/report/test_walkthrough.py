@@ -6,6 +6,7 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
 from commands import ROOT, call
 
 NEXT = "--- the next command ---"
@@ -15,6 +16,7 @@ def without_figures(line):
     return re.sub(r"\b\d[\d.]*", "N", " ".join(line.split()))
 
 
+@pytest.mark.long
 def test_the_walkthrough_leads_to_a_tuned_kernel(tmp_path):
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.DOTALL)
     steps = [step.splitlines() for step in re.split(r"(?m)^\$ ", "".join(blocks))[1:]]

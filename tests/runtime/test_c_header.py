@@ -172,6 +172,7 @@ def test_bad_calls_are_refused_with_the_reason(both, vendor):
     assert adding.gpu.launches == []
 
 
+@pytest.mark.halved
 @pytest.mark.parametrize(("compiler", "standard"), [("cc", "c11"), ("c++", "c++11")])
 def test_several_headers_compile_together_with_no_warning(
     tmp_path, vendor, driver_libraries, compiler, standard

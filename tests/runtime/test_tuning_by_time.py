@@ -73,6 +73,7 @@ def winners(folder):
     return TuningFiles(folder / "tuning", []).entries("small/square", "sm_90")
 
 
+@pytest.mark.long
 def test_the_fastest_is_found_beyond_the_first_moves_and_builds_pick_it_up(tune, tmp_path):
     printed = tune("--budget=9")
     assert f"ranked by time on {NAME}" in printed and "verification passed whole" in printed
@@ -166,6 +167,7 @@ def test_bad_input(tune, tmp_path):
         tune(kernel="sqare")
 
 
+@pytest.mark.long
 def test_the_rule(tune, elsewhere, tmp_path):
     (tmp_path / "tuning").mkdir(exist_ok=True)
     options = f"tune={{kernels: [square], timings: {elsewhere(tune)}}}"

@@ -96,7 +96,7 @@ def invariant_arithmetic(loop):
     ]
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", ["sm_80", "gfx942"])
 @pytest.mark.parametrize("name", ["square_4096_f16", "dynamic_f16"])
 def test_the_k_loops_invariant_index_arithmetic_has_left_it(name, target):

@@ -25,6 +25,7 @@ def test_the_command_passes_a_right_kernel_and_names_a_wrong_element(tmp_path):
     assert "out0[1] is 2, but should be 1; 62 of 64 compared are wrong" in output
 
 
+@pytest.mark.long
 def test_the_rule_caches_verdicts_and_fails_on_a_wrong_kernel(tmp_path):
     write(tmp_path / "kernels/square.mlir", SQUARE)
     write(tmp_path / "kernels/double.mlir", DOUBLE)
