@@ -5,6 +5,7 @@ import shutil
 from itertools import islice
 from random import Random
 
+import pytest
 from commands import built_files, contents
 from effort import examples
 from toy import Toy
@@ -100,6 +101,7 @@ def changes(random):
         yield from random.sample(Checkout.CHANGES, len(Checkout.CHANGES))
 
 
+@pytest.mark.long
 def test_an_incremental_build_is_as_a_clean_one(tmp_path):
     random, checkout = Random(SEED), Checkout(tmp_path)
     deck, toy = changes(random), checkout.toy

@@ -10,6 +10,7 @@ def alternating(shape):
     return f.returning(f.generic("ij->i", [f.argument(shape, "f32")], body, (0, "f32")))
 
 
+@pytest.mark.long
 def test_the_summary_names_the_large_ones_and_why_even_when_up_to_date(tmp_path):
     for name, shape in {"wide": (4096, 512), "long": (1, 100000), "small": (8, 8)}.items():
         write(tmp_path / f"kernels/{name}.mlir", alternating(shape))

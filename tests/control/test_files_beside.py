@@ -3,10 +3,12 @@
 import json
 import shutil
 
+import pytest
 from commands import gpucodegen, snakemake
 from directed import EXAMPLES
 
 
+@pytest.mark.long
 def test_a_build_follows_the_files_beside_its_kernels(tmp_path):
     kernels, out = shutil.copytree(EXAMPLES, tmp_path / "kernels"), tmp_path / "build" / "gfx942"
     schedule, routines = kernels / "scheduled_matmul.schedule.mlir", kernels / "argmax.routines.ll"

@@ -35,6 +35,7 @@ def built(folder, chip=HOST, source=SQUARE):
     return folder
 
 
+@pytest.mark.long
 def test_the_commands_build_run_and_verify_it(tmp_path):
     write(tmp_path / "kernels/square.mlir", SQUARE)
     np.savez(tmp_path / "in.npz", in0=(x := np.arange(64, dtype=np.float32)))

@@ -1,6 +1,7 @@
 """Random graphs over square matrices of integers, which wrap alike in any order."""
 
 import numpy as np
+import pytest
 from compiled import VENDORS, Compiled, random
 from effort import examples
 from hypothesis import given
@@ -57,6 +58,7 @@ def graphs(draw):
     return f.returning(*results), arguments, expected
 
 
+@pytest.mark.long
 @examples(8)
 @given(graphs(), st.sampled_from(VENDORS))
 def test_any_graph_gives_what_its_ops_give_one_by_one(graph, target):

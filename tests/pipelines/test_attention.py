@@ -57,7 +57,7 @@ def programs(draw):
     )
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", FAMILIES)
 @examples(4)
 @given(program=programs())

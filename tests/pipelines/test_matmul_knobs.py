@@ -104,7 +104,7 @@ SIZES = st.one_of(
 )
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("pipeline", PIPELINES)
 @examples(6)
 @given(st.data(), SUBSCRIPTS, st.tuples(SIZES, SIZES, SIZES), st.booleans(), st.booleans())

@@ -42,7 +42,7 @@ def test_arithmetic_on_8_bit_floats_is_refused_with_advice():
         imported(text)
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("target", "name", "right", "pipeline"),
     [

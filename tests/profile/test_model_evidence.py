@@ -1,6 +1,6 @@
 """What can be shown without a GPU of attention and of ResNet-50's layers, at their full sizes.
 
-`make test` takes one of each, and `make evidence` all.
+`make test-rest` takes one of each, and `make evidence` all.
 """
 
 import json
@@ -22,7 +22,7 @@ ALL = sorted(
 IS_FULL = os.environ.get("GPUCODEGEN_EVIDENCE") == "all"
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", ["sm_90", "gfx942", *["sm_80"] * IS_FULL])
 @pytest.mark.parametrize("kernel", ALL if IS_FULL else QUICK)
 def test_one_dispatch_on_the_matrix_units_with_no_temporaries_spills_or_conflicts(kernel, target):

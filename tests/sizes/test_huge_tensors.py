@@ -25,7 +25,7 @@ from gpucodegen.verify.memory import sparse_zeros
 ROWS = 2**26 + 3
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("source", "target", "rows", "pipeline"),
     [

@@ -61,7 +61,7 @@ def test_each_stages_file_parses_in_stock_mlir_opt(target):
         assert (done.returncode, done.stderr) == (0, b"")
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize("name", MATMULS)
 def test_half_matmuls_use_matrix_instructions_and_do_not_spill(name, target):
