@@ -3,7 +3,8 @@
 import numpy as np
 from mlir import ir
 
-from gpucodegen.ir.build import before, constant, create
+from gpucodegen.frontend.formulas import ROUNDING_MODE
+from gpucodegen.ir.build import attributes_of, before, constant, create
 from gpucodegen.ir.directions import ROUTINE, SCHEDULED
 from gpucodegen.ir.module import run_passes
 from gpucodegen.ir.types import bits_of, element_of
@@ -56,7 +57,7 @@ class _Demotion:
                 self.visit(inner)
             if name in _CASTS:
                 with before(op):
-                    self._replace(op, _converted(op.operands[0], op.result.type))
+                    self._replace(op, _converted(op.operands[0], op.result.type, **_rounding_of(op)))
 
     def narrow_uses(self, value: ir.Value) -> None:
         uses = [(use.owner, use.operand_number) for use in value.uses]
@@ -106,12 +107,18 @@ def _only_number(op: ir.OpView) -> float | None:
     return float(value.value) if isinstance(value, ir.FloatAttr) else None
 
 
-def _converted(value: ir.Value, type_: ir.Type) -> ir.Value:
+def _rounding_of(cast: ir.OpView) -> dict[str, ir.Attribute]:
+    return {name: value for name, value in attributes_of(cast).items() if name == ROUNDING_MODE}
+
+
+def _converted(value: ir.Value, type_: ir.Type, **rounding: ir.Attribute) -> ir.Value:
     if value.type == type_:
         return value
     if bits_of(value.type) == bits_of(type_):  # Between f16 and bf16.
         value = create("arith.extf", [value], _with_element(type_, ir.F32Type.get()))
-    return create("arith.extf" if bits_of(type_) > bits_of(value.type) else "arith.truncf", [value], type_)
+    if bits_of(type_) > bits_of(value.type):
+        return create("arith.extf", [value], type_)
+    return create("arith.truncf", [value], type_, **rounding)
 
 
 def _with_element(type_: ir.Type, element: ir.Type) -> ir.Type:

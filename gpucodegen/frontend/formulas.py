@@ -9,6 +9,9 @@ from gpucodegen.ir.types import bits_of, integer, is_boolean, is_float, is_index
 from gpucodegen.symbolic.index import Index
 
 WIDENINGS = ("arith.extf", "arith.extsi", "arith.extui")
+ROUNDING_MODE = "roundingmode"
+# Formulas have a name apart for an arith.truncf with a rounding mode, so no pattern takes it for a plain one.
+DIRECTED_ROUNDING = "arith.truncf with a mode"
 
 
 def literal(value: ir.Attribute, type_: ir.Type) -> Scalar:

@@ -3,6 +3,7 @@
 LLVM may drop any test of a poison value, and a gather's bounds check is such a test.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 
 from mlir import ir
@@ -28,9 +29,10 @@ def without_poison(
         return _shifted(name, *operands)
     if name in (*_DIVISIONS, *_UNSIGNED_DIVISIONS):
         return create(name, [operands[0], _divisor(*operands, is_signed=name in _DIVISIONS)], type_)
-    return create(
-        name, operands, type_, **{key: attributes[key] for key in attributes if key not in _PROMISES}
-    )
+    kept = {key: value for key, value in attributes.items() if key not in _PROMISES}
+    if re.search("contract|<fast>", str(attributes.get("fastmath"))):  # A permission, which cannot be broken.
+        kept["fastmath"] = ir.Attribute.parse("#arith.fastmath<contract>")
+    return create(name, operands, type_, **kept)
 
 
 def _to_integer(name: str, value: ir.Value, type_: ir.Type) -> ir.Value:

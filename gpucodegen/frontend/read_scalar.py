@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from mlir import ir
 
 from gpucodegen.errors import CompileError
-from gpucodegen.frontend.formulas import literal, truth, zero
+from gpucodegen.frontend.formulas import DIRECTED_ROUNDING, ROUNDING_MODE, literal, truth, zero
 from gpucodegen.frontend.nodes import Node
 from gpucodegen.frontend.scalars import (
     Apply,
@@ -127,8 +127,9 @@ def _applied(op: ir.OpView, scope: Scope) -> Scalar:
         return Symbolic(index, op.result.type)
     if is_on_indices and (size := _size_in_i32(op, list(map(as_index, operands)), scope)) is not None:
         return Symbolic(size, op.result.type)
-    attributes = tuple(attributes_of(op).items())
-    return Apply(name_of(op), operands, op.result.type, attributes, source_name(op.location))
+    attributes = attributes_of(op)
+    name = DIRECTED_ROUNDING if name_of(op) == "arith.truncf" and ROUNDING_MODE in attributes else name_of(op)
+    return Apply(name, operands, op.result.type, tuple(attributes.items()), source_name(op.location))
 
 
 def _size_in_i32(op: ir.OpView, operands: list[Index], scope: Scope) -> Index | None:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from mlir import ir
 from mlir.dialects import arith, linalg, memref, tensor
 
-from gpucodegen.frontend.formulas import from_storage, storage_type
+from gpucodegen.frontend.formulas import DIRECTED_ROUNDING, from_storage, storage_type
 from gpucodegen.frontend.nodes import Node
 from gpucodegen.frontend.poison import without_poison
 from gpucodegen.frontend.scalars import (
@@ -62,8 +62,9 @@ class ScalarWriter:
                 return self._symbolic(scalar)
             case Apply():
                 operands = [self(operand) for operand in scalar.operands]
+                name = "arith.truncf" if scalar.name == DIRECTED_ROUNDING else scalar.name
                 with located(scalar.source):
-                    return without_poison(scalar.name, operands, scalar.type, dict(scalar.attributes))
+                    return without_poison(name, operands, scalar.type, dict(scalar.attributes))
             case Load():
                 return self._loaded(self._extract(scalar), scalar.type)
             case Guarded(condition, then, otherwise):

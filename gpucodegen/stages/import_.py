@@ -8,6 +8,7 @@ from gpucodegen.analysis.packing import mark_packing, packing_ops
 from gpucodegen.errors import CompileError
 from gpucodegen.frontend.demotion import demote
 from gpucodegen.frontend.directions import Directions
+from gpucodegen.frontend.exactness import exact_folding
 from gpucodegen.frontend.host import split_into_dispatches
 from gpucodegen.frontend.read_function import read_function
 from gpucodegen.frontend.source import name_ops, normalize, parse, public_functions
@@ -35,7 +36,7 @@ def _import(source: ir.Module, job: Job) -> Files:
     load_dialects("affine", "arith", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
     directions = Directions(source, job.inputs)
     packing = packing_ops(source)
-    with watched("normalize", lambda: source):
+    with watched("normalize", lambda: source), exact_folding(source.operation):
         normalize(source)
     module = ir.Module.create()
     plans, files, prefixes = [], dict[str, bytes](), dict[str, bool]()
