@@ -18,16 +18,19 @@ from gpucodegen.frontend.formulas import ROUNDING_MODE
 from gpucodegen.ir.build import attributes_of, before, create
 from gpucodegen.ir.module import run_passes
 from gpucodegen.ir.types import integer
-from gpucodegen.ir.walk import ops_in, replace
+from gpucodegen.ir.walk import name_of, ops_in, replace
 
 _FOLDED_IN_PAIRS = ("complex.add", "complex.sub", "complex.mul", "complex.div", "complex.exp", "complex.log")
+_WITH_A_FREE_BODY = ("linalg.generic", "linalg.map", "linalg.reduce")
+_CAST = "builtin.unrealized_conversion_cast"
 _BARRIER = "gcg.barrier"
 
 
 @contextmanager
 def exact_folding(module: ir.OpView) -> Iterator[None]:
     """Inside it, the canonicaliser may run on the module."""
-    _expand_complex_arithmetic(module)
+    for function in ops_in(module, "func.func"):
+        _expand_complex_arithmetic(function)
     nearest = ir.IntegerAttr.get(integer(32), arith.RoundingMode.to_nearest_even)
     for op in ops_in(module, "arith.truncf"):
         if attributes_of(op).get(ROUNDING_MODE, nearest) == nearest:
@@ -40,20 +43,22 @@ def exact_folding(module: ir.OpView) -> Iterator[None]:
             del op.attributes[ROUNDING_MODE]
 
 
-def _expand_complex_arithmetic(module: ir.OpView) -> None:
+def _expand_complex_arithmetic(function: ir.OpView) -> None:
     """The conversion folds too, so meanwhile each operand hides behind a cast that cannot fold."""
-    if not (ops := ops_in(module, *_FOLDED_IN_PAIRS)):
+    if not (ops := list(filter(_may_be_folded, ops_in(function, *_FOLDED_IN_PAIRS)))):
         return
+    barrier = {_BARRIER: ir.UnitAttr.get()}
     for op in ops:
         with before(op):
             for position, operand in enumerate(op.operands):
-                op.operands[position] = create(
-                    "builtin.unrealized_conversion_cast",
-                    [operand, operand],
-                    operand.type,
-                    **{_BARRIER: ir.UnitAttr.get()},
-                )
-    run_passes(module, "convert-complex-to-standard")
-    for op in ops_in(module, "builtin.unrealized_conversion_cast"):
+                op.operands[position] = create(_CAST, [operand, operand], operand.type, **barrier)
+    run_passes(function, "linalg-generalize-named-ops", "convert-complex-to-standard")
+    for op in ops_in(function, _CAST):
         if _BARRIER in op.attributes:
             replace(op, op.operands[0])
+
+
+def _may_be_folded(op: ir.OpView) -> bool:
+    """The body of a named op, such as a matmul, holds no pair, and must stay as it is."""
+    holder = name_of(op.operation.parent)
+    return not holder.startswith("linalg.") or holder in _WITH_A_FREE_BODY
