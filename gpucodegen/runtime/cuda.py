@@ -13,6 +13,7 @@ from gpucodegen.runtime.device import Bytes, Dim3
 from gpucodegen.runtime.driver import BAD_ACCESS, NO_MEMORY, OR_EMULATE, value_of
 
 _FIRST_WITH_TENSOR_MAPS = 12000  # CUDA 12.0
+_FROM_CUDA_13 = b"Cuda compilation tools, release 13."  # In the note that ptxas leaves in a cubin.
 _ADVICE = {
     "CUDA_ERROR_NO_DEVICE": f"no NVIDIA GPU is visible; check CUDA_VISIBLE_DEVICES, {OR_EMULATE}",
     "CUDA_ERROR_INVALID_DEVICE": "no visible GPU has that number; check CUDA_VISIBLE_DEVICES",
@@ -56,6 +57,13 @@ class CudaDriver:
             )
 
     def load(self, image: bytes) -> Any:
+        """A cubin needs a driver of its assembler's major version of CUDA, or of a later one."""
+        major, rest = divmod(self._checked("cuDriverGetVersion"), 1000)
+        if major < 13 and _FROM_CUDA_13 in image:
+            raise UserError(
+                f"the NVIDIA driver is too old: it is for CUDA {major}.{rest // 10}, and kernel.cubin needs "
+                f"one for CUDA 13; install release 580 or later, {OR_EMULATE}"
+            )
         return self._call("cuModuleLoadData", image)
 
     def unload(self, module: Any) -> None:

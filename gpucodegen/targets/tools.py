@@ -13,7 +13,7 @@ from pathlib import Path
 
 from gpucodegen.errors import CompileError, UserError
 
-PTXAS_WHEEL = "nvidia-cuda-nvcc-cu12"
+PTXAS_WHEEL = "nvidia-cuda-nvcc"
 OLDEST_LINKER = 19  # Earlier ones reject the code objects of LLVM 22.
 
 
@@ -21,7 +21,7 @@ OLDEST_LINKER = 19  # Earlier ones reject the code objects of LLVM 22.
 def ptxas() -> Path:
     """The wheel's ptxas and no other, since its version decides the bytes."""
     try:
-        path = Path(str(metadata.distribution(PTXAS_WHEEL).locate_file("nvidia/cuda_nvcc/bin/ptxas")))
+        path = Path(str(metadata.distribution(PTXAS_WHEEL).locate_file("nvidia/cu13/bin/ptxas")))
     except metadata.PackageNotFoundError:
         path = None
     if path is None or not path.is_file():

@@ -31,5 +31,5 @@ def test_a_missing_ptxas_says_how_to_get_it(monkeypatch):
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(metadata, "distribution", not_installed)
-    with pytest.raises(UserError, match="pip install nvidia-cuda-nvcc-cu12"):
+    with pytest.raises(UserError, match="pip install nvidia-cuda-nvcc"):
         tools.ptxas.__wrapped__()

@@ -113,5 +113,5 @@ def test_keys_hold_the_versions_of_the_tools_that_a_stage_uses():
 
     assert key("tile")["tool:xtc-mlir-python-bindings"].startswith("22.")
     assert key("ptx")["tool:llvmlite"].startswith("0.50")
-    assert "V12.9" in key("cubin")["tool:ptxas"]
+    assert "V13." in key("cubin")["tool:ptxas"]
     assert "tool:ptxas" not in key("ptx")

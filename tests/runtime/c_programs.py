@@ -35,9 +35,9 @@ def include_flags(cuda):
     if not cuda:
         return ["-isystem", str(Path(__file__).parent / "include")]
     try:
-        files = metadata.files("nvidia-cuda-runtime-cu12")
+        files = metadata.files("nvidia-cuda-runtime")
     except metadata.PackageNotFoundError:
-        pytest.skip("cuda.h comes with nvidia-cuda-runtime-cu12")
+        pytest.skip("cuda.h comes with nvidia-cuda-runtime")
     return ["-isystem", str(next(file for file in files if file.name == "cuda.h").locate().parent)]
 
 

@@ -17,6 +17,7 @@ CONTEXT, MODULE, KERNEL = 0x100, 0x200, 0x300
 # For each function: the method that performs it, and its arguments: p has 64 bits and i has 32.
 FUNCTIONS = {
     "cuInit": ("initialize", "i"),
+    "cuDriverGetVersion": ("get_version", "p"),
     "cuDeviceGet": ("get_device", "pi"),
     "cuDevicePrimaryCtxRetain": ("retain_context", "pi"),
     "cuDeviceGetAttribute": ("get_attribute", "pii"),
@@ -95,7 +96,7 @@ class StandInGpu:
 
     def __init__(self, libraries):
         self.capability, self.architecture = (9, 0), b"gfx942:sramecc+:xnack-"
-        self.failing = {}
+        self.version, self.failing = 13000, {}
         self.calls, self.launches, self.tensor_maps, self.misuses = [], [], [], []
         self.memory, self.modules, self.pending = {}, 0, defaultdict(list)
         self.contexts, self.current_device, self.used_devices = [], 0, set()
@@ -118,6 +119,9 @@ class StandInGpu:
 
     def initialize(self, flags):
         assert flags == 0
+
+    def get_version(self, out):
+        view(out, 1, np.int32)[0] = self.version
 
     def get_device(self, out, ordinal):
         view(out, 1, np.int32)[0] = ordinal

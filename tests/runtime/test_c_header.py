@@ -163,6 +163,10 @@ def test_bad_calls_are_refused_with_the_reason(both, vendor):
     adding.gpu.failing = dict.fromkeys(("cuModuleGetFunction", "hipModuleGetFunction"), 500)
     with pytest.raises(Refused, match="ModuleGetFunction failed with error 500"):
         adding.load()
+    if vendor.binary == "kernel.cubin":
+        adding.gpu.version = 12090
+        with pytest.raises(Refused, match=r"driver is too old: kernel\.cubin needs release 580"):
+            adding.load()
     (adding.folder / vendor.binary).write_bytes(IMAGE[:-1])
     with pytest.raises(Refused, match="cut short"):
         adding.load()

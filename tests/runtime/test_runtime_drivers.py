@@ -10,6 +10,7 @@ import pytest
 from stand_in_gpu import IMAGE
 
 from gpucodegen import UserError, load
+from gpucodegen.build.in_process import compile_in_process
 
 VALUES = np.arange(40, dtype=np.float32)
 cuda_only = pytest.mark.parametrize("vendor", ["cuda"], indirect=True)
@@ -145,6 +146,18 @@ def test_the_wrong_nvidia_chip(gpu, built, target, chip):
     gpu.capability = chip
     with raises(f"built for {target}, and this GPU is sm_{chip[0]}{chip[1]}"):
         load(built(target=target), on="gpu")
+
+
+@cuda_only
+def test_a_driver_that_is_too_old_for_the_assembler(gpu, built):
+    source = b"""func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+        %y = arith.addf %x, %x : tensor<4xf32>
+        return %y : tensor<4xf32> }"""
+    gpu.version = 12080
+    load(built(), on="gpu")  # As a cubin from ptxas 12 is.
+    (built() / "kernel.cubin").write_bytes(compile_in_process(source, "sm_90")["kernel.cubin"])
+    with raises("too old: it is for CUDA 12.8, and kernel.cubin needs one for CUDA 13; install release 580"):
+        load(built(), on="gpu")
 
 
 @hip_only
