@@ -5,18 +5,22 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks import alternatives
 from benchmarks.bundle.manifest import DEFAULT, FORMAT, MANIFEST, Manifest, select
 from gpucodegen import UserError
+from gpucodegen.build.folder import names_in
+from gpucodegen.build.output_folder import STATE, OutputFolder
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.timing.candidates import BUILDS
 from gpucodegen.timing.results import CANDIDATE
 
 ROOT = Path(__file__).parents[1]
 MAX_BYTES = 40_000_000
+JOB = "bundle"
+BINARIES = ("kernel.cubin", "kernel.hsaco", "kernel.ll")
 CODE = (
     "gpucodegen/__init__.py",
     "gpucodegen/errors.py",
@@ -63,27 +67,22 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def make_bundle(builds: dict[str, Path], target: str, patterns: Sequence[str], out: Path) -> str:
-    """Replaces an earlier bundle, and only once the new one is whole."""
-    if out.exists() and not (out / MANIFEST).exists() and any(out.iterdir()):
+    """Replaces the files of an earlier bundle, and leaves others, such as its results, where they are."""
+    bundle = OutputFolder(out)
+    if names_in(out) and not (bundle.record(JOB) or _is_bundle(out)):
         raise UserError(f"{out} holds something other than a bundle: choose another --out")
     found = {label: _built_kernels(folder, target) for label, folder in builds.items()}
     names = select(sorted({name for kernels in found.values() for name in kernels}), patterns)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-        draft = Path(scratch) / "bundle"
-        for file in (file for pattern in CODE for file in ROOT.glob(pattern)):
-            _write(draft / file.relative_to(ROOT), file.read_bytes())
-        _write(draft / "benchmarks" / "__init__.py", b"")  # or any installed package of that name would win
-        _write(draft / "run.py", SCRIPT.encode())
-        labels = {name: _add_kernel(name, found, draft / "kernels" / name) for name in names}
-        manifest = Manifest(format=FORMAT, target=target, kernels=labels)
-        _write(draft / MANIFEST, json.dumps(manifest, indent=1).encode())
-        size = sum(file.stat().st_size for file in draft.rglob("*") if file.is_file())
-        if size > MAX_BYTES:
-            raise UserError(f"the bundle would take {size / 1e6:.0f} MB, over 40 MB: name fewer kernels")
-        if out.exists():
-            out.rename(Path(scratch) / "earlier")
-        draft.rename(out)
+    code = (file for pattern in CODE for file in sorted(ROOT.glob(pattern)))
+    files = {file.relative_to(ROOT).as_posix(): file.read_bytes() for file in code}
+    files["benchmarks/__init__.py"] = b""  # or any installed package of that name would win
+    files["run.py"] = SCRIPT.encode()
+    labels = {name: _add_kernel(name, found, files) for name in names}
+    files[MANIFEST] = json.dumps(Manifest(format=FORMAT, target=target, kernels=labels), indent=1).encode()
+    if (size := sum(map(len, files.values()))) > MAX_BYTES:
+        raise UserError(f"the bundle would take {size / 1e6:.0f} MB, over 40 MB: name fewer kernels")
+    bundle.adopt(JOB, _earlier_files(out))
+    bundle.write(JOB, files)
     count = sum(map(len, labels.values()))
     return f"{count} builds of {len(names)} kernels, {size / 1e6:.1f} MB. On a GPU: python {out / 'run.py'}"
 
@@ -115,34 +114,43 @@ def _build_corpus(target: str) -> Path:
 
 def _built_kernels(build: Path, target: str) -> dict[str, Path]:
     root = build / target
-    folders = {file.parent.relative_to(root).as_posix(): file.parent for file in root.rglob("launch.json")}
+    plans = (file.relative_to(root) for file in root.rglob("launch.json"))
+    folders = {plan.parent.as_posix(): root / plan.parent for plan in plans if STATE not in plan.parts}
     if not folders:
         raise UserError(f"{root} holds no built kernel")
     return folders
 
 
-def _add_kernel(name: str, found: dict[str, dict[str, Path]], destination: Path) -> list[str]:
+def _earlier_files(out: Path) -> Iterator[str]:
+    """Of a bundle without a record."""
+    built = (f"kernels/**/{name}" for name in ("launch.json", *BINARIES, "constants/*.bin", CANDIDATE))
+    for pattern in (*CODE, "benchmarks/__init__.py", "run.py", *built, MANIFEST) if _is_bundle(out) else ():
+        yield from (file.relative_to(out).as_posix() for file in out.glob(pattern))
+
+
+def _is_bundle(out: Path) -> bool:
+    try:
+        return json.loads((out / MANIFEST).read_bytes()).keys() == Manifest.__required_keys__
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+def _add_kernel(name: str, found: dict[str, dict[str, Path]], bundled: dict[str, bytes]) -> list[str]:
     """Returns the labels of its builds. One that repeats another is left out."""
     distinct: dict[str, dict[str, bytes]] = {}
     for label, kernels in found.items():
         if name in kernels and (files := _files_to_run(BuiltFolder(kernels[name]))) not in distinct.values():
             distinct[label] = files
-            for file, content in files.items():
-                _write(destination / label / file, content)
+            bundled |= {f"kernels/{name}/{label}/{file}": content for file, content in files.items()}
             if (described := kernels[name] / CANDIDATE).exists():
-                _write(destination / label / CANDIDATE, described.read_bytes())
+                bundled[f"kernels/{name}/{label}/{CANDIDATE}"] = described.read_bytes()
     return list(distinct)
 
 
 def _files_to_run(folder: BuiltFolder) -> dict[str, bytes]:
     constants = [each["file"] for function in folder.plan["functions"] for each in function["constants"]]
-    code = [name for name in ("kernel.cubin", "kernel.hsaco", "kernel.ll") if (folder.path / name).exists()]
+    code = [name for name in BINARIES if (folder.path / name).exists()]
     return {name: folder.read_bytes(name) for name in ("launch.json", *code, *constants)}
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,9 @@ from gpucodegen.build.built_folder import BuiltFolder, Services
 from gpucodegen.build.compilation import Compilation
 from gpucodegen.build.config import known_targets, load_target
 from gpucodegen.build.corpus import find_kernels
-from gpucodegen.build.ledger import STATE, Ledger
+from gpucodegen.build.ledger import Ledger
 from gpucodegen.build.manifests import save_manifests
+from gpucodegen.build.output_folder import STATE
 from gpucodegen.build.overrides import Overrides, overrides_under, why_unused
 from gpucodegen.build.pool import WorkerPool
 from gpucodegen.build.programs import NO_LINKER, lacks_linker, runnable_stages
@@ -20,7 +21,9 @@ from gpucodegen.build.snapshot import Snapshot
 from gpucodegen.build.store import Store
 from gpucodegen.build.tuning import TuningFiles
 from gpucodegen.errors import UserError
+from gpucodegen.model.beside import BESIDE, path_beside
 from gpucodegen.model.settings import Settings
+from gpucodegen.stages.table import BUILT_FILES
 
 
 class Batch:
@@ -38,6 +41,7 @@ class Batch:
         self.targets = {target.name: target for target in loaded.values()}
         overrides = [base / settings.overrides / target for target in self.targets]
         self.kernels = find_kernels(settings.kernels, base, left_out=overrides)
+        self._refuse_built_sources()
         self._typed_targets = {target.name: typed for typed, target in loaded.items()}
         self._wanted = {loaded[typed].name: self.targets[loaded[typed].name] for typed in settings.targets}
         self.tuning = TuningFiles(settings.tuning, self.targets, base)
@@ -68,12 +72,12 @@ class Batch:
                 typed_tuning=self.settings.tuning,
                 overrides=Overrides(self._base / overrides, overrides),
             )
-            ledger = Ledger(self.out, f"{target}/{kernel}")
-            self._folders[target, kernel] = BuiltFolder(compilation, ledger, self.services, self.settings.out)
+            ledger = Ledger(self.out, f"{target}/{kernel}", self.settings.out, self.report.tell)
+            self._folders[target, kernel] = BuiltFolder(compilation, ledger, self.services)
         return self._folders[target, kernel]
 
     def removed_kernels(self) -> Iterator[Ledger]:
-        for ledger in list(Ledger.all_under(self.out)):
+        for ledger in list(Ledger.all_under(self.out, self.settings.out, self.report.tell)):
             if ledger.name.partition("/")[2] not in self.kernels and ledger.source_is_gone():
                 yield ledger
 
@@ -96,6 +100,20 @@ class Batch:
             if reason := why_unused(target, kernel, path.name, self.targets, self.kernels):
                 typed = self.settings.overrides / target / kernel / path.name
                 self.report.say_once(f"note: the override {typed} is not used: {reason}")
+
+    def _refuse_built_sources(self) -> None:
+        """A build would replace them, or remove them with their kernel."""
+        out = self.out.resolve()
+        for kernel in self.kernels.values():
+            typed = self.settings.kernels / kernel
+            for file in (typed, *(path_beside(typed, name) for name in BESIDE)):
+                path = (self._base / file).resolve() if (self._base / file).exists() else Path()
+                is_suspect = path.name in (*BUILT_FILES, *BESIDE) and path.is_relative_to(out)
+                if is_suspect and path.name in Ledger.of(path.parent).folder.all_written():
+                    raise UserError(
+                        f"{file}: is a file that a build wrote in {self.settings.out}, and may replace; "
+                        "copy it elsewhere, and build that"
+                    )
 
     def _lock(self) -> None:
         """Unlike Snakemake's lock files, this lock ends with its process, so a killed build leaves none."""

@@ -3,7 +3,6 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,20 +10,19 @@ from gpucodegen.build.blame import blaming_edits
 from gpucodegen.build.check import Check, Step
 from gpucodegen.build.compilation import Compilation
 from gpucodegen.build.failure import ReportedFailure, StageFailure
-from gpucodegen.build.folder import remove_outputs, write_outputs
 from gpucodegen.build.keys import Key, digest, implementation_of, key_of
-from gpucodegen.build.ledger import FAILED, Ledger, Record
+from gpucodegen.build.ledger import FAILED, Ledger
+from gpucodegen.build.output_folder import UNKNOWN, Record
+from gpucodegen.build.overrides import INTERMEDIATES
 from gpucodegen.build.pool import WorkerPool
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.project import shown
 from gpucodegen.build.report import Event, Outcome, Report
 from gpucodegen.build.snapshot import Snapshot
 from gpucodegen.build.store import Store
+from gpucodegen.errors import UserError
 from gpucodegen.model.stage import WARNING, Files, Product
 from gpucodegen.stages.table import Stage
-
-# A difference in one of these is damage. In any other file, it is the user's edit.
-_BINARY = (".bin", ".cubin", ".hsaco", ".o", ".spv")
 
 
 @dataclass(frozen=True)
@@ -38,14 +36,14 @@ class Services:
 
 
 class BuiltFolder:
-    def __init__(self, compilation: Compilation, ledger: Ledger, services: Services, typed_out: Path) -> None:
+    def __init__(self, compilation: Compilation, ledger: Ledger, services: Services) -> None:
         self.compilation = compilation
         self.ledger = ledger
         self.name = ledger.name
         self.stages = runnable_stages(compilation.target)
-        self.typed = typed_out / self.name
+        self.typed = ledger.folder.typed
         self._services = services
-        self._is_claimed = False
+        self._is_claimed = self._has_room = False
 
     def key(self, step: Step, inputs: Files) -> Key:
         return key_of(
@@ -62,75 +60,81 @@ class BuiltFolder:
             return False
         try:
             key = self.key(step, self.compilation.read_inputs(step)) | self.override_key(step)
+            return key == record.key and not self.lost_files(record)
         except OSError:
             return False
-        return key == record.key and not self.lost_files(record)
 
     def is_complete(self) -> bool:
         return all(map(self.is_current, self.stages))
 
     def lost_files(self, record: Record) -> list[str]:
-        """Those that are missing, and binaries that have changed."""
+        """Those that are missing, or have changed in any way but by an edit to an intermediate."""
         return [
             name
             for name, original in record.files.items()
-            if not (self.compilation.folder / name).exists()
-            or (name.endswith(_BINARY) and self._differs(name, original))
+            if not (self._has_text(name) if name in INTERMEDIATES else self._is_unchanged(name, original))
         ]
 
     def edited_files(self) -> list[str]:
-        records = filter(None, map(self.ledger.read, self.stages))
-        files = (file for record in records for file in record.files.items())
-        return [
-            name for name, original in files if not name.endswith(_BINARY) and self._differs(name, original)
-        ]
+        return [name for stage in self.stages for name in self._edits_of(stage)]
+
+    def edits_that_hold(self, step: Step, files: Files) -> list[str]:
+        """Once the step has made `files`. An edit holds as long as the file it was made to stays the same."""
+        return [name for name, original in self._edits_of(step).items() if digest(files[name]) == original]
 
     def restore(self, step: Step) -> bool:
         """Take the step's files from the store, if it has them."""
         try:
             key = self.key(step, self.compilation.read_inputs(step))
-            self._discard(step)
-            product = self._services.store.get(key)
-            if product:
-                self._keep(step, key, product, "taken from the cache")
-        except (OSError, StageFailure):
+            if (product := self._services.store.get(key)) is None:
+                return False
+            self._make_room(step)
+            self._keep(step, key, product, "taken from the cache")
+        except (OSError, UserError):
             return False  # The job will meet the same trouble, and report it.
-        if product:
-            self._report(step, "cached")
-        return bool(product)
+        self._report(step, "cached")
+        return True
 
     def make(self, step: Step, *, afresh: bool = False) -> None:
-        """Do the step's job, on a worker unless the store has its result."""
-        if not afresh and self.restore(step):
+        """Do the step's job, on a worker unless the folder or the store has its result."""
+        if not afresh and self._reuse(step):
             return
         try:
-            self._compile(step)
+            self._compile(step, afresh)
         except OSError as error:
             file = str(error.filename or self.typed).replace(str(self.compilation.folder), str(self.typed))
             self._fail(step, self.compilation.failure(f"{file}: {error.strerror}"))
         except StageFailure as failure:
             self._fail(step, failure)
+        except UserError as error:
+            self._fail(step, self.compilation.failure(str(error)))
         self._report(step, "built")
 
     def catch_up(self) -> bool:
         """Go as far as the store allows. Returns whether the folder is then complete."""
-        self._note_edits()
-        for stage in takewhile(self.is_current, self.stages) if self._has_overrides() else ():
-            self._note_overrides(stage)
         if self.is_complete():
             self._claim()
+            self._note_edits()
+            for stage in self.stages:
+                self._note_overrides(stage)
             self._services.report.up_to_date.add(self.name)
             return True
         self._services.report.expected.add(self.name)
-        return all(self.is_current(stage) or self.restore(stage) for stage in self.stages)
+        return all(map(self._reuse, self.stages))
 
     def complete(self, *, afresh: bool = False) -> None:
         for stage in self.stages:
-            if afresh or not self.is_current(stage):
-                self.make(stage, afresh=afresh)
+            self.make(stage, afresh=afresh)
 
-    def _compile(self, step: Step) -> None:
-        self._discard(step)
+    def _reuse(self, step: Step) -> bool:
+        if not self.is_current(step):
+            return self.restore(step)
+        self._note_overrides(step)
+        self._report(step, "cached")
+        return True
+
+    def _compile(self, step: Step, afresh: bool) -> None:
+        self._make_room(step)
         inputs = self.compilation.read_inputs(step)
         key = self.key(step, inputs)
         with self._services.workers.lend() as worker:
@@ -145,27 +149,27 @@ class BuiltFolder:
         if file := self._services.snapshot.first_changed(implementation_of(step).files):
             raise self.compilation.failure(f"{shown(file)} changed during the build; run it again")
         self._services.store.put(key, product)
-        self._keep(step, key, product, f"ran in {seconds:.3f} s")
+        self._keep(step, key, product, f"ran in {seconds:.3f} s", keeps_edits=not afresh)
 
-    def _discard(self, step: Step) -> None:
-        self.ledger.withdraw(step)
-        if isinstance(step, Stage):
-            self.ledger.remove_check_results()
-            self.compilation.discard_from(step)
-        else:
-            remove_outputs(self.compilation.folder, [step])
+    def _make_room(self, step: Step) -> None:
         self._claim()
+        if isinstance(step, Check):
+            self.ledger.make_room([step])
+        elif not self._has_room:
+            self.ledger.make_room(self.stages)
+            self._has_room = True
 
     def _claim(self) -> None:
         if not self._is_claimed:
             self.ledger.claim_for(self.compilation.source)
             self._is_claimed = True
 
-    def _keep(self, step: Step, key: Key, product: Product, how: str) -> None:
+    def _keep(self, step: Step, key: Key, product: Product, how: str, *, keeps_edits: bool = True) -> None:
         kept = self.compilation.overridden(step, product.files)
-        write_outputs(self.compilation.folder, step, kept.files)
+        spared = self.edits_that_hold(step, kept.files) if keeps_edits else []
+        vendor = self.compilation.target.vendor
+        self.ledger.keep(step, vendor, kept.files, key | kept.key, kept.replaced, spared)
         self.ledger.log(step, product.output, how)
-        self.ledger.record(step, key | kept.key, kept.files, kept.replaced)
         for line in product.output.splitlines() if isinstance(step, Stage) else ():
             if line.startswith(WARNING):
                 self._services.report.say_once(f"{WARNING}{self.name}: {line.removeprefix(WARNING)}")
@@ -174,28 +178,29 @@ class BuiltFolder:
 
     def _fail(self, step: Step, failure: StageFailure) -> NoReturn:
         with suppress(OSError):  # The disk may be full.
-            self._discard(step)
+            self.ledger.discard_from(step, self.compilation.target.vendor)
+            self._claim()
             self.ledger.log(step, failure.output, f"{FAILED}{failure}")
-        self._note_edits()
+            self._note_edits()
         self._report(step, "failed", str(failure))
         raise ReportedFailure from None
 
     def _report(self, step: Step, outcome: Outcome, message: str = "") -> None:
         check = step.name if isinstance(step, Check) else None
-        completes = step is self.stages[-1] and outcome != "failed"
+        if completes := step is self.stages[-1] and outcome != "failed":
+            self._note_edits()
         self._services.report.finished(Event(self.name, check, outcome, message, completes))
 
     def _note_edits(self) -> None:
+        """Only once the folder is done with, since an edit may be set aside on the way."""
         for name in self.edited_files():
-            self._services.report.say_once(
+            self._services.report.tell(
                 f"note: {self.typed / name} has been edited; delete it to get the compiler's own back"
             )
 
-    def _has_overrides(self) -> bool:
-        return bool(self.compilation.overrides and self.compilation.overrides.names)
-
     def _note_overrides(self, step: Step) -> None:
-        if (overrides := self.compilation.overrides) and (record := self.ledger.read(step)):
+        overrides = self.compilation.overrides
+        if overrides and overrides.names and (record := self.ledger.read(step)):
             for name, replaced in record.replaced.items():
                 self._services.report.say_once(overrides.note(name, replaced))
 
@@ -203,16 +208,27 @@ class BuiltFolder:
         """Where the user edits each earlier file that is not the compiler's own."""
         edits = {}
         overrides = self.compilation.overrides
-        for record in filter(None, map(self.ledger.read, self.stages[: self.stages.index(stage)])):
-            for name, written in record.files.items():
-                if not name.endswith(_BINARY) and self._differs(name, written):
-                    edits[name] = self.typed / name
-                elif overrides and record.replaced.get(name, written) != written:
-                    edits[name] = overrides.typed / name
+        for earlier in self.stages[: self.stages.index(stage)]:
+            if overrides and (record := self.ledger.read(earlier)):
+                changed = (name for name, own in record.replaced.items() if own != record.files[name])
+                edits |= {name: overrides.typed / name for name in changed}
+            edits |= {name: self.typed / name for name in self._edits_of(earlier)}
         return edits
 
-    def _differs(self, name: str, original: str) -> bool:
-        try:
-            return digest((self.compilation.folder / name).read_bytes()) != original
-        except FileNotFoundError:
+    def _edits_of(self, step: Step) -> dict[str, str]:
+        """The step's intermediates that have been edited, with their digests as it wrote them."""
+        return {
+            name: original
+            for name, original in self.ledger.folder.written(step.name).items()
+            if name in INTERMEDIATES and original != UNKNOWN
+            if not self._is_unchanged(name, original) and self._has_text(name)
+        }
+
+    def _is_unchanged(self, name: str, original: str) -> bool:
+        return self.ledger.folder.digest_of(name) == original
+
+    def _has_text(self, name: str) -> bool:
+        if not (path := self.compilation.folder / name).is_file():
             return False
+        with path.open("rb") as file:
+            return any(line.strip() for line in file)

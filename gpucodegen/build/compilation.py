@@ -10,7 +10,6 @@ from tempfile import gettempdir
 
 from gpucodegen.build.check import Check, Step, run_check
 from gpucodegen.build.failure import StageCrash, StageFailure, crash_details, position
-from gpucodegen.build.folder import remove_outputs
 from gpucodegen.build.in_process import run_stage
 from gpucodegen.build.overrides import Overridden, Overrides
 from gpucodegen.build.serve import Crash, Overrun
@@ -21,7 +20,7 @@ from gpucodegen.model.options import Options
 from gpucodegen.model.stage import Files, Product
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
-from gpucodegen.stages.table import EVERY_STAGE, LOCATIONS, SOURCE, STAGES, Stage
+from gpucodegen.stages.table import EVERY_STAGE, LOCATIONS, SOURCE, Stage
 
 LARGEST_INPUT = 4 * 10**9  # Bytes.
 
@@ -43,7 +42,10 @@ class Compilation:
         if isinstance(step, Check):
             paths = sorted(path for pattern in step.reads for path in self.folder.glob(pattern))
             return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
-        return {name: _read_input(self.path_of(name)) for name in self.input_names(step)}
+        return {name: self.read_input(name) for name in self.input_names(step)}
+
+    def read_input(self, name: str) -> bytes:
+        return _read_input(self.path_of(name))
 
     def input_names(self, stage: Stage) -> list[str]:
         return [
@@ -60,14 +62,6 @@ class Compilation:
         """Of the source, or of a file beside it."""
         is_source = source_file == SOURCE
         return self.typed_source if is_source else str(path_beside(Path(self.typed_source), source_file))
-
-    def discard_from(self, stage: Stage) -> None:
-        """Remove the files of this stage and the later ones, so that none looks current after a failure."""
-        stages = STAGES[self.target.vendor]
-        kept = set(stages[: stages.index(stage)])
-        # Another vendor's stage may write files of the same names as a kept one.
-        spared = {name for earlier in kept for name in earlier.outputs}
-        remove_outputs(self.folder, (other for other in EVERY_STAGE if other not in kept), spared)
 
     def run(self, step: Step, inputs: Files, worker: Worker) -> Product:
         if isinstance(step, Check):
@@ -109,7 +103,12 @@ class Compilation:
         return shlex.join([*words, "-o", str(Path(gettempdir(), "gpucodegen-crash")), "--traceback"])
 
 
-def _read_input(path: Path) -> bytes:
+def check_size(path: Path) -> None:
+    """Call before reading a file that the user has named."""
     if path.stat().st_size > LARGEST_INPUT:
         raise OSError(errno.EFBIG, f"is over {LARGEST_INPUT // 10**9} GB, which is the limit", str(path))
+
+
+def _read_input(path: Path) -> bytes:
+    check_size(path)
     return path.read_bytes()

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from gpucodegen.build.ledger import STATE
+from gpucodegen.build.output_folder import STATE
 from gpucodegen.errors import UserError
-from gpucodegen.model.beside import is_schedule
+from gpucodegen.model.beside import is_source_name, schedules_among
 
-# Snakemake reads braces as wildcards and splits at commas; its patterns match no line break, and it cannot
-# log bytes that are not UTF-8. A percent sign is encoded only where it would look like an encoding.
-_UNUSABLE = re.compile(r"[{},\x00-\x1f\udc80-\udcff]|%(?=[0-9A-F]{2})")
+# It reads braces as a wildcard, and <name> as a path variable.
+SPECIAL_TO_SNAKEMAKE = r"[{}]|<(?=[a-z][a-z0-9_]*>)"
+# It also splits at commas, its patterns match no line break, and it cannot log bytes that are not UTF-8.
+# A percent sign is encoded only where it would look like an encoding.
+_UNUSABLE = re.compile(SPECIAL_TO_SNAKEMAKE + r"|[,\x00-\x1f\udc80-\udcff]|%(?=[0-9A-F]{2})")
 
 
 def find_kernels(folder: Path, base: Path = Path(), left_out: Iterable[Path] = ()) -> dict[str, Path]:
@@ -27,11 +29,24 @@ def find_kernels(folder: Path, base: Path = Path(), left_out: Iterable[Path] = (
     paths = [file.relative_to(root) for file in _mlir_files(root, frozenset(map(Path.resolve, left_out)))]
     if not paths:
         raise UserError(f"{folder}: holds no .mlir file")
-    return {kernel_name(path): path for path in paths}
+    kernels: dict[str, Path] = {}
+    known = set(paths)
+    for path in paths:
+        # Of a.mlir and a.mlirbc, the second keeps its ending.
+        has_twin = path.suffix != ".mlir" and (
+            kernel_name(path) in kernels or path.with_suffix(".mlir") in known
+        )
+        name = _encoded(path.as_posix()) if has_twin else kernel_name(path)
+        if kernels.setdefault(name, path) != path:
+            raise UserError(f"{folder / path}: would be built in the folder of {kernels[name]}; rename one")
+    return kernels
 
 
 def kernel_name(path: Path) -> str:
-    name = path.as_posix().removesuffix(".mlir")
+    return _encoded((path.with_suffix("") if is_source_name(path.name) else path).as_posix())
+
+
+def _encoded(name: str) -> str:
     return _UNUSABLE.sub(lambda match: quote(match[0], errors="surrogateescape"), name)
 
 
@@ -39,10 +54,12 @@ def _mlir_files(folder: Path, avoided: frozenset[Path]) -> Iterator[Path]:
     """Follows links, though not in circles. Skips what is hidden, and what an earlier build wrote."""
     if folder.resolve() in avoided:
         return
-    for path in sorted(folder.iterdir()):
+    paths = sorted(folder.iterdir())
+    schedules = schedules_among([path.name for path in paths])
+    for path in paths:
         if path.name.startswith(".") or (folder / STATE / path.name).is_dir():
             continue
         if path.is_dir():
             yield from _mlir_files(path, avoided | {folder.resolve()})
-        elif path.suffix == ".mlir" and not is_schedule(path):
+        elif is_source_name(path.name) and path.name not in schedules:
             yield path

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gpucodegen.build.batch import Batch
 from gpucodegen.build.built_folder import BuiltFolder
 from gpucodegen.build.config import target_file
-from gpucodegen.build.keys import digest, implementation_of
+from gpucodegen.build.keys import file_digest, implementation_of
 from gpucodegen.build.manifests import read_manifest
 from gpucodegen.build.project import PACKAGE, shown
 from gpucodegen.model.beside import BESIDE
@@ -58,7 +58,7 @@ def _never_finished(folder: BuiltFolder, stage: Stage) -> str:
 
 def _input_digests(folder: BuiltFolder, stage: Stage) -> dict[str, str]:
     paths = {name: folder.compilation.path_of(name) for name in folder.compilation.input_names(stage)}
-    return {f"file:{name}": digest(path.read_bytes()) for name, path in paths.items() if path.is_file()}
+    return {f"file:{name}": file_digest(path) for name, path in paths.items() if path.is_file()}
 
 
 def _describe(
@@ -111,13 +111,13 @@ def _first_to_compile(batch: Batch, folder: BuiltFolder) -> Stage | None:
         if not restored and folder.is_current(stage):
             continue
         try:
-            path_of = folder.compilation.path_of
             names = folder.compilation.input_names(stage)
-            inputs = {name: restored.get(name) or path_of(name).read_bytes() for name in names}
+            inputs = {name: restored.get(name) or folder.compilation.read_input(name) for name in names}
         except OSError:
             return stage
         if (product := batch.services.store.get(folder.key(stage, inputs))) is None:
             return stage
         overrides = folder.compilation.overrides
-        restored |= {**product.files, **(overrides.files(stage) if overrides else {})}
+        files = {**product.files, **(overrides.files(stage) if overrides else {})}
+        restored |= {name: files[name] for name in files.keys() - folder.edits_that_hold(stage, files)}
     return None

@@ -1,25 +1,15 @@
-"""A kernel's built folder, in which a file is either whole or absent."""
+"""Small operations on files and folders."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from gpucodegen.build.check import Check, Step
-from gpucodegen.model.stage import Files
-
-
-def write_outputs(folder: Path, step: Step, files: Files) -> None:
-    """All of the files, or none."""
-    try:
-        for name, content in files.items():
-            write_whole(folder / name, content, folder / _partial(step))
-    except BaseException:
-        remove_outputs(folder, [step])
-        raise
+from gpucodegen.build.check import Step
 
 
 def write_whole(path: Path, content: bytes, partial: Path) -> None:
+    """By renaming a finished copy, so that the file is never partial and no link to the old one changes."""
     if not path.parent.is_dir():
         path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -28,19 +18,6 @@ def write_whole(path: Path, content: bytes, partial: Path) -> None:
         partial.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
     partial.replace(path)
-
-
-def remove_outputs(folder: Path, steps: Iterable[Step], spared: Iterable[str] = ()) -> None:
-    """Last first, so that an interruption never leaves a file without those that it came from."""
-    present = names_in(folder).difference(spared)
-    for step in reversed(list(steps)):
-        copies = () if isinstance(step, Check) else step.optional_inputs
-        for name in present.intersection((*step.outputs, *copies, _partial(step))):
-            (folder / name).unlink(missing_ok=True)
-        if not isinstance(step, Check) and step.side_files:
-            for file in list(folder.glob(step.side_files)):
-                file.unlink()
-                remove_if_empty(file.parent)
 
 
 def put_dates_in_order(folder: Path, steps: Sequence[Step], latest_ns: int) -> None:
@@ -61,10 +38,8 @@ def names_in(folder: Path) -> set[str]:
         return set()
 
 
-def remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
-
-
-def _partial(step: Step) -> str:
-    return f".{step.name}.partial"
+def remove_empty_folders(root: Path, name: str | Path) -> None:
+    """The folder `root / name` and those above it, short of `root`, as far as they are empty."""
+    for folder in (Path(name), *Path(name).parents)[:-1]:
+        with suppress(OSError):
+            (root / folder).rmdir()

@@ -4,6 +4,7 @@ import os
 import re
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,13 @@ from snakemake.io import ancient
 from gpucodegen.build.batch import Batch
 from gpucodegen.build.built_folder import BuiltFolder
 from gpucodegen.build.check import Check, Step
+from gpucodegen.build.corpus import SPECIAL_TO_SNAKEMAKE
 from gpucodegen.build.failure import ReportedFailure, errors_end_the_run
 from gpucodegen.build.folder import put_dates_in_order
 from gpucodegen.build.keys import digest
-from gpucodegen.build.ledger import STATE
+from gpucodegen.build.output_folder import STATE
 from gpucodegen.build.session import Session
+from gpucodegen.build.snakemake_outputs import never_removed
 from gpucodegen.stages.table import LAUNCH
 
 # Snakemake and its executors paste wildcards into shell commands with no sound quoting.
@@ -27,17 +30,17 @@ _MARKERS = Path(".snakemake", "gpucodegen")
 
 class Graph:
     def __init__(self, batch: Batch, session: Session, out: Path) -> None:
-        """`out` is the output folder, as Snakemake is to spell it."""
+        """`out` is the output folder, from Snakemake's working folder."""
         self.batch = batch
         self.session = session
-        self._out = out
+        self._out = _plainly_spelt(out)
         self._is_complete: dict[BuiltFolder, bool] = {}
         self._entered: set[BuiltFolder] = set()
         self._made_here: set[tuple[BuiltFolder, Check | None]] = set()
 
     def file(self, name: str) -> str:
         """The pattern of a file in every built folder."""
-        return str(self._out / "{target}" / "{kernel}" / name)
+        return never_removed(str(self._out / "{target}" / "{kernel}" / name))
 
     def log(self, job: str) -> str:
         return str(self._out / STATE / "{target}" / "{kernel}" / f"{job}.log")
@@ -116,3 +119,14 @@ class Graph:
         folder.mkdir(parents=True, exist_ok=True)
         file.write_text(uuid.uuid4().hex)
         return str(file)
+
+
+def _plainly_spelt(out: Path) -> Path:
+    """A link stands in for a path that Snakemake would take for a pattern."""
+    if not re.search(SPECIAL_TO_SNAKEMAKE, str(out)):
+        return out
+    link = _MARKERS / f"out-{digest(bytes(out.resolve()))[:16]}"
+    _MARKERS.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to(out.resolve())
+    return link

@@ -56,6 +56,11 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
 def digest_of(parts: Mapping[str, str]) -> str:
     return digest(json.dumps(parts, sort_keys=True).encode())
 

@@ -11,7 +11,7 @@ from typing import Any
 from snakemake.cli import args_to_api, parse_args
 
 from gpucodegen.build.batch import Batch
-from gpucodegen.build.ledger import STATE
+from gpucodegen.build.output_folder import STATE
 from gpucodegen.build.project import PROFILE, SNAKEFILE
 from gpucodegen.build.rules import USER_FOLDER
 from gpucodegen.model.settings import Settings

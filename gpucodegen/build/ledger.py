@@ -4,66 +4,92 @@ It lives in the output folder and not in Snakemake's metadata, which belongs to 
 true when .snakemake is deleted, or when builds from different places write to one output folder.
 """
 
-import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
-from pydantic import BaseModel
-
-from gpucodegen.build.check import Step
-from gpucodegen.build.folder import names_in, remove_if_empty, remove_outputs, write_whole
+from gpucodegen.build.check import Check, Step
+from gpucodegen.build.folder import names_in, remove_empty_folders, write_whole
 from gpucodegen.build.keys import Key, digest
+from gpucodegen.build.output_folder import STATE, UNKNOWN, OutputFolder, Record, Say, say_on_stderr
+from gpucodegen.build.unrecorded import possible_files, stages_that_wrote
 from gpucodegen.model.stage import Files
-from gpucodegen.stages.table import EVERY_STAGE
+from gpucodegen.stages.table import BUILT_FILES, EVERY_STAGE, LOCATIONS, SOURCE, STAGES, Stage
 
-# Under the output folder. It mirrors the built folders, with a record and a log for each job.
-STATE = ".gpucodegen"
 FAILED = "failed: "  # How the last line of a failed job's log goes on, after the job's name.
-_RECORD = ".record"
 _SOURCE = ".source"
-_STAGE_RECORDS = {f"{stage.name}{_RECORD}" for stage in EVERY_STAGE}
-
-
-class Record(BaseModel):
-    format: Literal[1] = 1
-    key: Key
-    files: dict[str, str]  # Their digests, as the job wrote them.
-    replaced: dict[str, str] = {}  # Those of the stage's own files that overrides took the place of.
+_LAST_FIRST = dict.fromkeys(stage.name for stage in reversed(EVERY_STAGE)).keys()
 
 
 class Ledger:
     """Of one built folder, whose path under `out` is `name`. Jobs on other machines share it."""
 
-    def __init__(self, out: Path, name: str) -> None:
+    def __init__(self, out: Path, name: str, typed_out: Path | None = None, say: Say = say_on_stderr) -> None:
         self.name = name
+        self.folder = OutputFolder(out, name, typed_out, say)
         self._out = out
-        self._folder = out / name
-        self._state = out / STATE / name
+        self._state = self.folder.state
 
     @classmethod
-    def all_under(cls, out: Path) -> Iterator[Self]:
+    def all_under(cls, out: Path, typed_out: Path | None = None, say: Say = say_on_stderr) -> Iterator[Self]:
         for folder, _, names in os.walk(out / STATE):
             if _SOURCE in names:
-                yield cls(out, os.path.relpath(folder, out / STATE))
+                yield cls(out, os.path.relpath(folder, out / STATE), typed_out, say)
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        """That of the build which the folder is part of, or else one that the folder holds itself."""
+        whole = folder.resolve()
+        for out in whole.parents[1:]:
+            if (out / STATE / (name := whole.relative_to(out)) / _SOURCE).is_file():
+                return cls(out, name.as_posix(), out if folder.is_absolute() else Path(os.path.relpath(out)))
+        return cls(folder, ".")
 
     def read(self, step: Step) -> Record | None:
-        """A record that is damaged, or of another format, vouches for nothing."""
-        try:
-            return Record.model_validate_json((self._state / f"{step.name}{_RECORD}").read_bytes())
-        except (OSError, ValueError):
-            return None
+        return self.folder.record(step.name)
 
-    def withdraw(self, step: Step) -> None:
-        """Call before the step's files change: a build that is then killed leaves no claim about them."""
-        (self._state / f"{step.name}{_RECORD}").unlink(missing_ok=True)
+    def make_room(self, steps: Sequence[Step], earlier: Collection[Stage] = ()) -> None:
+        """Call before the steps first write, to refuse in time. The files of `earlier` stages are to stay."""
+        folder, jobs = self.folder, self.folder.jobs()
+        if isinstance(check := steps[0], Check):
+            folder.adopt(check.name, check.outputs if check.name in jobs else ())
+        elif (present := names_in(folder.path) & BUILT_FILES) and present - (known := folder.all_written()):
+            recorded = [stage for stage in EVERY_STAGE if stage.name in jobs]  # Their records may be damaged.
+            for stage in (*stages_that_wrote(folder.path), *recorded):
+                if stage not in earlier:
+                    names = possible_files(stage, folder.path)
+                    folder.adopt(stage.name, (name for name in names if name not in known))
+        folder.require_free(name for step in steps for name in step.outputs)
 
-    def record(self, step: Step, key: Key, files: Files, replaced: dict[str, str]) -> None:
-        digests = {name: digest(content) for name, content in files.items()}
-        record = Record(key=key, files=digests, replaced=replaced)
-        (self._state / f"{step.name}{_RECORD}").write_text(json.dumps(record.model_dump()))
+    def keep(
+        self,
+        step: Step,
+        vendor: str,
+        files: Files,
+        key: Key | None = None,
+        replaced: dict[str, str] | None = None,
+        spared: Collection[str] = (),
+    ) -> None:
+        """Write the step's files. Those of later stages go first, unless what they came from is the same."""
+        if isinstance(step, Stage):
+            self.remove_check_results()
+            stages = STAGES[vendor]
+            if not self._passes_on_the_same(step, files, spared):
+                self._remove_all_but(stages[: stages.index(step) + 1])
+            elif step != stages[-1] and UNKNOWN not in self.folder.written(stages[-1].name).values():
+                self.folder.remove(stages[-1].name)  # launch.json would say that the folder is complete.
+        self.folder.write(step.name, files, key, replaced, spared)
+
+    def discard_from(self, step: Step, vendor: str) -> None:
+        """Remove the files of this step and the later ones, so that none looks current after a failure."""
+        if isinstance(step, Check):
+            self.folder.remove(step.name)
+        else:
+            self.remove_check_results()
+            self._remove_all_but(STAGES[vendor][: STAGES[vendor].index(step)])
+            remove_empty_folders(self._out, Path(STATE, self.name))
 
     def log(self, step: Step, output: str, ending: str) -> None:
         self._log(step).write_text(f"{output}{step.name}: {ending}\n", errors="surrogateescape")
@@ -89,21 +115,32 @@ class Ledger:
         return not self.source().is_file()
 
     def remove_check_results(self) -> None:
-        for name in names_in(self._state) - _STAGE_RECORDS:
-            if name.endswith(_RECORD):
-                (self._folder / f"{name.removesuffix(_RECORD)}.json").unlink(missing_ok=True)
-                (self._state / name).unlink(missing_ok=True)
+        for job in self.folder.jobs() - _LAST_FIRST:
+            if f"{job}.json" in self.folder.written(job):
+                self.folder.remove(job)
 
     def remove_with_outputs(self) -> None:
         """Leaves all else: the folder may hold the user's files, or those of a kernel nested under it."""
         self.remove_check_results()
-        remove_outputs(self._folder, EVERY_STAGE)
+        self._remove_all_but(())
         for file in sorted(self._state.iterdir(), reverse=True):
             if file.is_file():
                 file.unlink()
         for root in (self._out, self._out / STATE):
-            for folder in (Path(self.name), *Path(self.name).parents[:-1]):
-                remove_if_empty(root / folder)
+            remove_empty_folders(root, self.name)
+
+    def _passes_on_the_same(self, stage: Stage, files: Files, spared: Collection[str]) -> bool:
+        """A comment in the source changes only its copy and the locations."""
+        names = {*stage.outputs} - {SOURCE, LOCATIONS, *spared}
+        return bool(self.read(stage)) and all(
+            name in files and self.folder.digest_of(name) == digest(files[name]) for name in names
+        )
+
+    def _remove_all_but(self, kept: Sequence[Stage]) -> None:
+        """Last first, so that an interruption never leaves a file without those that it came from."""
+        jobs = self.folder.jobs().difference(stage.name for stage in kept)
+        for job in filter(jobs.__contains__, _LAST_FIRST):
+            self.folder.remove(job)
 
     def _log(self, step: Step) -> Path:
         return self._state / f"{step.name}.log"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpucodegen.build.check import Step
 from gpucodegen.build.keys import CODE, implementation_of
-from gpucodegen.build.ledger import STATE
+from gpucodegen.build.output_folder import STATE
 
 _KEPT = 500
 

@@ -37,10 +37,12 @@ class Report:
         self._out = out
         self._lock = threading.RLock()
         self._said: set[str] = set()
-        self._folders: dict[str, Outcome] = {}
+        self._begun: set[str] = set()
+        self._compiled: set[str] = set()
         self._complete: set[str] = set()
-        self._checks: dict[str, Counter[Outcome]] = defaultdict(Counter)
-        self._failed_targets: dict[str, list[str]] = defaultdict(list)
+        self._checks: dict[str, dict[str, Outcome]] = defaultdict(dict)
+        # By folder and check, so that a job that is tried again counts once.
+        self._failures: dict[tuple[str, str | None], str] = {}
         self._journal: Path | None = None
 
     def say_once(self, message: str) -> None:
@@ -50,22 +52,30 @@ class Report:
                 self._said.add(message)
                 sys.stderr.write(f"{message}\n")
 
+    def tell(self, message: str) -> None:
+        """Say something that the user must see, even from a job on another machine."""
+        self._log({"told": message})
+        self.say_once(message)
+
     def finished(self, event: Event) -> None:
         with self._lock:
-            if self._journal:
-                with suppress(OSError), self._journal.open("a") as journal:
-                    journal.write(f"{json.dumps(asdict(event))}\n")
+            self._log(asdict(event))
             if event.outcome == "failed":
-                self._failed_targets[event.message.splitlines()[0]].append(event.folder.partition("/")[0])
+                self._failures[event.folder, event.check] = event.message.splitlines()[0]
                 self.say_once(event.message)
             if event.check:
-                self._checks[event.check][event.outcome] += 1
-            elif event.outcome != "cached" or event.folder not in self._folders:
-                self._folders[event.folder] = event.outcome
+                outcomes = self._checks[event.check]
+                if outcomes.get(event.folder, "failed") == "failed":
+                    outcomes[event.folder] = event.outcome
+            else:
+                self._begun.add(event.folder)
+                if event.outcome == "built":
+                    self._compiled.add(event.folder)
             if event.completes_folder:
                 self._complete.add(event.folder)
                 if not self.bar.is_wanted:
-                    self.say_once(f"{self._folders[event.folder]} {self._out / event.folder}")
+                    how = "built" if event.folder in self._compiled else "cached"
+                    self.say_once(f"{how} {self._out / event.folder}")
 
     def write_journal(self, folder: Path) -> None:
         """For a process that does jobs on the main one's behalf, perhaps on another machine."""
@@ -75,24 +85,38 @@ class Report:
         for journal in sorted(folder.glob("*")):
             for line in journal.read_text().splitlines():
                 with suppress(ValueError):  # Its job was killed.
-                    self.finished(Event(**json.loads(line)))
+                    entry = json.loads(line)
+                    if "told" in entry:
+                        self.say_once(entry["told"])
+                    else:
+                        self.finished(Event(**entry))
 
     @property
     def whole_folders(self) -> set[str]:
         return self._complete | self.up_to_date
 
     def summary(self) -> str:
-        counts = Counter(self._folders[folder] for folder in self._complete)
-        begun = self.expected.union(self._folders) - self._complete
-        incomplete = sum(self._folders.get(folder) != "failed" for folder in begun)
-        failed = sum(map(len, self._failed_targets.values()))
+        failures = {job: headline for job, headline in self._failures.items() if not self._succeeded(*job)}
+        incomplete = sum(
+            (folder, None) not in failures for folder in (self.expected | self._begun) - self._complete
+        )
         others = {"up to date": len(self.up_to_date), "incomplete": incomplete}
-        totals = f"{counts['built']} built, {counts['cached']} cached, {failed} failed"
+        built, cached = self._complete & self._compiled, self._complete - self._compiled
+        totals = f"{len(built)} built, {len(cached)} cached, {len(failures)} failed"
         totals += "".join(f", {count} {what}" for what, count in others.items() if count)
-        lines = [
-            f"{name}: {jobs['built']} run, {jobs['cached']} cached" for name, jobs in self._checks.items()
-        ]
-        lines.append(totals + (":" if failed else ""))
-        for headline, targets in sorted(self._failed_targets.items()):
-            lines.append(f"  {headline} [{', '.join(sorted(targets))}]")
+        counts = {name: Counter(outcomes.values()) for name, outcomes in self._checks.items()}
+        lines = [f"{name}: {jobs['built']} run, {jobs['cached']} cached" for name, jobs in counts.items()]
+        lines.append(totals + (":" if failures else ""))
+        targets = defaultdict(list)
+        for (folder, _), headline in failures.items():
+            targets[headline].append(folder.partition("/")[0])
+        lines += (f"  {headline} [{', '.join(sorted(names))}]" for headline, names in sorted(targets.items()))
         return "\n".join(lines)
+
+    def _succeeded(self, folder: str, check: str | None) -> bool:
+        return self._checks[check][folder] != "failed" if check else folder in self._complete
+
+    def _log(self, entry: dict[str, object]) -> None:
+        if self._journal:
+            with self._lock, suppress(OSError), self._journal.open("a") as journal:
+                journal.write(f"{json.dumps(entry)}\n")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gpucodegen.build.overrides import INTERMEDIATES
+from gpucodegen.build.unrecorded import PLAN
 from gpucodegen.build.validation import choices
 from gpucodegen.errors import UserError
 from gpucodegen.model.stage import Files
@@ -13,7 +14,6 @@ from gpucodegen.model.target import Target
 from gpucodegen.stages.table import EVERY_STAGE, LAUNCH, STAGES, Stage
 
 _MAKERS = {stage.name: name for stage in EVERY_STAGE for name in stage.outputs if name in INTERMEDIATES}
-_PLAN = re.compile(rb"(?m)^[^/\n]*\bgcg\.plan = ")
 _CONSTANT = re.compile(rb'file = "(constants/\w+\.bin)"')
 
 
@@ -29,7 +29,7 @@ def intermediate_in(file: Path, made_by: str | None) -> str | None:
         return name
     if file.name in ("kernel.s", "kernel.o", "kernel.cubin", "kernel.hsaco", "kernel.spv"):
         raise UserError(f"{file}: no stage goes on from this; start from {', '.join(INTERMEDIATES)}")
-    if not _PLAN.search(file.read_bytes()):
+    if not PLAN.search(file.read_bytes()):
         return None
     if found := next((name for name in INTERMEDIATES if Path(name).stem in file.stem), None):
         return found

@@ -32,10 +32,6 @@ class Build:
         with errors_end_the_run():
             self._batch = Batch(load_settings(*_overrides(workflow, values)), base)
             out = Path(os.path.relpath(self._batch.out.resolve())) if base.parts else self._batch.out
-            if re.search("[{}]", str(out)):
-                raise UserError(
-                    f"{out}: Snakemake cannot write to a path with braces; use `gpucodegen build`"
-                )
         self._session = Session(workflow, self._batch)
         self._graph = Graph(self._batch, self._session, out)
         self._checks: dict[str, CheckRules] = {}

@@ -5,20 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpucodegen.build.blame import blaming_edits
-from gpucodegen.build.compilation import Compilation
+from gpucodegen.build.compilation import Compilation, check_size
 from gpucodegen.build.config import load_target
 from gpucodegen.build.corpus import kernel_name
 from gpucodegen.build.failure import StageFailure
-from gpucodegen.build.folder import write_outputs
 from gpucodegen.build.keys import digest
+from gpucodegen.build.ledger import Ledger
 from gpucodegen.build.overrides import Overrides
 from gpucodegen.build.programs import NO_LINKER, lacks_linker, runnable_stages
 from gpucodegen.build.resuming import files_until, intermediate_in, other_target
 from gpucodegen.build.tuning import TuningFiles
 from gpucodegen.build.worker import Worker
 from gpucodegen.errors import UserError
+from gpucodegen.model.beside import BESIDE, path_beside
 from gpucodegen.model.settings import Settings
-from gpucodegen.stages.table import EVERY_STAGE, SOURCE, Stage
+from gpucodegen.model.stage import Files, Product
+from gpucodegen.stages.table import BUILT_FILES, SOURCE, Stage
 
 
 def compile_file(typed: str, typed_target: str, out: Path, settings: Settings, made_by: str | None) -> None:
@@ -26,10 +28,12 @@ def compile_file(typed: str, typed_target: str, out: Path, settings: Settings, m
     file, target = Path(typed), load_target(typed_target)
     if file.is_dir():
         raise UserError(f"{file}: is a folder; `gpucodegen build` compiles those")
+    check_size(file)
     start = intermediate_in(file, made_by)
-    outputs = (name for stage in EVERY_STAGE for name in stage.outputs if name != start)
-    if file.resolve() in map(out.resolve().joinpath, outputs):
-        raise UserError(f"{file}: would be overwritten; give -o another folder")
+    outputs = {out.resolve() / name for name in (*BUILT_FILES, *BESIDE) if name != start}
+    for given in [file] if start else [file, *(path_beside(file, name) for name in BESIDE)]:
+        if given.exists() and given.resolve() in outputs:
+            raise UserError(f"{given}: would be overwritten; give -o another folder")
     # An intermediate's errors are told at the lines of the source beside it, whose ops it names.
     source = str(file.with_name(SOURCE)) if start and file.with_name(SOURCE).is_file() else typed
     tuning = TuningFiles(settings.tuning, [target.name])
@@ -40,23 +44,30 @@ def compile_file(typed: str, typed_target: str, out: Path, settings: Settings, m
     )
     if overrides and overrides.folder.resolve() == out.resolve():
         raise UserError(f"{out}: holds overrides, which would be overwritten; give -o another folder")
-    done = _take_earlier_files(compilation, start, file) if start else 0
+    ledger, stages = Ledger.of(out), runnable_stages(target)
+    if start:
+        stages = stages[_take_earlier_files(compilation, ledger, start, file) :]
+    else:
+        ledger.make_room(stages)
     with Worker(settings, fork=True) as worker:
-        _run(compilation, runnable_stages(target)[done:], {start: file} if start else {}, worker)
+        _run(compilation, ledger, stages, {start: file} if start else {}, worker)
     if lacks_linker(target):
         print(NO_LINKER, file=sys.stderr)
 
 
-def _run(compilation: Compilation, stages: Sequence[Stage], edits: dict[str, Path], worker: Worker) -> None:
+def _run(
+    compilation: Compilation, ledger: Ledger, stages: Sequence[Stage], edits: dict[str, Path], worker: Worker
+) -> None:
+    vendor = compilation.target.vendor
     for stage in stages:
         inputs = compilation.read_inputs(stage)
-        compilation.discard_from(stage)
         try:
-            product = compilation.run(stage, inputs, worker)
-        except StageFailure as failure:
-            raise blaming_edits(failure, stage, inputs, edits, worker) from None
-        overridden = compilation.overridden(stage, product.files)
-        write_outputs(compilation.folder, stage, overridden.files)
+            product = _product_of(compilation, stage, inputs, edits, worker)
+            overridden = compilation.overridden(stage, product.files)
+            ledger.keep(stage, vendor, overridden.files)
+        except (UserError, OSError):
+            ledger.discard_from(stage, vendor)
+            raise
         sys.stderr.write(product.output)
         if overrides := compilation.overrides:
             for name, replaced in overridden.replaced.items():
@@ -65,18 +76,33 @@ def _run(compilation: Compilation, stages: Sequence[Stage], edits: dict[str, Pat
                     edits[name] = overrides.typed / name
 
 
-def _take_earlier_files(compilation: Compilation, start: str, file: Path) -> int:
+def _product_of(
+    compilation: Compilation, stage: Stage, inputs: Files, edits: dict[str, Path], worker: Worker
+) -> Product:
+    try:
+        return compilation.run(stage, inputs, worker)
+    except StageFailure as failure:
+        raise blaming_edits(failure, stage, inputs, edits, worker) from None
+
+
+def _take_earlier_files(compilation: Compilation, ledger: Ledger, start: str, file: Path) -> int:
     """Returns how many stages they stand for."""
-    earlier = files_until(start, file, compilation.target)
+    earlier, vendor = files_until(start, file, compilation.target), compilation.target.vendor
     if warning := other_target(start, file, compilation.target):
         print(warning, file=sys.stderr)
-    *_, last = earlier
+    *before, last = earlier
+    later = runnable_stages(compilation.target)[len(earlier) :]
     if file.parent.resolve() != compilation.folder.resolve():
-        compilation.discard_from(next(iter(earlier)))
+        ledger.make_room(later)
+        ledger.folder.require_free(name for files in earlier.values() for name in files)
         for stage, files in earlier.items():
-            write_outputs(compilation.folder, stage, files)
+            ledger.keep(stage, vendor, files)
     elif file.name != start:
-        write_outputs(compilation.folder, last, {start: earlier[last][start]})
+        ledger.make_room(later, before)
+        others = ledger.folder.written(last.name).keys() - {start}
+        ledger.keep(last, vendor, {start: earlier[last][start]}, spared=others)
+    else:
+        ledger.make_room(later, earlier)
     return len(earlier)
 
 

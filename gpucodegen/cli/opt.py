@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpucodegen.cli import flags
+from gpucodegen.cli.overwriting import refuse_to_overwrite
 from gpucodegen.errors import CompileError, UserError
 
 if TYPE_CHECKING:
@@ -34,7 +35,8 @@ def opt(
     config: flags.Config = None,
 ) -> None:
     """Run any of the compiler's steps or stages, or upstream MLIR's passes, on a file."""
-    from gpucodegen.build.config import load_target
+    from gpucodegen.build.compilation import check_size
+    from gpucodegen.build.config import load_target, target_file
     from gpucodegen.inspection.highlight import for_terminal
     from gpucodegen.inspection.history import options_of, target_of
     from gpucodegen.inspection.isolation import Isolation
@@ -48,7 +50,10 @@ def opt(
             return
         if file is None:
             raise UserError("give a file and the steps to run on it, or --list")
-        text = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        check_size(source := Path("/dev/stdin" if file == "-" else file))
+        if output:
+            refuse_to_overwrite([source, configfile, target_file(target) if target else None], output, "-o")
+        text = sys.stdin.buffer.read() if file == "-" else source.read_bytes()
         built = kernel_in(Path(file).parent)
         chip = load_target(target) if target else target_of(built, settings) if built.target else None
         for place, name in enumerate(names or [""]):

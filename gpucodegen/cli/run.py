@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from gpucodegen.cli.overwriting import refuse_to_overwrite
+from gpucodegen.stages.table import BUILT_FILES
+
 
 def run(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A built kernel's folder, with launch.json.")],
@@ -23,6 +26,8 @@ def run(
     from gpucodegen import UserError, load
     from gpucodegen.runtime.npz import read_inputs, write_outputs
 
+    built = [*map(folder.joinpath, BUILT_FILES), *folder.glob("constants/*.bin")]
+    refuse_to_overwrite([inputs, *built], outputs, "--outputs")
     program = load(folder, on, function)
     if inputs is None and program.function["arguments"]:
         raise UserError(f"{program.function['name']} takes arguments: give them with --inputs in.npz")

@@ -1,5 +1,6 @@
 """What a kernel was built with and how that went, as far as the build's records tell."""
 
+import filecmp
 import json
 import os
 from contextlib import suppress
@@ -7,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from gpucodegen.build.config import load_target
-from gpucodegen.build.keys import digest
-from gpucodegen.build.ledger import Record
+from gpucodegen.build.keys import file_digest
+from gpucodegen.build.output_folder import UNKNOWN, Record
 from gpucodegen.errors import UserError
 from gpucodegen.inspection.listings import MAKERS
 from gpucodegen.inspection.lookup import BuiltKernel
@@ -56,11 +57,11 @@ def notes_on(kernel: BuiltKernel) -> list[str]:
         notes += [f"{name} is from an override" for name in record.replaced]
         for name in MAKERS.keys() & record.files.keys():
             with suppress(FileNotFoundError):
-                if digest((kernel.folder / name).read_bytes()) != record.files[name]:
+                if record.files[name] not in (file_digest(kernel.folder / name), UNKNOWN):
                     notes.append(f"{name} has been edited")
     with suppress(OSError):
         source = kernel.ledger.source() if kernel.ledger else None
-        if source and source.read_bytes() != (kernel.folder / SOURCE).read_bytes():
+        if source and not filecmp.cmp(source, kernel.folder / SOURCE, shallow=False):
             notes.append(f"{os.path.relpath(source)} has changed since this was built")
     return notes
 

@@ -8,11 +8,12 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from gpucodegen.build.corpus import kernel_name
-from gpucodegen.build.ledger import STATE, Ledger
+from gpucodegen.build.ledger import Ledger
+from gpucodegen.build.output_folder import STATE
 from gpucodegen.errors import UserError
-from gpucodegen.stages.table import EVERY_STAGE, LAUNCH
+from gpucodegen.model.beside import is_source_name
+from gpucodegen.stages.table import BUILT_FILES, LAUNCH
 
-_BUILT_FILES = {name for stage in EVERY_STAGE for name in stage.outputs}
 _MOST_SUGGESTIONS = 5
 
 
@@ -64,7 +65,7 @@ def full_name(typed: str, names: Collection[str], where: object) -> str:
     longer = sorted(name for name in names if name.endswith((f"/{short}", f"/{typed}")))
     if len(longer) > 1:
         raise UserError(f"{typed}: several kernels have that name; say which: {', '.join(longer)}")
-    paths = [name for name in names if short.endswith(f"/{name}") and typed.endswith(".mlir")]
+    paths = [name for name in names if short.endswith(f"/{name}") and is_source_name(typed)]
     if longer or paths:
         return max(longer or paths, key=len)
     raise UserError(f"{typed}: no such kernel in {where}{did_you_mean(short, names)}")
@@ -87,14 +88,14 @@ def built_kernels(out: Path) -> list[BuiltKernel]:
     names = {ledger.name for ledger in Ledger.all_under(out)}
     for folder, subfolders, files in os.walk(out):
         subfolders[:] = (name for name in subfolders if not name.startswith("."))
-        if _BUILT_FILES.intersection(files):
+        if BUILT_FILES.intersection(files):
             names.add(os.path.relpath(folder, out))
     parts = (name.partition("/") for name in names)
     return sorted(BuiltKernel(name, target, out / target / name, out) for target, _, name in parts if name)
 
 
 def is_built_folder(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in _BUILT_FILES)
+    return any((folder / name).is_file() for name in BUILT_FILES)
 
 
 def kernel_in(folder: Path) -> BuiltKernel:

@@ -1,5 +1,6 @@
 """Making an override out of a built file, and listing those that there are."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def make_override(kernel: BuiltKernel, stage: str, root: Path) -> Path:
     if (name := listing_named(stage, kernel.folder)) not in INTERMEDIATES:
         raise UserError(f"no stage goes on from {name}; override one of {', '.join(INTERMEDIATES)}")
     path = root / str(kernel.target) / kernel.name / name
-    if path.exists():
+    if os.path.lexists(path):
         raise UserError(f"{path}: is there already; edit it, or move it away and build again")
     content = (kernel.folder / name).read_bytes()
     record = next((record for record in records_of(kernel) if name in record.files), None)

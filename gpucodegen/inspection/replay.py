@@ -7,7 +7,9 @@ from itertools import count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gpucodegen.build.compilation import check_size
 from gpucodegen.build.folder import names_in
+from gpucodegen.build.output_folder import OutputFolder
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.tuning import TuningFiles
 from gpucodegen.errors import UserError
@@ -58,12 +60,11 @@ def stages_named(typed: Sequence[str], target: Target, kernel: BuiltKernel) -> l
 
 def write_dumps(run: StageRun, folder: Path) -> None:
     """In place of an earlier run's, which may have had other steps."""
-    for earlier in list(folder.glob(f"{run.stage.name}/[0-9][0-9]*-*")):
-        if earlier.name.endswith(_TEXT):
-            earlier.unlink()
-    for after in (step.patch.new for step in run.steps if step.patch is not None):
-        (folder / run.stage.name).mkdir(parents=True, exist_ok=True)
-        (folder / after.label).write_text(after.text)
+    versions = (step.patch.new for step in run.steps if step.patch is not None)
+    files = {Path(after.label).name: after.text.encode() for after in versions}
+    dumps = OutputFolder(folder, run.stage.name)
+    dumps.adopt("steps", files)
+    dumps.write("steps", files)
 
 
 def replay(
@@ -102,6 +103,7 @@ def _input(kernel: BuiltKernel, name: str) -> bytes:
         path = kernel.ledger.source()
     if not path.is_file():
         raise UserError(f"{kernel.folder}: has no {name}, as its build did not get that far")
+    check_size(path)
     return path.read_bytes()
 
 

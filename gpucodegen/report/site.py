@@ -9,6 +9,7 @@ from gpucodegen.build.batch import Batch
 from gpucodegen.build.check import Check
 from gpucodegen.build.folder import names_in, write_whole
 from gpucodegen.build.keys import digest
+from gpucodegen.build.output_folder import OutputFolder
 from gpucodegen.inspection.highlight import style_sheet
 from gpucodegen.inspection.lookup import BuiltKernel
 from gpucodegen.report.entries import entry_of, row_of
@@ -16,36 +17,33 @@ from gpucodegen.report.options import ReportOptions
 from gpucodegen.timing.results import TIMINGS, Results
 
 _ASSETS = Path(__file__).parent / "assets"
+_JOB = "site"
+_DATA = "data.js"
 
 
 def write_site(batch: Batch, checks: Mapping[str, Check], options: ReportOptions) -> str:
-    site, rows, targets = batch.out / "report", [], {}
+    site, rows, targets = OutputFolder(batch.out, "report", batch.settings.out, batch.report.tell), [], {}
+    files = _style_and_code()
+    if _is_a_site(site.path):
+        site.adopt(_JOB, [*files, _DATA])
+    site.require_free([*files, _DATA])
     timings = list(map(Results.read, [*sorted((batch.out / TIMINGS).glob("*.json")), *options.timings]))
-    earlier = names_in(site / "kernels")
     for folder in batch.folders():
         target = folder.compilation.target
         built = BuiltKernel(folder.name.partition("/")[2], target.name, folder.compilation.folder, batch.out)
         entry = entry_of(folder, built, checks, timings)
         listings = entry.pop("listings")
         script = f'kernelLoaded({_literal(entry)}, "{listings}");\n'.encode()
-        # Named by its content, so that neither this nor a browser's cache can take an old one for it.
-        rows.append(row_of(entry) | {"file": f"{digest(script)}.js"})
-        if rows[-1]["file"] not in earlier:
-            _write(site / "kernels" / rows[-1]["file"], script)
+        rows.append(row_of(entry) | {"file": _write_script(site, script)})
         targets[target.name] = {"warp": target.warp_size, "peak": target.peak and target.peak.model_dump()}
-    for asset in _ASSETS.iterdir():
-        _write(site / asset.name, asset.read_bytes())
-    dark = f"@media (prefers-color-scheme: dark) {{\n{style_sheet('.code', 'github-dark')}\n}}"
-    light = f"@media (prefers-color-scheme: light) {{\n{style_sheet('.code', 'xcode')}\n}}"
-    _write(site / "syntax.css", f"{light}\n{dark}\n".encode())
-    _write(site / "data.js", f"start({_literal({'targets': targets, 'rows': rows})});\n".encode())
-    for name in earlier - {row["file"] for row in rows}:
-        if name.endswith(".js"):
-            (site / "kernels" / name).unlink()
+    site.write(_JOB, files | {_DATA: f"start({_literal({'targets': targets, 'rows': rows})});\n".encode()})
+    for name in names_in(site.path / "kernels") - {row["file"] for row in rows}:
+        if name == f"{site.digest_of(f'kernels/{name}')}.js":
+            (site.path / "kernels" / name).unlink()
     timed = {(each.target, kernel) for each in timings for kernel in each.kernels if any(each.timed(kernel))}
     stale = sum((row["target"], row["kernel"]) in timed and not row["time"] for row in rows)
     note = f"note: the times of {stale} of the kernels are left out, since they may be of other binaries\n"
-    return f"{note * bool(stale)}report: {batch.settings.out / site.name / 'index.html'}"
+    return f"{note * bool(stale)}report: {site.typed / 'index.html'}"
 
 
 def _literal(data: Any) -> str:
@@ -53,5 +51,21 @@ def _literal(data: Any) -> str:
     return f"JSON.parse({json.dumps(json.dumps(data, separators=(',', ':')))})"
 
 
-def _write(path: Path, content: bytes) -> None:
-    write_whole(path, content, path.with_name(".partial"))
+def _style_and_code() -> dict[str, bytes]:
+    dark = f"@media (prefers-color-scheme: dark) {{\n{style_sheet('.code', 'github-dark')}\n}}"
+    light = f"@media (prefers-color-scheme: light) {{\n{style_sheet('.code', 'xcode')}\n}}"
+    assets = {asset.name: asset.read_bytes() for asset in sorted(_ASSETS.iterdir())}
+    return assets | {"syntax.css": f"{light}\n{dark}\n".encode()}
+
+
+def _is_a_site(folder: Path) -> bool:
+    return (folder / _DATA).is_file() and (folder / _DATA).read_bytes().startswith(b"start(JSON.parse(")
+
+
+def _write_script(site: OutputFolder, script: bytes) -> str:
+    """Its name is its digest, so it needs no record, and no browser's cache takes an old one for it."""
+    name = f"{(expected := digest(script))}.js"
+    if site.digest_of(f"kernels/{name}") != expected:
+        site.discard(f"kernels/{name}", expected)
+        write_whole(site.path / "kernels" / name, script, site.path / ".script.partial")
+    return name

@@ -51,8 +51,9 @@ class GpuBuffer:
 class GpuDevice:
     def __init__(self, folder: BuiltFolder, ordinal: int = 0) -> None:
         # The binary tells the vendor of a custom target too. Without a linker, an AMD build has none.
-        target, linked = folder.plan["target"], (folder.path / HipDriver.binary).exists()
-        if not linked and (folder.path / "kernel.o").exists():
+        found = {each.binary for each in (CudaDriver, HipDriver) if (folder.path / each.binary).exists()}
+        target, linked = folder.plan["target"], found == {HipDriver.binary}
+        if not found and (folder.path / "kernel.o").exists():
             raise UserError(f"{folder.path} has no {HipDriver.binary}: install ld.lld, and build it again")
         self.driver: Driver = (HipDriver if linked or target.startswith("gfx") else CudaDriver)(ordinal)
         self.driver.check_chip(target)

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from gpucodegen.errors import UserError
-from gpucodegen.runtime.dlpack import DeviceArray
+from gpucodegen.runtime.dlpack import DeviceArray, borrow
 
 
 class Library:
@@ -20,6 +20,10 @@ class Library:
 
     def stream(self) -> int:
         return 0
+
+    def lend(self, stream: int) -> DeviceArray:
+        """The example itself, which is written before `stream` goes on."""
+        return borrow(self._example, stream)
 
     def allocate(self, size: int) -> tuple[int, Any] | None:
         """An address and its owner. Once the owner goes, only later work on the stream reuses the memory."""
@@ -41,6 +45,10 @@ class PyTorch(Library):
     def stream(self) -> int:
         return int(sys.modules["torch"].cuda.current_stream(self._example.device).cuda_stream)
 
+    def lend(self, stream: int) -> DeviceArray:
+        with sys.modules["torch"].cuda.device(self._example.get_device()):  # It lends from no other.
+            return super().lend(stream)
+
     def allocate(self, size: int) -> tuple[int, Any]:
         torch = sys.modules["torch"]
         allocation = torch.empty(size, dtype=torch.uint8, device=self._example.device)
@@ -56,6 +64,10 @@ class CuPy(Library):
     def stream(self) -> int:
         with self._example.device:
             return int(sys.modules["cupy"].cuda.get_current_stream().ptr)
+
+    def lend(self, stream: int) -> DeviceArray:
+        with self._example.device:  # It has `stream` wait for the current device's stream.
+            return super().lend(stream)
 
     def allocate(self, size: int) -> tuple[int, Any]:
         with self._example.device:

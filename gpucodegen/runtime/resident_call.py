@@ -50,7 +50,7 @@ class ResidentCall(PreparedCall):
                 f"it is on {dlpack.device_name(where)}, and the program is on {dlpack.device_name(here)}"
             )
         # DLPack calls CUDA's default stream 1, and HIP's 0.
-        array = dlpack.borrow(value, self._gpu.stream or int(here[0] == dlpack.CUDA))
+        array = library_of(value).lend(self._gpu.stream or int(here[0] == dlpack.CUDA))
         if array.dtype not in (dtypes := element(parameter["type"]).shared_as()):
             raise ValueError(f"its dtype is {array.dtype}: pass {' or '.join(dtypes) or 'a NumPy array'}")
         if array.nbytes and array.address % _ALIGNMENT:

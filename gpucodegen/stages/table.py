@@ -114,6 +114,7 @@ STAGES: dict[str, tuple[Stage, ...]] = {
 }
 
 EVERY_STAGE = tuple(dict.fromkeys(stage for stages in STAGES.values() for stage in stages))
+BUILT_FILES = frozenset(name for stage in EVERY_STAGE for name in stage.outputs)
 
 
 def stage_named(name: str, vendor: str) -> Stage:

@@ -69,12 +69,14 @@ class Results:
         builds = self.kernels.get(kernel, {}).items()
         return ((label, build) for label, build in builds if "time" in build and not build["problem"])
 
-    def write(self, path: Path) -> None:
+    def as_text(self) -> str:
         machine = {"device": self.device, "target": self.target}
         kernels = {name: {"builds": builds} for name, builds in self.kernels.items()}
-        text = json.dumps({"format": FORMAT, "machine": machine, "kernels": kernels}, indent=1)
+        return json.dumps({"format": FORMAT, "machine": machine, "kernels": kernels}, indent=1) + "\n"
+
+    def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"{text}\n")
+        path.write_text(self.as_text())
 
 
 def _is_sound(build: Build) -> bool:

@@ -1,9 +1,12 @@
 """Writes candidates, and the code that times them, to a folder for a machine with a GPU."""
 
 import json
-import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
+from gpucodegen.build.folder import names_in
+from gpucodegen.build.keys import digest
+from gpucodegen.build.output_folder import OutputFolder
 from gpucodegen.build.project import PACKAGE
 from gpucodegen.errors import UserError
 from gpucodegen.timing.candidates import BUILDS
@@ -25,8 +28,9 @@ raise SystemExit(main(Path(__file__).parent))
 
 def check_destination(folder: Path, target: str) -> None:
     """Several kernels may share it."""
-    script = folder / "run.py"
-    if folder.exists() and any(folder.iterdir()) and not (script.exists() and script.read_text() == _SCRIPT):
+    exported = OutputFolder(folder)
+    holds_candidates = exported.record("code") or exported.digest_of("run.py") == digest(_SCRIPT.encode())
+    if names_in(folder) and not holds_candidates:
         raise UserError(f"{folder}: holds something other than candidates; export to another folder")
     if other := next((each.name for each in folder.glob(f"{BUILDS}/*/*") if each.name != target), None):
         raise UserError(
@@ -36,28 +40,34 @@ def check_destination(folder: Path, target: str) -> None:
 
 def export(outcome: Outcome, folder: Path) -> int:
     """In place of the kernel's earlier candidates. Returns their number."""
-    _copy(PACKAGE, _CODE, folder / PACKAGE.name)
-    (folder / "run.py").write_text(_SCRIPT)
-    for build in folder.glob(f"{BUILDS}/*"):
-        earlier = build / outcome.target / outcome.kernel
-        for file in (file for pattern in (*_TO_RUN, CANDIDATE) for file in earlier.glob(pattern)):
-            file.unlink()
     kept = [trial for ranking in outcome.rankings for trial in ranking.candidates if not trial.dropped]
     untuned = [("untuned", ranking.untuned) for ranking in outcome.rankings[:1]]
+    files: dict[str, bytes] = {}
     for label, trial in untuned + [(f"c{number:03}", trial) for number, trial in enumerate(kept, 1)]:
-        built = folder / BUILDS / label / outcome.target / outcome.kernel
-        _copy(trial.attempt.path, _TO_RUN, built)
+        built = f"{BUILDS}/{label}/{outcome.target}/{outcome.kernel}"
         tuning = trial.tuning.given()
         dispatch = trial.dispatch if tuning else None
         candidate = Candidate(
             format=FORMAT, kernel=outcome.kernel, sizes=outcome.sizes, dispatch=dispatch, tuning=tuning
         )
-        (built / CANDIDATE).write_text(json.dumps(candidate))
+        files |= _read(trial.attempt.path, _TO_RUN, built)
+        files[f"{built}/{CANDIDATE}"] = json.dumps(candidate).encode()
+    exported, job = OutputFolder(folder), f"candidates-{digest(outcome.kernel.encode())}"
+    code = {"run.py": _SCRIPT.encode()} | _read(PACKAGE, _CODE, PACKAGE.name)
+    exported.adopt("code", code)
+    exported.adopt(job, _earlier_candidates(outcome, folder))
+    exported.write("code", code)
+    exported.write(job, files)
     return len(kept)
 
 
-def _copy(source: Path, patterns: tuple[str, ...], destination: Path) -> None:
-    for file in (file for pattern in patterns for file in source.glob(pattern)):
-        copy = destination / file.relative_to(source)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
+def _earlier_candidates(outcome: Outcome, folder: Path) -> Iterator[str]:
+    for build in folder.glob(f"{BUILDS}/*"):
+        if ((built := build / outcome.target / outcome.kernel) / CANDIDATE).exists():
+            files = (file for pattern in (*_TO_RUN, CANDIDATE) for file in built.glob(pattern))
+            yield from (file.relative_to(folder).as_posix() for file in files)
+
+
+def _read(source: Path, patterns: tuple[str, ...], destination: str) -> dict[str, bytes]:
+    files = (file for pattern in patterns for file in sorted(source.glob(pattern)))
+    return {f"{destination}/{file.relative_to(source)}": file.read_bytes() for file in files}

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gpucodegen.build.batch import Batch
+from gpucodegen.build.output_folder import OutputFolder
 from gpucodegen.errors import UserError
 from gpucodegen.model.dispatch_names import is_short_variant
 from gpucodegen.model.tuning import Tuning
@@ -99,16 +100,24 @@ class _Tuner:
         if self._options.dry_run:
             return
         if self._timings:
-            self._timings.write(self._batch.out / TIMINGS / file.path.with_suffix(".json").name)
-        if file.is_measured and not outcome.device:
+            self._keep_timings(self._timings, file.path.with_suffix(".json").name)
+        if file.is_edited():
+            outcome.notes.append(f"{file.path} is kept, since you have edited it; delete it to use these")
+        elif file.is_measured and not outcome.device:
             outcome.notes.append(f"{file.path} is kept, since it was ranked by time; delete it to use these")
         elif tuned:
-            file.write(entries, outcome.device)
+            if copy := file.write(entries, outcome.device):
+                outcome.notes.append(f"the earlier {file.path} may hold edits, and is set aside in {copy}")
             outcome.written = str(file.path) if entries else None
             if file.earlier and not entries:
                 outcome.notes.append(f"removed {file.path}")
             elif gone := sorted(file.earlier.keys() - entries.keys() - tuned):
                 outcome.notes.append(f"removed the entries that no longer apply: {', '.join(gone)}")
+
+    def _keep_timings(self, timings: Results, name: str) -> None:
+        folder = OutputFolder(self._batch.out, TIMINGS, self._batch.settings.out)
+        folder.adopt(name, [name])
+        folder.write(name, {name: timings.as_text().encode()})
 
     def _judge_here(self, outcome: Outcome, untuned: Path) -> Judge:
         if self._options.by == "time" or (self._options.by == "auto" and not self._options.export):

@@ -92,7 +92,7 @@ class Workshop:
             self._compilation, folder=self._scratch / name, tuning=dict(sorted(tuning.items()))
         )
         services = replace(self._services, report=report)
-        return Attempt(BuiltFolder(compilation, Ledger(self._scratch, name), services, self._scratch), report)
+        return Attempt(BuiltFolder(compilation, Ledger(self._scratch, name), services), report)
 
     def interrupt(self) -> None:
         self._services.workers.interrupt()

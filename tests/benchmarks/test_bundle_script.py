@@ -116,8 +116,15 @@ def test_without_a_gpu(corpus, tmp_path, torch):
 
 
 def test_a_new_bundle_replaces_an_old_one_and_nothing_else(corpus, tmp_path):
+    make_bundle("axpy", "--build", corpus, "--out", tmp_path / "bundle")
+    results = write(tmp_path / "bundle/results.json", "timed")
+    write(tmp_path / "bundle/run.py", "edited")
+    said = make_bundle("argmax", "--build", corpus, "--out", tmp_path / "bundle")
+    assert (tmp_path / re.search("set aside in (.*)", said)[1]).read_text() == "edited"
+    shutil.rmtree(tmp_path / "bundle/.gpucodegen")
     for pattern in ("axpy", "argmax"):
         make_bundle(pattern, "--build", corpus, "--out", tmp_path / "bundle")
+    assert results.read_text() == "timed"
     assert "no kernel matches 'x y'" in make_bundle(
         "x y", "--build", corpus, "--out", tmp_path / "bundle", fails=True
     )

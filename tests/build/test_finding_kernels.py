@@ -15,6 +15,10 @@ from gpucodegen.errors import UserError
         ("a.mlir.mlir", "a.mlir"),
         ("{a,b}/c.mlir", "%7Ba%2Cb%7D/c"),
         ("a%2Cb.mlir", "a%252Cb"),
+        ("x<results>.mlir", "x%3Cresults>"),
+        ("a<B>, 1<2.mlir", "a<B>%2C 1<2"),
+        ("B.MLIR", "B"),
+        ("packed.mlirbc", "packed"),
         ("line\nbreak.mlir", "line%0Abreak"),
         ("latin\udce9.mlir", "latin%E9"),
     ],
@@ -37,6 +41,13 @@ def test_links_are_followed_and_hidden_and_built_files_are_skipped(tmp_path):
     (corpus / "link").symlink_to(tmp_path / "elsewhere")
     (corpus / "a/circle").symlink_to(corpus)
     assert find_kernels(corpus).keys() == {"a", "a/b", "link/c"}
+
+
+def test_any_case_of_either_ending_is_a_kernel_and_twins_get_a_folder_each(tmp_path):
+    kernels = {"B": "B.MLIR", "c": "c.mlirbc", "d": "d.mlir", "d.mlirbc": "d.mlirbc", "d.MLIR": "d.MLIR"}
+    for name in (*kernels.values(), "B.schedule.mlir", "c.schedule.mlir"):
+        write(tmp_path / name, "")
+    assert find_kernels(tmp_path) == {kernel: Path(name) for kernel, name in kernels.items()}
 
 
 @pytest.mark.parametrize(

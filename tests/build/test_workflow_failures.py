@@ -41,6 +41,25 @@ def test_each_failure_costs_its_own_job_and_is_listed_at_the_end(built):
     assert "SIGABRT" in built.gpucodegen(*command, fails=True)
 
 
+@pytest.mark.parametrize("job_per", ["stage", pytest.param("kernel", marks=pytest.mark.long)])
+def test_retries_count_a_failure_once_and_not_at_all_if_one_succeeds(toy, job_per):
+    toy.kernel("a", "a", "tile: raise CompileError('too wide')")
+    toy.kernel("b", "b", "tile: if not os.path.exists('tried'): open('tried', 'w'); os.abort()")
+    output = toy.snakemake("--retries", "2", "--config", f"job_per={job_per}", fails=True)
+    assert toy.trace().count("a tile") == 3
+    assert output.endswith("\n1 built, 0 cached, 1 failed:\n  kernels/a.mlir:1:1: too wide [sm_90]\n")
+
+
+@pytest.mark.parametrize("out", ["<results>/<b>", pytest.param("{out}", marks=pytest.mark.long)])
+def test_names_that_snakemake_would_take_for_patterns_are_built(toy, out):
+    toy.kernel("x<results>", "x")
+    toy.kernel("broken <b>", "y")
+    write(toy / "mine.yaml", f"out: '{out}'\njob_per: kernel\n")
+    assert toy.snakemake("--configfile", "mine.yaml").endswith("\n4 built, 0 cached, 0 failed\n")
+    built = {file.parent.name for file in (toy / out).glob("sm_90/*/launch.json")}
+    assert built == {"a", "b", "x%3Cresults>", "broken %3Cb>"}
+
+
 def hung_build(project):
     """A build in the middle of a stage, and all the processes that it has started."""
     project.kernel("a", "a", HANG)

@@ -1,6 +1,7 @@
 """The real workflow around stages that take no time, for the many tests that are about the build alone."""
 
 import atexit
+import gc
 import logging
 import os
 import runpy
@@ -112,6 +113,7 @@ class Command:
 
     def _become_a_new_process(self, root, cwd, environment):
         atexit._clear()
+        gc.freeze()  # Collecting the garbage of the tests would remove their temporary files.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for stream in (1, 2):
             os.dup2(self._output.fileno(), stream)

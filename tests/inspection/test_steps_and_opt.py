@@ -48,6 +48,16 @@ def test_an_abort_is_told_with_its_step_and_leaves_the_dumps_before_it(project, 
     assert len(os.listdir("dumps/address")) == 1
 
 
+def test_dumps_replace_earlier_dumps_and_nothing_else(project):
+    mine = project.write("dumps/tile/07-notes.mlir", "mine")
+    project.run("steps gap -s tile --dump dumps")
+    dump = min(mine.parent.iterdir())
+    original = dump.read_text()
+    dump.write_text("edited")
+    copy = re.search("set aside in (.*)", project.run("steps gap -s tile --dump dumps"))[1]
+    assert [(project / file).read_text() for file in (mine, dump, copy)] == ["mine", original, "edited"]
+
+
 def test_opt_runs_stages_and_upstream_passes(project):
     project.run("opt kernels/gap.mlir import configure tile -t sm_90 -o out.mlir")
     assert (project / "out.mlir").read_bytes() == project.built("sm_90/gap")["2-tile.mlir"]

@@ -4,11 +4,12 @@ import base64
 import gzip
 import html
 import json
+import os
 import re
 import shutil
 
 import pytest
-from commands import ROOT, UNKNOWN_OP, gpucodegen, snakemake, write
+from commands import ROOT, UNKNOWN_OP, contents, gpucodegen, snakemake, write
 
 from benchmarks.browser import CHROMIUM, Browser
 from gpucodegen.report.flow import flow_of
@@ -193,3 +194,30 @@ def test_a_launch_follows_either_side_of_a_branch_and_only_the_last_writer():
         [],
         [2, 3],
     ]
+
+
+def test_a_report_replaces_its_own_files_and_no_others(tmp_path):
+    write(tmp_path / "kernels/bad.mlir", UNKNOWN_OP)
+    site = tmp_path / "build/report"
+
+    def report():
+        return gpucodegen("report", "-t", "sm_80", "-c", 1, cwd=tmp_path, fails=True)
+
+    page = write(site / "index.html", "mine")
+    assert "build/report/index.html: would be overwritten" in report() and os.listdir(site) == ["index.html"]
+    mine = [
+        page.rename(site / "mine.html"),
+        *(write(site / f"kernels/{n}.js", "mine") for n in ("a", "0" * 32)),
+    ]
+    report()
+    (script,) = set((site / "kernels").iterdir()) - set(mine)
+    before = contents(site)
+    for file in (page, script):
+        file.write_text("edited")
+    copies = re.findall("set aside in (.*)", report())
+    assert [(tmp_path / copy).read_text() for copy in copies] == ["edited"] * 2 and contents(site) == before
+
+    shutil.rmtree(tmp_path / "build/.gpucodegen/report")
+    (tmp_path / "kernels/bad.mlir").rename(tmp_path / "kernels/worse.mlir")
+    assert "report: build/report/index.html" in report() and not script.exists()
+    assert [file.read_text() for file in mine] == ["mine"] * 3

@@ -4,6 +4,7 @@ import gc
 import re
 import sys
 import weakref
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
@@ -95,6 +96,30 @@ def test_a_returned_argument_is_a_new_tensor(gpu, built, torch, type, dtype, sha
     gpu.wait(STREAM)
     assert y.dtype == x.dtype and torch.equal(y, x)
     assert y.untyped_storage().data_ptr() != x.untyped_storage().data_ptr()
+
+
+def test_pytorch_lends_from_a_device_that_is_not_the_current_one(gpu, built, torch, monkeypatch):
+    current, export = [0], torch.Tensor.__dlpack__
+
+    @contextmanager
+    def device(number):
+        current.append(number)
+        yield
+        current.pop()
+
+    def from_the_current_device(tensor, *, stream):
+        if current[-1] != 1:
+            raise BufferError("Can't export tensors on a different CUDA device index")
+        return export(tensor, stream=stream)
+
+    a, kind_of = torch.arange(40.0), torch.Tensor.__dlpack_device__
+    monkeypatch.setattr(torch.cuda, "device", device)
+    monkeypatch.setattr(torch.Tensor, "get_device", lambda _: 1)
+    monkeypatch.setattr(torch.Tensor, "__dlpack__", from_the_current_device)
+    monkeypatch.setattr(dlpack, "device_of", lambda tensor: (kind_of(tensor)[0], 1))
+    total = load(built(), on="gpu:1")(a, a)
+    gpu.wait(STREAM)
+    assert torch.equal(total, 2 * a) and current == [0]
 
 
 def test_a_tensor_that_needs_a_gradient(gpu, built, torch):

@@ -1,6 +1,7 @@
 """`gpucodegen tune`, mostly against a stand-in GPU. The walk-through's test covers ranking by counters."""
 
 import json
+import re
 import shutil
 import sys
 from types import SimpleNamespace
@@ -15,14 +16,17 @@ from typer.testing import CliRunner
 
 from benchmarks import make_bundle
 from gpucodegen import UserError
+from gpucodegen.build.batch import Batch
 from gpucodegen.build.tuning import TuningFiles
 from gpucodegen.cli.main import app
+from gpucodegen.model.settings import Settings
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.timing.stopwatch import time_folder
 from gpucodegen.tune.judges import by_counters
 from gpucodegen.tune.neighbours import around
 from gpucodegen.tune.search import Search
 from gpucodegen.tune.trial import Ranking, Trial
+from gpucodegen.tune.winners_file import WinnersFile
 from gpucodegen.tune.workshop import Attempt
 from gpucodegen.verify.verdict import Check, Verdict
 
@@ -125,8 +129,10 @@ def test_candidates_that_spill_are_dropped(tune, tmp_path):
     contents = json.dumps({"format": 1, "kernels": {"softmax_f32": {"sm_90": entries}}})
     heading = "# Written by `gpucodegen tune`, which ranked by counters"
     file = write(tmp_path / "tuning/softmax_f32.sm_90.yaml", f"{heading}\n{contents}")
-    assert "1 tried, 1 dropped for spills" in tune("--by=counters", "--budget=1", kernel="softmax_f32")
-    assert not file.exists()
+    printed = tune("--by=counters", "--budget=1", kernel="softmax_f32")
+    assert "1 tried, 1 dropped for spills" in printed and not file.exists()
+    # It has no checksum to show that nobody has edited it.
+    assert (tmp_path / re.search("set aside in (.*)", printed)[1]).read_text() == f"{heading}\n{contents}"
 
 
 def test_long_rows_are_tuned_though_their_short_variants_then_go():
@@ -150,6 +156,32 @@ def test_the_users_own_entries_and_files_are_left_alone(tune, tmp_path):
     with pytest.raises(UserError, match="holds entries of your own"):
         tune()
     assert [file.read_text() for file in (tmp_path / "tuning").iterdir()] == [entry]
+
+
+def test_winners_that_the_user_has_edited_are_neither_replaced_nor_removed(tune, tmp_path):
+    def winners_file():
+        return WinnersFile(Batch(Settings(tuning="tuning")), "small/square", "sm_90")
+
+    (file := tmp_path / WINNERS).parent.mkdir()
+    winners_file().write({DISPATCH: Tuning(threads=32)}, None)
+    written, searching = file.read_text(), winners_file()
+    file.write_bytes(written.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert not searching.is_edited()
+    for edited in (f"{written}# Measured by hand.\n", written.replace("threads: 32", "threads: 64")):
+        file.write_text(edited)
+        assert searching.is_edited() and winners_file().is_edited()
+    assert f"{WINNERS} is kept, since you have edited it" in tune("--by=counters", "--budget=1")
+    assert file.read_text() == edited
+
+
+@pytest.mark.long
+def test_an_export_replaces_its_own_files_and_sets_edits_aside(tune, tmp_path):
+    tune("--export=exported")
+    mine = write(tmp_path / "exported/builds/c001/sm_90/small/square/constants/mine.bin", "mine")
+    write(tmp_path / "exported/run.py", "edited")
+    tune("--export=exported", "--budget=1")
+    assert not (tmp_path / "exported/builds/c002").exists() and mine.exists()
+    assert (tmp_path / "exported/.gpucodegen/.saved/1/run.py").read_text() == "edited"
 
 
 def test_bad_input(tune, tmp_path):

@@ -1,0 +1,26 @@
+#plan = [
+  {
+    arguments = [{buffer = "arg0", shape = [1024], type = "f32"}],
+    assertions = [],
+    constants = [{buffer = "const0", file = "constants/3c95c030570166ea376baed933c14cb3.bin"}],
+    name = "main",
+    outputs = [{buffer = "out0", bytes = 4096}],
+    results = [{buffer = "out0", shape = [1024], type = "f32"}],
+    steps = [{buffers = ["arg0", "const0", "out0"], dispatch = "main_0_elementwise", kind = "launch", sizes = []}],
+    temporaries = []
+  }
+]
+
+module attributes {gcg.plan = #plan} {
+  func.func @main_0_elementwise(%arg0: memref<1024xf32> {gcg.readonly} loc("s4"), %arg1: memref<1024xf32> {gcg.readonly} loc("s4"), %arg2: memref<1024xf32> loc("s4")) attributes {gcg.config = {declined = {matmul_mma_sync = "it is not a contraction", matmul_simt = "it is not a contraction", matmul_wgmma = "it is not a contraction", matmul_wmma = "it is not a contraction", pack_unpack = "it neither packs nor unpacks", tile_and_fuse = "it is not a contraction over windows", transpose = "no operand is transposed", vector_distribute = "sm_90 does not have mfma or mfma_cdna3 or mfma_cdna4 or wmma_rdna3", warp_reduction = "it has no reduction", winograd = "it is not a Winograd transform"}, pipeline = "vectorize", reason = "elementwise", threads = 256 : i64, vector_width = 4 : i64, workgroup_tile = [1024]}} {
+    %c0 = arith.constant 0 : index loc(unknown)
+    %cst = arith.constant 0.000000e+00 : f32 loc(unknown)
+    scf.forall (%arg3) in (1) {
+      %0 = vector.transfer_read %arg0[%c0], %cst {in_bounds = [true]} : memref<1024xf32>, vector<1024xf32> loc("s4")
+      %1 = vector.transfer_read %arg1[%c0], %cst {in_bounds = [true]} : memref<1024xf32>, vector<1024xf32> loc("s4")
+      %2 = arith.addf %0, %1 : vector<1024xf32> loc("s5")
+      vector.transfer_write %2, %arg2[%c0] {in_bounds = [true]} : vector<1024xf32>, memref<1024xf32> loc("s4")
+    } {mapping = [#gpu.block<linear_dim_0>]} loc("s4")
+    return loc("s4")
+  } loc("s4")
+} loc(unknown)
