@@ -23,6 +23,9 @@ skip_pipelines: []
 # Whether f32 products may run on matrix units that keep only 10 bits of each operand's fraction.
 allow_tf32: false
 
+# Whether f16 and bf16 products on gfx90a may run on its faster matrix units, which take subnormals as zero.
+allow_subnormal_flush: false
+
 # Whether to compute in f32 what a kernel has in f64, and in f16 what it has in f32.
 # Its arguments and results keep their types.
 demote_f64_to_f32: false
@@ -31,7 +34,7 @@ demote_f32_to_f16: false
 # Whether exp, log, tanh, square roots and division may be the hardware's rough ones. See docs/math.md.
 fast_math: false
 
-# Whether a product and a sum may round once, as an FMA. See docs/cpu.md.
+# Whether a sum of products may use FMAs, which round once. See docs/architecture.md.
 fuse_multiply_add: true
 
 # Whether attention is one dispatch that stores no scores.

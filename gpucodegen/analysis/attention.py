@@ -110,6 +110,17 @@ class Attention(AttentionOps):
     def visible(self) -> Index:
         return self.read(self._mask.condition) if self._mask else ONE
 
+    @property
+    def hidden_score(self) -> ir.Value | None:
+        """In the body of `scores`, of a key that is not visible. None if it is always minus infinity."""
+        return self._mask.false_value if self._mask and self.needs_hidden_keys else None
+
+    @property
+    def needs_hidden_keys(self) -> ir.Value | None:
+        """In that body too: the condition without which the hidden score is minus infinity all the same."""
+        choice = producer(self._mask.false_value, "arith.select") if self._mask else None
+        return choice.condition if choice else None
+
     def axis_of(self, variable: Variable) -> int | None:
         """Of a variable in `visible`."""
         loop = loop_of(variable)
@@ -118,8 +129,11 @@ class Attention(AttentionOps):
     @cached_property
     def _mask(self) -> ir.OpView | None:
         choice = producer(self.scores.op.yielded[0], "arith.select")
-        filler = producer(choice.false_value, "arith.constant") if choice else None
-        if choice is None or filler is None or filler.value.value != -math.inf:
+        if choice is None:
+            return None
+        inner = producer(choice.false_value, "arith.select")
+        filler = producer((inner or choice).false_value, "arith.constant")
+        if filler is None or filler.value.value != -math.inf:
             return None
         variables = self.read(choice.condition).variables
         return (

@@ -4,6 +4,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.frontend.scalars import Apply, Guarded, Load, Scalar, Symbolic
+from gpucodegen.ir.fastmath import allows_contraction, contraction_flag
 from gpucodegen.ir.index_ops import integer_value
 from gpucodegen.ir.types import bits_of, integer, is_boolean, is_float, is_index
 from gpucodegen.symbolic.index import Index
@@ -74,6 +75,17 @@ def value_of(float_literal: Scalar) -> float:
 def operands_of(scalar: Scalar, *names: str) -> tuple[Scalar, ...]:
     """The operands if it is one of these ops; otherwise none."""
     return scalar.operands if isinstance(scalar, Apply) and scalar.name in names else ()
+
+
+def may_contract(op: Scalar) -> bool:
+    return isinstance(op, Apply) and allows_contraction(dict(op.attributes).get("fastmath"))
+
+
+def with_contraction(op: Scalar, is_allowed: bool = True) -> Scalar:
+    """A product or a sum, with or without leave to be part of an FMA."""
+    assert isinstance(op, Apply)
+    flags = (("fastmath", contraction_flag()),) if is_allowed else ()
+    return Apply(op.name, op.operands, op.type, flags, op.source)
 
 
 def unwidened(scalar: Scalar) -> Scalar:

@@ -29,7 +29,7 @@ class Node:
         self.type = type_
         self.size = product(shape)
         self.is_redivided = False  # See model/dispatch_names.py.
-        self.serial = next(self._serials)  # Operands are made before their users.
+        self.serial: float = next(self._serials)  # Operands come before their users.
 
     @property
     def bytes(self) -> Index:

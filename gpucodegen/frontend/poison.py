@@ -3,13 +3,13 @@
 LLVM may drop any test of a poison value, and a gather's bounds check is such a test.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 
 from mlir import ir
 from mlir.dialects import arith, math
 
 from gpucodegen.ir.build import compare, constant, create
+from gpucodegen.ir.fastmath import allows_contraction, contraction_flag
 from gpucodegen.ir.types import bits_of, integer
 from gpucodegen.ir.walk import producer
 
@@ -30,8 +30,8 @@ def without_poison(
     if name in (*_DIVISIONS, *_UNSIGNED_DIVISIONS):
         return create(name, [operands[0], _divisor(*operands, is_signed=name in _DIVISIONS)], type_)
     kept = {key: value for key, value in attributes.items() if key not in _PROMISES}
-    if re.search("contract|<fast>", str(attributes.get("fastmath"))):  # A permission, which cannot be broken.
-        kept["fastmath"] = ir.Attribute.parse("#arith.fastmath<contract>")
+    if allows_contraction(attributes.get("fastmath")):  # A permission, which cannot be broken.
+        kept["fastmath"] = contraction_flag()
     return create(name, operands, type_, **kept)
 
 

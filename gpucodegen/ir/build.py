@@ -7,6 +7,7 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import arith, scf
 
+from gpucodegen.ir.fastmath import contraction_flag
 from gpucodegen.ir.types import element_of, is_float, vector_of
 
 
@@ -42,13 +43,12 @@ def compare(predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:
 
 
 def multiplied_and_added(factors: Sequence[ir.Value], total: ir.Value) -> ir.Value:
-    """In the total's type, to which the factors are widened with their sign."""
-    widen, multiply, add = (
-        (arith.extf, arith.mulf, arith.addf)
-        if is_float(total.type)
-        else (arith.extsi, arith.muli, arith.addi)
-    )
-    return add(total, multiply(*(f if f.type == total.type else widen(total.type, f) for f in factors)))
+    """A step of a sum of products. The factors are widened to the total's type, with their sign."""
+    widen = arith.extf if is_float(total.type) else arith.extsi
+    left, right = (each if each.type == total.type else widen(total.type, each) for each in factors)
+    if is_float(total.type):
+        return arith.addf(total, arith.mulf(left, right, fastmath=contraction_flag()))
+    return arith.addi(total, arith.muli(left, right))
 
 
 def branch(

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 
 ATTENTION_LABEL = "attention"
+BOUNDS_LABEL = "attention_bounds"
 TURNED_LABEL = "turned"  # And then a count.
 SHORT_SUFFIX = "up_to"  # And then the longest row that the variant takes.
 _UNFUSED_ATTENTION = 3  # Dispatches.
@@ -16,8 +17,10 @@ _ATTENTION = re.compile(rf"(?P<function>.+)_(?P<number>\d+)_{ATTENTION_LABEL}")
 
 
 def numbers_taken(label: str) -> int:
-    """Attention takes those of its parts, and a turned operand none, so later dispatches keep their names."""
-    return _UNFUSED_ATTENTION if label == ATTENTION_LABEL else 0 if label.startswith(TURNED_LABEL) else 1
+    """Attention takes those of its parts, and what prepares operands none, so later ones keep their names."""
+    if label == ATTENTION_LABEL:
+        return _UNFUSED_ATTENTION
+    return 0 if label.startswith((TURNED_LABEL, BOUNDS_LABEL)) else 1
 
 
 def is_short_variant(name: str, general: str) -> bool:

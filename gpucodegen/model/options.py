@@ -42,12 +42,13 @@ class Options(BaseModel):
         (), description="Pipelines not to try; base is always tried last"
     )
     allow_tf32: bool = Field(False, description="Whether matrix units may drop 13 bits of an f32 operand")
+    allow_subnormal_flush: bool = Field(False, description="Whether gfx90a may take 16-bit subnormals as 0")
     fuse_attention: bool = Field(True, description="Whether attention is one dispatch that stores no scores")
     winograd: bool = Field(False, description="Whether 3 x 3 convolutions take fewer products, less exactly")
     demote_f64_to_f32: bool = Field(False, description="Whether to compute in f32 what the source has in f64")
     demote_f32_to_f16: bool = Field(False, description="Whether to compute in f16 what the source has in f32")
     fast_math: bool = Field(False, description="Whether f32 math and division may be rougher, and faster")
-    fuse_multiply_add: bool = Field(True, description="Whether a product and a sum may round once, as an FMA")
+    fuse_multiply_add: bool = Field(True, description="Whether a sum of products may use FMAs")
     parallel_loops_tile_size: PositiveInt | None = Field(
         None, description="Threads in a workgroup; sends every untuned dispatch to parallel_loops"
     )

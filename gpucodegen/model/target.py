@@ -91,6 +91,11 @@ class Target(BaseModel):
     def traits(self) -> Vendor:
         return VENDORS[self.vendor]
 
+    @property
+    def flushes_half_subnormals(self) -> bool:
+        """Whether its MFMA and dot instructions take subnormal f16 and bf16 operands as zero."""
+        return self.chip.lower().startswith("gfx90a")
+
     def on_this_host(self) -> "Target":
         """With `chip: host` spelt out. Both a stage and its key see this."""
         if self.chip != HOST:

@@ -9,6 +9,7 @@ from gpucodegen.mathlib.expand import expand_math
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.model.target import Target
 from gpucodegen.stages.steps import run_on_module
+from gpucodegen.targets.amd.subnormals import widen_flushing_mfma
 from gpucodegen.targets.lowering import lowering_for
 from gpucodegen.targets.nvidia.wgmma import pin_accumulators
 from gpucodegen.transforms.llvm import buffers, gaps, threads
@@ -19,6 +20,7 @@ from gpucodegen.transforms.llvm.contraction import allow_fused_multiply_add
 from gpucodegen.transforms.llvm.convert import convert_to_llvm
 from gpucodegen.transforms.llvm.divisions import guard_divisions
 from gpucodegen.transforms.llvm.kernels import kernels_in
+from gpucodegen.transforms.llvm.rounding_modes import expand_rounding_modes
 
 
 def lower_math(module: ir.Module, job: Job) -> None:
@@ -58,6 +60,8 @@ def to_llvm_dialect(module: ir.Module, target: Target) -> None:
 
 STEPS = (
     allow_fused_multiply_add,
+    widen_flushing_mfma,
+    expand_rounding_modes,
     guard_divisions,
     lower_math,
     expand_byte_float_casts,

@@ -12,6 +12,7 @@ from gpucodegen.targets.vulkan.memory_model import memory_model_of
 from gpucodegen.transforms.llvm.buffers import exchanged_arguments
 from gpucodegen.transforms.llvm.contraction import allow_fused_multiply_add
 from gpucodegen.transforms.llvm.kernels import kernels_in
+from gpucodegen.transforms.llvm.rounding_modes import expand_rounding_modes
 from gpucodegen.transforms.spirv import buffers, integers, rounding, small_floats, threads
 from gpucodegen.transforms.spirv.arithmetic import lower_arithmetic
 from gpucodegen.transforms.spirv.calls import inline_calls_with_several_results
@@ -52,6 +53,7 @@ def merge_repeats(module: ir.Module) -> None:
 STEPS = (
     refuse_missing_types,
     allow_fused_multiply_add,
+    expand_rounding_modes,
     call_math_library,
     integers.split_wide_integers,
     lower_matrix_products,

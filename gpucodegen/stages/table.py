@@ -72,7 +72,7 @@ _LLVM = (
         ("6-address.mlir",),
         ("7-llvm.mlir",),
         uses_target=True,
-        options=("fast_math", "fuse_multiply_add"),
+        options=("fast_math", "fuse_multiply_add", "allow_subnormal_flush"),
     ),
     Stage("optimize", ("7-llvm.mlir",), ("kernel.ll",), uses_target=True),
 )

@@ -34,8 +34,10 @@ class Machine:
         self._triple = target.triple or TRIPLES[target.vendor]
         # A CPU's name would bring features that its target does not list, and that no one would check.
         chip = "" if target.triple else target.chip
+        # LLVM would make v_dot2 of two FMAs on f16.
+        features = filter(None, (target.features, "-dot10-insts" * target.flushes_half_subnormals))
         self._machine = llvm.Target.from_triple(self._triple).create_target_machine(
-            cpu=chip, features=target.features, opt=3, reloc="pic", codemodel="default"
+            cpu=chip, features=",".join(features), opt=3, reloc="pic", codemodel="default"
         )
 
     @contextmanager

@@ -30,14 +30,16 @@ def test_16_bytes_move_in_one_instruction_that_holds_the_offset(build, filecheck
     filecheck(built.assembly, WIDE_AND_FOLDED[target])
 
 
-def test_nvidia_arithmetic_is_ieee_but_for_fma(build, filecheck):
+def test_nvidia_arithmetic_is_ieee(build, filecheck):
     built = build("mixed", "sm_90")
-    filecheck(built.assembly, "CHECK: fma.rn.f32\nCHECK: sqrt.rn.f32\nCHECK: div.rn.f32")
+    filecheck(built.assembly, "CHECK: mul.rn.f32\nCHECK: add.rn.f32\nCHECK: sqrt.rn.f32\nCHECK: div.rn.f32")
     assert b".ftz" not in built.assembly
 
 
-def test_amd_arithmetic_is_ieee_but_for_fma(build, filecheck):
-    checks = "CHECK: v_fmac_f32\nCHECK: v_div_fixup_f32\nCHECK: .amdhsa_float_denorm_mode_32 3"
+def test_amd_arithmetic_is_ieee(build, filecheck):
+    checks = (
+        "CHECK: v_mul_f32\nCHECK: v_add_f32\nCHECK: v_div_fixup_f32\nCHECK: .amdhsa_float_denorm_mode_32 3"
+    )
     filecheck(build("mixed", "gfx942").assembly, checks)
 
 
@@ -95,7 +97,6 @@ def test_nvidia_matrix_instructions(build, filecheck, target, element, register)
 @pytest.mark.parametrize(
     ("target", "unit", "shape", "inputs", "outputs"),
     [
-        ("gfx90a", "mfma", "16x16x16", 4, 4),
         ("gfx942", "mfma", "32x32x8", 4, 16),
         ("gfx950", "mfma", "16x16x32", 8, 4),
         ("gfx1100", "wmma", "16x16x16", 16, 8),

@@ -99,9 +99,8 @@ def test_a_fully_masked_row_gives_what_the_source_gives(target, style, filler, f
 
 @pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
-@pytest.mark.parametrize("filler", [-math.inf, -1e30])
-def test_masked_tiles_are_never_read(target, filler):
-    program = AttentionProgram(queries=128, keys=512, style="jax", mask="causal", filler=filler)
+def test_tiles_masked_by_minus_infinity_are_never_read(target):
+    program = AttentionProgram(queries=128, keys=512, style="jax", mask="causal")
     q, k, v = arguments(program)
     wanted = expected(q, k, v, np.where(np.tri(128, 512), 0, -np.inf))
     v[:, 128:] = np.nan

@@ -18,6 +18,7 @@ from mathlib.math_reference import (
 )
 from programs import Function
 from shaders import each_element, shader, vulkan
+from truncations import CASTS, check_truncations
 
 from gpucodegen.runtime.elements import BYTE_FLOATS
 
@@ -185,6 +186,12 @@ def test_every_small_float_widens_exactly_and_ties_round_to_even(type_):
     widened, narrowed = each_element(lines, [small, single], [type_, "f32"]).values()
     assert_identical(widened, small.astype(np.float32))
     assert_identical(narrowed.astype(np.float32), single.astype(dtype).astype(np.float32))
+
+
+@pytest.mark.halved
+@pytest.mark.parametrize(("wide", "narrow"), CASTS)
+def test_rounding_modes(wide, narrow):
+    check_truncations(shader, wide, narrow)
 
 
 def test_f64_becomes_f16_with_one_rounding():

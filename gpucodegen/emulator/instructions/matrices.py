@@ -127,6 +127,7 @@ TABLE: OperationTable = {
     r"amdgcn\.mfma\.f32\.(16|32)x\1x(16|32)\.(fp8|bf8)\.(fp8|bf8)": _mfma,
     r"amdgcn\.mfma\.f32\.(16|32)x\1x(4|8)\.(xf32)": _mfma,
     r"amdgcn\.mfma\.f32\.(16)x16x(4)(f32)": _mfma,
+    r"amdgcn\.mfma\.f32\.(32)x32x(2)(f32)": _mfma,
     r"amdgcn\.wmma\.i32\.16x16x16\.(iu8)\.v8i32\.v4i32": _rdna3_wmma,
     r"amdgcn\.wmma\.f32\.16x16x16\.(f16|bf16)\.v8f32\.v16[fi]16": _rdna3_wmma,
 }

@@ -4,9 +4,12 @@ import math
 import operator
 from collections.abc import Callable
 
+import numpy as np
+from mlir import ir
+
 from gpucodegen.frontend.formulas import is_literal, value_of
 from gpucodegen.frontend.scalars import Apply, Scalar
-from gpucodegen.ir.types import is_float
+from gpucodegen.ir.types import bits_of, is_float
 
 _FOLDED: dict[str, Callable[..., float]] = {
     "arith.extf": float,
@@ -26,3 +29,8 @@ def known_value(scalar: Scalar) -> float:
         return value_of(scalar)
     fold = _FOLDED.get(scalar.name)
     return fold(*map(known_value, scalar.operands)) if fold else math.nan
+
+
+def lowest(type_: ir.Type) -> float:
+    """The lowest finite f32 or f64."""
+    return float(np.finfo(f"float{bits_of(type_)}").min)

@@ -1,33 +1,49 @@
 """Taking from a score the parts that need no work for each key: a mask by position, and a scale."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpucodegen.frontend.attention.constants import known_value
-from gpucodegen.frontend.formulas import operands_of, unwidened
+from gpucodegen.frontend.formulas import applied, cast, operands_of, unwidened
 from gpucodegen.frontend.scalars import Apply, Data, Guarded, Loop, Scalar, Symbolic
 from gpucodegen.ir.types import is_half
 from gpucodegen.symbolic.conditions import less, negated
 from gpucodegen.symbolic.index import ONE, ZERO, Index, Variable
 
-_HOPELESS = -1e9  # A key with this score has no weight beside one with a real score.
+_HIGHEST_FILLER = -1e4  # Of a finite mask. Half of it still makes a weight underflow to zero, even in f64.
 
 
 @dataclass(frozen=True)
 class Score:
-    """`value` times `sharpness` where the key is visible, and minus infinity elsewhere."""
+    """`value` times `sharpness` where the key is visible. A mask adds or gives `filler` at most."""
 
     value: Scalar
     visible: Index = ONE
-    sharpness: float = 1.0
+    filler: float = -math.inf
+    scalings: tuple[tuple[str, Scalar], ...] = ()  # The source's ops behind `sharpness`, innermost first.
+
+    @property
+    def sharpness(self) -> float:
+        return math.prod(known_value(by) ** (1 if op == "arith.mulf" else -1) for op, by in self.scalings)
 
 
-def taken_apart(whole: Scalar, keys: Loop) -> Score:
-    """A finite mask hides a key only from a row that surely has a real score: nothing else may lower it."""
-    score = _simplest(whole, _HOPELESS)
-    if not score.value.free_loops and _shows_a_key_to_every_query(score.visible, keys):
+def without_infinite_masks(whole: Scalar) -> Score:
+    """The scale stays on a score with a bias: under a huge one, its rounding decides the weights."""
+    score = _simplest(whole, -math.inf)
+    is_exact = all(math.frexp(known_value(by))[0] == 0.5 for _, by in score.scalings) and score.sharpness <= 1
+    if is_exact or not score.value.free_loops:
         return score
-    return _simplest(whole, -math.inf)
+    value = score.value
+    for op, by in score.scalings:
+        value = applied(op, cast(value, by.type), by)
+    return replace(score, value=value, scalings=())
+
+
+def without_finite_masks(whole: Scalar, keys: Loop) -> Score | None:
+    """If there are any, they leave each row a key, and nothing but the product decides that key's score."""
+    score = _simplest(whole, _HIGHEST_FILLER)
+    is_plain = not score.value.free_loops and _shows_a_key_to_every_query(score.visible, keys)
+    return score if is_plain and score.filler > -math.inf else None
 
 
 def _simplest(whole: Scalar, highest_filler: float) -> Score:
@@ -46,8 +62,8 @@ def _unmasked(score: Score, highest_filler: float) -> Score | None:
         if known_value(kept) == 0
     ]
     for shown, kept, filler in (*_choices(value), *added):
-        if known_value(filler) * score.sharpness <= highest_filler:
-            return Score(kept, score.visible * shown, score.sharpness)
+        if (scaled := known_value(filler) * score.sharpness) <= highest_filler:
+            return Score(kept, score.visible * shown, max(score.filler, scaled), score.scalings)
     return None
 
 
@@ -74,11 +90,15 @@ def _unscaled(score: Score) -> Score | None:
     match score.value:
         case value if is_half(value.type):
             return None
-        case Apply("arith.mulf", (a, b)):
-            candidates = [(a, known_value(b)), (b, known_value(a))]
-        case Apply("arith.divf", (a, b)) if known_value(b) > 0:
-            candidates = [(a, 1 / known_value(b))]
+        case Apply("arith.mulf" as op, (a, b)):
+            candidates = [(a, b), (b, a)]
+        case Apply("arith.divf" as op, (a, b)):
+            candidates = [(a, b)]
         case _:
             return None
-    scaled = (Score(value, score.visible, score.sharpness * factor) for value, factor in candidates)
+    scaled = (
+        replace(score, value=value, scalings=((op, by), *score.scalings))
+        for value, by in candidates
+        if known_value(by) > 0
+    )
     return next((each for each in scaled if 1e-9 < each.sharpness < 1e9), None)

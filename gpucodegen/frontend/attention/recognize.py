@@ -6,9 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 from mlir import ir
 
+from gpucodegen.frontend.attention.bounds import element_limit, is_out_of_bounds
 from gpucodegen.frontend.attention.formula import Attention
-from gpucodegen.frontend.attention.masks import taken_apart
+from gpucodegen.frontend.attention.masks import without_finite_masks, without_infinite_masks
 from gpucodegen.frontend.attention.operands import expanded, has_effects, is_plain, peeled
+from gpucodegen.frontend.attention.scores import hidden_score, with_scale_fused
 from gpucodegen.frontend.attention.softmax import Softmax, softmax_along
 from gpucodegen.frontend.formulas import applied, cast, number, operands_of, truth, unwidened, zero
 from gpucodegen.frontend.nodes import Computed, Node, needed_for, reductions_in
@@ -63,7 +65,7 @@ def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> 
     for weight, value in (sides, sides[::-1]):
         weight = expanded(weight, lambda load: load.node in between)
         softmax = softmax_along(keys, weight)
-        if softmax and (fused := _attention(average, softmax, unwidened(weight).type, value, result_type)):
+        if softmax and (fused := _attention(node, softmax, unwidened(weight).type, value, result_type)):
             node.replace(average, _started(average, fused))
             node.label, narrow = ATTENTION_LABEL, fused.updates[2].type
             if is_half(narrow) and unwidened(weight).type != narrow:
@@ -72,8 +74,9 @@ def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> 
 
 
 def _attention(
-    average: Reduce, softmax: Softmax, weight_type: ir.Type, value: Scalar, result_type: ir.Type
+    node: Computed, softmax: Softmax, weight_type: ir.Type, value: Scalar, result_type: ir.Type
 ) -> Attention | None:
+    (average,) = node.reductions
     (keys,), total = average.loops, average.type
     match reductions_in(softmax.score):
         case [dot] if (sides := factors(dot)) and dot.type == total and bits_of(total) >= 32:
@@ -101,12 +104,16 @@ def _attention(
     whole = expanded(whole, is_a_mask)
     if any(map(has_effects, (whole, *operands))) or any(is_byte_float(each.type) for each in operands):
         return None
-    score = taken_apart(whole, keys)
+    score = without_finite_masks(whole, keys)
+    if score and (limit := element_limit(score, keys, head)):
+        hidden = hidden_score(whole, score, is_out_of_bounds(node, operands, limit, total), total)
+    else:
+        score, hidden = without_infinite_masks(whole), number(-math.inf, total)
     if score.visible == 0:
         return None
-    kept = cast(score.value, total)
+    kept = cast(with_scale_fused(score.value, product), total)
     if score.visible != 1:
-        kept = applied("arith.select", truth(score.visible), kept, number(-math.inf, total))
+        kept = applied("arith.select", truth(score.visible), kept, hidden)
 
     is_narrow = query.type == key.type == value.type and value.type in (weight_type, result_type)
     operand_type = value.type if is_narrow else total

@@ -6,16 +6,13 @@ from collections.abc import Sequence
 from mlir import ir
 from mlir.dialects import arith
 
+from gpucodegen.frontend.attention.constants import lowest
 from gpucodegen.frontend.attention.formula import Attention
-from gpucodegen.frontend.formulas import applied, cast, compared, number, truth, zero
+from gpucodegen.frontend.formulas import applied, cast, compared, number, truth, with_contraction, zero
 from gpucodegen.frontend.generics import GenericWriter, Stored
 from gpucodegen.frontend.scalars import Accumulator, Loop, Scalar
-from gpucodegen.ir.types import bits_of
 from gpucodegen.symbolic.conditions import less
 from gpucodegen.symbolic.index import ZERO
-
-# The greatest score starts here, so that minus infinity is never taken from itself.
-_LOWEST = {32: -3.4028234663852886e38, 64: -1.7976931348623157e308}
 
 
 def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericWriter) -> ir.Value:
@@ -35,17 +32,18 @@ def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericW
         (result,) = writer.generic(loops, [applied(op, running, term)], starts, [running], kept, (keys, head))
         return Stored(result, kept)
 
-    dot = applied("arith.mulf", cast(query, total), cast(key, total))
+    dot = with_contraction(applied("arith.mulf", cast(query, total), cast(key, total)))
     writer.stored[product] = reduced([*pairs, head], "arith.addf", dot, nothing)
     scores = computed(pairs, score)
-    greatest = writer.remembered(
-        *reduced(pairs, "arith.maxnumf", scores, number(_LOWEST[bits_of(total)], total))
-    )
+    # It starts finite, so that minus infinity is never taken from itself.
+    greatest = writer.remembered(*reduced(pairs, "arith.maxnumf", scores, number(lowest(total), total)))
     to_exponent = number(attention.sharpness / math.log(2), total)
     exponent = applied("arith.mulf", applied("arith.subf", scores, greatest), to_exponent)
     weights = computed(pairs, applied("math.exp2", exponent))
     weight_sum = writer.remembered(*reduced(pairs, "arith.addf", weights, nothing))
-    weighted = applied("arith.mulf", cast(cast(weights, value.type), total), cast(value, total))
+    weighted = with_contraction(
+        applied("arith.mulf", cast(cast(weights, value.type), total), cast(value, total))
+    )
     sums = writer.remembered(*reduced([*rows, keys], "arith.addf", weighted, nothing))
     share = applied("arith.divf", number(1, total), weight_sum)
     if attention.zeroes_masked_rows:

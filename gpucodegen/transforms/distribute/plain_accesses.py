@@ -10,12 +10,13 @@ from mlir.dialects import memref, vector
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes, schedule
 from gpucodegen.ir.build import before, branch
+from gpucodegen.ir.fastmath import contraction_flag
 from gpucodegen.ir.index_reader import IndexReader, unknown
 from gpucodegen.ir.index_writer import IndexWriter, when
 from gpucodegen.ir.module import error_at, run_passes
 from gpucodegen.ir.types import bits_of, bytes_of, vector_of
 from gpucodegen.ir.views import view_of
-from gpucodegen.ir.walk import ops_in, replace
+from gpucodegen.ir.walk import body_of, ops_in, producer, replace
 from gpucodegen.layouts.shared import ACCESS_BYTES
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less
@@ -39,12 +40,23 @@ def to_plain_accesses(dispatch: Dispatch, _: Target) -> None:
         for op in ops_in(function, "vector.transfer_read", "vector.transfer_write"):
             with before(op):
                 (_read if op.results else _write)(op, IndexReader(function))
+    _mark_sums_of_products(function)
     run_passes(function, "convert-linalg-to-parallel-loops")
     read = IndexReader(function)
     for dim in ops_in(function, "memref.dim"):
         with before(dim):
             dim.result.replace_all_uses_with(IndexWriter()(read(dim.result)))
     run_passes(function, "fold-memref-alias-ops", "affine-expand-index-ops-as-affine", "cse")
+
+
+def _mark_sums_of_products(function: ir.OpView) -> None:
+    """Import cannot: a named op's body is lost when it is printed."""
+    for end in ops_in(function, "linalg.yield"):
+        op, total = end.operation.parent, producer(end.operands[0], "arith.addf")
+        reduces = op.name != "linalg.generic" or "reduction" in str(op.attributes["iterator_types"])
+        if reduces and total and body_of(op).arguments[-1] in total.operands:
+            for term in filter(None, (producer(each, "arith.mulf") for each in total.operands)):
+                term.fastmath = contraction_flag()
 
 
 def _has_vectors(function: ir.OpView) -> bool:

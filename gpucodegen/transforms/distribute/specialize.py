@@ -10,7 +10,7 @@ from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter, when
 from gpucodegen.ir.loops import counting
 from gpucodegen.ir.types import integer
-from gpucodegen.ir.walk import body_of, enclosing, name_of, recomputed, terminator
+from gpucodegen.ir.walk import backward_slice, body_of, enclosing, name_of, recomputed, terminator
 from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import at_least, less
@@ -29,9 +29,11 @@ _REGISTERS = {"tma": (40, 232), "async": (88, 208), "registers": (152, 176)}
 
 
 def specialize_warps(dispatch: Dispatch, _: Target) -> None:
-    work = [op for op in body_of(dispatch.function).operations if name_of(op) not in _FOR_BOTH_ROLES]
+    body = body_of(dispatch.function)
+    work = [op for op in body.operations if name_of(op) not in _FOR_BOTH_ROLES]
     roles = _Roles(dispatch)
-    with before(terminator(body_of(dispatch.function))):
+    shared = backward_slice((variable.origin for variable in roles.step_count.variables), body)
+    with before(terminator(body)):
         roles.set_up()
         choice = scf.IfOp(IndexWriter().condition(at_least(roles.thread, roles.consumers)), has_else=True)
         attributes.put(choice, attributes.THREADS, [hopper.WARPGROUP, roles.consumers])
@@ -41,7 +43,7 @@ def specialize_warps(dispatch: Dispatch, _: Target) -> None:
             scf.yield_([])
         with ir.InsertionPoint(choice.else_block):
             roles.share_registers(is_producer=False)
-            for op in work:
+            for op in (op for op in work if op not in shared):
                 choice.else_block.append(op)
             if dispatch.config.epilogue == "tma":
                 hopper.wait_for_boxes(pending=0)  # Shared memory must outlive them.
@@ -63,6 +65,7 @@ class _Roles:
         self._lag = (
             min(self._config.stages - 2, self._config.stages // 2) if "async" in self._config.loads else 0
         )
+        self.step_count = self._steps.count
         self.thread = thread_number(dispatch, self._read)
         self.consumers = self._config.threads - hopper.WARPGROUP
 

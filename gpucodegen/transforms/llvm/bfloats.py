@@ -20,8 +20,7 @@ def expand_bfloat_rounding(module: ir.Module, target: Target) -> None:
     if target.traits.processor != "cpu":
         return
     for op in ops_in(module.operation, "arith.truncf", *_COMPUTED_IN_F32):
-        is_plain = bits_of(op.operands[0].type) <= 32 and "roundingmode" not in op.attributes
-        if is_plain and isinstance(element_of(op.result.type), ir.BF16Type):
+        if bits_of(op.operands[0].type) <= 32 and isinstance(element_of(op.result.type), ir.BF16Type):
             single = shaped_like(op.result.type, ir.F32Type.get())
             with before(op):
                 wide = op.operands[0]

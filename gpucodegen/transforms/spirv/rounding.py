@@ -7,6 +7,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.ir.build import before
+from gpucodegen.ir.fastmath import contraction_flag
 from gpucodegen.ir.types import integer
 from gpucodegen.ir.walk import body_of, name_of, ops_in, producer, replace, users
 from gpucodegen.mathlib.control import select
@@ -56,7 +57,7 @@ def _halves(x: Float) -> tuple[Float, Float]:
 
 def fuse_multiply_adds(module: ir.Module) -> None:
     """Make the FMAs that the kernel allows, so that every other op can be held to its rounding."""
-    contract = ir.Attribute.parse("#arith.fastmath<contract>")
+    contract = contraction_flag()
     for op in ops_in(module.operation, "arith.addf", "arith.subf"):
         for side in (1, 0) if op.fastmath == contract else ():
             product = producer(op.operands[side], "arith.mulf")

@@ -10,6 +10,7 @@ from mlir.dialects import arith
 
 from gpucodegen.analysis.combiners import combiner_of
 from gpucodegen.ir.build import attributes_of, before, compare, create, index_constant
+from gpucodegen.ir.fastmath import contraction_flag
 from gpucodegen.ir.loops import rebind
 from gpucodegen.ir.types import element_of
 from gpucodegen.ir.walk import name_of, ops_in, replace, terminator
@@ -45,8 +46,8 @@ def _bitcast(op: ir.OpView) -> list[ir.Value]:
 
 
 def _fma(op: ir.OpView) -> list[ir.Value]:
-    """Fused where the device fuses, like any product and sum of the kernel."""
-    loose = {"fastmath": ir.Attribute.parse("#arith.fastmath<contract>")}
+    """Fused where the device fuses, like any sum of products."""
+    loose = {"fastmath": contraction_flag()}
     rows = zip(*map(elements_of, op.operands), strict=True)
     return [joined(op.result.type, [arith.addf(arith.mulf(a, b, **loose), c, **loose) for a, b, c in rows])]
 

@@ -15,10 +15,12 @@ from gpucodegen.analysis.visibility import Visibility
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import branch, constant, multiplied_and_added
 from gpucodegen.ir.cleanup import erase_unused, fold
+from gpucodegen.ir.fastmath import contraction_flag
 from gpucodegen.ir.generic import Loops, Operand
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.walk import ops_in, replace, users
 from gpucodegen.layouts.instructions import INSTRUCTIONS
+from gpucodegen.symbolic.conditions import choose
 from gpucodegen.symbolic.division import ceildiv
 from gpucodegen.symbolic.index import ONE, ZERO, Index, Variable
 from gpucodegen.transforms.tile.window import Window
@@ -65,7 +67,7 @@ class _OnlineSoftmax:
         if attention.extents[attention.head].bounds[1] <= self._head_step:
             self._queries = self._query_tile(self._along_head(window, ZERO))
         starts = [(self._rows, attention.lowest_score), (self._rows, 0), (self._results, 0)]
-        first, count = self._visibility.steps(self._key_step)
+        first, count = self._steps()
         _, total, sums = self._loop(
             count,
             [window.full(axes, self._type, number) for axes, number in starts],
@@ -74,6 +76,19 @@ class _OnlineSoftmax:
         whole = window.empty(attention.result.axes, self._type)
         given = {attention.total: total, attention.sums: sums}
         return window.computed(attention.result, attention.result.op.yielded[0], whole, given)
+
+    def _steps(self) -> tuple[Index, Index]:
+        """The first and how many: those with a visible key, unless the data make the hidden ones count."""
+        attention, (first, count) = self._attention, self._visibility.steps(self._key_step)
+        every, condition = (
+            ceildiv(attention.extents[attention.keys], self._key_step),
+            attention.needs_hidden_keys,
+        )
+        if condition is None or count == every:
+            return first, count
+        if (is_needed := self._window.uniform(attention.scores, condition)) is None:
+            return ZERO, every
+        return choose(attention.read(is_needed), ZERO, first), choose(attention.read(is_needed), every, count)
 
     def _step(self, first_key: Index, state: Tiles) -> Tiles:
         attention, (old_greatest, total, sums) = self._attention, state
@@ -84,7 +99,7 @@ class _OnlineSoftmax:
         scores = self._computed(
             window, attention.scores, attention.score, self._pairs, {attention.products: products}
         )
-        scores = self._masked(window, scores)
+        scores = self._masked(window, products, scores)
         greatest = window.generic([scores], old_greatest, lambda each: arith.maxnumf(*each))
 
         def weight_of(score: Operand) -> Operand:
@@ -95,7 +110,9 @@ class _OnlineSoftmax:
 
         def scaled_down(tile: Operand) -> Operand:
             return window.generic(
-                [tile, decay], window.empty(tile.loops, self._type), lambda e: arith.mulf(*e[:2])
+                [tile, decay],
+                window.empty(tile.loops, self._type),
+                lambda e: arith.mulf(*e[:2], fastmath=contraction_flag()),
             )
 
         weights, decay = weight_of(scores), weight_of(old_greatest)
@@ -113,7 +130,7 @@ class _OnlineSoftmax:
         count = ceildiv(self._attention.extents[self._attention.head], self._head_step)
         return (added(ZERO, zeros) if self._queries else self._loop(count, zeros, added))[0]
 
-    def _masked(self, window: Window, scores: Operand) -> Operand:
+    def _masked(self, window: Window, products: Operand, scores: Operand) -> Operand:
         """Only the steps that cross the mask's border, or the end of the keys, pay for it."""
         attention = self._attention
 
@@ -125,11 +142,15 @@ class _OnlineSoftmax:
                 return variable.origin if axis is None else positions[axis]
 
             visible = IndexWriter(value_of).condition(attention.visible)
-            return arith.select(visible, elements[0], constant(self._type, -math.inf))
+            filler = elements[1] if attention.hidden_score else constant(self._type, -math.inf)
+            return arith.select(visible, elements[0], filler)
 
         def masked() -> ir.Value:
+            sides, given = [scores], {attention.products: products}
+            if value := attention.hidden_score:
+                sides.append(self._computed(window, attention.scores, value, self._pairs, given))
             return _padded(
-                window.generic([scores], window.empty(self._pairs, self._type), hidden), -math.inf
+                window.generic(sides, window.empty(self._pairs, self._type), hidden), -math.inf
             ).value
 
         if attention.visible == 1 and window.sizes[attention.keys] == self._key_step:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mlir import ir
-from mlir.dialects import linalg
+from mlir.dialects import linalg, tensor
 
 from gpucodegen.analysis.attention import Part
-from gpucodegen.analysis.bodies import inputs_behind
+from gpucodegen.analysis.bodies import inputs_behind, loops_behind
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import constant
 from gpucodegen.ir.generic import Loops, Operand, build_generic, copy_body
@@ -78,6 +78,21 @@ class Window:
             return copy_body(part.op, dict(zip(used, elements, strict=False)), positions, [value])[0]
 
         return self.generic(inputs, output, body)
+
+    def uniform(self, part: Part, value: ir.Value) -> ir.Value | None:
+        """A value in an untiled op's body as a scalar, if it is the same all over the tile."""
+        if any(self.tile.get(part.axes[loop]) != 1 for loop in loops_behind(part.op, value)):
+            return None
+        at = {
+            loop: IndexWriter()(self.starts[axis])
+            for loop, axis in enumerate(part.axes)
+            if axis in self.starts
+        }
+        inputs = {n: part.op.inputs[n] for n in inputs_behind(part.op, [value])}
+        elements = {
+            n: tensor.extract(each.value, [at[loop] for loop in each.loops]) for n, each in inputs.items()
+        }
+        return copy_body(part.op, elements, at, [value])[0]
 
     def _sliced(self, part: Part, operand: Operand) -> Operand:
         axes = tuple(part.axes[loop] for loop in operand.loops)
