@@ -206,7 +206,7 @@ class BuiltFolder:
 
     def _edits_before(self, stage: Stage) -> dict[str, Path]:
         """Where the user edits each earlier file that is not the compiler's own."""
-        edits = {}
+        edits: dict[str, Path] = {}
         overrides = self.compilation.overrides
         for earlier in self.stages[: self.stages.index(stage)]:
             if overrides and (record := self.ledger.read(earlier)):

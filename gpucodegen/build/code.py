@@ -6,7 +6,7 @@ from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
-from gpucodegen.build.project import PACKAGE
+from gpucodegen.build.project import BUNDLE, PACKAGE
 from gpucodegen.stages.table import EVERY_STAGE, Stage
 
 # Parsing every file would take longer than all else in a build with nothing to do. This may also match
@@ -14,6 +14,7 @@ from gpucodegen.stages.table import EVERY_STAGE, Stage
 _IMPORT = re.compile(
     r"(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\((?:#.*|[^)#])*\)|[^#;\n]*)", re.MULTILINE
 )
+_IMPORT_BY_CALL = re.compile(r'import_module\("([\w.]+)"\)')
 _COMMENT_OR_ALIAS = re.compile(r"#.*|\bas\s+\w+")
 
 
@@ -25,7 +26,7 @@ class Code:
 
 def code_of(stage: Stage, package: Path = PACKAGE) -> Code:
     root = package.name
-    # A pipeline lists the steps of every stage, but a stage runs only its own.
+    # A pipeline lists the steps of every stage, but a stage runs only its own. It may call none.
     listed = tuple(
         f"{root}.transforms.{other.module}." for other in EVERY_STAGE if other.module != stage.module
     )
@@ -62,8 +63,9 @@ def code_behind(
 @cache
 def imports_of(module: str, file: Path) -> set[str]:
     """With `from a import b`, both a and a.b, which may be a module."""
-    names = set()
-    for origin, listed in _IMPORT.findall(file.read_text(errors="replace").replace("\\\n", " ")):
+    text = file.read_text(errors="replace").replace("\\\n", " ")
+    names = set(_IMPORT_BY_CALL.findall(text))
+    for origin, listed in _IMPORT.findall(text):
         imported = re.findall(r"[\w.]+", _COMMENT_OR_ALIAS.sub("", listed))
         if origin:
             origin = resolve_name(origin, module.rpartition(".")[0])
@@ -94,5 +96,13 @@ def _listing(folder: Path) -> set[str]:
 
 @cache
 def _data_files(folder: Path) -> list[Path]:
-    names = (name for name in _listing(folder) if not name.startswith((".", "#")))
-    return [folder / name for name in names if not name.endswith((".py", "~")) and (folder / name).is_file()]
+    """With those in its subfolders that are not packages."""
+    files = []
+    for name in _listing(folder):
+        if name.startswith((".", "#")) or name.endswith((".py", "~", "__pycache__")):
+            continue
+        if (path := folder / name).is_file():
+            files.append(path)
+        elif path != BUNDLE and "__init__.py" not in _listing(path):
+            files += _data_files(path)
+    return files

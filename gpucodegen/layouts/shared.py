@@ -12,6 +12,7 @@ from gpucodegen.symbolic.shapes import Point, linearize
 ACCESS_BYTES = 16  # The widest load or store of one thread.
 BANK_ROW_BYTES = 128  # Across all the banks once.
 SLAB_ROWS = 16  # Of the piece of a result that a warp stages at a time.
+MOST_PLANES = 4  # Among which a skewed box deals out its runs.
 
 
 def aligned(size: int, alignment: int = ACCESS_BYTES) -> int:
@@ -22,6 +23,11 @@ def padded(shape: Sequence[int], element_bytes: int, instruction: str | None) ->
     """One access more in each row; two for WMMA, whose rows must start at multiples of 32 bytes."""
     accesses = 2 if instruction and INSTRUCTIONS[instruction].unit == "wmma" else 1
     return [*shape[:-1], shape[-1] + accesses * ACCESS_BYTES // element_bytes]
+
+
+def most_room(size: int, element_bytes: int) -> int:
+    """What a box of `size` elements may take once it is skewed, in elements."""
+    return size + size // 4 + 2 * MOST_PLANES * BANK_ROW_BYTES // element_bytes
 
 
 def panel_columns(columns: int, element_bytes: int) -> int:

@@ -7,7 +7,7 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.walks import Leg, Walk, adjacent, common_run, row_major, walks_of
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.walk import ops_in
-from gpucodegen.layouts.shared import ACCESS_BYTES, BANK_ROW_BYTES, aligned
+from gpucodegen.layouts.shared import ACCESS_BYTES, BANK_ROW_BYTES, aligned, most_room
 from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.options import PipelineName
 from gpucodegen.model.target import Target
@@ -16,7 +16,6 @@ from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.pipelines.sizing import is_power_of_two, power_of_two_above
 from gpucodegen.symbolic.shapes import Shape, estimate
 from gpucodegen.transforms.distribute.mapping import map_to_workgroups
-from gpucodegen.transforms.distribute.skew import most_room
 from gpucodegen.transforms.distribute.turning import turn_in_shared_memory
 from gpucodegen.transforms.tile.tiling import to_workgroups
 from gpucodegen.transforms.vectorize.tiles import to_vectors

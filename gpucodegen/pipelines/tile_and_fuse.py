@@ -13,7 +13,7 @@ from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.matrix_pipeline import MatrixPipeline
 from gpucodegen.pipelines.pipeline import Pipeline
-from gpucodegen.transforms.tile.merge import to_one_product
+from gpucodegen.transforms.merge import to_one_product
 
 _NARROWEST = 4  # With fewer filters or pixels, nearly all of a matrix tile would be padding.
 

@@ -1,14 +1,19 @@
 """The choices of a report."""
 
+from pathlib import Path
+
 from pydantic import BaseModel, ConfigDict, Field, FilePath
 
 from gpucodegen.inspection.listings import disassembler
+from gpucodegen.targets.tools import banner
 
 
 class PageOptions(BaseModel):
-    """Nobody sets this. It is in the job's key, so that pages gain their SASS once they can."""
+    """Nobody sets this. It is in the job's key, so that pages get the SASS of today's nvdisasm."""
 
-    has_disassembler: bool = Field(default_factory=lambda: disassembler() is not None)
+    disassembler: str | None = Field(
+        default_factory=lambda: banner(Path(tool)) if (tool := disassembler()) else None
+    )
 
 
 class ReportOptions(BaseModel):

@@ -1,5 +1,6 @@
 """Grouped jobs on a cluster, and the workflow as another's module."""
 
+import re
 import shutil
 
 import pytest
@@ -30,13 +31,29 @@ rule listing:
 """
 
 
-def test_the_slurm_profile_groups_kernels_and_a_bad_one_costs_only_itself(toy):
-    """With the profile's settings, but a local command in place of sbatch."""
+def write_local_profile(toy):
+    """The SLURM profile's settings, but a local command in place of sbatch."""
     profile = yaml.safe_load((toy / "profiles/slurm/profile.yaml").read_text())
     profile = {key: value for key, value in profile.items() if not key.startswith("slurm")}
     profile |= {"executor": "cluster-generic", "cluster-generic-submit-cmd": "./submit"}
     write(toy / "local/profile.yaml", yaml.dump(profile | {"seconds-between-status-checks": 1}))
     write(toy / "submit", SUBMIT).chmod(0o755)
+
+
+@pytest.mark.long
+def test_a_job_on_another_machine_spares_the_users_files_and_tells_where_an_edit_is(built):
+    write_local_profile(built)
+    built.kernel("a", "another")
+    built.kernel("c")
+    write(built / "build/sm_90/a/2-tile.mlir", "edited")
+    header = write(built / "build/sm_90/c/kernel.h", "mine")
+    output = built.snakemake("--profile", "local", fails=True)
+    assert (built / re.search("set aside in (.*)", output)[1]).read_text() == "edited"
+    assert "1 built, 0 cached, 1 failed, 1 up to date" in output and header.read_text() == "mine"
+
+
+def test_the_slurm_profile_groups_kernels_and_a_bad_one_costs_only_itself(toy):
+    write_local_profile(toy)
     toy.kernel("bad", "bad", "tile: raise CompileError('too wide')")
     toy.kernel("é,{1}", "c", "llvm: open('parents', 'a').write(f'{os.getppid()} ')")
     toy.kernel("b", "b", "ptx: open('parents', 'a').write(f'{os.getppid()} ')")

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucodegen.layouts.shared import BANK_ROW_BYTES, aligned
+from gpucodegen.layouts.shared import BANK_ROW_BYTES, MOST_PLANES, aligned, most_room
 from gpucodegen.symbolic.division import Division, Quotient, divide
 from gpucodegen.symbolic.index import Atom, Index, Variable
 
 Numbers = NDArray[np.int64]
 
 _WORD = 4
-_MOST_PLANES = 4
 _SAMPLES = 4  # Runs of each side, from which a skew is judged.
 
 
@@ -57,11 +56,6 @@ class Skew(NamedTuple):
         return self.width // self.granule * self.plane
 
 
-def most_room(size: int, element_bytes: int) -> int:
-    """In elements, for a box of so many."""
-    return size + size // 4 + 2 * _MOST_PLANES * BANK_ROW_BYTES // element_bytes
-
-
 def best_skew(
     size: int, width: int, pitches: Sequence[int], sides: Sequence[Traffic], element_bytes: int
 ) -> tuple[float, Skew]:
@@ -84,7 +78,7 @@ def best_skew(
 
 def _candidates(size: int, pitches: Sequence[int], width: int, element_bytes: int) -> Iterator[Skew]:
     row, word = BANK_ROW_BYTES // element_bytes, max(_WORD // element_bytes, 1)
-    for granule in (width >> n for n in range(_MOST_PLANES.bit_length()) if not n or width >> n >= word):
+    for granule in (width >> n for n in range(MOST_PLANES.bit_length()) if not n or width >> n >= word):
         planes, unit = width // granule, max(granule, word)
         lengths = [*pitches, *(math.lcm(pitch, row * planes) for pitch in (1, *pitches))]
         periods = sorted({n << k for n in lengths for k in range(4) if n % width == 0 and n << k < size})

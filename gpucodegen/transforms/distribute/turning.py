@@ -15,7 +15,7 @@ from gpucodegen.ir.cleanup import erase_unused
 from gpucodegen.ir.index_writer import when
 from gpucodegen.ir.types import bytes_of, element_of
 from gpucodegen.ir.walk import ops_in
-from gpucodegen.layouts.shared import aligned
+from gpucodegen.layouts.shared import aligned, most_room
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less
 from gpucodegen.symbolic.index import ONE, Index
@@ -23,7 +23,7 @@ from gpucodegen.symbolic.shapes import Point
 from gpucodegen.transforms.distribute.box_order import Order, order_of
 from gpucodegen.transforms.distribute.demands import loads_behind
 from gpucodegen.transforms.distribute.memory import Memory
-from gpucodegen.transforms.distribute.skew import Skew, Traffic, best_skew, most_room
+from gpucodegen.transforms.distribute.skew import Skew, Traffic, best_skew
 from gpucodegen.transforms.distribute.tiles import Tiles
 
 Places = list[list[Point]]  # In shared memory, for each of a thread's runs.

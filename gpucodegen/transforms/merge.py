@@ -1,4 +1,4 @@
-"""One loop in place of several neighbours."""
+"""One loop in place of several neighbours. Both the configure stage and the tile stage run this."""
 
 from collections.abc import Sequence
 
