@@ -85,9 +85,11 @@ def depthwise_nhwc(x: Tensor, filters: Tensor) -> Tensor:
     return channels_last(F.conv2d(channels_first(x), filters, padding=1, groups=x.shape[-1]))
 
 
-def attention_heads_inner(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+def attention_heads_inner(query: Tensor, key: Tensor, value: Tensor, is_causal: bool = False) -> Tensor:
     """Attention on tensors laid out as batch, position, head, feature."""
-    heads = F.scaled_dot_product_attention(query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2))
+    heads = F.scaled_dot_product_attention(
+        query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), is_causal=is_causal
+    )
     return heads.transpose(1, 2).contiguous()
 
 
@@ -131,6 +133,7 @@ QUERIES: Range = (-8, 8)
 # Keyed by the kernel's path under kernels/, without ".mlir".
 REFERENCES: dict[str, Reference] = {
     "attention/jax_bert_f16": Reference(attention_heads_inner, {0: QUERIES}),
+    "attention/jax_causal_bf16": Reference(partial(attention_heads_inner, is_causal=True), {0: QUERIES}),
     "attention/torch_sdpa_bf16": Reference(F.scaled_dot_product_attention, {0: QUERIES}),
     "attention/torch_sdpa_causal_bf16": Reference(
         lambda q, k, v: F.scaled_dot_product_attention(q, k, v, is_causal=True), {0: QUERIES}

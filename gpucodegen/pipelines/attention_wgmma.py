@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gpucodegen.analysis.bodies import inputs_behind
 from gpucodegen.analysis.visibility import Visibility
 from gpucodegen.layouts.shared import aligned
 from gpucodegen.model.lowering import LoweringConfig, Rejection
@@ -34,7 +35,8 @@ class HopperAttention(AttentionPipeline):
         head, columns = (problem.fitted(axis, _LONGEST_SIDE) for axis in (attention.head, attention.n))
         warps = 2 if attention.extents[attention.m].bounds[1] > _ROWS else 1
         # A mask from memory takes a register for each score.
-        for keys in (128, 64) if len(attention.scores.op.inputs) == 1 else (64,):
+        reads_a_mask = len(inputs_behind(attention.scores.op, [attention.score])) > 1
+        for keys in (64,) if reads_a_mask else (128, 64):
             yield Tile(warps * _ROWS, columns, keys, head, warps)
 
     def completed(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from attending import AttentionProgram
 from compiled import Compiled, assert_close, imported, random
+from counting import profiled
 
 KEYS, QUERIES, HEAD = 520, 130, 32
 STYLES = [("torch", -1e9), ("jax", -1e9), ("jax", -2.4e38)]  # torch adds its mask, and jax selects it.
@@ -50,6 +51,18 @@ def test_grouped_heads_and_dynamic_lengths(target, changes):
     q, k, v = (random(shape, "bf16", n) for n, shape in enumerate(program.shapes()))
     q[1, 0] = -1e12 * k[-1, 0].astype(np.float32)
     Compiled(program, target).check([q, k, v], as_written(program, q, k, v))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("target", ["sm_90", "gfx942"])
+def test_ordinary_data_take_no_more_products_than_under_minus_infinity(target):
+    def products(filler):
+        program = causal("jax", filler, queries=1024, keys=1024, head=128, columns=128, heads=1)
+        *_, profile = profiled(Compiled(program, target).files, target)
+        assert profile.spill_bytes == 0
+        return profile.counts.matrix_instructions
+
+    assert products(-1e9) == products(-np.inf)
 
 
 def test_few_keys_are_not_worth_the_test():

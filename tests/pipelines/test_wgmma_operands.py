@@ -60,7 +60,7 @@ def test_the_fault_of_ptxas_12_9_is_found(causal):
 @pytest.mark.parametrize("path", WITH_PRODUCTS, ids=lambda path: path.stem)
 def test_the_corpus(path):
     source = path.read_bytes()
-    if b"wgmma" not in compile_in_process(source, "sm_90", until="configure")["1-configure.mlir"]:
+    if b'"wgmma_' not in compile_in_process(source, "sm_90", until="configure")["1-configure.mlir"]:
         pytest.skip("it has no wgmma")
     assert overwritten_operands(disassemble(compile_in_process(source, "sm_90")["kernel.cubin"])) == []
 

@@ -14,6 +14,7 @@ from counting import profiled
 from gpucodegen.build.in_process import compile_in_process
 
 QUICK = ("attention/torch_sdpa_causal_bf16", "convolution/resnet_3x3_strided_f16")
+FINITE_MASK = "attention/jax_causal_bf16"
 ALL = sorted(
     str(path.relative_to(ROOT / "kernels").with_suffix(""))
     for pattern in ("attention/*", "convolution/resnet_?x?_*")
@@ -27,8 +28,9 @@ IS_FULL = os.environ.get("GPUCODEGEN_EVIDENCE") == "all"
 @pytest.mark.parametrize("kernel", ALL if IS_FULL else QUICK)
 def test_one_dispatch_on_the_matrix_units_with_no_temporaries_spills_or_conflicts(kernel, target):
     files = compile_in_process((ROOT / f"kernels/{kernel}.mlir").read_bytes(), target)
-    assert json.loads(files["launch.json"])["functions"][0]["temporaries"] == []
-    (profile,) = profiled(files, target)
+    *bounds, profile = profiled(files, target)
+    assert [each.name for each in bounds] == ["main_0_attention_bounds"] * (kernel == FINITE_MASK)
+    assert len(json.loads(files["launch.json"])["functions"][0]["temporaries"]) == len(bounds)
     assert profile.spill_bytes == 0
     assert profile.counts.matrix_instructions
     assert profile.counts.shared_in_main_loop.conflicts == profile.counts.shared_elsewhere.conflicts == 0
