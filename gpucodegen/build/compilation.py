@@ -23,6 +23,7 @@ from gpucodegen.model.tuning import Tuning
 from gpucodegen.stages.table import EVERY_STAGE, LOCATIONS, SOURCE, Stage
 
 LARGEST_INPUT = 4 * 10**9  # Bytes.
+_NO_LOCATIONS = b'{"format": 1, "ops": {}}'  # For an intermediate that is compiled without its folder.
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Compilation:
         return {name: self.read_input(name) for name in self.input_names(step)}
 
     def read_input(self, name: str) -> bytes:
-        return _read_input(self.path_of(name))
+        path = self.path_of(name)
+        return _NO_LOCATIONS if name == LOCATIONS and not path.exists() else _read_input(path)
 
     def input_names(self, stage: Stage) -> list[str]:
         return [

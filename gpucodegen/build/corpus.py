@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from urllib.parse import quote
 
-from gpucodegen.build.output_folder import STATE
+from gpucodegen.build.output_folder import STATE, OutputFolder
 from gpucodegen.errors import UserError
 from gpucodegen.model.beside import is_source_name, schedules_among
 
@@ -29,17 +30,13 @@ def find_kernels(folder: Path, base: Path = Path(), left_out: Iterable[Path] = (
     paths = [file.relative_to(root) for file in _mlir_files(root, frozenset(map(Path.resolve, left_out)))]
     if not paths:
         raise UserError(f"{folder}: holds no .mlir file")
-    kernels: dict[str, Path] = {}
-    known = set(paths)
-    for path in paths:
+    kernels = {kernel_name(path): path for path in paths if path.suffix == ".mlir"}
+    for path in (path for path in paths if path.suffix != ".mlir"):
         # Of a.mlir and a.mlirbc, the second keeps its ending.
-        has_twin = path.suffix != ".mlir" and (
-            kernel_name(path) in kernels or path.with_suffix(".mlir") in known
-        )
-        name = _encoded(path.as_posix()) if has_twin else kernel_name(path)
+        name = _encoded(path.as_posix()) if kernel_name(path) in kernels else kernel_name(path)
         if kernels.setdefault(name, path) != path:
             raise UserError(f"{folder / path}: would be built in the folder of {kernels[name]}; rename one")
-    return kernels
+    return dict(sorted(kernels.items(), key=itemgetter(1)))
 
 
 def kernel_name(path: Path) -> str:
@@ -51,15 +48,15 @@ def _encoded(name: str) -> str:
 
 
 def _mlir_files(folder: Path, avoided: frozenset[Path]) -> Iterator[Path]:
-    """Follows links, though not in circles. Skips what is hidden, and what an earlier build wrote."""
+    """Follows links, though not in circles. Skips what is hidden, and what a build or `compile` wrote."""
     if folder.resolve() in avoided:
         return
     paths = sorted(folder.iterdir())
-    schedules = schedules_among([path.name for path in paths])
+    not_kernels = schedules_among([path.name for path in paths]) | OutputFolder(folder).all_written()
     for path in paths:
         if path.name.startswith(".") or (folder / STATE / path.name).is_dir():
             continue
         if path.is_dir():
             yield from _mlir_files(path, avoided | {folder.resolve()})
-        elif is_source_name(path.name) and path.name not in schedules:
+        elif is_source_name(path.name) and path.name not in not_kernels:
             yield path

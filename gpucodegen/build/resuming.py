@@ -11,7 +11,7 @@ from gpucodegen.build.validation import choices
 from gpucodegen.errors import UserError
 from gpucodegen.model.stage import Files
 from gpucodegen.model.target import Target
-from gpucodegen.stages.table import EVERY_STAGE, LAUNCH, STAGES, Stage
+from gpucodegen.stages.table import EVERY_STAGE, LAUNCH, LOCATIONS, STAGES, Stage
 
 _MAKERS = {stage.name: name for stage in EVERY_STAGE for name in stage.outputs if name in INTERMEDIATES}
 _CONSTANT = re.compile(rb'file = "(constants/\w+\.bin)"')
@@ -49,7 +49,7 @@ def files_until(name: str, file: Path, target: Target) -> dict[Stage, Files]:
     beside[stages[place]][name] = file.read_bytes()
     files = {each: content for found in beside.values() for each, content in found.items()}
     made = {output for stage in stages[place + 1 :] for output in stage.outputs}
-    needed = {each for stage in stages[place + 1 :] for each in stage.inputs} - made
+    needed = {each for stage in stages[place + 1 :] for each in stage.inputs} - made - {LOCATIONS}
     constants = {found.decode() for each in needed & files.keys() for found in _CONSTANT.findall(files[each])}
     if missing := sorted((needed | constants) - files.keys()):
         raise UserError(f"{file}: needs {missing[0]} beside it; copy that from the kernel's built folder")

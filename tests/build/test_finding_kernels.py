@@ -4,6 +4,7 @@ import pytest
 from commands import write
 
 from gpucodegen.build.corpus import find_kernels, kernel_name
+from gpucodegen.build.output_folder import OutputFolder
 from gpucodegen.errors import UserError
 
 
@@ -38,6 +39,7 @@ def test_links_are_followed_and_hidden_and_built_files_are_skipped(tmp_path):
     )
     for name in ("a.mlir", "a/b.mlir", "../elsewhere/c.mlir", *skipped):
         write(corpus / name, "")
+    OutputFolder(corpus / "compiled").write("import", {"source.mlir": b"", "0-import.mlir": b""})
     (corpus / "link").symlink_to(tmp_path / "elsewhere")
     (corpus / "a/circle").symlink_to(corpus)
     assert find_kernels(corpus).keys() == {"a", "a/b", "link/c"}
