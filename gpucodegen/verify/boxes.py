@@ -68,6 +68,10 @@ def reshaped(box: Box, shape: Sequence[int], new_shape: Sequence[int]) -> Box:
     return tuple(sides)
 
 
+def positions_in(box: Box, shape: Shape) -> Positions:
+    return np.ravel(np.ravel_multi_index(np.ix_(*box), shape) if box else 0)
+
+
 def points_of(positions: Positions, shape: Shape) -> Points:
     """The coordinates of these row-major positions."""
     if not shape:

@@ -16,6 +16,7 @@ from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import resolve
 from gpucodegen.verify.boxes import Shape, Wanted
 from gpucodegen.verify.comparison import Mismatch, Output
+from gpucodegen.verify.dialects import Dialect, dialect_of
 from gpucodegen.verify.inputs import STYLES, Inputs, Parameter, Style, draws
 from gpucodegen.verify.memory import view
 from gpucodegen.verify.reference.function import Reference
@@ -58,14 +59,14 @@ class Case:
             Output(f"out{place}", each["buffer"], *self._as_compared(each))
             for place, each in enumerate(function["results"])
         ]
-        shapes = tuple(
+        self._shapes = tuple(
             Known(int(self._sizing[each.buffer]), is_passed=True)
             if each.buffer in self._sizing
             else each.shape
             for each in self.parameters
         )
         liberties = Liberties.of((launch.dispatch for launch in self.launches), function.get("demoted"))
-        self.reference = _reference(folder.read_bytes(SOURCE), function["name"], shapes, liberties)
+        self.reference = _reference(folder.read_bytes(SOURCE), function["name"], self._shapes, liberties)
         types = [[each.type for each in self.parameters], [each.type for each in self.outputs]]
         if types != self.reference.types:
             takes, gives = (", ".join(each) or "nothing" for each in self.reference.types)
@@ -83,11 +84,18 @@ class Case:
         return sum(prod(output.shape) for output in self.outputs)
 
     @cached_property
+    def dialect(self) -> Dialect:
+        return dialect_of(self.folder.read_bytes(SOURCE))
+
+    @cached_property
     def constants(self) -> dict[str, Array]:
         return {
             each["buffer"]: np.frombuffer(bytearray(self.folder.read_bytes(each["file"])), np.uint8)
             for each in self.function["constants"]
         }
+
+    def reference_with(self, liberties: Liberties) -> Reference:
+        return Reference(self.folder.read_bytes(SOURCE), self.function["name"], self._shapes, liberties)
 
     def draws(
         self, wanted: Wanted | None = None, styles: Sequence[Style] = STYLES, retry: int = 0

@@ -1,7 +1,8 @@
 """Compares a kernel's values with the reference's, each within a tolerance of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from gpucodegen.verify.verdict import Check
 
 # Room for the f32 rounding that comes before a narrower one, and for the error of this arithmetic.
 _SLACK = 1 + 2**-7
+_CHUNK = 1 << 20  # Elements compared at once. Each takes about 100 bytes meanwhile.
 
 
 class Mismatch(Exception):
@@ -47,32 +49,46 @@ def compare(
     positions: Positions | range,
     got: Array,
     expected: Callable[[float], Array],
+    wording: str = "{element} is {got}, but should be {wanted}",
 ) -> None:
     """`got` holds the elements at these increasing positions, as does `expected(lean)` for the reference."""
-    with np.errstate(all="ignore"):
-        values, (wanted, tolerance) = _numbers(got, output.type), _interval(expected(0.0), output.type)
-        right = _within(values, wanted, tolerance)
-        if not right.all():  # Rounding may have tipped a comparison, or the like, the other way.
-            least, greatest, widest = wanted, wanted, tolerance
-            for lean in (-DEVIATIONS, DEVIATIONS):
-                other, margin = _interval(expected(lean), output.type)
-                right |= _within(values, other, margin)
-                least, greatest, widest = (
-                    np.fmin(least, other),
-                    np.fmax(greatest, other),
-                    np.fmax(widest, margin),
-                )
-            right |= (least < greatest) & (least - widest <= values) & (values <= greatest + widest)
-        _note_tolerance(check, wanted, tolerance)
+    expected, first, count = cache(expected), "", 0
+    for start in range(0, len(positions), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        with np.errstate(all="ignore"):
+            values, (wanted, tolerance) = (
+                _numbers(got[part], output.type),
+                _interval(expected(0.0)[part], output.type),
+            )
+            right = _within(values, wanted, tolerance)
+            if not right.all():  # Rounding may have tipped a comparison, or the like, the other way.
+                leaning = [_interval(expected(lean)[part], output.type) for lean in (-DEVIATIONS, DEVIATIONS)]
+                right |= _between(values, [(wanted, tolerance), *leaning])
+            _note_tolerance(check, wanted, tolerance)
+        if not count and not right.all():
+            at = int(np.argmin(right))
+            allowed = f" ± {tolerance[at]:.2g}" if tolerance[at] else ""
+            first = wording.format(
+                element=output.element_at(positions[start + at]),
+                got=_shown(values[at]),
+                wanted=f"{_shown(wanted[at])}{allowed}",
+            )
+        count += np.count_nonzero(~right)
     check.elements_compared += len(positions)
-    if (wrong := np.flatnonzero(~right)).size:
-        first = wrong[0]
-        allowed = f" ± {tolerance[first]:.2g}" if tolerance[first] else ""
-        raise Mismatch(
-            f"{output.element_at(positions[first])} is {_shown(values[first])}, "
-            f"but should be {_shown(wanted[first])}{allowed}; "
-            f"{wrong.size:,} of {len(positions):,} compared are wrong"
-        )
+    if count:
+        raise Mismatch(f"{first}; {count:,} of {len(positions):,} compared are wrong")
+
+
+def _between(values: Array, intervals: Sequence[tuple[Array, Array]]) -> NDArray[np.bool_]:
+    """Whether each value is in one of its intervals, or lies between two that differ."""
+    middles, margins = zip(*intervals, strict=True)
+    least, greatest, widest = reduce(np.fmin, middles), reduce(np.fmax, middles), reduce(np.fmax, margins)
+    inside: NDArray[np.bool_] = (
+        (least < greatest) & (least - widest <= values) & (values <= greatest + widest)
+    )
+    for wanted, tolerance in intervals:
+        inside |= _within(values, wanted, tolerance)
+    return inside
 
 
 def _numbers(stored: Array, type_: str) -> Array:
@@ -106,7 +122,9 @@ def _note_tolerance(check: Check, wanted: Array, tolerance: Array) -> None:
         sizes, margins = np.abs(wanted[finite].astype(np.float64)), tolerance[finite]
         if sizes.any():
             sizes, margins = sizes[sizes > 0], margins[sizes > 0]
-        relative = float(np.median(margins) / (np.median(sizes) or 1))
+        typical = np.median(sizes) or 1
+        relative = float(np.median(margins) / typical)
+        check.elements_unjudged += int(np.count_nonzero(margins > np.maximum(sizes, typical)))
         check.tolerance = max(check.tolerance or 0.0, min(relative, 1e300))  # JSON has no infinity.
 
 

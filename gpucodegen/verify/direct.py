@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpucodegen.model.plan import STATUS_BUFFER, Dispatch, has_control
 from gpucodegen.runtime.device import Buffer, Bytes, Device, Dim3
-from gpucodegen.verify.boxes import Wanted, slices
+from gpucodegen.verify.boxes import Wanted, positions_in, slices
 from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.comparison import compare
 from gpucodegen.verify.dispatches import Step, inputs_for, steps_of
@@ -113,5 +113,5 @@ def _compare(
         for place, (output, box) in enumerate(zip(work.outputs, wanted, strict=True)):
             if box is not None:
                 got = results[place].reshape(output.shape)[slices(box)]
-                positions = np.ravel(np.ravel_multi_index(np.ix_(*box), output.shape) if box else 0)
+                positions = positions_in(box, output.shape)
                 compare(check, output, positions, np.ravel(got), partial(expected.values, place))

@@ -18,6 +18,7 @@ from gpucodegen.runtime.program import Program
 from gpucodegen.verify.case import Case
 from gpucodegen.verify.direct import WatchedDevice, check_corners
 from gpucodegen.verify.large import check_large
+from gpucodegen.verify.lowering import check_lowering
 from gpucodegen.verify.options import VerifyOptions
 from gpucodegen.verify.sizes import choose_sizes, dispatches_in
 from gpucodegen.verify.steered import most_trips
@@ -39,14 +40,12 @@ def check_folder(
     verdict = Verdict()
     for each in [Program(folder, device, function).function] if is_chosen else folder.plan["functions"]:
         for case in _cases(folder, device, each, options.seed, inputs):
-            if (
-                options.coverage == "whole"
-                or (options.coverage == "auto" and _is_small(case))
-                or not case.launches
-            ):
+            is_whole = options.coverage == "whole" or (options.coverage == "auto" and _is_small(case))
+            if is_whole or not case.launches:
                 verdict.checks.append(check_whole(case))
             else:
                 check_part(case, verdict)
+            check_lowering(case, verdict, is_whole=is_whole or not case.launches)
         ran = {name for check in verdict.checks for name in check.dispatches}
         for name in sorted(dispatches_in(each["steps"]) - ran):
             verdict.not_run.append(f"{name}, which none of the sizes or values launches")

@@ -1,6 +1,6 @@
 """Floating-point formats, and the two numbers on which every tolerance rests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import ml_dtypes
@@ -21,11 +21,12 @@ class Format:
     roundoff: float  # The largest relative error of one rounding.
     least_normal: float
     largest: float
+    flushes: bool = False  # Whether a subnormal may become zero.
 
     @property
     def underflow(self) -> float:
         """The largest absolute error of rounding a subnormal."""
-        return self.least_normal * self.roundoff
+        return self.least_normal * (1 if self.flushes else self.roundoff)
 
     @property
     def overflow(self) -> float:
@@ -35,7 +36,7 @@ class Format:
     @property
     def arithmetic(self) -> "Format":
         """What math functions and contractions of this type compute in."""
-        return self if self.dtype.itemsize >= 4 else float_format("f32")
+        return self if self.dtype.itemsize >= 4 else replace(float_format("f32"), flushes=self.flushes)
 
 
 FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64} | {

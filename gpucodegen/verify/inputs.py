@@ -3,7 +3,7 @@
 import mmap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
@@ -14,7 +14,6 @@ from gpucodegen.verify.boxes import Shape, Wanted
 from gpucodegen.verify.formats import FLOATS, to_stored
 from gpucodegen.verify.memory import repeated, view
 from gpucodegen.verify.reference.function import Evaluation, Reference
-from gpucodegen.verify.reference.guards import STRAY_GATHER
 from gpucodegen.verify.reference.roles import Role
 
 # A large input repeats after a page times one of these: no stride or wrapped address is likely to match that.
@@ -22,6 +21,7 @@ _PRIMES = (509, 503, 499, 491, 487, 479, 467, 463)
 _LARGEST_INTEGER = 1000
 # Up to half may be NaN or infinite, as from a logarithm, if that keeps both signs in the test.
 _ENOUGH_FINITE = 0.4
+_TIED_VALUES = 4
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,17 @@ class Style:
     sign: int = 0  # Of every value, or 0 for both.
     scale: float = 1.0
     share: float = 1.0  # Of an integer's range, from the low end.
+    ties: bool = False  # An argument that is compared takes only a few values.
+    is_wide: bool = False  # An integer that has no range to keep to takes all of its type's.
 
 
 # In the order tried.
 STYLES = (Style(), Style(sign=1, share=1 / 2), Style(scale=1 / 16, share=1 / 16), Style(1, 1 / 16, share=0))
 # A maximum whose edge is padded with zero is wrong only if every value is negative, and so for a minimum.
 ONE_SIGNED = (Style(sign=-1), Style(sign=1))
+TIED = Style(ties=True)
+# A lowering that forgets that a type is unsigned is wrong only where the top bit is set.
+TIED_AND_WIDE = Style(ties=True, is_wide=True)
 
 
 @dataclass(frozen=True)
@@ -49,9 +54,10 @@ class Inputs:
     """Arrays as the device stores them, and what the reference made of them."""
 
     arrays: list[Array]
+    reference: Reference
     evaluation: Evaluation
 
-    @property
+    @cached_property
     def finite_share(self) -> float:
         results = [each for each in self.evaluation.results if each.size]
         return min((float(np.isfinite(each.real).mean()) for each in results), default=1.0)
@@ -62,7 +68,8 @@ class Expected:
 
     def __init__(self, reference: Reference, inputs: Inputs, wanted: Wanted | None = None) -> None:
         self._evaluate = partial(reference.evaluate, inputs.arrays, wanted)
-        self._known = {0.0: inputs.evaluation} if inputs.evaluation.wanted == wanted else {}
+        is_known = inputs.reference is reference and inputs.evaluation.wanted == wanted
+        self._known = {0.0: inputs.evaluation} if is_known else {}
 
     def values(self, place: int, lean: float) -> Array:
         if lean not in self._known:
@@ -86,7 +93,7 @@ def draws(
             if each.buffer not in memory:
                 memory[each.buffer] = _draw(each.type, each.shape, role, style, (seed, place))
         arrays = [view(memory[each.buffer], each.type, each.shape) for each in parameters]
-        yield Inputs(arrays, reference.evaluate(arrays, wanted))
+        yield Inputs(arrays, reference, reference.evaluate(arrays, wanted))
 
 
 def fairest(tries: Iterator[Inputs]) -> Inputs:
@@ -104,8 +111,8 @@ def is_fair(inputs: Inputs) -> bool:
 
 
 def require_defined(inputs: Inputs, function: str) -> None:
-    """A gather that is out of range gives zero. After the other problems, no result is wrong."""
-    if problems := [each for each in inputs.evaluation.problems if each != STRAY_GATHER]:
+    """After a problem, no result is wrong."""
+    if problems := inputs.evaluation.problems:
         raise UserError(
             f"{function} is not defined on these inputs: {problems[0]}; give others with --inputs"
         )
@@ -116,6 +123,8 @@ def _draw(type_: str, shape: Shape, role: Role, style: Style, seed: tuple[int, i
     count = min(prod(shape), mmap.PAGESIZE * _PRIMES[seed[1] % len(_PRIMES)])
     draw = _floats if type_ in FLOATS else _integers
     values = draw(random, count, type_, role, style)
+    if style.ties and role.is_compared and role.least is None and count:
+        values = random.choice(values[:_TIED_VALUES], count)
     return values.reshape(shape) if count == prod(shape) else repeated(values, shape)
 
 
@@ -132,6 +141,8 @@ def _integers(random: np.random.Generator, count: int, type_: str, role: Role, s
     if not isinstance(kind, Integer):
         is_switch = count == 1 and style.sign  # Both signs between them take both sides of a branch.
         return np.array([style.sign > 0], np.uint8) if is_switch else random.integers(0, 2, count, np.uint8)
+    if style.is_wide and role.least is None:
+        return kind.decode(np.frombuffer(bytearray(random.bytes(count * kind.stored.itemsize)), kind.stored))
     is_signed = kind.stored.kind == "i"
     stop = min(2 ** (kind.bits - is_signed), role.stop if role.stop is not None else _LARGEST_INTEGER)
     least = role.least if role.least is not None else -stop * (is_signed and style.sign <= 0)

@@ -8,7 +8,18 @@ from math import prod
 import numpy as np
 
 from gpucodegen.runtime.elements import Array, element
-from gpucodegen.verify.boxes import Box, Shape, Wanted, clipped, merged, reshaped, slices, volume, whole
+from gpucodegen.verify.boxes import (
+    Box,
+    Shape,
+    Wanted,
+    clipped,
+    merged,
+    positions_in,
+    reshaped,
+    slices,
+    volume,
+    whole,
+)
 from gpucodegen.verify.case import Case
 from gpucodegen.verify.comparison import Mismatch, compare
 from gpucodegen.verify.dispatches import Step
@@ -46,7 +57,7 @@ def check_plan(
         for place, (output, box) in enumerate(zip(case.outputs, wanted, strict=True)):
             if box is not None:
                 got = np.ravel(view(memory[output.buffer], output.type, output.shape)[slices(box)])
-                positions = np.ravel(np.ravel_multi_index(np.ix_(*box), output.shape) if box else 0)
+                positions = positions_in(box, output.shape)
                 compare(check, output, positions, got, partial(expected.values, place))
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 FORMAT = 1
 _WEAK_TOLERANCE = 0.5
 
-Kind = Literal["whole", "sampled", "dispatch", "plan"]
+Kind = Literal["whole", "sampled", "dispatch", "plan", "lowering"]
 
 
 @dataclass
@@ -19,6 +19,7 @@ class Check:
     sampled: some workgroups of a function's only dispatch, against the source.
     dispatch: some workgroups of one of several dispatches, against its function in 1-configure.mlir.
     plan: those functions, chained as launch.json says, against the source. No kernel runs.
+    lowering: the source as the other checks read it, against what an `oracle` makes of it. No kernel runs.
     """
 
     kind: Kind
@@ -30,6 +31,8 @@ class Check:
     elements: int = 0
     tolerance: float | None = None  # The median, over the median size of a value. None if none was finite.
     failure: str | None = None
+    elements_unjudged: int = 0  # Of those compared: each has a tolerance over its own size and a typical one.
+    oracle: str | None = None
 
     def __str__(self) -> str:
         ran = f"{self.workgroups_run:,} of {self.workgroups:,} workgroups"
@@ -38,12 +41,17 @@ class Check:
             "sampled": f"{ran} against the source",
             "dispatch": f"{ran} against its function in 1-configure.mlir",
             "plan": "the functions of 1-configure.mlir in launch order against the source",
+            "lowering": f"the source's lowering against {self.oracle}",
         }[self.kind]
         if self.failure:
             return f"FAILED {self.subject}: {what}\n{indent(self.failure, '  ')}"
-        return (
-            f"{self.subject}: {what}; {self.elements_compared:,} of {self.elements:,} elements{self._margin}"
-        )
+        counts = f"{self.elements_compared:,} of {self.elements:,} elements{self._margin}"
+        unjudged = f"; rounding leaves {self.elements_unjudged:,} open" if self.elements_unjudged else ""
+        return f"{self.subject}: {what}; {counts}{unjudged}"
+
+    @property
+    def is_whole(self) -> bool:
+        return self.kind == "whole" or (self.kind == "lowering" and self.elements_compared == self.elements)
 
     @property
     def is_weak(self) -> bool:
@@ -59,10 +67,14 @@ class Check:
 
 @dataclass
 class Verdict:
-    """True if something was checked and nothing failed. `not_run` names what the checks leave out."""
+    """True if something was checked and nothing failed.
+
+    `not_run` names what the checks leave out, and `references` say what stood for the source.
+    """
 
     checks: list[Check] = field(default_factory=list)
     not_run: list[str] = field(default_factory=list)
+    references: list[str] = field(default_factory=list)
 
     @property
     def failures(self) -> list[str]:
@@ -80,13 +92,14 @@ class Verdict:
             return "passed in part"
         if any(check.is_weak for check in self.checks):
             return "passed weakly"
-        return "passed whole" if all(check.kind == "whole" for check in self.checks) else "passed on samples"
+        return "passed whole" if all(check.is_whole for check in self.checks) else "passed on samples"
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
         lines = [*map(str, self.checks), *(f"not run: {each}" for each in self.not_run)]
+        lines += [f"reference: {each}" for each in dict.fromkeys(self.references)]
         return "\n".join([self.outcome, *(indent(line, "  ") for line in lines)])
 
     def to_json(self) -> dict[str, Any]:
@@ -94,7 +107,8 @@ class Verdict:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls([Check(**check) for check in stored["checks"]], stored["not_run"])
+        checks = [Check(**check) for check in stored["checks"]]
+        return cls(checks, stored["not_run"], stored.get("references", []))
 
 
 def summarize(results: Mapping[str, Mapping[str, Any]]) -> str:

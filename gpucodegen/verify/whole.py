@@ -13,7 +13,19 @@ from gpucodegen.runtime.elements import COMPLEX, Array, element
 from gpucodegen.runtime.program import Program
 from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.comparison import Mismatch, compare
-from gpucodegen.verify.inputs import ONE_SIGNED, Expected, Inputs, fairest, is_fair, require_defined
+from gpucodegen.verify.dialects import Dialect
+from gpucodegen.verify.inputs import (
+    ONE_SIGNED,
+    TIED,
+    TIED_AND_WIDE,
+    Expected,
+    Inputs,
+    Style,
+    fairest,
+    is_fair,
+    require_defined,
+)
+from gpucodegen.verify.reference.guards import OUT_OF_RANGE
 from gpucodegen.verify.verdict import Check
 
 _RETRIES = 8  # Draws in search of data that enters each loop and takes each branch.
@@ -24,17 +36,38 @@ def check_whole(case: Case) -> Check:
     names = [launch.dispatch["name"] for launch in case.launches]
     check = Check("whole", case.name, names, groups, groups, elements=case.elements)
     inputs = fairest(case.draws())
-    require_defined(inputs, case.name)
     with recording_failure(check):
+        _require_an_assertion(case, inputs)
+        require_defined(inputs, case.name)
         ran = _run_and_compare(case, inputs, check)
-        if (case.reference.seeks_extremes or has_control(case.function)) and not case.given:
-            for one_signed in filter(is_fair, case.draws(styles=ONE_SIGNED)):
-                ran |= _run_and_compare(case, one_signed, Check("whole", case.name))
+        for other in filter(is_fair, case.draws(styles=_further_styles(case))):
+            ran |= _run_and_compare(case, other, Check("whole", case.name))
         for retry in range(1, _RETRIES if has_control(case.function) and not case.given else 0):
             if set(names) - ran and is_fair(other := fairest(case.draws(retry=retry))):
                 ran |= _run_and_compare(case, other, Check("whole", case.name))
         check.dispatches = [name for name in names if name in ran] + sorted(ran.difference(names))
     return check
+
+
+def _further_styles(case: Case) -> list[Style]:
+    if case.given:
+        return []
+    styles = list(ONE_SIGNED) if case.reference.seeks_extremes or has_control(case.function) else []
+    if case.dialect in (Dialect.STABLEHLO, Dialect.TOSA):
+        return [*styles, TIED_AND_WIDE]
+    return [*styles, TIED] if any(role.is_compared for role in case.reference.roles) else styles
+
+
+def _require_an_assertion(case: Case, inputs: Inputs) -> None:
+    """Where the source reads or writes out of range, a right kernel gives no result."""
+    if stray := next((each for each in inputs.evaluation.problems if each in OUT_OF_RANGE), None):
+        try:
+            _prepared(case, inputs).launch()
+        except (KernelFault, UnsupportedKernel):
+            raise
+        except UserError:
+            return
+        raise Mismatch(f"{stray} on these inputs, but no assertion fails")
 
 
 def _run_and_compare(case: Case, inputs: Inputs, check: Check) -> set[str]:
@@ -63,9 +96,13 @@ def as_passed(parameter: Tensor, array: Array) -> Array:
     return array.view(bool) if parameter["type"] == "i1" else array
 
 
-def launched(case: Case, inputs: Inputs) -> PreparedCall:
+def _prepared(case: Case, inputs: Inputs) -> PreparedCall:
     arguments = map(as_passed, case.function["arguments"], inputs.arrays)
-    call = Program(case.folder, case.device, case.function["name"]).prepare(*arguments)
+    return Program(case.folder, case.device, case.function["name"]).prepare(*arguments)
+
+
+def launched(case: Case, inputs: Inputs) -> PreparedCall:
+    call = _prepared(case, inputs)
     try:
         call.launch()
     except (KernelFault, UnsupportedKernel):

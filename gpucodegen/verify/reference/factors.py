@@ -18,7 +18,7 @@ def factor_scatter(generic: Generic, liberties: Liberties) -> float:
 
     def variance(rounded_to: str) -> float:
         """The record is of the whole function, so a sum of wider factors gains nothing by it."""
-        types = (ops.element_of(each.type) for factor in factors for each in _elementwise_sources(factor))
+        types = (ops.element_of(each.type) for factor in factors for each in elementwise_sources(factor))
         own = [liberties.format_of(each).roundoff for each in types if str(each) in FLOATS]
         return UNIFORM * min(max(own, default=0.0), float_format(rounded_to).roundoff) ** 2
 
@@ -29,7 +29,7 @@ def factor_scatter(generic: Generic, liberties: Liberties) -> float:
     return 0.0
 
 
-def _elementwise_sources(tensor: ir.Value) -> list[ir.Value]:
+def elementwise_sources(tensor: ir.Value) -> list[ir.Value]:
     """The tensor, and those that it follows from with no reduction between."""
     sources = [tensor]
     for value in sources:
@@ -44,7 +44,7 @@ def _elementwise_ops(tensor: ir.Value) -> list[ir.Operation]:
 
 
 def _is_softmax(tensor: ir.Value) -> bool:
-    names = {op.name for source in _elementwise_sources(tensor) for op in _elementwise_ops(source)}
+    names = {op.name for source in elementwise_sources(tensor) for op in _elementwise_ops(source)}
     return {"math.exp", "arith.subf"} <= names
 
 

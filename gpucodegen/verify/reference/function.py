@@ -1,27 +1,29 @@
 """A function of an MLIR file, as something to evaluate in whole or in part."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from mlir import ir
 
 from gpucodegen.errors import UserError
-from gpucodegen.foreign.read import BYTECODE, read_module
+from gpucodegen.foreign.read import read_module
 from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import Box, Shape, Wanted, slices
+from gpucodegen.verify.dialects import normalized
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.complex_values import part_of, restore_complex, set_complex_aside
 from gpucodegen.verify.reference.demand import Demand
+from gpucodegen.verify.reference.guards import FILLER, STRAY_GATHER
 from gpucodegen.verify.reference.liberties import Liberties
 from gpucodegen.verify.reference.lowering import Lowered, lower
 from gpucodegen.verify.reference.native import NativeFunction
 from gpucodegen.verify.reference.pairs import compute_in_pairs
 from gpucodegen.verify.reference.prepare import Known, find_function, prepare, separate_writes
 from gpucodegen.verify.reference.roles import roles_of_arguments, seeks_extremes
+from gpucodegen.verify.reference.slices import guard_slices
 
 # Below this cost, optimising the loops takes longer than running them as they are.
 _WORTH_OPTIMISING = 30_000_000
@@ -52,7 +54,7 @@ class Reference:
     ) -> None:
         self._context, self._name = ir.Context(), name
         with upstream(self._context, self._name):
-            self._module = _parsed(source.encode() if isinstance(source, str) else source)
+            self._module = read_module(normalized(source.encode() if isinstance(source, str) else source))
             signature = find_function(self._module, name).attributes["function_type"].value
             self.types = [
                 [str(part_of(each)) for each in part] for part in (signature.inputs, signature.results)
@@ -60,6 +62,7 @@ class Reference:
             self._entry, self._tables = prepare(self._module, name, arguments)
             self.roles = roles_of_arguments(self._entry)[: -len(self._tables) or None]
             self.seeks_extremes = seeks_extremes(self._entry)
+            guard_slices(self._entry)
             set_complex_aside(self._entry)
             separate_writes(self._entry)
             compute_in_pairs(self._entry, liberties or Liberties())
@@ -81,21 +84,35 @@ class Reference:
     def evaluate(
         self, arguments: Sequence[Array], wanted: Wanted | None = None, lean: float = 0.0
     ) -> Evaluation:
-        """`arguments` are contiguous, in the kernels' own storage types. By default, all is wanted."""
+        """`arguments` are contiguous, in the kernels' own storage types. By default, all is wanted.
+
+        A gather out of range gives zero. It is a problem unless it is masked off, so that no result shows it.
+        """
+        evaluation = self._run(arguments, wanted, lean, filler=0)
+        if STRAY_GATHER in evaluation.problems:
+            others = self._run(arguments, wanted, lean, filler=1).results
+            if all(map(partial(np.array_equal, equal_nan=True), evaluation.results, others)):
+                evaluation.problems.remove(STRAY_GATHER)
+        return evaluation
+
+    def _run(self, arguments: Sequence[Array], wanted: Wanted | None, lean: float, filler: int) -> Evaluation:
         lowered, native = self._compiled
-        table, flags = np.zeros(lowered.table_size, np.int64), np.zeros(len(lowered.problems), np.int64)
+        table, flags = np.zeros(lowered.table_size, np.int64), np.zeros(len(lowered.problems) + 1, np.int64)
+        flags[FILLER] = filler
         for place, loops in Demand(self._entry, wanted).loops.items():
             if loops and place in lowered.offsets:
                 table[lowered.offsets[place] :][: 2 * len(loops)] = [
                     n for s in loops for n in (s.start, s.stop)
                 ]
         views = native([*arguments, *self._tables, lean, table, flags], self._results)
-        boxes = wanted if wanted is not None else [()] * len(views)
+        problems = [lowered.problems[flag] for flag in np.flatnonzero(flags[:FILLER])]
+        if wanted is None:
+            return Evaluation(wanted, views, problems)
         results = [
             np.zeros(0) if box is None else np.array(view[slices(box)])
-            for view, box in zip(views, boxes, strict=True)
+            for view, box in zip(views, wanted, strict=True)
         ]
-        return Evaluation(wanted, results, [lowered.problems[flag] for flag in np.flatnonzero(flags)])
+        return Evaluation(wanted, results, problems)
 
     @cached_property
     def _compiled(self) -> tuple[Lowered, NativeFunction]:
@@ -114,12 +131,6 @@ def upstream(context: ir.Context, function: str) -> Iterator[None]:
     except (ir.MLIRError, ValueError, RuntimeError) as error:
         reason = "\n".join(str(error).strip().splitlines()[:2])[:400]
         raise NoReference(f"cannot build a reference for {function}: {reason}") from None
-
-
-def _parsed(source: bytes) -> ir.Module:
-    if not source.startswith(BYTECODE):
-        source = source.decode(json.detect_encoding(source), errors="replace").replace("\r", "\n").encode()
-    return read_module(source)
 
 
 def _dtype(element: ir.Type) -> np.dtype[np.generic]:

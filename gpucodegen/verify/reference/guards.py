@@ -5,29 +5,47 @@ from mlir import ir
 from gpucodegen.verify.reference import ops
 
 STRAY_GATHER = "a gather is out of range"
+STRAY_SCATTER = "a scatter is out of range"
+STRAY_SLICE = "a slice is out of range"
+OUT_OF_RANGE = (STRAY_GATHER, STRAY_SCATTER, STRAY_SLICE)  # A kernel must fail an assertion for these.
 ZERO_DIVISOR = "an integer is divided by zero"
-GATHER = "gather"  # The location of a load that was a tensor.extract.
+INDEXED = "indexed"  # The location of a load or a store that was a tensor.extract or a tensor.insert.
+FILLER = -1  # The last word of the flags is an input: whether a gather out of range gives zero, or nonsense.
 DIVISIONS = tuple(
     f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
 )
 _NOT_EQUAL, _UNSIGNED_LESS = 1, 6
 
 
+def require(condition: ir.Value, problem: str) -> None:
+    ir.Operation.create("cf.assert", [], [condition], {"msg": ir.StringAttr.get(problem)})
+
+
 def add_guards(entry: ir.Operation, flags: ir.Value) -> list[str]:
     """Returns the meaning of each word of `flags`, which the function sets to one when that happens."""
-    problems = [STRAY_GATHER, ZERO_DIVISOR]
-    for op in ops.nested(entry, "cf.assert", "memref.load", *DIVISIONS):
+    guarded = ops.nested(entry, "cf.assert", "memref.load", "memref.store", *DIVISIONS)
+    messages = {op: op.attributes["msg"].value for op in guarded if op.name == "cf.assert"}
+    named = {
+        op: text if text in OUT_OF_RANGE else f"an assertion fails: {text}" for op, text in messages.items()
+    }
+    # An assertion of the source's own comes first: it may be there to forestall the others.
+    problems = list(dict.fromkeys([*named.values(), *OUT_OF_RANGE, ZERO_DIVISOR]))
+
+    def guard(condition: ir.Value, op: ir.Operation, problem: str) -> None:
+        _when(condition, op, flags, problems.index(problem), len(problems))
+
+    for op in guarded:
         with ir.InsertionPoint(op):
             if op.name == "cf.assert":
-                problems.append(f"an assertion fails: {op.attributes['msg'].value}")
-                _when(op.operands[0], None, (flags, len(problems) - 1))
+                guard(op.operands[0], op, named[op])
                 op.erase()
             elif op.name in DIVISIONS:
                 divisor = op.operands[1]
-                is_safe = _compare(_NOT_EQUAL, divisor, ops.integer(0, divisor.type))
-                _when(is_safe, op, (flags, problems.index(ZERO_DIVISOR)))
-            elif len(op.operands) > 1 and op.location == ir.Location.name(GATHER):
-                _when(_is_inside(*op.operands), op, (flags, problems.index(STRAY_GATHER)))
+                guard(_compare(_NOT_EQUAL, divisor, ops.integer(0, divisor.type)), op, ZERO_DIVISOR)
+            elif op.location == ir.Location.name(INDEXED):
+                is_store = op.name == "memref.store"
+                if len(place := list(op.operands)[is_store:]) > 1:
+                    guard(_is_inside(*place), op, STRAY_SCATTER if is_store else STRAY_GATHER)
     return problems
 
 
@@ -45,26 +63,31 @@ def _compare(predicate: int, a: ir.Value, b: ir.Value) -> ir.Value:
     )
 
 
-def _when(condition: ir.Value, op: ir.Operation | None, flag: tuple[ir.Value, int]) -> None:
-    """Run `op` only if the condition holds. If not, set the flag and give zero."""
-    types = [op.result.type] if op else []
+def _when(condition: ir.Value, op: ir.Operation, flags: ir.Value, flag: int, filler: int) -> None:
+    """Run `op` only if the condition holds. If not, set the flag, and give what the filler says."""
+    types = [each.type for each in op.results]
     branch = ir.Operation.create("scf.if", types, [condition], regions=2)
     then, otherwise = (region.blocks.append() for region in branch.regions)
-    if op:
-        op.result.replace_all_uses_with(branch.result)
-        then.append(op)
+    for old, new in zip(op.results, branch.results, strict=True):
+        old.replace_all_uses_with(new)
+    then.append(op)
     with ir.InsertionPoint(then):
-        ops.emit("scf.yield", *(op.results if op else []))
+        ops.emit("scf.yield", *op.results)
     with ir.InsertionPoint(otherwise):
-        ops.emit("memref.store", ops.integer(1), flag[0], ops.integer(flag[1]))
-        ops.emit("scf.yield", *map(_zero, types))
+        ops.emit("memref.store", ops.integer(1), flags, ops.integer(flag))
+        word = ops.make("memref.load", [flags, ops.integer(filler)], ir.IndexType.get())
+        is_nonsense = _compare(_NOT_EQUAL, word, ops.integer(0))
+        ops.emit("scf.yield", *(_filler(is_nonsense, each) for each in types))
 
 
-def _zero(type_: ir.Type) -> ir.Value:
+def _filler(is_nonsense: ir.Value, type_: ir.Type) -> ir.Value:
+    """All ones are a NaN in most float types."""
     if isinstance(type_, ir.ComplexType):
-        return ops.make("complex.create", [_zero(type_.element_type)] * 2, type_)
+        return ops.make("complex.create", [_filler(is_nonsense, type_.element_type)] * 2, type_)
     if isinstance(type_, ir.VectorType):
-        return ops.make("vector.broadcast", [_zero(type_.element_type)], type_)
+        return ops.make("vector.broadcast", [_filler(is_nonsense, type_.element_type)], type_)
     if isinstance(type_, ir.FloatType):
-        return ops.make("arith.constant", [], type_, value=ir.FloatAttr.get(type_, 0.0))
-    return ops.integer(0, type_)
+        return ops.make(
+            "arith.bitcast", [_filler(is_nonsense, ir.IntegerType.get_signless(type_.width))], type_
+        )
+    return ops.make("arith.select", [is_nonsense, ops.integer(-1, type_), ops.integer(0, type_)], type_)

@@ -1,7 +1,7 @@
-"""The precision that a build was allowed to give up, as its launch.json records it."""
+"""The precision that a build may give up, as its launch.json records it, or that an oracle does."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlir import ir
 
@@ -13,6 +13,8 @@ from gpucodegen.verify.reference.reals import real
 from gpucodegen.verify.reference.rounding import Number
 
 _FAST_ERROR = 2.0**-21  # Times the scales that docs/math.md lists.
+_ORACLE_ROUNDOFFS = 64  # The error allowed to its math functions.
+_FLUSHED = ("bf16", "f32", "f64")
 _LOGARITHMS = ("math.log", "math.log2", "math.log10")
 _FAST = (*_LOGARITHMS, "math.exp", "math.exp2", "math.tanh", "math.sqrt", "math.rsqrt", "arith.divf")
 
@@ -25,6 +27,8 @@ class Liberties:
     weights_type: str | None = None  # What attention rounds its softmax to.
     winograd_type: str | None = None  # What a Winograd convolution rounds its transformed factors to.
     demoted: tuple[tuple[str, str], ...] = ()
+    is_oracle: bool = False  # Another maker's code: it may fuse and regroup, and has its own math functions.
+    flushes: bool = False  # Subnormals of f32, bf16 and f64 count as zero.
 
     @staticmethod
     def of(dispatches: Iterable[Dispatch], demoted: Iterable[Sequence[str]] | None = None) -> "Liberties":
@@ -42,10 +46,14 @@ class Liberties:
         """What the kernel computes in, where the source has this type."""
         if str(type_) not in FLOATS:
             raise ValueError(f"it cannot compute in {type_}")
-        return float_format(dict(self.demoted).get(str(type_), str(type_)))
+        format_ = float_format(dict(self.demoted).get(str(type_), str(type_)))
+        return replace(format_, flushes=self.flushes and format_.name in _FLUSHED)
 
     def roughened(self, name: str, result: Number, operands: list[Number], format_: Format) -> Number:
         """Allow for the error of a fast function, and for anything at all from an operand that it flushes."""
+        if self.is_oracle:
+            error = abs(result.value) * (_ORACLE_ROUNDOFFS * format_.arithmetic.roundoff)
+            return Number(result.value, result.variance + (error / DEVIATIONS).squared())
         single = float_format("f32")
         if not (self.fast_math and name in _FAST and format_.arithmetic == single):
             return result
@@ -55,7 +63,7 @@ class Liberties:
         elif name == "math.tanh":
             scale = real(1.0)
         elif name == "math.exp":
-            scale = scale * (last.apply("arith.minnumf", 128.0) * 0.25 + 1.0)
+            scale = scale * (last.at_most(128.0) * 0.25 + 1.0)
         error = scale * _FAST_ERROR + single.least_normal
         if name == "arith.divf":  # The reciprocal of a huge divisor is flushed.
             error += (last > 1 / single.least_normal).choose(scale, 0.0)
@@ -69,11 +77,11 @@ def _coarsest(types: Iterable[str | None]) -> str | None:
 
 
 def round_what_enters(entry: ir.Operation, liberties: Liberties) -> None:
-    """Arguments, constants and bit patterns are rounded to a demoted type before any op sees them."""
-    demoted = dict(liberties.demoted)
-    sources = ops.nested(entry, "arith.constant", "arith.bitcast") if demoted else []
+    """Arguments, constants and bit patterns are demoted or flushed before any op sees them."""
+    changed = _FLUSHED if liberties.flushes else dict(liberties.demoted)
+    sources = ops.nested(entry, "arith.constant", "arith.bitcast") if changed else []
     for value in (*ops.body_of(entry).arguments, *(op.result for op in sources)):
-        if str(ops.element_of(value.type)) in demoted:
+        if str(ops.element_of(value.type)) in changed:
             op = ops.producer(value)
             with ops.after(op) if op else ir.InsertionPoint.at_block_begin(ops.body_of(entry)):
                 ops.intercept(value, _rounded)

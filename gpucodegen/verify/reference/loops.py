@@ -21,6 +21,11 @@ def compare(sign: str, a: ir.Value, b: ir.Value) -> ir.Value:
     return ops.make("arith.cmpi", [a, b], ir.IntegerType.get_signless(1), predicate=predicate)
 
 
+def is_below(index: ir.Value, stop: ir.Value) -> ir.Value:
+    """And not negative."""
+    return combine("andi", compare("<=", ops.integer(0), index), compare("<", index, stop))
+
+
 def choose(condition: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
     return ops.make("arith.select", [condition, a, b], a.type)
 

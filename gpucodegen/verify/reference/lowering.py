@@ -9,7 +9,7 @@ from mlir.dialects.llvm import translate_module_to_llvmir
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.demand import is_limitable
 from gpucodegen.verify.reference.generics import GENERIC, Generic, elementwise
-from gpucodegen.verify.reference.guards import GATHER, add_guards
+from gpucodegen.verify.reference.guards import INDEXED, add_guards
 from gpucodegen.verify.reference.prepare import ENTRY, find_function
 
 ALLOCATE = "_mlir_memref_to_llvm_aligned_alloc"
@@ -33,7 +33,7 @@ _TO_LLVM = (
 
 @dataclass(frozen=True)
 class Lowered:
-    """The function's last two arguments are the table of bounds, and a flag for each of `problems`."""
+    """The last two arguments are the table of bounds, and a flag for each of `problems` and the filler."""
 
     llvm_ir: str
     offsets: dict[int, int]  # By an op's place: where its loops' starts and stops are in the table.
@@ -72,7 +72,8 @@ def _to_llvm(root: ir.Operation) -> None:
 def _name_ops(entry: ir.Operation) -> dict[int, int]:
     """Loops inherit their op's location, and that is how they are found. Returns how many each op has."""
     for op in ops.nested(entry):
-        op.location = ir.Location.name(GATHER) if op.name == "tensor.extract" else ir.Location.unknown()
+        is_indexed = op.name in ("tensor.extract", "tensor.insert")
+        op.location = ir.Location.name(INDEXED) if is_indexed else ir.Location.unknown()
     ranks = {}
     for place, op in enumerate(ops.ops_of(ops.body_of(entry))):
         if is_limitable(op):

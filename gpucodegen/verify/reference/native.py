@@ -3,7 +3,8 @@
 import ctypes
 from collections.abc import Sequence
 from functools import cache
-from itertools import count
+from itertools import count, islice
+from math import prod
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -34,8 +35,7 @@ class NativeFunction:
     def __call__(
         self, arguments: Sequence[Array | float], results: Sequence[tuple[int, DTypeLike]]
     ) -> list[Array]:
-        """`results` has the rank and dtype of each. They are views, valid until the next call."""
-        self._allocations.clear()
+        """`results` has the rank and dtype of each."""
         returned = np.zeros(sum(3 + 2 * rank for rank, _ in results), np.int64)
         held = [each if isinstance(each, float) else _descriptor(each) for each in arguments]
         held = [returned, *held] if results else held
@@ -44,7 +44,19 @@ class NativeFunction:
         ]
         ctypes.CFUNCTYPE(None, *map(type, values))(self._library[_SYMBOL])(*values)
         words = iter(returned.tolist())
-        return [_view([next(words) for _ in range(3 + 2 * rank)], np.dtype(dtype)) for rank, dtype in results]
+        views = [self._view(list(islice(words, 3 + 2 * rank)), np.dtype(dtype)) for rank, dtype in results]
+        self._allocations.clear()
+        return views
+
+    def _view(self, descriptor: list[int], dtype: np.dtype[np.generic]) -> Array:
+        """It keeps its allocation alive. An argument or a constant that is returned is copied."""
+        _, address, offset, *rest = descriptor
+        shape = rest[: len(rest) // 2]
+        start, size = address + offset * dtype.itemsize, prod(shape) * dtype.itemsize
+        for memory in self._allocations:
+            if 0 <= (lead := start - memory.ctypes.data) <= memory.size - size:
+                return memory[lead : lead + size].view(dtype).reshape(shape)
+        return np.frombuffer(bytearray((ctypes.c_byte * size).from_address(start)), dtype).reshape(shape)
 
     def _allocate(self, alignment: int, size: int) -> int:
         """Every tensor has its full size, but only the pages of the tiles that are computed cost anything."""
@@ -56,15 +68,6 @@ class NativeFunction:
 def _descriptor(array: Array) -> Array:
     strides = [stride // array.itemsize for stride in array.strides]
     return np.array([array.ctypes.data, array.ctypes.data, 0, *array.shape, *strides], np.int64)
-
-
-def _view(descriptor: list[int], dtype: np.dtype[np.generic]) -> Array:
-    _, address, offset, *rest = descriptor
-    shape = rest[: len(rest) // 2]
-    memory = (ctypes.c_byte * (int(np.prod(shape)) * dtype.itemsize)).from_address(
-        address + offset * dtype.itemsize
-    )
-    return np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
 
 def _compile(text: str, optimise: bool) -> bytes:

@@ -6,6 +6,7 @@ Arguments and constants, and mere copies of them, are exact. They keep their typ
 from mlir import ir
 
 from gpucodegen.verify.reference import ops
+from gpucodegen.verify.reference.freedoms import mark_freedoms
 from gpucodegen.verify.reference.generics import GENERIC, Generic, elementwise
 from gpucodegen.verify.reference.liberties import Liberties, round_what_enters
 from gpucodegen.verify.reference.reals import exactly, f64, pack, pair_type, real
@@ -25,6 +26,7 @@ def compute_in_pairs(entry: ir.Operation, liberties: Liberties) -> None:
     for op in ops.nested(entry, GENERIC):
         spell_as_additions(Generic(op))
         part_sums_from_the_rest(Generic(op))
+    mark_freedoms(entry, fuses=liberties.fast_math)
     for op in filter(_is_float_math, ops.nested(entry)):
         op.attributes[_OPERAND_TYPES] = ir.ArrayAttr.get([ir.TypeAttr.get(each.type) for each in op.operands])
     for op in ops.nested(entry, GENERIC):

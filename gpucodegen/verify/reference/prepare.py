@@ -10,6 +10,7 @@ from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import Shape
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.complex_values import is_complex, joined, part_of, side_by_side
+from gpucodegen.verify.reference.folds import expand_complex_arithmetic, pin_roundings
 from gpucodegen.verify.reference.generics import GENERIC, Generic, copied, elementwise
 from gpucodegen.verify.reference.serial import replace_by_loops
 from gpucodegen.verify.reference.slices import reshape_apart_from_slicing
@@ -96,9 +97,11 @@ def prepare(
     root = module.operation
     for op in reversed(ops.nested(root, "transform.named_sequence")):  # A schedule changes no meaning.
         op.erase()
-    for dialect in ("arith", "complex", "linalg", "math", "scf", "tensor", "vector"):
+    for dialect in ("arith", "cf", "complex", "linalg", "math", "scf", "tensor", "vector"):
         module.context.get_dialect_descriptor(dialect)
     replace_by_loops(root)
+    pin_roundings(root)
+    expand_complex_arithmetic(root)
     _keep_only_its_module(module, name)
     entry = _add_entry(module, find_function(module, name), arguments)
     reshape_apart_from_slicing(root)
@@ -112,6 +115,7 @@ def prepare(
     entry.attributes["sym_name"] = ir.StringAttr.get(ENTRY)
     if any(op.name.startswith("tosa.") for op in ops.nested(root)):
         ops.run_passes(root, *_TOSA)
+        pin_roundings(root)
     tables = pass_tables(entry)
     replace_unlowered(entry)
     ops.run_passes(root, "convert-elementwise-to-linalg", "canonicalize")

@@ -89,15 +89,22 @@ class Real:
         """The greater of the two, or the one that is not NaN."""
         return self.apply("arith.maxnumf", other)
 
+    def at_most(self, other: "Real | float") -> "Real":
+        return self.apply("arith.minnumf", other)
+
     def rounded(self, format_: Format) -> "Real":
         """To nearest, with no overflow. Adding a large number and taking it away needs no 16-bit hardware."""
         if format_.name == "f64":
             return self
+        large = self.spacing(format_) * (1.5 * 2**52)
+        return (self + large - large).apply("math.copysign", self)
+
+    def spacing(self, format_: Format) -> "Real":
+        """Between the two numbers of a narrower format that this lies between."""
         i64 = ir.IntegerType.get_signless(64)
         bits = make("arith.andi", [make("arith.bitcast", [self.ssa], i64), integer(_EXPONENT_BITS, i64)], i64)
         binade = Real(make("arith.bitcast", [bits], f64())).at_least(format_.least_normal)
-        large = binade.apply("arith.minnumf", format_.largest) * (1.5 * 2**53 * format_.roundoff)
-        return (self + large - large).apply("math.copysign", self)
+        return binade.at_most(format_.largest) * (2 * format_.roundoff)
 
 
 def real(number: Real | float) -> Real:

@@ -1,6 +1,7 @@
 """What a function uses each argument for, and so which values make a fair test of it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 
@@ -9,6 +10,7 @@ from mlir import ir
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.generics import GENERIC, Generic
 from gpucodegen.verify.reference.guards import DIVISIONS
+from gpucodegen.verify.reference.slices import SLICES, sliced
 from gpucodegen.verify.reference.sums import sums_in
 
 _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
@@ -22,6 +24,7 @@ class Role:
     least: int | None = None  # For integers.
     stop: int | None = None
     scale: float = 1.0  # For floats. A later layer's weights are small, lest its sums grow without bound.
+    is_compared: bool = False  # With other data, and before any reduction: so its ties matter.
 
     def restrict(self, least: int, stop: int | None) -> None:
         self.least = max(least, self.least or 0)
@@ -36,6 +39,10 @@ def roles_of_arguments(entry: ir.Operation) -> list[Role]:
         for value, least, stop in _integer_uses(op):
             for argument in origins[value] - {_REDUCED}:
                 roles[argument].restrict(least, stop)
+        if op.name.startswith("arith.cmp") and not any(map(_is_constant, op.operands)):
+            for side in (origins[each] for each in op.operands):
+                for argument in () if _REDUCED in side else side:
+                    roles[argument].is_compared = True
     for generic in map(Generic, ops.nested(entry, GENERIC)):
         for product in filter(None, (each.product for each in sums_in(generic))):
             weights, data = sorted((origins[side] for side in product.operands), key=lambda o: _REDUCED in o)
@@ -51,6 +58,10 @@ def seeks_extremes(entry: ir.Operation) -> bool:
     """Whether a reduction looks for a greatest or a least value."""
     reductions = [op for op in ops.nested(entry, GENERIC) if any(Generic(op).reduces)]
     return any(op.name.startswith(_ORDERINGS) for each in reductions for op in ops.nested(each))
+
+
+def _is_constant(value: ir.Value) -> bool:
+    return (op := ops.producer(value)) is not None and op.name == "arith.constant"
 
 
 def _origins(entry: ir.Operation, arguments: list[ir.Value]) -> dict[ir.Value, set[int]]:
@@ -108,6 +119,15 @@ def _integer_uses(op: ir.Operation) -> list[tuple[ir.Value, int, int | None]]:
         return [(each, least, _SMALL_COUNT) for each, least in zip(operands, (0, 0, 1), strict=False)]
     if op.name == "scf.condition":
         return [(operands[0], 0, _SMALL_COUNT)]
-    if op.name in ("tensor.extract_slice", "tensor.insert_slice", "tensor.empty"):
-        return [(each, 0, _SMALL_COUNT) for each in operands if not ops.is_shaped(each.type)]
+    if op.name in (*SLICES, "tensor.empty"):
+        counts = [(each, 0, _SMALL_COUNT) for each in operands if not ops.is_shaped(each.type)]
+        return [*counts, *(_offset_uses(op) if op.name in SLICES else ())]
     return []
+
+
+def _offset_uses(op: ir.Operation) -> Iterator[tuple[ir.Value, int, int | None]]:
+    dynamic = iter(op.opview.offsets)
+    statics = (op.attributes[f"static_{part}"] for part in ("offsets", "sizes", "strides"))
+    for extent, offset, size, stride in zip(ops.shape_of(sliced(op)), *statics, strict=True):
+        if ir.ShapedType.is_dynamic_size(offset):
+            yield next(dynamic), 0, extent - (size - 1) * stride if min(extent, size, stride) > 0 else None

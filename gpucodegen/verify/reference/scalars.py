@@ -5,17 +5,15 @@ from functools import partial
 
 from mlir import ir
 
-from gpucodegen.verify.formats import float_format
+from gpucodegen.verify.formats import Format, float_format
 from gpucodegen.verify.reference import ops, rounding
+from gpucodegen.verify.reference.folds import ROUNDING_MODE
+from gpucodegen.verify.reference.freedoms import Freedom, freedom_of
 from gpucodegen.verify.reference.liberties import Liberties
-from gpucodegen.verify.reference.reals import Real, exactly, f64, pair_type, unpack
+from gpucodegen.verify.reference.reals import Real, exactly, f64, pair_type, real, unpack
 from gpucodegen.verify.reference.rounding import Number
 
-_ARITHMETIC = {
-    "arith.addf": rounding.sum_of,
-    "arith.subf": rounding.difference,
-    "arith.mulf": rounding.product,
-}
+_ARITHMETIC = ("arith.addf", "arith.subf", "arith.mulf")
 _EXTREMES = ("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf")
 _SIGNS = ("arith.negf", "math.absf")
 _UNROUNDED = ("math.floor", "math.ceil", "math.round", "math.roundeven", "math.trunc", "math.copysign")
@@ -52,13 +50,18 @@ class Helpers:
             return op.operands[0]
         result = op.results[0].type
         predicate = op.attributes["predicate"].value if name == "arith.cmpf" else 0
-        symbol = ".".join(map(str, ["pairs", name, predicate, *operand_types, result]))
+        mode = op.attributes[ROUNDING_MODE].value if ROUNDING_MODE in op.attributes else 0
+        freedom = Freedom.REGROUPED if self.liberties.is_oracle else freedom_of(op)
+        symbol = ".".join(map(str, ["pairs", name, predicate, mode, freedom, *operand_types, result]))
         if ops.is_float(op.results[0]):
-            return self.call(symbol, list(op.operands), pair_type(), partial(self._to_float, name, result))
+            rule = partial(self._to_float, name, mode, freedom, result)
+            return self.call(symbol, list(op.operands), pair_type(), rule)
         body = partial(_to_integer, self.liberties, name, predicate, operand_types[0], result)
         return self.call(symbol, list(op.operands), result, body)
 
-    def _to_float(self, name: str, result: ir.Type, lean: Real, *operands: ir.Value) -> ir.Value:
+    def _to_float(
+        self, name: str, mode: int, freedom: Freedom, result: ir.Type, lean: Real, *operands: ir.Value
+    ) -> ir.Value:
         format_ = self.liberties.format_of(result)
         if name == "arith.bitcast":
             return exactly(ops.make(name, operands, result))
@@ -68,17 +71,20 @@ class Helpers:
             for each in operands
         ]
         if name in _ARITHMETIC:
-            number = rounding.correctly_rounded(_ARITHMETIC[name](*numbers), format_, lean, is_cast=False)
+            number = _arithmetic(name, freedom, format_, lean, *numbers)
+        elif mode:
+            number = rounding.directed(numbers[0], mode, format_, lean)
         elif name in ("arith.truncf", conversion):
-            number = rounding.correctly_rounded(numbers[0], format_, lean, is_cast=True)
+            number = rounding.correctly_rounded(numbers[0], numbers[0].is_exact(), format_, lean)
         elif name in _EXTREMES:
             number = rounding.extreme(name, *numbers)
         elif name in _SIGNS:
             number = Number(numbers[0].value.apply(name), numbers[0].variance)
         else:
             number = rounding.probed(partial(self._in_f64, name), numbers)
-            number = self.liberties.roughened(name, number, numbers, format_)
-            number = number if name in _UNROUNDED else rounding.approximate(number, format_, lean)
+            if name not in _UNROUNDED:
+                number = self.liberties.roughened(name, number, numbers, format_)
+                number = rounding.approximate(number, format_, lean)
         return number.packed()
 
     def _in_f64(self, name: str, first: Real, *others: Real) -> Real:
@@ -94,6 +100,26 @@ class Helpers:
         self._defined.add(name)
         with ir.InsertionPoint(self._entry):
             return ops.function(name, arguments, [result])
+
+
+def _arithmetic(name: str, freedom: Freedom, format_: Format, lean: Real, *operands: Number) -> Number:
+    (a, b), is_narrow = operands, format_ != format_.arithmetic
+    if freedom == Freedom.SHIFT:
+        return rounding.shifted(a, b, format_, lean)
+    if name == "arith.mulf":
+        if freedom != Freedom.NONE or is_narrow:
+            return rounding.loosely_rounded(rounding.product(a, b), format_, lean)
+        return rounding.correctly_rounded(rounding.product(a, b), a.is_exact() & b.is_exact(), format_, lean)
+    b = -b if name == "arith.subf" else b
+    total = rounding.sum_of(a, b)
+    if freedom != Freedom.NONE:
+        return rounding.loosely_rounded(total, format_, lean)
+    if not is_narrow:
+        return rounding.correctly_rounded(total, rounding.is_settled(a, b, format_), format_, lean)
+    masked = Number(total.value.rounded(format_), real(0.0))
+    return rounding.either(
+        rounding.is_masked(a, b, format_), masked, rounding.loosely_rounded(total, format_, lean)
+    )
 
 
 def _to_integer(

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from gpucodegen.verify.reference import ops
+from gpucodegen.verify.reference.freedoms import allow_regrouping
+from gpucodegen.verify.reference.guards import STRAY_SCATTER, require
 from gpucodegen.verify.reference.loops import (
     Values,
     applied,
@@ -12,6 +14,7 @@ from gpucodegen.verify.reference.loops import (
     combine,
     compare,
     each_point,
+    is_below,
     only_if,
     put,
     sizes,
@@ -27,6 +30,8 @@ def replace_by_loops(root: ir.Operation) -> None:
 
 def _scan(op: ir.Operation) -> Values:
     (terms, running, totals), axis = op.operands, op.attributes["dimension"].value
+    for step_of_total in ops.nested(op, "arith.addf", "arith.mulf"):
+        allow_regrouping(step_of_total)
     lag = ops.integer(int(not op.attributes["inclusive"].value))
 
     def step(point: Values, running: ir.Value, totals: ir.Value) -> Values:
@@ -53,6 +58,7 @@ def _torch_scatter(op: ir.Operation) -> Values:
             given = _as_index(at(indices, [point[0], ops.integer(column)]))
             from_the_end, is_forward = combine("addi", given, sizes(target)[axis]), compare("<=", zero, given)
             starts[axis] = ops.make("arith.select", [is_forward, given, from_the_end], given.type)
+            require(is_below(starts[axis], sizes(target)[axis]), STRAY_SCATTER)
         return starts
 
     windows = [None] * (target.type.rank - updates.type.rank + 1) + [*range(1, updates.type.rank)]

@@ -1,0 +1,164 @@
+"""Checks the lowering that the compiler and the reference share, against the dialect's own implementation.
+
+The other checks hold the kernel to the reference. Here an oracle takes the kernel's place, so the kernel
+is within two tolerances of a result that owes nothing to gpucodegen/foreign/.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import chain, groupby
+from math import prod
+
+import ml_dtypes
+import numpy as np
+
+from gpucodegen.model.plan import Tensor, has_control
+from gpucodegen.runtime.elements import COMPLEX, Array, Integer, element
+from gpucodegen.verify.boxes import Wanted, positions_in, whole
+from gpucodegen.verify.case import SOURCE, Case, recording_failure
+from gpucodegen.verify.comparison import compare
+from gpucodegen.verify.dialects import Dialect, normalized
+from gpucodegen.verify.formats import to_stored
+from gpucodegen.verify.inputs import TIED_AND_WIDE, Expected, Inputs, fairest, is_fair
+from gpucodegen.verify.oracles.oracle import OtherShape, Question, Unable
+from gpucodegen.verify.oracles.table import ORACLES, Oracle
+from gpucodegen.verify.plan import corners
+from gpucodegen.verify.reference.function import Reference
+from gpucodegen.verify.steered import most_trips
+from gpucodegen.verify.verdict import Check, Verdict
+from gpucodegen.verify.whole import as_passed
+
+_MOST_WHOLE = 30_000_000_000  # In the reference's units of cost.
+_LOOPS = "upstream MLIR's loops on the CPU"
+_READ_BY = {
+    Dialect.STABLEHLO: "the compiler's lowering of StableHLO",
+    Dialect.TOSA: "the compiler's lowering of TOSA",
+    Dialect.TORCH: "torch-mlir's lowering and the compiler's reading of tm_tensor",
+}
+
+
+def check_lowering(case: Case, verdict: Verdict, *, is_whole: bool) -> None:
+    """Also records what stood for the source."""
+    if case.dialect == Dialect.UPSTREAM:
+        verdict.references.append(f"{_LOOPS}, which share nothing with the compiler")
+        return
+    reference = f"{_LOOPS}, after {_READ_BY[case.dialect]}"
+    try:
+        oracles, check = _judged(case, is_whole)
+    except Unable as reason:
+        verdict.references.append(f"{reference}, whose faults it would share; {reason}")
+        if case.dialect == Dialect.STABLEHLO:
+            verdict.not_run.append(f"{case.name} against {reason}")
+    else:
+        verdict.checks.append(check)
+        verdict.references.append(f"{check.oracle} of {oracles[0].version}, and {reference}")
+
+
+def _judged(case: Case, is_whole: bool) -> tuple[list[Oracle], Check]:
+    if case.dialect not in ORACLES:
+        raise Unable("there is no other implementation to ask")
+    cost = case.reference.cost() * most_trips(case.function["steps"], case.sizes)
+    boxes = [] if is_whole or has_control(case.function) else corners(case)
+    witnesses = [_Witness(oracle, case, boxes, cost) for oracle in ORACLES[case.dialect]]
+    if not boxes and not is_whole and cost > _MOST_WHOLE:
+        raise Unable(f"{witnesses[0].oracle}: that would take too long; try --whole")
+    first = boxes[0] if boxes else None
+    further = filter(is_fair, case.draws(first, [] if case.given else [TIED_AND_WIDE]))
+    answers = []
+    for inputs in chain([fairest(case.draws(first))], further):
+        answers.append(_best_answer(witnesses, inputs))
+        if answers[-1][1].failure:
+            return [answers[-1][0]], answers[-1][1]
+    oracles = list(dict.fromkeys(oracle for oracle, _ in answers))
+    return oracles, replace(answers[0][1], oracle=" and ".join(map(str, oracles)))
+
+
+def _best_answer(witnesses: Sequence["_Witness"], inputs: Inputs) -> tuple[Oracle, Check]:
+    """The first that agrees with the reference, or else the first that disagrees."""
+    failures, reasons = [], []
+    for witness in witnesses:
+        try:
+            check = witness.check(inputs)
+        except Unable as reason:
+            reasons.append(f"{witness.oracle}: {reason}")
+            continue
+        if not check.failure:
+            return witness.oracle, check
+        failures.append((witness.oracle, check))
+    if not failures:
+        raise Unable(reasons[0])
+    oracle, check = failures[0]
+    others = [f"{each} disagrees too" for each, _ in failures[1:]] + [
+        f"no word from {each}" for each in reasons
+    ]
+    return oracle, replace(check, failure="\n".join([str(check.failure), *others]))
+
+
+class _Witness:
+    """An oracle, set to one case. With no `boxes`, it gives every result whole."""
+
+    def __init__(self, oracle: Oracle, case: Case, boxes: Sequence[Wanted], cost: int) -> None:
+        self.oracle, self._case, self._cost = oracle, case, cost
+        asked: Sequence[Wanted | None] = boxes or [None]
+        everything = [whole(output.shape) for output in case.outputs]
+        self._parts = [
+            (wanted, place, box)
+            for wanted in asked
+            for place, box in enumerate(wanted or everything)
+            if box is not None
+        ]
+        self._compiled = cache(lambda: oracle.compiled(self._question()))
+        self._lenient = cache(partial(case.reference_with, oracle.liberties))
+
+    def check(self, inputs: Inputs) -> Check:
+        case, oracle = self._case, self.oracle
+        if oracle.version and self._cost > oracle.most_cost:
+            raise Unable("that would take too long")
+        blank = Check("lowering", case.name, elements=case.elements, oracle=str(oracle))
+        try:
+            values = self._compiled()(list(map(_typed, case.function["arguments"], inputs.arrays)))
+        except OtherShape as error:
+            return replace(blank, failure=str(error))
+        # The kernel's tolerances mostly do for the oracle too, and their reference is compiled already.
+        check = self._compared(replace(blank), values, case.reference, inputs)
+        return self._compared(blank, values, self._lenient(), inputs) if check.failure else check
+
+    def _compared(self, check: Check, values: list[Array], reference: Reference, inputs: Inputs) -> Check:
+        wording = f"{{element}} is {{got}} by {self.oracle}, but {{wanted}} as the compiler reads the source"
+        with recording_failure(check):
+            for wanted, group in groupby(zip(self._parts, values, strict=True), lambda each: each[0][0]):
+                expected = Expected(reference, inputs, wanted)
+                for (_, place, box), array in group:
+                    output = self._case.outputs[place]
+                    positions = positions_in(box, output.shape) if wanted else range(prod(output.shape))
+                    got = _stored(array, output.type)
+                    compare(check, output, positions, got, partial(expected.values, place), wording)
+        return check
+
+    def _question(self) -> Question:
+        """An oracle knows complex numbers as such, with no last axis for their parts."""
+        case, function = self._case, self._case.function
+        arguments, results = (
+            [each.shape[: len(tensor["shape"])] for each, tensor in zip(compared, declared, strict=True)]
+            for compared, declared in (
+                (case.parameters, function["arguments"]),
+                (case.outputs, function["results"]),
+            )
+        )
+        parts = [(place, box[: len(results[place])]) for _, place, box in self._parts]
+        return Question(
+            normalized(case.folder.read_bytes(SOURCE)), function["name"], arguments, results, parts
+        )
+
+
+def _typed(parameter: Tensor, stored: Array) -> Array:
+    kind = element(parameter["type"])
+    if isinstance(kind, Integer) and kind.bits < 8:
+        return stored.astype(getattr(ml_dtypes, kind.stored.name.replace("8", str(kind.bits))))
+    return as_passed(parameter, stored) if parameter["type"] in COMPLEX else kind.decode(stored)
+
+
+def _stored(values: Array, type_: str) -> Array:
+    flat = np.ascontiguousarray(values).reshape(-1)
+    return to_stored(flat.view(flat.real.dtype), type_)

@@ -1,0 +1,55 @@
+"""The oracles of each dialect. Each is imported only when it is asked, as its package is an extra."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+from math import inf
+
+from gpucodegen.verify.dialects import Dialect
+from gpucodegen.verify.oracles.oracle import Question, Run, Unable
+from gpucodegen.verify.reference.liberties import Liberties
+
+
+@dataclass(frozen=True)
+class Oracle:
+    title: str
+    package: str
+    compiled: Callable[[Question], Run]
+    liberties: Liberties
+    most_cost: float = inf  # Of the whole function, in the reference's units.
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def version(self) -> str:
+        try:
+            return f"{self.package} {metadata.version(self.package)}"
+        except metadata.PackageNotFoundError:
+            raise Unable(f"it needs the package {self.package}") from None
+
+
+def _xla(question: Question) -> Run:
+    from gpucodegen.verify.oracles import xla
+
+    return xla.compiled(question)
+
+
+def _interpreter(question: Question) -> Run:
+    from gpucodegen.verify.oracles import interpreter
+
+    return interpreter.compiled(question)
+
+
+def _tosa(question: Question) -> Run:
+    from gpucodegen.verify.oracles import tosa
+
+    return tosa.compiled(question)
+
+
+XLA = Oracle("XLA", "jaxlib", _xla, Liberties(is_oracle=True, flushes=True))
+INTERPRETER = Oracle("StableHLO's interpreter", "jaxlib", _interpreter, Liberties(is_oracle=True), 2e7)
+TOSA = Oracle("TOSA's reference model", "tosa-tools", _tosa, Liberties(is_oracle=True, narrow_sums=True), 5e8)
+
+# In the order asked. XLA departs from the specification in places, and then the interpreter decides.
+ORACLES = {Dialect.STABLEHLO: (XLA, INTERPRETER), Dialect.TOSA: (TOSA,)}

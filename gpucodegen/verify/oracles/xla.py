@@ -1,0 +1,68 @@
+"""XLA on the CPU, which is what JAX runs."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import compress
+from typing import Any
+
+import jax
+import numpy as np
+from jaxlib import xla_client
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
+
+from gpucodegen.runtime.elements import Array
+from gpucodegen.verify.oracles.oracle import Question, Run, Unable
+from gpucodegen.verify.oracles.stablehlo import in_context, ops_in, specialised
+
+_MOST_FLOPS = 5e11
+_MOST_BYTES = 2 << 30
+_ORDERINGS = ("stablehlo.maximum", "stablehlo.minimum", "stablehlo.clamp")
+
+
+def compiled(question: Question) -> Run:
+    with in_context() as context:
+        module = specialised(question, context)
+        for op in ops_in(module):
+            _avoid_departure(op)
+        code = module.operation.get_asm(binary=True)
+        options, devices = xla_client.CompileOptions(), _client().devices()[:1]
+        options.env_option_overrides = [("xla_allow_excess_precision", False)]
+        program = _client().compile_and_load(code, devices, options)
+    cost, memory = program.cost_analysis(), program.get_compiled_memory_stats()
+    read = min(memory.argument_size_in_bytes, cost.get("bytes accessed", 0))
+    if cost.get("flops", 0) > _MOST_FLOPS:
+        raise Unable("that would take too long")
+    if read + memory.temp_size_in_bytes + memory.output_size_in_bytes > _MOST_BYTES:
+        raise Unable(f"that would take over {_MOST_BYTES >> 30} GiB")
+
+    def run(arguments: Sequence[Array]) -> list[Array]:
+        try:
+            with jax.enable_x64(True):
+                results = program.execute([jax.device_put(each, devices[0]) for each in arguments])
+                return list(map(np.asarray, results))
+        except jax.errors.JaxRuntimeError as error:
+            raise Unable(error) from None
+
+    return run
+
+
+def _avoid_departure(op: ir.Operation) -> None:
+    """Where XLA is known to depart from StableHLO's specification, its agreement would prove nothing."""
+    element = getattr(op.operands[0].type, "element_type", None) if len(op.operands) else None
+    if op.name == "stablehlo.power" and isinstance(element, ir.IntegerType):
+        raise Unable("it reads only 6 bits of an integer exponent")
+    if op.name in _ORDERINGS and isinstance(element, ir.ComplexType):
+        raise Unable("it orders complex numbers by their real parts alone")
+    if op.name == "stablehlo.convolution" and "window_reversal" in op.attributes:  # It may ignore that.
+        axes = stablehlo.ConvDimensionNumbers(op.attributes["dimension_numbers"]).kernel_spatial_dimensions
+        with ir.InsertionPoint(op):
+            reversed_ = list(compress(axes, op.attributes["window_reversal"]))
+            op.operands[1] = stablehlo.reverse(op.operands[1], reversed_)
+        del op.attributes["window_reversal"]
+
+
+@cache
+def _client() -> Any:
+    """One of our own: JAX's would start every back end, and claim a GPU's memory."""
+    return xla_client.make_cpu_client(asynchronous=False, num_devices=1)
