@@ -1,7 +1,7 @@
 """A program under construction, and the random choices that all steps share."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count as counter
 from random import Random
 from typing import TypeVar
@@ -23,14 +23,24 @@ _SIZES = {
 _ELEMENTS = {"f32": 8, "f16": 5, "bf16": 3, "f64": 1, "i32": 3, "i8": 2.5, "i16": 1, "i64": 1, "i1": 0.7}
 
 
+@dataclass(frozen=True)
+class Odds:
+    elements: Mapping[str, float]
+    dynamic_shares: Sequence[float]  # Of its sizes. Each program takes one of these.
+
+
+LINALG_ODDS = Odds(_ELEMENTS, (0, 0, 0, 0.4, 0.9))
+
+
 class Builder(Random):
     """`longest` limits the sizes that are drawn."""
 
-    def __init__(self, seed: int, longest: int | None = None) -> None:
+    def __init__(self, seed: int, longest: int | None = None, odds: Odds = LINALG_ODDS) -> None:
         super().__init__(seed)
         self.tensors: list[Value] = []
         self.definitions: dict[str, str] = {}
-        self.dynamic_share = self.choice([0, 0, 0, 0.4, 0.9])
+        self.dynamic_share = self.choice(odds.dynamic_shares)
+        self._elements = odds.elements
         self._longest = longest or _HARD_LIMIT
         self._numbers = counter()
 
@@ -41,7 +51,7 @@ class Builder(Random):
         return self.sample(items, len(items)) if self.chance(probability) else list(items)
 
     def element(self) -> str:
-        return self.choices(list(_ELEMENTS), list(_ELEMENTS.values()))[0]
+        return self.choices(list(self._elements), list(self._elements.values()))[0]
 
     def dim(self, most: int) -> Dim:
         sizes = self.choices(list(_SIZES), list(_SIZES.values()))[0]
@@ -81,7 +91,10 @@ class Builder(Random):
         """Whether a size is dynamic mostly follows the tensor that it was taken from."""
         odds = (0.9 if dim.name else self.dynamic_share / 4 for dim in shape)
         dims = (Dim(dim.size, "?" if self.chance(p) else None) for dim, p in zip(shape, odds, strict=True))
-        return self._added(Value(self.name("v"), element, tuple(dims)))
+        return self.exact_argument(tuple(dims), element)
+
+    def exact_argument(self, shape: Sequence[Dim], element: str) -> Value:
+        return self._added(Value(self.name("v"), element, tuple(shape)))
 
     def operand(self, shape: Sequence[Dim], element: str) -> Value:
         """A tensor that the program has already, or else a new argument."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from fuzz.builder import Builder
+from fuzz.builder import LINALG_ODDS, Builder
 from fuzz.program import Program, names_in
+from fuzz.stablehlo import table as stablehlo
 from fuzz.steps import (
     attention,
     contractions,
@@ -17,7 +18,9 @@ from fuzz.steps import (
 )
 from fuzz.values import Dim, Unfit, Value
 
-STEPS: dict[Callable[[Builder, Value], object], float] = {
+Steps = dict[Callable[[Builder, Value], object], float]  # Each with its weight.
+
+STEPS: Steps = {
     elementwise.generic: 20,
     elementwise.named: 3,
     elementwise.masked: 2,
@@ -28,6 +31,7 @@ STEPS: dict[Callable[[Builder, Value], object], float] = {
     reductions.named: 2,
     reductions.normalised: 4,
     reductions.softmax: 2,
+    attention.masked_softmax: 2,
     reductions.argmax: 3,
     contractions.named: 7,
     contractions.einsum: 5,
@@ -51,6 +55,7 @@ STEPS: dict[Callable[[Builder, Value], object], float] = {
     control.loop: 3,
     control.branch: 2,
 }
+DIALECTS = {"linalg": (STEPS, LINALG_ODDS), "stablehlo": (stablehlo.STEPS, stablehlo.ODDS)}
 _FAVOURED = 80
 _RANKS = {0: 0.3, 1: 2, 2: 12, 3: 6, 4: 6, 5: 1, 6: 0.3, 8: 0.3}
 _LONG_SIZES = (
@@ -65,12 +70,13 @@ _LONG_SIZES = (
 )  # A sum over these is split.
 
 
-def generate(seed: int, longest: int | None = None) -> Program:
-    b = Builder(seed, longest)
+def generate(seed: int, longest: int | None = None, dialect: str = "linalg") -> Program:
+    steps, odds = DIALECTS[dialect]
+    b = Builder(seed, longest, odds)
     made = [_first_argument(b)]
     # A few kinds of step, often repeated, meet in ways that an even mixture of all seldom does.
-    favourites = b.sample(list(STEPS), b.choice([0, 2, 3, 5]))
-    weights = [_FAVOURED if step in favourites else weight for step, weight in STEPS.items()]
+    favourites = b.sample(list(steps), b.choice([0, 2, 3, 5]))
+    weights = steps | dict.fromkeys(favourites, _FAVOURED)
     for _ in range(b.choice([2, 3, 3, 4, 4, 5, 6, 7, 9])):
         made += _step(b, made, weights)
     program = Program(tuple(b.tensors), b.definitions, ())
@@ -92,12 +98,14 @@ def _first_argument(b: Builder) -> Value:
         return _first_argument(b)
 
 
-def _step(b: Builder, made: list[Value], weights: list[float]) -> list[Value]:
+def _step(b: Builder, made: list[Value], weights: Steps) -> list[Value]:
     """The results of the last op of a step that fits."""
     known = len(b.tensors)
     while True:
         try:
-            b.choices(list(STEPS), weights)[0](b, made[-1] if b.chance(0.8) else b.choice(made))
+            b.choices(list(weights), list(weights.values()))[0](
+                b, made[-1] if b.chance(0.8) else b.choice(made)
+            )
         except Unfit:
             del b.tensors[known:]
         else:

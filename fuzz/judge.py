@@ -12,6 +12,7 @@ from gpucodegen.build.pool import WorkerPool
 from gpucodegen.build.serve import Crash, Overrun
 from gpucodegen.errors import CompileError
 from gpucodegen.model.settings import Limits
+from gpucodegen.verify.verdict import Verdict
 
 _WORDS_IN_A_KIND = 14
 
@@ -32,6 +33,7 @@ class Fault:
 class Outcome:
     fault: Fault | None = None
     pipelines: set[str] = field(default_factory=set)
+    oracles: set[str] = field(default_factory=set)
     is_weak: bool = False
 
 
@@ -49,14 +51,23 @@ class Judge:
                 break
             report = cast(dict[str, Any], result)
             outcome.pipelines.update(report["pipelines"])
-            outcome.is_weak |= any(check.is_weak for check in report["verdict"].checks)
-            if not report["verdict"]:
-                outcome.fault = Fault("wrong result", target, f"{report['verdict']}\n{report['pipelines']}")
+            verdict: Verdict = report["verdict"]
+            outcome.oracles.update(f"judged by {each.oracle}" for each in verdict.checks if each.oracle)
+            outcome.is_weak |= any(check.is_weak for check in verdict.checks)
+            if kind := _kind_of(verdict, sample):
+                outcome.fault = Fault(kind, target, f"{verdict}\n{report['pipelines']}")
                 break
         return outcome
 
     def close(self) -> None:
         self._workers.close()
+
+
+def _kind_of(verdict: Verdict, sample: Sample) -> str | None:
+    if failed := next((check for check in verdict.checks if check.failure), None):
+        return "wrong lowering" if failed.oracle else "wrong result"
+    is_judged = "stablehlo." not in sample.source or any(check.oracle for check in verdict.checks)
+    return None if is_judged else "no oracle"
 
 
 def _stopped(result: Crash | Overrun | CompileError, target: str, output: str) -> Fault:

@@ -1,17 +1,14 @@
 """A program with all that a run of it needs. As a file, it is MLIR under one line of comment."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from random import Random
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
+from fuzz.inputs import SPECIALS, UNBOUNDED, Array, drawn
 from fuzz.program import Program
-from fuzz.values import ARGUMENT_BOUND, FLOATS
 from gpucodegen.errors import UserError
-from gpucodegen.verify.formats import to_stored
 
 FORMAT = 1
 _HEADER = "// fuzz: "
@@ -42,6 +39,7 @@ class Sample:
     options: dict[str, Any]
     chip: dict[str, Any]  # Facts that replace the target's own.
     assembles: bool
+    specials: Sequence[str] = ()  # The kinds of special value among its inputs.
 
     @classmethod
     def of(cls, program: Program, seed: int, targets: list[str]) -> Self:
@@ -51,7 +49,15 @@ class Sample:
             for table in (_OPTIONS, _CHIPS)
         )
         arguments = [(each.element, list(each.sizes)) for each in program.arguments()]
-        return cls(str(program), seed, arguments, targets, options, chip, choices.random() < _ASSEMBLED_SHARE)
+        source, assembles = str(program), choices.random() < _ASSEMBLED_SHARE
+        specials = [name for name, share in SPECIALS.items() if choices.random() < share]
+        if "fptosi" in source:
+            specials = [name for name in specials if name not in UNBOUNDED]
+        if set(UNBOUNDED) & set(
+            specials
+        ):  # Winograd mixes the elements of a tile, as docs/convolution.md warns.
+            options.pop("winograd", None)
+        return cls(source, seed, arguments, targets, options, chip, assembles, specials)
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -69,22 +75,6 @@ class Sample:
         del fields["source"]
         return f"{_HEADER}{json.dumps(fields)}\n{self.source}"
 
-    def inputs(self) -> list[NDArray[Any]]:
-        """One sign shows an edge padded with zero, a NaN one masked by a product. Coarse values tie."""
-        random = np.random.default_rng(self.seed)
-        low, high = [(-1, 1), (-1, 1), (-1, 1), (-1, 0), (0, 1)][random.integers(5)]
-        is_coarse, has_nan = random.random() < 0.3, random.random() < 0.1 and "fptosi" not in self.source
-        arrays = []
-        for element, shape in self.arguments:
-            unit = np.asarray(random.uniform(low, high, shape))
-            if element == "i1":
-                arrays.append(np.asarray(abs(unit) < 0.5))
-            elif element in FLOATS:
-                values = np.array((np.ceil(unit * 8) / 8 + 0.0 if is_coarse else unit) * ARGUMENT_BOUND)
-                if has_nan and values.size > 8:
-                    values.flat[random.integers(values.size)], has_nan = np.nan, False
-                arrays.append(to_stored(values, element))
-            else:
-                bits = int(element[1:])
-                arrays.append(np.asarray(unit * (8 if is_coarse else 2.0 ** (bits - 1))).astype(f"int{bits}"))
-        return arrays
+    def inputs(self) -> list[Array]:
+        arguments = [(element, list(shape)) for element, shape in self.arguments]
+        return drawn(arguments, self.seed, self.specials, may_have_nan="fptosi" not in self.source)

@@ -9,10 +9,10 @@ from fuzz.program import Program, names_in
 _LONGEST = (3, 8, 20, 70)
 
 
-def shrunk(seed: int, fails: Callable[[Program], bool]) -> Program:
+def shrunk(seed: int, fails: Callable[[Program], bool], dialect: str = "linalg") -> Program:
     """First the sizes, by drawing the program again with a limit on them, and then the ops."""
-    program = generate(seed)
-    limited = (generate(seed, longest) for longest in _LONGEST)
+    program = generate(seed, dialect=dialect)
+    limited = (generate(seed, longest, dialect) for longest in _LONGEST)
     program = next((each for each in limited if str(each) != str(program) and fails(each)), program)
     tried: set[str] = set()
 

@@ -8,6 +8,13 @@ from math import prod
 FLOATS = {"f16": 3e4, "bf16": 1e30, "f32": 1e30, "f64": 1e30}
 INTEGERS = ("i1", "i8", "i16", "i32", "i64")
 ARGUMENT_BOUND = 2.0
+# What models mask scores with: a round number, and the type's least.
+HUGE_MASKS = {
+    "f16": ("-1.0e+04", "0xFBFF"),
+    "bf16": ("-1.0e+09", "0xFF7F"),
+    "f32": ("-1.0e+09", "0xFF7FFFFF"),
+    "f64": ("-1.0e+09", "0xFFEFFFFFFFFFFFFF"),
+}
 
 
 class Unfit(Exception):

@@ -7,7 +7,7 @@ from fuzz.builder import Builder
 from fuzz.steps.contractions import contract, free_dim, sum_type
 from fuzz.steps.elementwise import companion
 from fuzz.steps.reductions import softmax
-from fuzz.values import Value, require
+from fuzz.values import HUGE_MASKS, Value, require
 
 
 def attention(b: Builder, query: Value) -> None:
@@ -41,7 +41,30 @@ def _adjusted(b: Builder, scores: Value, scale: float) -> Value:
     if element == "f32" and b.chance(0.5):
         hidden = replace(score, name=b.scalar(f"arith.constant {b.choice(['0xFF800000', '-1.0e+10'])} : f32"))
         score = body.select(_is_visible(b, body, scores.rank), score, hidden)
+    elif b.chance(0.35):
+        score = _with_huge_mask(b, body, score, scores.rank)
     return body.generic(scores.shape, [score])[0]
+
+
+def masked_softmax(b: Builder, x: Value) -> None:
+    require(x.is_float and x.rank >= 2)
+    every = range(x.rank)
+    body = Body(b, [(x, every)], [(b.empty(x.shape, x.element), every)])
+    (scores,) = body.generic(x.shape, [_with_huge_mask(b, body, body.inputs[0], x.rank)])
+    softmax(b, scores, x.rank - 1)
+    b.tensors.remove(scores)
+
+
+def _with_huge_mask(b: Builder, body: Body, score: Value, rank: int) -> Value:
+    """A finite one, added or selected, and perhaps scaled afterwards. It may cover the first rows whole."""
+    element, last = score.element, body.constant(b.choice([0, 0, 2, 40]), "index")
+    is_visible = body.compare("sle", body.binary("addi", body.index(rank - 1), last), body.index(rank - 2))
+    mask = Value(b.scalar(f"arith.constant {b.choice(HUGE_MASKS[element])} : {element}"), element)
+    if b.chance(0.6):
+        score = body.binary("addf", score, body.select(is_visible, body.constant(0, element), mask))
+    else:
+        score = body.select(is_visible, score, mask)
+    return body.binary("mulf", score, body.constant(0.3, element)) if b.chance(0.4) else score
 
 
 def _is_visible(b: Builder, body: Body, rank: int) -> Value:

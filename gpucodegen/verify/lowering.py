@@ -140,13 +140,13 @@ class _Witness:
         """An oracle knows complex numbers as such, with no last axis for their parts."""
         case, function = self._case, self._case.function
         arguments, results = (
-            [each.shape[: len(tensor["shape"])] for each, tensor in zip(compared, declared, strict=True)]
+            tuple(each.shape[: len(tensor["shape"])] for each, tensor in zip(compared, declared, strict=True))
             for compared, declared in (
                 (case.parameters, function["arguments"]),
                 (case.outputs, function["results"]),
             )
         )
-        parts = [(place, box[: len(results[place])]) for _, place, box in self._parts]
+        parts = tuple((place, box[: len(results[place])]) for _, place, box in self._parts)
         return Question(
             normalized(case.folder.read_bytes(SOURCE)), function["name"], arguments, results, parts
         )

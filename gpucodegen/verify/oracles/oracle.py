@@ -13,9 +13,9 @@ Run = Callable[[Sequence[Array]], list[Array]]  # From the arguments to the part
 class Question:
     source: bytes
     function: str
-    arguments: list[Shape]
-    results: list[Shape]  # As launch.json has them.
-    parts: list[tuple[int, Box]]  # Boxes of the results, each with its result's place.
+    arguments: tuple[Shape, ...]
+    results: tuple[Shape, ...]  # As launch.json has them.
+    parts: tuple[tuple[int, Box], ...]  # Boxes of the results, each with its result's place.
 
     def require_shapes(self, shapes: Sequence[Shape]) -> None:
         for place, (shape, built) in enumerate(zip(shapes, self.results, strict=True)):

@@ -1,7 +1,7 @@
 """XLA on the CPU, which is what JAX runs."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import compress
 from typing import Any
 
@@ -20,6 +20,7 @@ _MOST_BYTES = 2 << 30
 _ORDERINGS = ("stablehlo.maximum", "stablehlo.minimum", "stablehlo.clamp")
 
 
+@lru_cache(maxsize=1)  # A worker is often given one kernel for several targets in turn.
 def compiled(question: Question) -> Run:
     with in_context() as context:
         module = specialised(question, context)
