@@ -8,13 +8,15 @@ from typing import Any, cast
 from fuzz.sample import Sample
 from fuzz.trial import attempt
 from gpucodegen.build.failure import crash_details
-from gpucodegen.build.pool import WorkerPool
 from gpucodegen.build.serve import Crash, Overrun
+from gpucodegen.build.worker import Worker
 from gpucodegen.errors import CompileError
 from gpucodegen.model.settings import Limits
 from gpucodegen.verify.verdict import Verdict
 
 _WORDS_IN_A_KIND = 14
+# A build's pool retires a worker much sooner, and would load XLA again for almost every program.
+_RETIRED_AT_BYTES = 1_200_000_000
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,15 @@ class Outcome:
 
 class Judge:
     def __init__(self) -> None:
-        self._workers = WorkerPool(Limits.model_validate({}))
+        self._worker = _new_worker()
 
     def __call__(self, sample: Sample) -> Outcome:
         outcome = Outcome()
         for target in sample.targets:
-            with self._workers.lend() as worker:
-                result, output = worker.run(partial(attempt, sample, target))
+            if not self._worker.is_ready() or self._worker.memory() > _RETIRED_AT_BYTES:
+                self._worker.close()
+                self._worker = _new_worker()
+            result, output = self._worker.run(partial(attempt, sample, target))
             if isinstance(result, Crash | Overrun | CompileError):
                 outcome.fault = _stopped(result, target, output)
                 break
@@ -60,7 +64,11 @@ class Judge:
         return outcome
 
     def close(self) -> None:
-        self._workers.close()
+        self._worker.close()
+
+
+def _new_worker() -> Worker:
+    return Worker(Limits.model_validate({}))
 
 
 def _kind_of(verdict: Verdict, sample: Sample) -> str | None:

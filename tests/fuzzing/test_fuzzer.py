@@ -4,13 +4,16 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
+from checked import needs_jax
 from compiled import VENDORS
 from mlir import ir
 
 from fuzz import judge as judging
 from fuzz import trial
 from fuzz.generate import generate
+from fuzz.inputs import drawn
 from fuzz.sample import Sample
 from fuzz.shrink import shrunk
 
@@ -35,6 +38,35 @@ def first_seed_with(*texts):
 @pytest.mark.parametrize("seed", range(1, 6))
 def test_a_random_program_is_compiled_right(judge, seed):
     assert judge(sample(seed)).fault is None
+
+
+@needs_jax
+@pytest.mark.halved
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_stablehlo_program_agrees_with_xla(judge, seed):
+    outcome = judge(Sample.of(generate(seed, dialect="stablehlo"), seed, [VENDORS[seed % 2]]))
+    assert outcome.fault is None and outcome.oracles
+
+
+@needs_jax
+def test_stablehlo_programs_are_valid():
+    from gpucodegen.verify.oracles import stablehlo
+
+    texts = [str(generate(seed, dialect="stablehlo")) for seed in range(150)]
+    with stablehlo.in_context():
+        assert all(stablehlo.ir.Module.parse(text).operation.verify() for text in texts)
+
+
+def test_special_values_are_drawn():
+    def arguments(*specials):
+        types = [("f32", [6, 50])] * 2 + [("ui16", [300])]
+        return [drawn(types, seed, specials, may_have_nan=False) for seed in range(6)]
+
+    assert all(np.array_equal(x, y) for x, y, _ in arguments("equal"))
+    assert all(len(np.unique(x)) == 3 for x, _, _ in arguments("ties"))
+    assert any(np.isinf(x).any() for x, _, _ in arguments("infinities"))
+    assert any((x == -1e9).all(axis=1).any() for x, _, _ in arguments("masks"))
+    assert all({0, 2**15, 2**16 - 1} <= set(k) for _, _, k in arguments("extremes"))
 
 
 @pytest.mark.parametrize("path", FOUND, ids=lambda path: path.stem)

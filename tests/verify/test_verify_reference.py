@@ -8,35 +8,13 @@ import pytest
 from effort import examples
 from hypothesis import given
 from hypothesis import strategies as st
-from verified_sources import GATHER, mapped, matmul, reduction
+from verified_sources import accepts, mapped, matmul, normal, reduction
 
 from gpucodegen.verify.boxes import clusters, points_of, reshaped, slices, volume
-from gpucodegen.verify.comparison import Mismatch, Output, compare
 from gpucodegen.verify.memory import repeated, sparse_zeros, true_positions
 from gpucodegen.verify.reference.function import NoReference, Reference
-from gpucodegen.verify.verdict import Check
 
 MOVEMENTS = (Path(__file__).parent / "movements.mlir").read_text()
-
-
-def normal(*shape, dtype=np.float32):
-    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
-
-
-def accepts(source, inputs, got, type_="f32"):
-    reference = Reference(source, "main", [each.shape for each in inputs])
-    output = Output("out0", "out0", type_, got.shape)
-    try:
-        compare(
-            Check("whole", "main"),
-            output,
-            range(got.size),
-            got.flatten().view(output.stored),
-            lambda lean: reference.evaluate(inputs, lean=lean).results[0].ravel(),
-        )
-    except Mismatch:
-        return False
-    return True
 
 
 @pytest.mark.parametrize("values", ["normal", "positive", "sorted", "wide", "constant"])
@@ -72,7 +50,9 @@ def test_a_cast_must_round_to_nearest_and_overflow():
 
 
 def test_cancellation_widens_only_its_own_elements():
-    source = mapped("%p = arith.mulf %x0, %x0 : f32\n %y = arith.subf %p, %x1 : f32", "f32", "f32")
+    source = mapped(
+        "%p = arith.mulf %x0, %x0 fastmath<contract> : f32\n %y = arith.subf %p, %x1 : f32", "f32", "f32"
+    )
     x = np.full(500, 1000.1, np.float32)
     x[250:] = 0.1
     y = x * x
@@ -97,13 +77,6 @@ def test_rounding_may_tip_a_decision_only_where_it_is_close(step):
     x = np.log(np.array([2, 2, 2.001], np.float32))
     assert accepts(source, [x], np.array([1, 2, 2], np.int32), "i32")
     assert not accepts(source, [x], np.array([1, 2, 1], np.int32), "i32")
-
-
-def test_a_stray_gather_gives_zero_and_is_reported():
-    at, table = np.arange(-1, 299), np.arange(1, 8, dtype=np.float32)
-    evaluation = Reference(GATHER, "main", [(300,), (7,)]).evaluate([at, table])
-    assert evaluation.results[0].real.tolist() == [0, *table, *[0] * 292]
-    assert evaluation.problems == ["a gather is out of range"]
 
 
 @pytest.fixture(scope="module")

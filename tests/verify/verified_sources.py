@@ -1,8 +1,33 @@
 """Small functions, and folders whose kernel was compiled from something other than their source."""
 
+import numpy as np
+
 from gpucodegen.build.in_process import compile_in_process
+from gpucodegen.verify.comparison import Mismatch, Output, compare
 from gpucodegen.verify.folder import check_folder
 from gpucodegen.verify.options import VerifyOptions
+from gpucodegen.verify.reference.function import Reference
+from gpucodegen.verify.verdict import Check
+
+
+def normal(*shape, dtype=np.float32):
+    return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
+
+
+def accepts(source, inputs, got, type_="f32"):
+    reference = Reference(source, "main", [each.shape for each in inputs])
+    output = Output("out0", "out0", type_, got.shape)
+    try:
+        compare(
+            Check("whole", "main"),
+            output,
+            range(got.size),
+            got.flatten().view(output.stored),
+            lambda lean: reference.evaluate(inputs, lean=lean).results[0].ravel(),
+        )
+    except Mismatch:
+        return False
+    return True
 
 
 def tensor(*shape_and_type):
