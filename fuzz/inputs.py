@@ -14,7 +14,7 @@ Array = NDArray[Any]
 
 # Each with its share of the programs.
 SPECIALS = {"ties": 0.12, "infinities": 0.12, "masks": 0.1, "equal": 0.15, "extremes": 0.15}
-UNBOUNDED = ("infinities", "masks")  # They break the bounds that keep a cast to an integer defined.
+UNBOUNDED = ("infinities", "masks")
 _FEW = (-1.0, -0.0, 0.0, 1.0)
 _MASK = -1e9
 

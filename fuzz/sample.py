@@ -51,7 +51,7 @@ class Sample:
         arguments = [(each.element, list(each.sizes)) for each in program.arguments()]
         source, assembles = str(program), choices.random() < _ASSEMBLED_SHARE
         specials = [name for name, share in SPECIALS.items() if choices.random() < share]
-        if "fptosi" in source:
+        if _needs_bounded_inputs(source):
             specials = [name for name in specials if name not in UNBOUNDED]
         if set(UNBOUNDED) & set(
             specials
@@ -77,4 +77,9 @@ class Sample:
 
     def inputs(self) -> list[Array]:
         arguments = [(element, list(shape)) for element, shape in self.arguments]
-        return drawn(arguments, self.seed, self.specials, may_have_nan="fptosi" not in self.source)
+        return drawn(arguments, self.seed, self.specials, may_have_nan=not _needs_bounded_inputs(self.source))
+
+
+def _needs_bounded_inputs(source: str) -> bool:
+    """A cast to an integer is undefined out of range, and attention ignores what minus infinity hides."""
+    return "arith.fptosi" in source or "arith.constant 0xFF800000" in source

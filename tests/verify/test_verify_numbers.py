@@ -31,7 +31,8 @@ def test_a_product_fuses_with_a_sum_only_if_the_source_allows_it(type_):
 def test_a_product_of_many_may_be_taken_in_any_order():
     source = """func.func @main(%x: tensor<50x40xf32>) -> tensor<50xf32> {
       %ones = arith.constant dense<1.0> : tensor<50xf32>
-      %r = linalg.reduce { arith.mulf } ins(%x : tensor<50x40xf32>) outs(%ones : tensor<50xf32>) dimensions = [1]
+      %r = linalg.reduce { arith.mulf } ins(%x : tensor<50x40xf32>) outs(%ones : tensor<50xf32>)
+          dimensions = [1]
       return %r : tensor<50xf32>
     }"""
     x = 1 + normal(50, 40) / 8

@@ -1,4 +1,4 @@
-"""A fault in a lowering that the compiler and the reference share is found by the dialect's own implementation."""
+"""A dialect's own implementation finds the faults of a lowering that compiler and reference share."""
 
 from importlib.util import find_spec
 
@@ -87,7 +87,7 @@ def tosa_extreme(name):
 
 @pytest.fixture
 def misread(monkeypatch, tmp_path):
-    """Builds a folder as if the lowering made `wrong` of `source`, for the compiler and the reference alike."""
+    """Builds as if the lowering made `wrong` of `source`, for the compiler and the reference alike."""
 
     def built(source, wrong):
         read = function.read_module

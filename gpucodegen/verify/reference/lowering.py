@@ -91,7 +91,8 @@ def _copy_with_loops(entry: ir.Operation) -> None:
 
 def _read_bounds(entry: ir.Operation, ranks: dict[int, int], table: ir.Value) -> dict[int, int]:
     """Bufferization may copy an op's destination first, under the op's name. That copy runs whole."""
-    named = (op for op in ops.ops_of(ops.body_of(entry)) if op.name == "scf.for" and op.location.is_a_name())
+    loops = (op for op in ops.ops_of(ops.body_of(entry)) if op.name == "scf.for")
+    named = (op for op in loops if op.location.is_a_name() and op.location.name_str != INDEXED)
     offsets, used = {}, 0
     for place, outermost in {int(op.location.name_str): op for op in named}.items():
         offsets[place] = used
