@@ -73,7 +73,7 @@ def compare(
                 got=_shown(values[at]),
                 wanted=f"{_shown(wanted[at])}{allowed}",
             )
-        count += np.count_nonzero(~right)
+        count += int(np.count_nonzero(~right))
     check.elements_compared += len(positions)
     if count:
         raise Mismatch(f"{first}; {count:,} of {len(positions):,} compared are wrong")

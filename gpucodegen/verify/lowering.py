@@ -15,7 +15,7 @@ import numpy as np
 
 from gpucodegen.model.plan import Tensor, has_control
 from gpucodegen.runtime.elements import COMPLEX, Array, Integer, element
-from gpucodegen.verify.boxes import Wanted, positions_in, whole
+from gpucodegen.verify.boxes import Shape, Wanted, positions_in, whole
 from gpucodegen.verify.case import SOURCE, Case, recording_failure
 from gpucodegen.verify.comparison import compare
 from gpucodegen.verify.dialects import Dialect, normalized
@@ -137,19 +137,18 @@ class _Witness:
         return check
 
     def _question(self) -> Question:
-        """An oracle knows complex numbers as such, with no last axis for their parts."""
         case, function = self._case, self._case.function
-        arguments, results = (
-            tuple(each.shape[: len(tensor["shape"])] for each, tensor in zip(compared, declared, strict=True))
-            for compared, declared in (
-                (case.parameters, function["arguments"]),
-                (case.outputs, function["results"]),
-            )
-        )
+        arguments = tuple(map(_own_shape, function["arguments"], (each.shape for each in case.parameters)))
+        results = tuple(map(_own_shape, function["results"], (each.shape for each in case.outputs)))
         parts = tuple((place, box[: len(results[place])]) for _, place, box in self._parts)
         return Question(
             normalized(case.folder.read_bytes(SOURCE)), function["name"], arguments, results, parts
         )
+
+
+def _own_shape(tensor: Tensor, as_compared: Shape) -> Shape:
+    """With no last axis for the parts of a complex number."""
+    return as_compared[: len(tensor["shape"])]
 
 
 def _typed(parameter: Tensor, stored: Array) -> Array:

@@ -129,13 +129,14 @@ def is_masked(a: Number, b: Number, format_: Format) -> Truth:
 
 
 def shifted(score: Number, greatest: Number, format_: Format, lean: Real) -> Number:
-    """A softmax's x - max(x), which attention rounds again as it scales it for exp2.
-
-    Huge scores have errors far over 1, but one that is the maximum has the maximum's own.
-    """
+    """A softmax's x - max(x), which attention rounds again as it scales it for exp2."""
     loose = inexact(sum_of(score, -greatest), format_, lean)
-    cancels = _is_same(score, greatest) & (score.variance > _HUGE_VARIANCE)
-    return Number(loose.value, cancels.choose(0.0, loose.variance.at_most(_MOST_VARIANCE)))
+    return Number(loose.value, loose.variance.at_most(_MOST_VARIANCE))
+
+
+def is_covered(score: Number, greatest: Number) -> Truth:
+    """Whether both are one scaled mask. Its error is far over 1, but they have the same, so it cancels."""
+    return _is_same(score, greatest) & (score.value < 0.0) & (score.variance > _HUGE_VARIANCE)
 
 
 def directed(number: Number, mode: int, format_: Format, lean: Real) -> Number:

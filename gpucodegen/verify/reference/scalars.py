@@ -106,6 +106,9 @@ def _arithmetic(name: str, freedom: Freedom, format_: Format, lean: Real, *opera
     (a, b), is_narrow = operands, format_ != format_.arithmetic
     if freedom == Freedom.SHIFT:
         return rounding.shifted(a, b, format_, lean)
+    if freedom == Freedom.SCALED_SHIFT:
+        zero = Number(real(0.0), real(0.0))
+        return rounding.either(rounding.is_covered(a, b), zero, rounding.shifted(a, b, format_, lean))
     if name == "arith.mulf":
         if freedom != Freedom.NONE or is_narrow:
             return rounding.loosely_rounded(rounding.product(a, b), format_, lean)
