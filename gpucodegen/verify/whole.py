@@ -25,7 +25,7 @@ from gpucodegen.verify.inputs import (
     is_fair,
     require_defined,
 )
-from gpucodegen.verify.reference.guards import OUT_OF_RANGE
+from gpucodegen.verify.reference.guards import OUT_OF_RANGE, STRAY_GATHER
 from gpucodegen.verify.verdict import Check
 
 _RETRIES = 8  # Draws in search of data that enters each loop and takes each branch.
@@ -59,15 +59,17 @@ def _further_styles(case: Case) -> list[Style]:
 
 
 def _require_an_assertion(case: Case, inputs: Inputs) -> None:
-    """Where the source reads or writes out of range, a right kernel gives no result."""
-    if stray := next((each for each in inputs.evaluation.problems if each in OUT_OF_RANGE), None):
-        try:
-            _prepared(case, inputs).launch()
-        except (KernelFault, UnsupportedKernel):
-            raise
-        except UserError:
-            return
-        raise Mismatch(f"{stray} on these inputs, but no assertion fails")
+    """Where the source reads or writes out of range, a right kernel gives no result that depends on that."""
+    stray = next((each for each in inputs.evaluation.problems if each in OUT_OF_RANGE), None)
+    if not stray or (stray == STRAY_GATHER and not case.reference.shows_stray_reads(inputs.arrays)):
+        return
+    try:
+        _prepared(case, inputs).launch()
+    except (KernelFault, UnsupportedKernel):
+        raise
+    except UserError:
+        return
+    raise Mismatch(f"{stray} on these inputs, but no assertion fails")
 
 
 def _run_and_compare(case: Case, inputs: Inputs, check: Check) -> set[str]:

@@ -16,7 +16,7 @@ from gpucodegen.verify.dialects import normalized
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.complex_values import part_of, restore_complex, set_complex_aside
 from gpucodegen.verify.reference.demand import Demand
-from gpucodegen.verify.reference.guards import FILLER, STRAY_GATHER
+from gpucodegen.verify.reference.guards import FILLER
 from gpucodegen.verify.reference.liberties import Liberties
 from gpucodegen.verify.reference.lowering import Lowered, lower
 from gpucodegen.verify.reference.native import NativeFunction
@@ -84,16 +84,13 @@ class Reference:
     def evaluate(
         self, arguments: Sequence[Array], wanted: Wanted | None = None, lean: float = 0.0
     ) -> Evaluation:
-        """`arguments` are contiguous, in the kernels' own storage types. By default, all is wanted.
+        """`arguments` are contiguous, in the kernels' own storage types. By default, all is wanted."""
+        return self._run(arguments, wanted, lean, filler=0)
 
-        A gather out of range gives zero. It is a problem unless it is masked off, so that no result shows it.
-        """
-        evaluation = self._run(arguments, wanted, lean, filler=0)
-        if STRAY_GATHER in evaluation.problems:
-            others = self._run(arguments, wanted, lean, filler=1).results
-            if all(map(partial(np.array_equal, equal_nan=True), evaluation.results, others)):
-                evaluation.problems.remove(STRAY_GATHER)
-        return evaluation
+    def shows_stray_reads(self, arguments: Sequence[Array]) -> bool:
+        """Whether a result depends on what a gather out of range gives, which is otherwise zero."""
+        first, second = (self._run(arguments, None, 0.0, filler).results for filler in (0, 1))
+        return not all(map(partial(np.array_equal, equal_nan=True), first, second))
 
     def _run(self, arguments: Sequence[Array], wanted: Wanted | None, lean: float, filler: int) -> Evaluation:
         lowered, native = self._compiled

@@ -1,8 +1,11 @@
 """Makes the lowered function safe on any input: it reports what would crash it, and goes on."""
 
+from functools import partial, reduce
+
 from mlir import ir
 
 from gpucodegen.verify.reference import ops
+from gpucodegen.verify.reference.loops import Values, choose, combine, only_if
 
 STRAY_GATHER = "a gather is out of range"
 STRAY_SCATTER = "a scatter is out of range"
@@ -31,26 +34,63 @@ def add_guards(entry: ir.Operation, flags: ir.Value) -> list[str]:
     # An assertion of the source's own comes first: it may be there to forestall the others.
     problems = list(dict.fromkeys([*named.values(), *OUT_OF_RANGE, ZERO_DIVISOR]))
 
-    def guard(condition: ir.Value, op: ir.Operation, problem: str) -> None:
-        _when(condition, op, flags, problems.index(problem), len(problems))
+    def report(is_right: ir.Value, problem: str) -> None:
+        only_if(_not(is_right), partial(_set, flags, problems.index(problem)), [])
 
     for op in guarded:
         with ir.InsertionPoint(op):
             if op.name == "cf.assert":
-                guard(op.operands[0], op, named[op])
+                report(op.operands[0], named[op])
                 op.erase()
             elif op.name in DIVISIONS:
                 divisor = op.operands[1]
-                guard(_compare(_NOT_EQUAL, divisor, ops.integer(0, divisor.type)), op, ZERO_DIVISOR)
+                report(is_safe := _compare(_NOT_EQUAL, divisor, ops.integer(0, divisor.type)), ZERO_DIVISOR)
+                _run_only_if(is_safe, op, flags, len(problems))
             elif op.location == ir.Location.name(INDEXED):
-                is_store = op.name == "memref.store"
-                if len(place := list(op.operands)[is_store:]) > 1:
-                    guard(_is_inside(*place), op, STRAY_SCATTER if is_store else STRAY_GATHER)
+                is_store, block = op.name == "memref.store", op.block
+                is_inside = _is_inside(*list(op.operands)[is_store:])
+                results = _run_only_if(is_inside, op, flags, len(problems))
+                with ir.InsertionPoint.at_block_terminator(block):
+                    if is_store:
+                        report(is_inside, STRAY_SCATTER)
+                    else:
+                        report(combine("ori", is_inside, _is_dropped(results[0], block)), STRAY_GATHER)
     return problems
 
 
+def _is_dropped(read: ir.Value, block: ir.Block) -> ir.Value:
+    """Whether every path from a value to the end of its block passes the unselected side of a select."""
+    yes, no = _truth(True), _truth(False)
+    reaches, dropped = {read: yes}, yes  # For each value, whether the read one has a say in it.
+    for op in ops.ops_of(block):
+        operands = [each for inner in (op, *ops.nested(op)) for each in inner.operands]
+        if reaches.keys().isdisjoint(operands):
+            continue
+        says = [reaches.get(each, no) for each in operands]
+        if op.name == "arith.select":
+            says = [says[0], choose(op.operands[0], *says[1:])]
+        say = reduce(partial(combine, "ori"), says)
+        reaches.update(dict.fromkeys(op.results, say))
+        if not len(op.results):
+            dropped = combine("andi", dropped, _not(say))
+    return dropped
+
+
+def _truth(value: bool) -> ir.Value:
+    return ops.integer(value, ir.IntegerType.get_signless(1))
+
+
+def _not(condition: ir.Value) -> ir.Value:
+    return combine("xori", condition, _truth(True))
+
+
+def _set(flags: ir.Value, flag: int) -> Values:
+    ops.emit("memref.store", ops.integer(1), flags, ops.integer(flag))
+    return []
+
+
 def _is_inside(memory: ir.Value, *indices: ir.Value) -> ir.Value:
-    inside = ops.integer(1, ir.IntegerType.get_signless(1))
+    inside = _truth(True)
     for axis, index in enumerate(indices):
         extent = ops.make("memref.dim", [memory, ops.integer(axis)], index.type)
         inside = ops.make("arith.andi", [inside, _compare(_UNSIGNED_LESS, index, extent)], inside.type)
@@ -63,8 +103,8 @@ def _compare(predicate: int, a: ir.Value, b: ir.Value) -> ir.Value:
     )
 
 
-def _when(condition: ir.Value, op: ir.Operation, flags: ir.Value, flag: int, filler: int) -> None:
-    """Run `op` only if the condition holds. If not, set the flag, and give what the filler says."""
+def _run_only_if(condition: ir.Value, op: ir.Operation, flags: ir.Value, filler: int) -> Values:
+    """Returns what takes the place of its results, which otherwise are as the filler says."""
     types = [each.type for each in op.results]
     branch = ir.Operation.create("scf.if", types, [condition], regions=2)
     then, otherwise = (region.blocks.append() for region in branch.regions)
@@ -74,10 +114,10 @@ def _when(condition: ir.Value, op: ir.Operation, flags: ir.Value, flag: int, fil
     with ir.InsertionPoint(then):
         ops.emit("scf.yield", *op.results)
     with ir.InsertionPoint(otherwise):
-        ops.emit("memref.store", ops.integer(1), flags, ops.integer(flag))
         word = ops.make("memref.load", [flags, ops.integer(filler)], ir.IndexType.get())
         is_nonsense = _compare(_NOT_EQUAL, word, ops.integer(0))
         ops.emit("scf.yield", *(_filler(is_nonsense, each) for each in types))
+    return list(branch.results)
 
 
 def _filler(is_nonsense: ir.Value, type_: ir.Type) -> ir.Value:
