@@ -7,6 +7,8 @@ import pytest
 from checked import needs_jax, needs_torch_mlir
 from verified_sources import build, matmul, verdict_on
 
+from gpucodegen.build.check import Check
+from gpucodegen.build.keys import implementation_of
 from gpucodegen.verify import case
 from gpucodegen.verify.oracles import table
 from gpucodegen.verify.reference import function
@@ -191,3 +193,9 @@ def test_a_verdict_on_torch_says_what_is_shared(tmp_path):
 def test_a_name_in_a_location_does_not_make_a_dialect(tmp_path):
     source = matmul(3, 4, 5, "f32") + ' loc("stablehlo.dot")'
     assert "share nothing with the compiler" in str(verdict_on(build(tmp_path, source, "cpu")))
+
+
+@needs_jax
+def test_a_verdict_is_stale_once_an_oracle_changes():
+    key = implementation_of(Check("verify", "gpucodegen.verify.folder:run_job", ())).key
+    assert "tool:jaxlib" in key and ("tool:tosa_tools" in key) == bool(find_spec("tosa_tools"))
