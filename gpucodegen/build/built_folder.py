@@ -129,6 +129,7 @@ class BuiltFolder:
     def _reuse(self, step: Step) -> bool:
         if not self.is_current(step):
             return self.restore(step)
+        self.ledger.log_as_current(step)
         self._note_overrides(step)
         self._report(step, "cached")
         return True

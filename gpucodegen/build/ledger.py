@@ -7,6 +7,7 @@ true when .snakemake is deleted, or when builds from different places write to o
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -93,6 +94,12 @@ class Ledger:
 
     def log(self, step: Step, output: str, ending: str) -> None:
         self._log(step).write_text(f"{output}{step.name}: {ending}\n", errors="surrogateescape")
+
+    def log_as_current(self, step: Step) -> None:
+        """The log keeps what the step printed when it made its files."""
+        with suppress(OSError):
+            printed = self._log(step).read_text(errors="surrogateescape").rpartition(f"{step.name}: ")[0]
+            self.log(step, printed, "was up to date")
 
     def last_failure(self, step: Step) -> str | None:
         """The first line of the message."""
