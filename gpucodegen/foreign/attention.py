@@ -6,11 +6,19 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 from mlir.dialects import arith, linalg, tensor
 from mlir.dialects import math as functions
+from mlir.passmanager import PassManager
 
-from gpucodegen.foreign.ops import constant, make, resized
+from gpucodegen.foreign.ops import constant, make, named, resized, supplant
 
 
-def attention(op: ir.Operation) -> Sequence[ir.Value]:
+def lower_attention(module: ir.Module) -> None:
+    for op in named(module.operation, "tm_tensor.attention"):
+        with ir.InsertionPoint(op), op.location:
+            supplant(op, _attention(op))
+    PassManager.parse("builtin.module(canonicalize)").run(module.operation)
+
+
+def _attention(op: ir.Operation) -> Sequence[ir.Value]:
     """Half types are scored in f32. A row that is all masked gives zeros, as in PyTorch."""
     queries, keys, values, *masks, _ = op.operands
     narrow, truth = queries.type.element_type, ir.IntegerType.get_signless(1)

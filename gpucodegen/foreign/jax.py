@@ -1,21 +1,20 @@
 """StableHLO, through jaxlib's copy of MLIR."""
 
-import re
 from functools import cache
 from typing import Any
 
 from gpucodegen.errors import CompileError
-from gpucodegen.foreign.lowerable import make_lowerable
+from gpucodegen.foreign.stablehlo.prepare import place_of, prepare
 
-_TO_LINALG = (
-    "func.func(stablehlo-legalize-composite-to-call,chlo-legalize-to-stablehlo)",
-    "func.func(stablehlo-legalize-deprecated-ops,stablehlo-complex-math-expander)",
-    "stablehlo-legalize-to-linalg",
+_DECOMPOSE = (
+    "builtin.module(func.func(stablehlo-legalize-composite-to-call,chlo-legalize-to-stablehlo,"
+    "stablehlo-legalize-deprecated-ops{fail-on-unused=false},stablehlo-complex-math-expander))"
 )
+_TO_LINALG = "builtin.module(stablehlo-legalize-to-linalg)"
 
 
 def from_stablehlo(source: bytes) -> str:
-    """The module in generic form, with all in linalg that StableHLO can lower to it."""
+    """The module in generic form, with CHLO's ops, composites and deprecated ops decomposed."""
     try:
         from jaxlib.mlir import ir, passmanager
         from jaxlib.mlir._mlir_libs import _jax_mlir_ext
@@ -38,8 +37,8 @@ def from_stablehlo(source: bytes) -> str:
                 if is_portable
                 else ir.Module.parse(source)
             )
-            make_lowerable(module, ir, stablehlo)
-            passmanager.PassManager.parse(f"builtin.module({','.join(_TO_LINALG)})").run(module.operation)
+            passmanager.PassManager.parse(_DECOMPOSE).run(module.operation)
+            prepare(module, ir, stablehlo, passmanager.PassManager.parse(_TO_LINALG).run)
         except (ir.MLIRError, ValueError) as error:
             raise _refusal(error) from None
         return str(module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True))
@@ -53,6 +52,5 @@ def _register_passes(stablehlo: Any) -> None:
 def _refusal(error: Any) -> CompileError:
     first = next(iter(getattr(error, "error_diagnostics", ())), None)
     message = (first.message if first else str(error)).splitlines()[0]
-    found = re.search(r'"-":(\d+):(\d+)', str(first.location)) if first else None
-    where = (int(found[1]), int(found[2])) if found else None
+    where = place_of(first.location) if first else None
     return CompileError(f"{message}; correct the StableHLO, or upgrade jaxlib", where)

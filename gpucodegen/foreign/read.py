@@ -7,11 +7,10 @@ import re
 
 from mlir import ir
 
+from gpucodegen.foreign.attention import lower_attention
 from gpucodegen.foreign.jax import from_stablehlo
-from gpucodegen.foreign.saturation import saturate_conversions
-from gpucodegen.foreign.scalar_bodies import make_bodies_scalar
+from gpucodegen.foreign.stablehlo.lower import lower_to_linalg
 from gpucodegen.foreign.torch import from_torch
-from gpucodegen.foreign.twins import replace_by_twins
 
 BYTECODE = b"ML\xefR"
 
@@ -32,8 +31,7 @@ def read_module(source: bytes) -> ir.Module:
     text = translate(source)
     ir.Context.current.allow_unregistered_dialects = True
     module = ir.Module.parse(text)
-    if translate is from_stablehlo:
-        saturate_conversions(module)
-    replace_by_twins(module)
-    make_bodies_scalar(module)
+    for dialect in ("arith", "cf", "complex", "linalg", "math", "scf", "tensor"):
+        module.context.get_dialect_descriptor(dialect)
+    (lower_to_linalg if translate is from_stablehlo else lower_attention)(module)
     return module
