@@ -7,7 +7,7 @@ is within two tolerances of a result that owes nothing to gpucodegen/foreign/.
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain, groupby
+from itertools import chain
 from math import prod
 
 import ml_dtypes
@@ -15,7 +15,7 @@ import numpy as np
 
 from gpucodegen.model.plan import Tensor, has_control
 from gpucodegen.runtime.elements import COMPLEX, Array, Integer, element
-from gpucodegen.verify.boxes import Shape, Wanted, positions_in, whole
+from gpucodegen.verify.boxes import Box, Shape, Wanted, positions_in, whole
 from gpucodegen.verify.case import SOURCE, Case, recording_failure
 from gpucodegen.verify.comparison import compare
 from gpucodegen.verify.dialects import Dialect, normalized
@@ -100,50 +100,48 @@ class _Witness:
 
     def __init__(self, oracle: Oracle, case: Case, boxes: Sequence[Wanted], cost: int) -> None:
         self.oracle, self._case, self._cost = oracle, case, cost
-        asked: Sequence[Wanted | None] = boxes or [None]
-        everything = [whole(output.shape) for output in case.outputs]
-        self._parts = [
-            (wanted, place, box)
-            for wanted in asked
-            for place, box in enumerate(wanted or everything)
-            if box is not None
-        ]
-        self._compiled = cache(lambda: oracle.compiled(self._question()))
+        self._asked: Sequence[Wanted | None] = boxes or [None]
+        self._compiled = cache(oracle.compiled)
         self._lenient = cache(partial(case.reference_with, oracle.liberties))
 
     def check(self, inputs: Inputs) -> Check:
-        case, oracle = self._case, self.oracle
-        if oracle.version and self._cost > oracle.most_cost:
-            raise Unable("that would take too long")
-        blank = Check("lowering", case.name, elements=case.elements, oracle=str(oracle))
-        try:
-            values = self._compiled()(list(map(_typed, case.function["arguments"], inputs.arrays)))
+        case = self._case
+        self.oracle.require_able(self._cost)
+        blank = Check("lowering", case.name, elements=case.elements, oracle=str(self.oracle))
+        arguments = list(map(_typed, case.function["arguments"], inputs.arrays))
+        try:  # One corner at a time, so that XLA can leave out the work that it does not need.
+            answers = [self._compiled(self._question(wanted))(arguments) for wanted in self._asked]
         except OtherShape as error:
             return replace(blank, failure=str(error))
         # The kernel's tolerances mostly do for the oracle too, and their reference is compiled already.
-        check = self._compared(replace(blank), values, case.reference, inputs)
-        return self._compared(blank, values, self._lenient(), inputs) if check.failure else check
+        check = self._compared(replace(blank), answers, case.reference, inputs)
+        return self._compared(blank, answers, self._lenient(), inputs) if check.failure else check
 
-    def _compared(self, check: Check, values: list[Array], reference: Reference, inputs: Inputs) -> Check:
+    def _compared(
+        self, check: Check, answers: list[list[Array]], reference: Reference, inputs: Inputs
+    ) -> Check:
         wording = f"{{element}} is {{got}} by {self.oracle}, but {{wanted}} as the compiler reads the source"
         with recording_failure(check):
-            for wanted, group in groupby(zip(self._parts, values, strict=True), lambda each: each[0][0]):
+            for wanted, answer in zip(self._asked, answers, strict=True):
                 expected = Expected(reference, inputs, wanted)
-                for (_, place, box), array in group:
+                for (place, box), array in zip(self._parts(wanted), answer, strict=True):
                     output = self._case.outputs[place]
                     positions = positions_in(box, output.shape) if wanted else range(prod(output.shape))
                     got = _stored(array, output.type)
                     compare(check, output, positions, got, partial(expected.values, place), wording)
         return check
 
-    def _question(self) -> Question:
+    def _parts(self, wanted: Wanted | None) -> list[tuple[int, Box]]:
+        boxes = wanted or [whole(output.shape) for output in self._case.outputs]
+        return [(place, box) for place, box in enumerate(boxes) if box is not None]
+
+    def _question(self, wanted: Wanted | None) -> Question:
         case, function = self._case, self._case.function
         arguments = tuple(map(_own_shape, function["arguments"], (each.shape for each in case.parameters)))
         results = tuple(map(_own_shape, function["results"], (each.shape for each in case.outputs)))
-        parts = tuple((place, box[: len(results[place])]) for _, place, box in self._parts)
-        return Question(
-            normalized(case.folder.read_bytes(SOURCE)), function["name"], arguments, results, parts
-        )
+        parts = tuple((place, box[: len(results[place])]) for place, box in self._parts(wanted))
+        source = normalized(case.folder.read_bytes(SOURCE))
+        return Question(source, function["name"], arguments, results, parts)
 
 
 def _own_shape(tensor: Tensor, as_compared: Shape) -> Shape:

@@ -23,10 +23,13 @@ class Oracle:
 
     @property
     def version(self) -> str:
-        try:
-            return f"{self.package} {metadata.version(self.package)}"
-        except metadata.PackageNotFoundError:
-            raise Unable(f"it needs the package {self.package}") from None
+        return f"{self.package} {metadata.version(self.package)}"
+
+    def require_able(self, cost: int) -> None:
+        if not any(metadata.distributions(name=self.package)):
+            raise Unable(f"it needs the package {self.package}")
+        if cost > self.most_cost:
+            raise Unable("that would take too long")
 
 
 def _xla(question: Question) -> Run:

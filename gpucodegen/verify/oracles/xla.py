@@ -15,7 +15,7 @@ from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.oracles.oracle import Question, Run, Unable
 from gpucodegen.verify.oracles.stablehlo import in_context, ops_in, specialised
 
-_MOST_FLOPS = 5e11
+_MOST_FLOPS = 3e11
 _MOST_BYTES = 2 << 30
 _ORDERINGS = ("stablehlo.maximum", "stablehlo.minimum", "stablehlo.clamp")
 

@@ -27,12 +27,9 @@ def require(condition: ir.Value, problem: str) -> None:
 def add_guards(entry: ir.Operation, flags: ir.Value) -> list[str]:
     """Returns the meaning of each word of `flags`, which the function sets to one when that happens."""
     guarded = ops.nested(entry, "cf.assert", "memref.load", "memref.store", *DIVISIONS)
-    messages = {op: op.attributes["msg"].value for op in guarded if op.name == "cf.assert"}
-    named = {
-        op: text if text in OUT_OF_RANGE else f"an assertion fails: {text}" for op, text in messages.items()
-    }
+    asserted = [_problem_of(op) for op in guarded if op.name == "cf.assert"]
     # An assertion of the source's own comes first: it may be there to forestall the others.
-    problems = list(dict.fromkeys([*named.values(), *OUT_OF_RANGE, ZERO_DIVISOR]))
+    problems = list(dict.fromkeys([*asserted, *OUT_OF_RANGE, ZERO_DIVISOR]))
 
     def report(is_right: ir.Value, problem: str) -> None:
         only_if(_not(is_right), partial(_set, flags, problems.index(problem)), [])
@@ -40,7 +37,7 @@ def add_guards(entry: ir.Operation, flags: ir.Value) -> list[str]:
     for op in guarded:
         with ir.InsertionPoint(op):
             if op.name == "cf.assert":
-                report(op.operands[0], named[op])
+                report(op.operands[0], _problem_of(op))
                 op.erase()
             elif op.name in DIVISIONS:
                 divisor = op.operands[1]
@@ -56,6 +53,11 @@ def add_guards(entry: ir.Operation, flags: ir.Value) -> list[str]:
                     else:
                         report(combine("ori", is_inside, _is_dropped(results[0], block)), STRAY_GATHER)
     return problems
+
+
+def _problem_of(assertion: ir.Operation) -> str:
+    message: str = assertion.attributes["msg"].value
+    return message if message in OUT_OF_RANGE else f"an assertion fails: {message}"
 
 
 def _is_dropped(read: ir.Value, block: ir.Block) -> ir.Value:
