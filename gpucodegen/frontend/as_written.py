@@ -6,11 +6,12 @@ from typing import TypeGuard
 
 from mlir import ir
 
+from gpucodegen.frontend.block import Block, as_node
+from gpucodegen.frontend.bounds_checks import assertions_in
 from gpucodegen.frontend.formulas import storage_type
 from gpucodegen.frontend.kernel import Kernel
-from gpucodegen.frontend.nodes import Computed, Node
+from gpucodegen.frontend.nodes import Computed, Node, needed_for
 from gpucodegen.frontend.scalars import Contents, Loop, Scalar, Symbolic, is_known_to_host
-from gpucodegen.frontend.scope import Scope
 from gpucodegen.frontend.written import Written, is_number, plain_start, under_reshapes
 from gpucodegen.ir.directions import ROUTINE, SCHEDULED
 from gpucodegen.ir.module import error_at, source_name
@@ -30,16 +31,16 @@ class _Result(Scalar):
     type: ir.Type
 
 
-def keep_for_schedule(function: ir.OpView, scope: Scope) -> None:
+def keep_for_schedule(function: ir.OpView, block: Block) -> None:
     """If a schedule applies to a function that has been read, make one dispatch of its tensor results."""
     if SCHEDULED in function.attributes:
-        block = body_of(function)
-        results = [value for value in dict.fromkeys(terminator(block).operands) if _is_computed(value)]
-        ops = [op for op in backward_slice(results, block) if not _is_table(op)]
-        _keep(function, ops, results, scope, "scheduled")
+        body = body_of(function)
+        results = [value for value in dict.fromkeys(terminator(body).operands) if _is_computed(value)]
+        ops = [op for op in backward_slice(results, body) if not _is_table(op)]
+        _keep(function, ops, results, block, "scheduled")
 
 
-def keep_for_routine(op: ir.OpView, scope: Scope) -> None:
+def keep_for_routine(op: ir.OpView, block: Block) -> None:
     """If an op that has been read names a routine, give it a dispatch of its own."""
     if ROUTINE not in op.attributes:
         return
@@ -49,12 +50,13 @@ def keep_for_routine(op: ir.OpView, scope: Scope) -> None:
     starts = [start for value in outputs if value not in inputs and (start := plain_start(value))]
     used = [*captured(op), *(start.operands[0] for start in starts if name_of(start) == "linalg.fill")]
     numbers = [producer(value) for value in dict.fromkeys(used)]
-    _keep(op, [*filter(None, numbers), *starts, op], list(op.results), scope, "routine")
+    _keep(op, [*filter(None, numbers), *starts, op], list(op.results), block, "routine")
 
 
 def _keep(
-    holder: ir.OpView, ops: Sequence[ir.OpView], results: Sequence[ir.Value], scope: Scope, label: str
+    holder: ir.OpView, ops: Sequence[ir.OpView], results: Sequence[ir.Value], block: Block, label: str
 ) -> None:
+    scope = block.scope
     defined = {result for op in ops for result in op.results}
     users = [holder] if label == "routine" else ops
     used = (value for op in users for value in (*op.operands, *captured(op)) if value not in defined)
@@ -62,14 +64,15 @@ def _keep(
     if any(_is_tensor(value) and 0 in value.type.shape for value in (*meanings, *defined)):
         return  # Upstream aborts on tiling a loop of no iterations.
     sizes = {value: each.index for value, each in meanings.items() if _is_size(each)}
-    given = {value: _as_node(each, holder) for value, each in meanings.items() if value not in sizes}
+    given = {value: as_node(each, holder) for value, each in meanings.items() if value not in sizes}
     for value in (*given, *results):
         _require_whole_bytes(value, holder)
     for op in (inner for outer in ops for inner in (outer, *ops_in(outer))):
         if not name_of(op).startswith(_DIALECTS):
             raise error_at(op, f"a schedule or a routine cannot work on a function with {name_of(op)}")
     kernel = Written((), {}, label, holder=holder, ops=ops, given=given, sizes=sizes, results=results)
-    operands = tuple(map(Contents, given.values()))
+    asserting = _asserting([scope.node(value) for value in results], list(given.values()), block)
+    operands = tuple(map(Contents, (*given.values(), *asserting)))
     for number, value in enumerate(results):
         old = scope.node(value)
         body = _Result(kernel, number, operands, old.type)
@@ -77,6 +80,14 @@ def _keep(
         node.must_be_stored = True
         scope.values[value] = node
         kernel.bodies[node] = body
+
+
+def _asserting(results: Sequence[Node], given: Sequence[Node], block: Block) -> list[Computed]:
+    """The user's own ops check nothing, so those that need a kernel's check are first computed our way."""
+    earlier = set(needed_for(given))
+    nodes = [node for node in needed_for(results) if node not in earlier]
+    block.bounds.settle(nodes)
+    return [node for node in nodes if assertions_in(node.body)]
 
 
 def with_written_apart(kernels: Sequence[Kernel]) -> list[Kernel]:
@@ -90,10 +101,6 @@ def with_written_apart(kernels: Sequence[Kernel]) -> list[Kernel]:
         if kernel.bodies:
             ordered[kernel] = None
     return list(ordered)
-
-
-def _as_node(meaning: Node | Scalar, holder: ir.OpView) -> Node:
-    return meaning if isinstance(meaning, Node) else Computed((), meaning, source_name(holder.location))
 
 
 def _require_whole_bytes(value: ir.Value, holder: ir.OpView) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gpucodegen.frontend.as_written import with_written_apart
+from gpucodegen.frontend.check_kernels import with_accesses_asserted
 from gpucodegen.frontend.contraction import mark_fusable_products
 from gpucodegen.frontend.fusion import fuse
 from gpucodegen.frontend.kernel import Kernel
@@ -27,6 +28,7 @@ def batch_for(work: Work, options: Options, results: Sequence[Node] = ()) -> Bat
     stores = [replace(each, value=_copy_of(each.value)) if each.value in targets else each for each in stores]
     kernels = with_written_apart(fuse([*(store.value for store in stores), *results, *work.kept], options))
     mark_fusable_products(kernels)
+    kernels = with_accesses_asserted(kernels)
     homes: dict[Node, Node] = {}
     copies = []
     for store in stores:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
+from gpucodegen.frontend.bounds_checks import BoundsChecks
 from gpucodegen.frontend.formulas import converted, is_literal
-from gpucodegen.frontend.nodes import Computed, Node
+from gpucodegen.frontend.nodes import Computed, Node, needed_for
 from gpucodegen.frontend.parts import Fetch, Part, Store, Stored, Work
 from gpucodegen.frontend.scalars import Checked, Contents, Load, Scalar, Symbolic, is_known_to_host, rewrite
 from gpucodegen.frontend.scope import Scope
@@ -28,6 +29,7 @@ class Block:
     scope: Scope
     read_op: Callable[[ir.OpView, Block], None]
     numbers: Iterator[int] = field(default_factory=itertools.count)  # For the names in a function's plan.
+    bounds: BoundsChecks = field(default_factory=BoundsChecks)
     parts: list[Part] = field(default_factory=list)
     work: Work = field(default_factory=lambda: Work([], []))
     _fetches: list[Fetch] = field(default_factory=list)
@@ -42,11 +44,11 @@ class Block:
             self.bind(value, meaning)
         for op in list(block.operations)[:-1]:
             self.read_op(op, self)
-            for condition, message in self.scope.assertions:
+            for condition, assertion in self.scope.assertions:
                 if isinstance(condition, Symbolic) and is_known_to_host(condition.index):
-                    self.scope.checks.assume(condition.index, message)
+                    self.scope.checks.assume(condition.index, assertion)
                 else:
-                    self.work.kept.append(as_node(Checked(condition, message, condition), op))
+                    self.work.kept.append(as_node(Checked(condition, assertion, condition), op))
             self.scope.assertions.clear()
         return [self.scope.values[value] for value in terminator(block).operands]
 
@@ -76,8 +78,11 @@ class Block:
                 own[value] = self.settled(own[value])
         self.cut()
 
-    def cut(self) -> None:
-        self.parts += [self.work, *self._fetches]
+    def cut(self, results: Iterable[Node] = ()) -> None:
+        self.bounds.settle(
+            needed_for([*(store.value for store in self.work.stores), *self.work.kept, *results])
+        )
+        self.parts += [*self.bounds.take_size_checks(), self.work, *self._fetches]
         self.work, self._fetches, self._settled = Work([], []), [], {}
 
     def finish(self) -> list[Part]:

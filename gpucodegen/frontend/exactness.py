@@ -18,7 +18,7 @@ from gpucodegen.frontend.formulas import ROUNDING_MODE
 from gpucodegen.ir.build import attributes_of, before, create
 from gpucodegen.ir.module import run_passes
 from gpucodegen.ir.types import integer
-from gpucodegen.ir.walk import name_of, ops_in, replace
+from gpucodegen.ir.walk import name_of, ops_in, producer, replace
 
 _FOLDED_IN_PAIRS = ("complex.add", "complex.sub", "complex.mul", "complex.div", "complex.exp", "complex.log")
 _WITH_A_FREE_BODY = ("linalg.generic", "linalg.map", "linalg.reduce")
@@ -31,16 +31,28 @@ def exact_folding(module: ir.OpView) -> Iterator[None]:
     """Inside it, the canonicaliser may run on the module."""
     for function in ops_in(module, "func.func"):
         _expand_complex_arithmetic(function)
-    nearest = ir.IntegerAttr.get(integer(32), arith.RoundingMode.to_nearest_even)
+    nearest = _to_nearest_even()
     for op in ops_in(module, "arith.truncf"):
         if attributes_of(op).get(ROUNDING_MODE, nearest) == nearest:
-            op.attributes[ROUNDING_MODE] = nearest  # Upstream merges only a truncf that states none.
+            op.attributes[ROUNDING_MODE] = nearest
         elif "fastmath" in op.attributes:
             del op.attributes["fastmath"]
     yield
     for op in ops_in(module, "arith.truncf"):
         if nearest in attributes_of(op).values():
             del op.attributes[ROUNDING_MODE]
+
+
+def keep_double_roundings(module: ir.OpView) -> None:
+    """From the canonicaliser in later stages, which sees the ops that fusion has brought together."""
+    for op in ops_in(module, "arith.truncf"):
+        if producer(op.operands[0], "arith.sitofp", "arith.uitofp") and ROUNDING_MODE not in op.attributes:
+            op.attributes[ROUNDING_MODE] = _to_nearest_even()
+
+
+def _to_nearest_even() -> ir.Attribute:
+    """It is the default, but upstream merges a truncf with its operand only if it states no mode."""
+    return ir.IntegerAttr.get(integer(32), arith.RoundingMode.to_nearest_even)
 
 
 def _expand_complex_arithmetic(function: ir.OpView) -> None:

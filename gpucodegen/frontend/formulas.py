@@ -7,7 +7,7 @@ from gpucodegen.frontend.scalars import Apply, Guarded, Load, Scalar, Symbolic
 from gpucodegen.ir.fastmath import allows_contraction, contraction_flag
 from gpucodegen.ir.index_ops import integer_value
 from gpucodegen.ir.types import bits_of, integer, is_boolean, is_float, is_index
-from gpucodegen.symbolic.index import Index
+from gpucodegen.symbolic.index import ONE, ZERO, Index
 
 WIDENINGS = ("arith.extf", "arith.extsi", "arith.extui")
 ROUNDING_MODE = "roundingmode"
@@ -55,6 +55,23 @@ def compared(predicate: arith.CmpIPredicate | arith.CmpFPredicate, left: Scalar,
 
 def truth(condition: Index) -> Scalar:
     return Symbolic(condition, integer(1))
+
+
+def both(first: Scalar, second: Scalar) -> Scalar:
+    """The second condition is evaluated only where it matters, here and below."""
+    return first if second is truth(ONE) else Guarded(first, second, truth(ZERO)).simplified()
+
+
+def one_or_other(first: Scalar, second: Scalar) -> Scalar:
+    return second if second in (first, truth(ONE)) else Guarded(first, truth(ONE), second).simplified()
+
+
+def implies(first: Scalar, second: Scalar) -> Scalar:
+    return Guarded(first, second, truth(ONE)).simplified()
+
+
+def is_not(condition: Scalar) -> Scalar:
+    return applied("arith.xori", condition, truth(ONE))
 
 
 def guarded(condition: Index, then: Scalar, otherwise: Scalar) -> Scalar:

@@ -7,13 +7,14 @@ from collections.abc import Container, Sequence
 from mlir import ir
 
 from gpucodegen.frontend.batches import batch_for, underlying
+from gpucodegen.frontend.bounds_checks import assertions_in
 from gpucodegen.frontend.complex_numbers import declared_type
 from gpucodegen.frontend.host_steps import StepWriter
 from gpucodegen.frontend.kernel import Kernel
 from gpucodegen.frontend.nodes import Computed, Constant, Node
 from gpucodegen.frontend.parts import Choice, Stored, work_in
-from gpucodegen.frontend.read_function import Graph
-from gpucodegen.frontend.scalars import Checked
+from gpucodegen.frontend.read_function import Graph, name_of_value
+from gpucodegen.frontend.scalars import Assertion
 from gpucodegen.frontend.temporaries import assign_temporaries
 from gpucodegen.ir.types import element_of
 from gpucodegen.model.options import Options
@@ -52,6 +53,9 @@ def split_into_dispatches(
     arguments = list(map(_tensor, map(buffers.__getitem__, graph.arguments), type_.inputs, graph.signature))
     for number, value in graph.values.items():
         arguments[number]["value"] = str(value)
+    for number, argument in enumerate(arguments):
+        if name_of_value(number) in graph.bounds.arguments:
+            argument["checked_as"] = name_of_value(number)
     plan = Function(
         name=name,
         arguments=arguments,
@@ -61,9 +65,13 @@ def split_into_dispatches(
         outputs=[Allocation(buffer=buffers[node], bytes=node.bytes.as_size()) for node in outputs],
         temporaries=assign_temporaries(steps, writer.temporaries),
         constants=[ConstantFile(buffer=buffers[node], file=files[node]) for node in constants],
-        assertions=assertions,
+        assertions=[each.message for each in assertions],
         steps=steps,
     )
+    if assertions:
+        plan["assertion_sources"] = [each.source or "" for each in assertions]
+    if graph.bounds.on_arguments:
+        plan["argument_checks"] = list(graph.bounds.on_arguments.values())
     return plan, {files[node]: node.data for node in constants}
 
 
@@ -75,9 +83,9 @@ def _identifier(name: str, taken: Container[str]) -> str:
     return identifier
 
 
-def _assertions(kernels: Sequence[Kernel]) -> list[str]:
-    parts = (part for kernel in kernels for body in kernel.bodies.values() for part in body.walk())
-    return list(dict.fromkeys(part.message for part in reversed(list(parts)) if isinstance(part, Checked)))
+def _assertions(kernels: Sequence[Kernel]) -> list[Assertion]:
+    bodies = (body for kernel in kernels for body in kernel.bodies.values())
+    return list(dict.fromkeys(each for body in reversed(list(bodies)) for each in assertions_in(body)))
 
 
 def _tensor(buffer: str, type_: ir.Type, shape: Shape) -> Tensor:

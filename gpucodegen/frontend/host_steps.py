@@ -10,6 +10,7 @@ from gpucodegen.frontend.nodes import Node
 from gpucodegen.frontend.outline import outline
 from gpucodegen.frontend.outline_written import outline_as_written
 from gpucodegen.frontend.parts import Choice, Fetch, Part, Repeat, Store, Work
+from gpucodegen.frontend.scalars import Assertion
 from gpucodegen.frontend.trip_sizes import largest
 from gpucodegen.frontend.written import Written
 from gpucodegen.ir.types import bytes_of
@@ -26,7 +27,7 @@ class StepWriter:
         self,
         prefix: str,
         batches: Mapping[Work, Batch],
-        assertions: Sequence[str],
+        assertions: Sequence[Assertion],
         buffers: Mapping[Node, str],
     ) -> None:
         self._prefix, self._number = prefix, 0

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from mlir import ir
+from numpy.typing import NDArray
 
-from gpucodegen.frontend.formulas import guarded, is_literal, storage_type, zero
+from gpucodegen.frontend.formulas import is_literal, storage_type, zero
 from gpucodegen.frontend.ramps import ramp_of
 from gpucodegen.frontend.scalars import Contents, Load, Loop, Reduce, Scalar, Symbolic, rewrite
 from gpucodegen.ir.types import bytes_of, is_float
 from gpucodegen.symbolic.conditions import within
-from gpucodegen.symbolic.index import ONE, Index, product
+from gpucodegen.symbolic.index import ONE, Bounds, Index, product
 from gpucodegen.symbolic.shapes import Point, Shape
 
 _SHORT = 16  # The most elements in a list of sizes: the padding of rank 8.
@@ -39,10 +41,8 @@ class Node:
         """The element at a point that is known to lie inside."""
         return zero(self.type) if self.size == 0 else self._load(tuple(point))
 
-    def gather(self, point: Sequence[Index]) -> Scalar:
-        """The element at any point; zero outside."""
-        inside = product(within(index, size) for index, size in zip(point, self.shape, strict=True))
-        return guarded(inside, self.load(point), zero(self.type))
+    def holds(self, point: Sequence[Index]) -> Index:
+        return product(within(index, size) for index, size in zip(point, self.shape, strict=True))
 
     def _load(self, point: Point) -> Scalar:
         return Load(self, point)
@@ -61,8 +61,14 @@ class Constant(Node):
         if is_float(self.type) or element.flat.constant not in range(self.size.offset):
             return element
         # It may be a size, as in the shape of a tensor.reshape.
-        numbers = np.frombuffer(self.data, f"<i{bytes_of(storage_type(self.type))}")
-        return Symbolic(Index.of(int(numbers[element.flat.offset])), self.type)
+        return Symbolic(Index.of(int(self._integers()[element.flat.offset])), self.type)
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        return int(self._integers().min()), int(self._integers().max())
+
+    def _integers(self) -> NDArray[np.int64]:
+        return np.frombuffer(self.data, f"<i{bytes_of(storage_type(self.type))}")
 
 
 class Computed(Node):

@@ -14,13 +14,13 @@ from gpucodegen.frontend.attention.write import write_attention
 from gpucodegen.frontend.formulas import to_storage
 from gpucodegen.frontend.generics import GenericWriter, Stored, extents_of
 from gpucodegen.frontend.kernel import Kernel
-from gpucodegen.frontend.scalars import Reduce
+from gpucodegen.frontend.scalars import Assertion, Reduce
 from gpucodegen.frontend.signature import Signature
 from gpucodegen.frontend.write_scalar import located
 from gpucodegen.ir import attributes
 
 
-def outline(kernel: Kernel, name: str, assertions: Sequence[str]) -> Signature:
+def outline(kernel: Kernel, name: str, assertions: Sequence[Assertion]) -> Signature:
     rows = [loop for loop in kernel.loops if loop in (kernel.rows or ())]
 
     def write_reduction(reduce: Reduce) -> Stored:

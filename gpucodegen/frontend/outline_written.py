@@ -52,7 +52,7 @@ def _start_in_outputs(kernel: Written, signature: Signature, values: dict[ir.Val
 
 
 def _tidy(function: ir.OpView) -> None:
-    """Assertions go, since the plan checks them. A tensor constant that is still here has one value."""
+    """Assertions go, since they are checked first. A tensor constant that is still here has one value."""
     for op in ops_in(function):
         name, type_ = name_of(op), op.result.type if len(op.results) == 1 else None
         with before(op):

@@ -3,8 +3,9 @@
 from mlir import ir
 from mlir.dialects import linalg
 
-from gpucodegen.frontend.block import Block, as_node
+from gpucodegen.frontend.block import Block, Meaning, as_node
 from gpucodegen.frontend.branches import chosen, chosen_shape
+from gpucodegen.frontend.formulas import is_not
 from gpucodegen.frontend.parts import Choice, Store, Stored
 from gpucodegen.frontend.scalars import as_index, is_known_to_host
 from gpucodegen.frontend.sizes import SizeChecks
@@ -22,7 +23,12 @@ def read_if(op: ir.OpView, block: Block) -> None:
         _read_for_the_host(op, block)
         return
     # Tensors of the side not taken may be computed too, so the shapes on both sides are checked.
-    sides = [block.read(body) for region in op.regions for body in region]
+    scope, sides = block.scope, list[list[Meaning]]()
+    condition = scope.scalar(op.condition)
+    for region, is_taken in zip(op.regions, (condition, is_not(condition)), strict=True):
+        block.scope = scope.under(is_taken)
+        sides += map(block.read, region)
+    block.scope = scope
     for result, *pair in zip(op.results, *sides, strict=True):
         block.scope.values[result] = chosen(op, block.scope, *pair)
 

@@ -7,6 +7,7 @@ from mlir import ir
 
 from gpucodegen.frontend.as_written import keep_for_routine, keep_for_schedule
 from gpucodegen.frontend.block import Block, as_node
+from gpucodegen.frontend.bounds_checks import BoundsChecks
 from gpucodegen.frontend.loop_nests import STORED
 from gpucodegen.frontend.nodes import Computed, Node
 from gpucodegen.frontend.parts import Part
@@ -41,9 +42,10 @@ class Graph:
     arguments: list[Node]
     results: list[Node]
     parts: list[Part]  # The last is the work that gives the results.
+    bounds: BoundsChecks
 
 
-def read_function(function: ir.OpView) -> Graph:
+def read_function(function: ir.OpView, op_names: Mapping[str | None, str]) -> Graph:
     if len(function.body.blocks) > 1:
         raise error_at(function, "this function branches between blocks; use scf.for, scf.while and scf.if")
     types = list(function.type.inputs)
@@ -56,7 +58,7 @@ def read_function(function: ir.OpView) -> Graph:
         # Integers count as sizes only where the function could not be compiled otherwise.
         checks, arguments = SizeChecks(), _arguments(signature, types)
         try:
-            read = _read(function, arguments, values, Scope(checks, has_i32_sizes=has_i32_sizes))
+            read = _read(function, arguments, values, Scope(checks, op_names, has_i32_sizes=has_i32_sizes))
             break
         except SizeFromData as error:
             numbers = [n for n, t in enumerate(types) if _may_be_size(t) and arguments[n] in error.tensors]
@@ -68,7 +70,7 @@ def read_function(function: ir.OpView) -> Graph:
         # Again, with one name for sizes that the checks make equal: fusion and alignment depend on it.
         arguments = _arguments([tuple(map(checks.resolved, shape)) for shape in signature], types)
         solved = {number: checks.resolved(size) for number, size in values.items()}
-        read = _read(function, arguments, solved, Scope(SizeChecks(), has_i32_sizes=has_i32_sizes))
+        read = _read(function, arguments, solved, Scope(SizeChecks(), op_names, has_i32_sizes=has_i32_sizes))
     return Graph(function, signature, values, list(checks.checks.values()), arguments, *read)
 
 
@@ -80,8 +82,12 @@ def _may_be_size(type_: ir.Type) -> bool:
     return not (isinstance(type_, ir.ShapedType) or is_float(type_) or is_boolean(type_))
 
 
+def name_of_value(number: int) -> str:
+    return f"arg{number}_value"
+
+
 def _named_value(number: int, type_: ir.Type) -> Index:
-    return Variable(f"arg{number}_value", (0, min(2 ** (bits_of(type_) - 1) - 1, ANY_SIZE[1]))).index
+    return Variable(name_of_value(number), (0, min(2 ** (bits_of(type_) - 1) - 1, ANY_SIZE[1]))).index
 
 
 def _named_shape(number: int, type_: ir.Type) -> Shape:
@@ -94,19 +100,21 @@ def _named_shape(number: int, type_: ir.Type) -> Shape:
 
 def _read(
     function: ir.OpView, arguments: Sequence[Node], values: Mapping[int, Index], scope: Scope
-) -> tuple[list[Node], list[Part]]:
-    integers = (
-        node for node, type_ in zip(arguments, function.type.inputs, strict=True) if _may_be_size(type_)
-    )
-    block = Block(replace(scope, may_be_sizes=frozenset(integers)), _read_op)
+) -> tuple[list[Node], list[Part], BoundsChecks]:
+    types = function.type.inputs
+    integers = {name_of_value(n): node for n, node in enumerate(arguments) if _may_be_size(types[n])}
+    bounds = BoundsChecks({name: node for name, node in integers.items() if bits_of(node.type) in (32, 64)})
+    block = Block(replace(scope, may_be_sizes=frozenset(integers.values())), _read_op, bounds=bounds)
     meanings = [Symbolic(values[n], node.type) if n in values else node for n, node in enumerate(arguments)]
     block.read(body_of(function), meanings)
     if SCHEDULED in function.attributes and block.parts:
         raise error_at(function, "a schedule cannot apply around a loop or a branch on tensors; tune its ops")
-    keep_for_schedule(function, block.scope)
-    block.cut()
-    returned = terminator(body_of(function)).operands
-    return [as_node(block.scope.values[value], function) for value in returned], block.parts
+    keep_for_schedule(function, block)
+    results = [
+        as_node(block.scope.values[value], function) for value in terminator(body_of(function)).operands
+    ]
+    block.cut(results)
+    return results, block.parts, bounds
 
 
 def _gives_tensors(op: ir.OpView) -> bool:
@@ -134,4 +142,4 @@ def _read_op(op: ir.OpView, block: Block) -> None:
         for dim, size in enumerate(node.shape):
             if not result.type.is_dynamic_dim(dim):
                 scope.checks.equal(op, size, Index.of(result.type.shape[dim]))
-    keep_for_routine(op, scope)
+    keep_for_routine(op, block)

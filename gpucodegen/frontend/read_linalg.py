@@ -69,7 +69,7 @@ def _element(op: ir.OpView, node: Node, map_: ir.AffineMap, loops: Sequence[Loop
     is_empty = less(product(loop.extent for loop in loops), 1)
     for result, index, size in zip(map_.results, point, node.shape, strict=True):
         if count_divisions(index):
-            return node.gather(point)
+            return scope.gathered(op, node, point)
         if not isinstance(result, ir.AffineDimExpr):
             least, most = (_extreme(index, loops, sign) for sign in (-1, 1))
             scope.checks.at_most(op, "its indices not to be negative", ZERO, least, unless=is_empty)

@@ -1,14 +1,19 @@
 """Reading ops on scalars, in a function or in the body of a linalg op."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from mlir import ir
+from mlir.dialects.arith import CmpIPredicate
 
 from gpucodegen.errors import CompileError
-from gpucodegen.frontend.formulas import DIRECTED_ROUNDING, ROUNDING_MODE, literal, truth, zero
+from gpucodegen.frontend.bounds_checks import BoundsChecks
+from gpucodegen.frontend.formulas import DIRECTED_ROUNDING, ROUNDING_MODE, compared, literal, truth, zero
 from gpucodegen.frontend.nodes import Node
 from gpucodegen.frontend.scalars import (
+    Accumulator,
     Apply,
+    Assertion,
     Checked,
     Contents,
     Data,
@@ -20,6 +25,7 @@ from gpucodegen.frontend.scalars import (
     as_index,
 )
 from gpucodegen.frontend.scope import Scope, check_type, signless
+from gpucodegen.frontend.sizes import SizeChecks
 from gpucodegen.ir.build import attributes_of
 from gpucodegen.ir.index_ops import interpret
 from gpucodegen.ir.module import error_at, source_name
@@ -62,8 +68,8 @@ def read_body(
         zip(block.arguments, arguments, strict=False), outer.point if point is None else point
     )
     yielded = _read_block(block, scope)
-    for condition, message in reversed(scope.assertions):
-        yielded = [Checked(condition, message, value) for value in yielded]
+    for condition, assertion in reversed(scope.assertions):
+        yielded = [Checked(condition, assertion, value) for value in yielded]
     return yielded
 
 
@@ -93,9 +99,11 @@ def _results(op: ir.OpView, scope: Scope) -> list[Scalar]:
         case "tensor.dim":
             return [Symbolic(scope.node(op.source).shape[_dimension(op, scope)], op.result.type)]
         case "tensor.extract":
-            return [scope.node(op.tensor).gather([as_index(scope.scalar(index)) for index in op.indices])]
+            return [
+                scope.gathered(op, scope.node(op.tensor), [as_index(scope.scalar(i)) for i in op.indices])
+            ]
         case "cf.assert":
-            scope.assertions.append((scope.scalar(op.arg), op.msg.value))
+            scope.assertions.append((scope.scalar(op.arg), Assertion(op.msg.value, source_name(op.location))))
             return []
         case "builtin.unrealized_conversion_cast" if signless(op.operands[0].type) == signless(
             op.result.type
@@ -152,9 +160,9 @@ def _choice(op: ir.OpView, scope: Scope) -> list[Scalar]:
     for number, region in enumerate(op.regions):
         side = scope.nested((), scope.point)
         sides.append(_read_block(body_of(op, number), side) if len(region.blocks) else [])
-        for holds, message in side.assertions:
+        for holds, assertion in side.assertions:
             then, otherwise = (true, holds) if number else (holds, true)
-            scope.assertions.append((Guarded(condition, then, otherwise).simplified(), message))
+            scope.assertions.append((Guarded(condition, then, otherwise).simplified(), assertion))
     return [Guarded(condition, *pair).simplified() for pair in zip(*sides, strict=True)]
 
 
@@ -168,4 +176,21 @@ def _verbatim(op: ir.OpView, scope: Scope) -> list[Scalar]:
     inputs = (*op.operands, *captured(op))
     meanings = (scope.values[value] for value in inputs)
     operands = tuple(Contents(meaning) if isinstance(meaning, Node) else meaning for meaning in meanings)
-    return [Verbatim(result, inputs, operands, result.type) for result in op.results]
+    assertions = _unproved_reads(op, scope) if ops_in(op, "tensor.extract") else ()
+    return [Verbatim(result, inputs, operands, result.type, assertions) for result in op.results]
+
+
+def _unproved_reads(op: ir.OpView, outer: Scope) -> tuple[Assertion, ...]:
+    """Read its blocks as formulas, with unknowns for their arguments, only to see what can be proved."""
+    found: list[Assertion] = []
+    for block in (block for region in op.regions for block in region):
+        unknowns = [Accumulator(object(), argument.type) for argument in block.arguments]
+        scope = replace(outer, checks=SizeChecks(), has_i32_sizes=False)
+        if name_of(op) == "scf.for" and "unsignedCmp" not in op.attributes:
+            scope = scope.under(compared(CmpIPredicate.sge, unknowns[0], outer.scalar(op.lowerBound)))
+            scope = scope.under(compared(CmpIPredicate.slt, unknowns[0], outer.scalar(op.upperBound)))
+        for value in read_body(block, unknowns, scope):
+            found += BoundsChecks().unproved_in(value)
+            found += (each for part in value.walk() if isinstance(part, Verbatim) for each in part.assertions)
+    own = {source_name(read.location) for read in ops_in(op, "tensor.extract")}
+    return tuple(dict.fromkeys(each for each in found if each.source in own))

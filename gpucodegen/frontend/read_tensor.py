@@ -157,7 +157,7 @@ def gather(op: ir.OpView, scope: Scope) -> Node:
         where = dict(zip(kept, point[len(batch) :], strict=True))
         for number, dim in enumerate(gathered):
             where[dim] = as_index(indices.load((*point[: len(batch)], Index.of(number))))
-        return source.gather([where[dim] for dim in range(len(source.shape))])
+        return scope.gathered(op, source, [where[dim] for dim in range(len(source.shape))])
 
     return _computed(op, (*batch, *(ONE if dim in gathered else source.shape[dim] for dim in kept)), element)
 
@@ -176,6 +176,21 @@ def window_of(op: ir.OpView, scope: Scope, whole: Node) -> tuple[Point, Shape, P
     return offsets, sizes, strides, False
 
 
+def _in_window(
+    op: ir.OpView, scope: Scope, whole: Node, condition: Index, then: Scalar, otherwise: Scalar
+) -> Scalar:
+    """A choice in a slice, all of which must lie inside, whichever element is asked for."""
+    offsets, sizes, strides, is_unchecked = window_of(op, scope, whole)
+    if not is_unchecked:
+        return guarded(condition, then, otherwise)
+    lasts = (
+        offset + (size - 1) * stride for offset, size, stride in zip(offsets, sizes, strides, strict=True)
+    )
+    return scope.access(
+        op, condition, then, otherwise, (*offsets, *lasts), whole.shape * 2, unless=less(product(sizes), 1)
+    )
+
+
 def extract_slice(op: ir.OpView, scope: Scope) -> Node:
     source, kept = scope.node(op.source), kept_dimensions(op.static_sizes, op.result.type)
     offsets, sizes, strides, is_unchecked = window_of(op, scope, source)
@@ -183,7 +198,8 @@ def extract_slice(op: ir.OpView, scope: Scope) -> Node:
     def element(point: Point) -> Scalar:
         steps = dict(zip(kept, point, strict=True))
         inner = [offset + steps.get(dim, ZERO) * strides[dim] for dim, offset in enumerate(offsets)]
-        return source.gather(inner) if is_unchecked else source.load(inner)
+        inside = source.holds(inner) if is_unchecked else ONE
+        return _in_window(op, scope, source, inside, source.load(inner), zero(source.type))
 
     return _computed(op, tuple(sizes[dim] for dim in kept), element)
 
@@ -200,7 +216,9 @@ def insert_slice(op: ir.OpView, scope: Scope) -> Node:
         inside = product(
             within(step, size) * less(gap, 1) for (step, gap), size in zip(steps, sizes, strict=True)
         )
-        return guarded(inside, source.load([steps[dim][0] for dim in kept]), whole.load(point))
+        return _in_window(
+            op, scope, whole, inside, source.load([steps[d][0] for d in kept]), whole.load(point)
+        )
 
     return _computed(op, whole.shape, element)
 
@@ -209,7 +227,8 @@ def insert(op: ir.OpView, scope: Scope) -> Node:
     whole, where = scope.node(op.dest), [as_index(scope.scalar(index)) for index in op.indices]
 
     def element(point: Point) -> Scalar:
-        return guarded(product(map(equal, point, where)), scope.scalar(op.scalar), whole.load(point))
+        is_there = product(map(equal, point, where))
+        return scope.access(op, is_there, scope.scalar(op.scalar), whole.load(point), where, whole.shape)
 
     return _computed(op, whole.shape, element)
 

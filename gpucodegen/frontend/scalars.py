@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
+from gpucodegen.symbolic.conditions import within
 from gpucodegen.symbolic.index import ANY_INT64, ZERO, Index, Variable
 from gpucodegen.symbolic.interned import Interned
-from gpucodegen.symbolic.shapes import Point, linearize
+from gpucodegen.symbolic.shapes import Point, Shape, linearize
 
 if TYPE_CHECKING:
     from gpucodegen.frontend.nodes import Node
@@ -37,6 +38,14 @@ class Data(Variable, metaclass=Interned):
 
     def __init__(self, scalar: Scalar) -> None:
         super().__init__("data", ANY_INT64, scalar)
+
+
+@dataclass(frozen=True)
+class Assertion:
+    """What to say when a check fails, and the source op to blame."""
+
+    message: str
+    source: str | None
 
 
 class Scalar(metaclass=Interned):
@@ -111,6 +120,7 @@ class Verbatim(Scalar):
     inputs: tuple[ir.Value, ...]
     operands: tuple[Scalar, ...]
     type: ir.Type
+    assertions: tuple[Assertion, ...]  # For the reads in it that may lie outside.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,9 +165,38 @@ class Guarded(Scalar):
     def simplified(self) -> Scalar:
         if isinstance(self.condition, Symbolic) and self.condition.index.constant is not None:
             return self.then if self.condition.index == 1 else self.otherwise
-        if isinstance(self.then, Guarded) and self.then.condition is self.condition:
+        if type(self.then) is Guarded and self.then.condition is self.condition:
             return Guarded(self.condition, self.then.then, self.otherwise)
         return self
+
+    def with_sides(self, then: Scalar, otherwise: Scalar) -> Scalar:
+        return Guarded(self.condition, then, otherwise)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Access(Guarded):
+    """A guarded read or write. Where it is needed, it is an error unless each place is under its size.
+
+    Until kernels are fused it counts as any other choice, so a check never changes what is fused.
+    """
+
+    is_needed: Scalar
+    places: Point
+    sizes: Shape
+    assertion: Assertion
+
+    def with_sides(self, then: Scalar, otherwise: Scalar) -> Scalar:
+        return Access(
+            self.condition, then, otherwise, self.is_needed, self.places, self.sizes, self.assertion
+        )
+
+    def unchecked(self) -> Scalar:
+        return Guarded(self.condition, self.then, self.otherwise).simplified()
+
+    def simplified(self) -> Scalar:
+        is_idle = isinstance(self.is_needed, Symbolic) and self.is_needed.index == 0
+        is_inside = all(each == 1 for each in map(within, self.places, self.sizes))
+        return self.unchecked() if is_idle or is_inside else self
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -165,7 +204,7 @@ class Checked(Scalar):
     """`value`, after an assertion."""
 
     condition: Scalar
-    message: str
+    assertion: Assertion
     value: Scalar
 
     @property
@@ -214,6 +253,13 @@ def rewrite(
     replace: Callable[[Scalar], Scalar] = lambda scalar: scalar,
 ) -> Scalar:
     """Put `positions` in place of loops, then pass each part through `replace`, operands first."""
+    return rebuilt(root, positions, lambda _, new: replace(new))
+
+
+def rebuilt(
+    root: Scalar, positions: Mapping[Loop, Index] | None, replace: Callable[[Scalar, Scalar], Scalar]
+) -> Scalar:
+    """As `rewrite`, but `replace` gets each part as it was and as it has become."""
     done: dict[Scalar, Scalar] = {}
 
     def variable(old: Variable) -> Index | None:
@@ -230,5 +276,5 @@ def rewrite(
 
     for scalar in root.walk():
         fields = (part(getattr(scalar, name)) for name in scalar.__match_args__)
-        done[scalar] = replace(type(scalar)(*fields).simplified())
+        done[scalar] = replace(scalar, type(scalar)(*fields).simplified())
     return done[root]

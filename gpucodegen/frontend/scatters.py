@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from mlir import ir
-from mlir.dialects import arith
+from mlir.dialects import arith, cf
 
 from gpucodegen.frontend.loop_nests import (
     Values,
@@ -24,6 +24,7 @@ from gpucodegen.frontend.merge_sort import first_that_fails, sorted_along
 from gpucodegen.ir.build import compare
 from gpucodegen.ir.index_reader import unknown
 from gpucodegen.ir.types import is_index
+from gpucodegen.ir.walk import name_of
 from gpucodegen.symbolic.conditions import choose, less, within
 from gpucodegen.symbolic.index import ONE, ZERO, Index, product
 from gpucodegen.symbolic.shapes import Point, delinearize, linearize
@@ -40,6 +41,7 @@ class _Scatter:
     indexed: list[int]  # The dimensions of the targets along which a window may start anywhere.
     starts: Callable[[Point], Point]  # Along those, for a point in the updates.
     combined: Callable[[Values, Values], Values]  # Of the values so far, and an update's.
+    complaint: str | None = None  # Without one, an update that lies outside is dropped.
 
 
 def torch_scatter(op: ir.OpView) -> Values:
@@ -56,11 +58,11 @@ def torch_scatter(op: ir.OpView) -> Values:
             for start, dim in zip(given, indexed, strict=True)
         )
 
-    return _gathered(
-        _Scatter(
-            [target], [updates], windows, indexed, starts, lambda old, new: applied_body(op, [*new, *old])
-        )
-    )
+    def combined(old: Values, new: Values) -> Values:
+        return applied_body(op, [*new, *old])
+
+    complaint = f"{name_of(op)} has an index outside its tensor"
+    return _gathered(_Scatter([target], [updates], windows, indexed, starts, combined, complaint))
 
 
 def stablehlo_scatter(op: ir.OpView) -> Values:
@@ -123,6 +125,8 @@ def _gathered(scatter: _Scatter) -> Values:
             along = scatter.windows.get(dim)
             offset, width = (ZERO, ONE) if along is None else (source[along], sizes[along])
             point[dim], fits = start + offset, fits * within(start, shape[dim] - width + 1)
+        if scatter.complaint:
+            cf.assert_(written.condition(fits), scatter.complaint)
         return written.all((choose(fits, place_of(tuple(point)), places), number[0]))
 
     keys, order = generated((count,), [word, word], destination)

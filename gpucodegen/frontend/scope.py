@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
 from gpucodegen.errors import CompileError
+from gpucodegen.frontend.formulas import both, guarded, truth, zero
 from gpucodegen.frontend.nodes import Node, nodes_read_by
-from gpucodegen.frontend.scalars import Scalar, Symbolic, as_index, is_known_to_host
+from gpucodegen.frontend.scalars import Access, Assertion, Scalar, Symbolic, as_index, is_known_to_host
 from gpucodegen.frontend.scaled_sizes import in_integers
 from gpucodegen.frontend.sizes import SizeChecks
 from gpucodegen.frontend.unsigned_sizes import with_signs_checked
 from gpucodegen.ir.module import error_at, source_name
 from gpucodegen.ir.types import element_of
 from gpucodegen.ir.walk import name_of
-from gpucodegen.symbolic.index import ZERO, Index
+from gpucodegen.symbolic.conditions import negated
+from gpucodegen.symbolic.index import ONE, ZERO, Index
 from gpucodegen.symbolic.shapes import Point, Shape
 
 _FLOATS = ("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ", "f16", "bf16", "f32", "f64")
+# We write these out ourselves, with reads that may lie outside where they make no difference.
+_SPELT_OUT = ("stablehlo.scatter", "stablehlo.sort", "tm_tensor.scatter", "tm_tensor.sort", "tm_tensor.topk")
 
 
 class SizeFromData(CompileError):
@@ -36,11 +40,13 @@ class SizeFromData(CompileError):
 @dataclass(frozen=True)
 class Scope:
     checks: SizeChecks
+    op_names: Mapping[str | None, str]  # What each op was in the source, before any lowering.
     values: ChainMap[ir.Value, Node | Scalar] = field(default_factory=ChainMap)
     point: Point = ()  # What linalg.index gives.
-    assertions: list[tuple[Scalar, str]] = field(default_factory=list)
+    assertions: list[tuple[Scalar, Assertion]] = field(default_factory=list)
     has_i32_sizes: bool = False
     may_be_sizes: frozenset[Node] = frozenset()  # The arguments that are plain integers.
+    is_taken: Scalar = field(default_factory=lambda: truth(ONE))  # Whether the ops being read run at all.
 
     def nested(self, bindings: Iterable[tuple[ir.Value, Scalar]], point: Point) -> Scope:
         return replace(self, values=self.values.new_child(dict(bindings)), point=point, assertions=[])
@@ -54,6 +60,33 @@ class Scope:
         node = self.values[value]
         assert isinstance(node, Node)
         return node
+
+    def under(self, condition: Scalar) -> Scope:
+        return replace(self, is_taken=both(self.is_taken, condition))
+
+    def gathered(self, op: ir.OpView, node: Node, point: Sequence[Index]) -> Scalar:
+        """The element at a point that may lie outside."""
+        return self.access(op, node.holds(point), node.load(point), zero(node.type), point, node.shape)
+
+    def access(
+        self,
+        op: ir.OpView,
+        condition: Index,
+        then: Scalar,
+        otherwise: Scalar,
+        places: Sequence[Index],
+        sizes: Shape,
+        unless: Index = ZERO,
+    ) -> Scalar:
+        """A choice, for which `op` needs each place to be under its size."""
+        name = self.op_names.get(source := source_name(op.location), name_of(op))
+        if name in _SPELT_OUT:
+            return guarded(condition, then, otherwise)
+        is_needed = both(self.is_taken, truth(negated(unless)))
+        assertion = Assertion(f"{name} has an index outside its tensor", source)
+        return Access(
+            truth(condition), then, otherwise, is_needed, tuple(places), sizes, assertion
+        ).simplified()
 
     def mixed(self, static: Iterable[int], dynamic: Sequence[ir.Value]) -> Point:
         """A list that MLIR splits into numbers, with gaps, and the values for the gaps."""

@@ -6,6 +6,7 @@ from mlir import ir
 
 from gpucodegen.frontend.formulas import storage_type
 from gpucodegen.frontend.nodes import Node
+from gpucodegen.frontend.scalars import Assertion
 from gpucodegen.ir.build import create
 from gpucodegen.ir.index_reader import SHAPE
 from gpucodegen.ir.index_writer import IndexWriter, polynomial_map
@@ -19,7 +20,7 @@ READONLY = "gcg.readonly"
 class Signature:
     """Buffers are dense, so a dispatch may take one in whatever shape suits it: reshapes are free."""
 
-    def __init__(self, function: ir.OpView, assertions: Sequence[str]) -> None:
+    def __init__(self, function: ir.OpView, assertions: Sequence[Assertion]) -> None:
         self._function = function
         self._block = function.add_entry_block()
         self.assertions = assertions

@@ -1,13 +1,26 @@
 """What a function asks of its dynamic sizes."""
 
+from collections.abc import Sequence
+
 from mlir import ir
 
 from gpucodegen.frontend.parts import Counter
-from gpucodegen.ir.module import error_at
+from gpucodegen.frontend.scalars import Assertion
+from gpucodegen.ir.module import error_at, source_name
 from gpucodegen.ir.walk import name_of
-from gpucodegen.model.plan import Check
-from gpucodegen.symbolic.conditions import NonNegative, at_least
+from gpucodegen.model.plan import Check, Size
+from gpucodegen.symbolic.conditions import at_least
 from gpucodegen.symbolic.index import Index, Variable, is_nonnegative
+from gpucodegen.symbolic.proofs import facts_in
+
+
+def check_of(condition: Size, assertion: Assertion, shown: Sequence[Index] = ()) -> Check:
+    check = Check(kind="check", condition=condition, message=assertion.message)
+    if shown:
+        check["shown"] = [size.as_size() for size in shown]
+    if assertion.source:
+        check["source"] = assertion.source
+    return check
 
 
 class SizeChecks:
@@ -18,15 +31,13 @@ class SizeChecks:
         self.checks: dict[str | int, Check] = {}
         self.solved: dict[Variable, Index] = {}
 
-    def assume(self, condition: Index, message: str) -> None:
+    def assume(self, condition: Index, assertion: Assertion) -> None:
         """One of the source's own assertions."""
         if condition == 1:
             return
-        check = Check(kind="check", condition=condition.as_size(), message=message)
+        check = check_of(condition.as_size(), assertion)
         self.checks.setdefault(check["condition"], check)
-        limits = [
-            atom.operands[0] for atoms in condition.terms for atom in atoms if isinstance(atom, NonNegative)
-        ]
+        limits = facts_in(condition)
         for difference in limits:
             if -difference in limits:
                 self._solve(difference)
@@ -58,10 +69,9 @@ class SizeChecks:
         shown = [size for size in sizes if size.constant is None]
         first, second = (f"{size} = {{}}" if size in shown else f"{size}" for size in sizes)
         message = f"{name_of(op)} needs {need}, but has {first} and {second}"
-        check = Check(
-            kind="check", condition=condition, message=message, shown=[size.as_size() for size in shown]
+        self.checks.setdefault(
+            condition, check_of(condition, Assertion(message, source_name(op.location)), shown)
         )
-        self.checks.setdefault(condition, check)
 
     def resolved(self, size: Index) -> Index:
         return size.substitute(self.solved.get)

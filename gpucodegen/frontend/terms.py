@@ -39,8 +39,8 @@ def _term(update: Scalar, op: str, carriers: set[Scalar]) -> Scalar | None:
     match update:
         case _ if update not in carriers:
             return None
-        case Checked(condition, message, value) if condition not in carriers:
-            return (term := inside(value)) and Checked(condition, message, term)
+        case Checked(condition, assertion, value) if condition not in carriers:
+            return (term := inside(value)) and Checked(condition, assertion, term)
         case Guarded(condition, a, b) | Apply("arith.select", (condition, a, b)) if condition not in carriers:
             then, otherwise = inside(a), inside(b)
             if then and otherwise and isinstance(update, Guarded):

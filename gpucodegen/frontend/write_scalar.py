@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import reduce
 
 from mlir import ir
 from mlir.dialects import arith, linalg, memref, tensor
@@ -13,6 +14,7 @@ from gpucodegen.frontend.poison import without_poison
 from gpucodegen.frontend.scalars import (
     Accumulator,
     Apply,
+    Assertion,
     Checked,
     Contents,
     Data,
@@ -27,11 +29,11 @@ from gpucodegen.frontend.signature import Signature
 from gpucodegen.ir.build import attributes_of, before, branch, constant, index_constant, only_if
 from gpucodegen.ir.index_reader import unknown
 from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.module import source_name
 from gpucodegen.ir.types import integer, is_boolean, is_index
-from gpucodegen.ir.walk import clone, name_of, ops_in, replace
-from gpucodegen.symbolic.conditions import within
+from gpucodegen.ir.walk import captured, clone, name_of, ops_in, replace, terminator
 from gpucodegen.symbolic.division import count_divisions, rejoined
-from gpucodegen.symbolic.index import Variable, product
+from gpucodegen.symbolic.index import Variable
 
 
 def located(source: str | None) -> AbstractContextManager[object]:
@@ -72,7 +74,7 @@ class ScalarWriter:
                     self(condition), lambda: self._side(then), lambda: self._side(otherwise), scalar.type
                 )
             case Checked():
-                self._assert(self(scalar.condition), scalar.message)
+                self._assert(self(scalar.condition), scalar.assertion)
                 return self(scalar.value)
             case Verbatim():
                 return self._copy(scalar).results[scalar.result.result_number]
@@ -111,9 +113,9 @@ class ScalarWriter:
         shape, point = ((load.node.size,), (load.flat,)) if is_reshaped else (load.node.shape, load.point)
         return tensor.extract(self._signature.input(load.node, shape), self._index.all(point))
 
-    def _assert(self, condition: ir.Value, message: str) -> None:
+    def _assert(self, condition: ir.Value, assertion: Assertion) -> None:
         with only_if(arith.xori(condition, constant(integer(1), 1))):
-            word = index_constant(self._signature.assertions.index(message))
+            word = index_constant(self._signature.assertions.index(assertion))
             memref.store(constant(integer(32), 1), self._signature.status_words(), [word])
 
     def _copy(self, scalar: Verbatim) -> ir.OpView:
@@ -127,17 +129,36 @@ class ScalarWriter:
             if name_of(op).startswith(("arith.", "math.")) and len(op.results) == 1:
                 with before(op):
                     replace(op, without_poison(name_of(op), op.operands, op.result.type, attributes_of(op)))
+        assertions = {each.source: each for each in scalar.assertions}
         for op in ops_in(copy, "tensor.extract", "tensor.dim"):
             with before(op):
                 node = tensors[op.operands[0]]
                 if isinstance(op, tensor.DimOp):
                     replace(op, tensor.dim(self._signature.input(node, node.shape), op.index))
                 else:
-                    replace(op, self._checked_extract(node, list(op.indices)))
+                    self._guard(op, node, assertions.get(source_name(op.location)))
         return copy
 
-    def _checked_extract(self, node: Node, indices: Sequence[ir.Value]) -> ir.Value:
-        inside = self._index.condition(product(map(within, map(unknown, indices), node.shape)))
+    def _guard(self, read: ir.OpView, node: Node, assertion: Assertion | None) -> None:
+        indices = list(read.indices)
+        inside = self._index.condition(node.holds(list(map(unknown, indices))))
         whole, stored = self._signature.input(node, node.shape), storage_type(node.type)
         element = branch(inside, lambda: tensor.extract(whole, indices), lambda: constant(stored, 0), stored)
-        return self._loaded(element, node.type)
+        if assertion:
+            with before(terminator(read.operation.block)):
+                self._assert(_is_unharmed(read, inside), assertion)
+        replace(read, self._loaded(element, node.type))
+
+
+def _is_unharmed(read: ir.OpView, inside: ir.Value) -> ir.Value:
+    """Whether the read lies inside, or selects have dropped its value by the end of its block."""
+    ops, true = list(read.operation.block.operations), constant(integer(1), 1)
+    is_good = {read.result: inside}
+    for op in ops[ops.index(read) + 1 :]:
+        flags = [is_good[value] for value in (*op.operands, *captured(op)) if value in is_good]
+        if flags and name_of(op) == "arith.select":
+            condition, *sides = (is_good.get(value, true) for value in op.operands)
+            flags = [condition, arith.select(op.condition, *sides)]
+        if flags:
+            is_good.update(dict.fromkeys(op.results, reduce(arith.andi, flags)))
+    return reduce(arith.andi, (is_good.get(value, true) for value in ops[-1].operands), true)

@@ -9,7 +9,15 @@ from textwrap import indent
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gpucodegen.header import syntax
-from gpucodegen.model.plan import STATUS_BUFFER, Function, LaunchPlan, Step, every_step
+from gpucodegen.model.plan import (
+    STATUS_BUFFER,
+    Function,
+    LaunchPlan,
+    Step,
+    assertion_failures,
+    check_failure,
+    every_step,
+)
 
 _OWN_NAMES = ("module", "load", "load_data", "unload")
 _SUFFIXES = ("", "_sizes", "_measure", "_steps")
@@ -48,6 +56,8 @@ def _templates() -> Environment:
     environment.filters |= {
         "size": syntax.expression,
         "text": syntax.string,
+        "failure": check_failure,
+        "failures": assertion_failures,
         "dimensions": _dimensions,
         "leading_checks": lambda steps: list(takewhile(lambda step: step["kind"] == "check", steps)),
         "variables": _variables,

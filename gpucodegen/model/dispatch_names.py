@@ -11,6 +11,7 @@ from collections.abc import Iterable
 ATTENTION_LABEL = "attention"
 BOUNDS_LABEL = "attention_bounds"
 TURNED_LABEL = "turned"  # And then a count.
+CHECK_LABEL = "check"  # And then a count. It checks the indices that the next dispatch gathers by.
 SHORT_SUFFIX = "up_to"  # And then the longest row that the variant takes.
 _UNFUSED_ATTENTION = 3  # Dispatches.
 _ATTENTION = re.compile(rf"(?P<function>.+)_(?P<number>\d+)_{ATTENTION_LABEL}")
@@ -20,7 +21,7 @@ def numbers_taken(label: str) -> int:
     """Attention takes those of its parts, and what prepares operands none, so later ones keep their names."""
     if label == ATTENTION_LABEL:
         return _UNFUSED_ATTENTION
-    return 0 if label.startswith((TURNED_LABEL, BOUNDS_LABEL)) else 1
+    return 0 if label.startswith((TURNED_LABEL, BOUNDS_LABEL, CHECK_LABEL)) else 1
 
 
 def is_short_variant(name: str, general: str) -> bool:

@@ -1,6 +1,7 @@
 """The format of launch.json. Plain dictionaries, so that a runtime needs only the standard library."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 from typing import Literal, NotRequired, TypedDict
 
 FORMAT = 1
@@ -16,13 +17,15 @@ class Tensor(TypedDict):
 
     `type` is MLIR's name of the element type. Integers under 8 bits take a byte each, and `index`
     takes eight. In an argument's shape, a string is the name that the actual size is bound to.
-    `value` is the name that an integer argument is bound to, if sizes depend on it.
+    `value` is the name that an integer argument is bound to, if sizes depend on it. `checked_as` is its
+    name, as a signed number, in the function's `argument_checks`.
     """
 
     buffer: str
     type: str
     shape: list[Size]
     value: NotRequired[str]
+    checked_as: NotRequired[str]
 
 
 class Allocation(TypedDict):
@@ -47,12 +50,17 @@ class Launch(TypedDict):
 
 
 class Check(TypedDict):
-    """Stop with `message` unless `condition` holds. The values of `shown` fill the message's `{}`s."""
+    """Stop with `message` unless `condition` holds. The values of `shown` fill the message's `{}`s.
+
+    `source` names the op that needs it, as locations.json does. The launch stage adds that op's `line`.
+    """
 
     kind: Literal["check"]
     condition: Size
     message: str
     shown: NotRequired[list[Size]]
+    source: NotRequired[str]
+    line: NotRequired[int]
 
 
 class Branch(TypedDict):
@@ -106,7 +114,8 @@ class Function(TypedDict):
 
     A result's buffer is an output, an argument or a constant; two results may share one.
     With `assertions`, the buffer "status" holds a zeroed 32-bit word for each, which a kernel sets
-    when that assertion fails.
+    when that assertion fails. Each has a source and a line as a check does; line 0 is none.
+    The `argument_checks` come before any launch, and are on the values of integer arguments.
     """
 
     name: str
@@ -116,6 +125,9 @@ class Function(TypedDict):
     temporaries: list[Allocation]
     constants: list[Constant]
     assertions: list[str]
+    assertion_sources: NotRequired[list[str]]
+    assertion_lines: NotRequired[list[int]]
+    argument_checks: NotRequired[list[Check]]
     steps: list[Step]
     demoted: NotRequired[list[list[str]]]  # Pairs: a float type of the source, and the one it computes in.
 
@@ -192,6 +204,23 @@ def every_step(steps: Sequence[Step]) -> Iterator[Step]:
         yield step
         for inner in steps_inside(step):
             yield from every_step(inner)
+
+
+def check_failure(check: Check) -> str:
+    return _at_line(check.get("line"), check["message"])
+
+
+def assertion_failures(function: Function) -> list[str]:
+    """What to say for each word of the status."""
+    start, lines = f"an assertion failed in {function['name']}: ", function.get("assertion_lines", [])
+    return [
+        _at_line(line, start + message)
+        for message, line in zip(function["assertions"], chain(lines, repeat(0)), strict=False)
+    ]
+
+
+def _at_line(line: int | None, message: str) -> str:
+    return f"source line {line}: {message}" if line else message
 
 
 def has_control(function: Function) -> bool:

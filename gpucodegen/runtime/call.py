@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import STATUS_BUFFER, Function, Read, Tensor, every_step
+from gpucodegen.model.plan import STATUS_BUFFER, Function, Read, Tensor, assertion_failures, every_step
 from gpucodegen.runtime.arguments import Argument, bind_arguments, from_host
 from gpucodegen.runtime.device import Buffer, Device
 from gpucodegen.runtime.elements import Array, element
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.sizes import evaluate
-from gpucodegen.runtime.steps import Action, SizedCopy, SizedLaunch, actions
+from gpucodegen.runtime.steps import Action, SizedCopy, SizedLaunch, actions, require
 
 Work = tuple[Callable[[], None], bool]  # Something to run, and whether it checks assertions.
 
@@ -52,12 +52,16 @@ class PreparedCall:
         if assertions := function["assertions"]:
             self._buffers[STATUS_BUFFER] = upload(device, STATUS_BUFFER, np.zeros(len(assertions), np.uint32))
 
+        pairs = zip(function["arguments"], arrays, strict=True)
+        self._checked = [(parameter, array) for parameter, array in pairs if "checked_as" in parameter]
         self._bound: dict[tuple[object, ...], Work] = {}
         self._planned = None if waits else [self._bind(action, {}) for action in planned]
 
     def launch(self, *, check_assertions: bool = True) -> None:
         """Run the function's kernels. On a GPU, this waits only for assertions and for `read` steps."""
         self._launched = False
+        if check_assertions:
+            self._check_arguments()
         for run, has_assertions in self._as_data_decides() if self._planned is None else self._planned:
             run()
             if has_assertions and check_assertions:  # At once: the next kernel may rely on what was asserted.
@@ -126,12 +130,21 @@ class PreparedCall:
             raise self._folder.damaged(f"a result needs {size} bytes of {name}'s {self.buffer(name).size}")
         return shape, size
 
+    def _check_arguments(self) -> None:
+        known = dict(self._sizes)
+        for parameter, array in self._checked:
+            size = element(parameter["type"]).stored.itemsize
+            data = array if isinstance(array, np.ndarray) else self.buffer(parameter["buffer"]).read(size)
+            known[parameter["checked_as"]] = int.from_bytes(data.tobytes(), "little", signed=True)
+        for check in self._function.get("argument_checks", []):
+            require(check, known)
+
     def _check_assertions(self) -> None:
-        messages, status = self._function["assertions"], self.buffer(STATUS_BUFFER)
+        status = self.buffer(STATUS_BUFFER)
         failed = np.flatnonzero(status.read(status.size).view(np.uint32))
         if failed.size:
             status.write(np.zeros(status.size, np.uint8))  # The next launch may find other values.
-            raise UserError(f"an assertion failed in {self._function['name']}: {messages[failed[0]]}")
+            raise UserError(assertion_failures(self._function)[failed[0]])
 
     def _extent(self, size: int | str, buffer: str) -> int:
         if (extent := evaluate(size, self._sizes)) < 0:

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import Branch, Check, Dispatch, Launch, Loop, Read, Step, every_step
+from gpucodegen.model.plan import Branch, Check, Dispatch, Launch, Loop, Read, Step, check_failure, every_step
 from gpucodegen.runtime.device import Dim3, dim3
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.sizes import evaluate
@@ -39,7 +39,7 @@ def actions(
     """
     for step in steps:
         if step["kind"] == "check":
-            _check(step, known)
+            require(step, known)
         elif step["kind"] == "branch":
             taken = step["then"] if evaluate(step["condition"], known) else step["otherwise"]
             yield from actions(taken, known, folder)
@@ -83,10 +83,10 @@ def resolve(steps: Sequence[Step], known: Mapping[str, int], folder: BuiltFolder
     return (action for action in found if isinstance(action, SizedLaunch))
 
 
-def _check(check: Check, known: Mapping[str, int]) -> None:
+def require(check: Check, known: Mapping[str, int]) -> None:
     if evaluate(check["condition"], known):
         return
-    message = check["message"]
+    message = check_failure(check)
     for size in check.get("shown", []):  # Not str.format: a message may quote the user's own braces.
         message = message.replace("{}", str(evaluate(size, known)), 1)
     raise UserError(message)

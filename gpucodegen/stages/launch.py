@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mlir import ir
@@ -13,9 +13,10 @@ from gpucodegen.ir.directions import FAST_MATH
 from gpucodegen.ir.module import parsed
 from gpucodegen.ir.walk import functions_with
 from gpucodegen.layouts.instructions import INSTRUCTIONS
-from gpucodegen.model.plan import Dispatch, LaunchPlan, Machine, format_of
+from gpucodegen.model.plan import Dispatch, Function, LaunchPlan, Machine, every_step, format_of
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.model.target import Target
+from gpucodegen.stages.table import LOCATIONS
 from gpucodegen.targets.amd import report as amd
 from gpucodegen.targets.nvidia import report as nvidia
 from gpucodegen.targets.usage import Usage
@@ -23,6 +24,7 @@ from gpucodegen.targets.usage import Usage
 # For the vendors whose tools report registers and spills: the file, and how to read it.
 _REPORTS = {"nvidia": ("ptxas.log", nvidia.usage_by_kernel), "amd": ("kernel.s", amd.usage_by_kernel)}
 _UNREPORTED = Usage(registers=0, spill_bytes=0)
+_NOWHERE = [1, 1]  # The position of every op in bytecode.
 
 
 def run(job: Job) -> Files:
@@ -32,6 +34,7 @@ def run(job: Job) -> Files:
         usage = read(job.inputs[report].decode())
     lowered = job.inputs[max(name for name in job.inputs if name[0].isdigit())]  # The last stage's file.
     plan = launch_plan(lowered, job.target, usage)
+    _add_lines(plan["functions"], json.loads(job.inputs[LOCATIONS])["ops"])
     if "machine" in plan and "kernel.o" in job.inputs:
         plan["machine"]["sha256"] = hashlib.sha256(job.inputs["kernel.o"]).hexdigest()
     return {
@@ -60,6 +63,17 @@ def launch_plan(lowered: bytes, target: Target, usage: Mapping[str, Usage]) -> L
         if target.triple:
             plan["machine"]["triple"] = target.triple
     return plan
+
+
+def _add_lines(functions: Sequence[Function], positions: Mapping[str, list[int]]) -> None:
+    """Only here, so that a comment in the source changes no earlier file."""
+    lines = {name: at[0] for name, at in positions.items() if at != _NOWHERE}
+    for function in functions:
+        for step in every_step([*function["steps"], *function.get("argument_checks", [])]):
+            if step["kind"] == "check" and step.get("source") in lines:
+                step["line"] = lines[step["source"]]
+        if "assertion_sources" in function:
+            function["assertion_lines"] = [lines.get(source, 0) for source in function["assertion_sources"]]
 
 
 def _describe(kernel: ir.OpView, usage: Usage, target: Target) -> Dispatch:

@@ -84,20 +84,20 @@ STAGES: dict[str, tuple[Stage, ...]] = {
         *_LLVM,
         Stage("ptx", ("kernel.ll",), ("kernel.ptx",), uses_target=True),
         Stage("cubin", ("kernel.ptx",), ("kernel.cubin", "ptxas.log"), uses_target=True, program="ptxas"),
-        Stage("launch", ("7-llvm.mlir", "ptxas.log"), (HEADER, LAUNCH), uses_target=True),
+        Stage("launch", ("7-llvm.mlir", "ptxas.log", LOCATIONS), (HEADER, LAUNCH), uses_target=True),
     ),
     "cpu": (
         *COMMON,
         *_LLVM,
         Stage("native", ("kernel.ll",), ("kernel.s", "kernel.o"), uses_target=True),
-        Stage("launch", ("7-llvm.mlir", "kernel.o"), (HEADER, LAUNCH), uses_target=True),
+        Stage("launch", ("7-llvm.mlir", "kernel.o", LOCATIONS), (HEADER, LAUNCH), uses_target=True),
     ),
     "amd": (
         *COMMON,
         *_LLVM,
         Stage("amdgcn", ("kernel.ll",), ("kernel.s", "kernel.o"), uses_target=True),
         Stage("hsaco", ("kernel.o",), ("kernel.hsaco",), uses_target=True, program="linker"),
-        Stage("launch", ("7-llvm.mlir", "kernel.s"), (HEADER, LAUNCH), uses_target=True),
+        Stage("launch", ("7-llvm.mlir", "kernel.s", LOCATIONS), (HEADER, LAUNCH), uses_target=True),
     ),
     "vulkan": (
         *COMMON,
@@ -109,7 +109,7 @@ STAGES: dict[str, tuple[Stage, ...]] = {
             options=("fast_math", "fuse_multiply_add"),
         ),
         Stage("spv", ("7-spirv.mlir",), ("kernel.spv",)),
-        Stage("launch", ("7-spirv.mlir", "kernel.spv"), (HEADER, LAUNCH), uses_target=True),
+        Stage("launch", ("7-spirv.mlir", "kernel.spv", LOCATIONS), (HEADER, LAUNCH), uses_target=True),
     ),
 }
 

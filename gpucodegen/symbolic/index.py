@@ -159,6 +159,11 @@ class Index:
             least, most = least + low, most + high
         return least, most
 
+    @cached_property
+    def weight(self) -> int:
+        """How many atoms it takes to write it out, which may be far more than it holds."""
+        return sum(1 + sum(each.weight for each in atom.operands) for atoms in self.terms for atom in atoms)
+
     def atoms(self) -> Iterator[Atom]:
         """Every atom, nested ones included."""
         for monomial, _ in self.sorted_terms:

@@ -130,7 +130,7 @@ def test_fused_producers_go_through_shared_memory():
     Built(padded, schedule=schedule(GENERIC, forall([3], "block", "x"), fused("tensor.pad"))).verified()
 
 
-def test_a_gather_out_of_range_gives_zero(tmp_path):
+def test_a_gather_out_of_range_fails_an_assertion(tmp_path):
     f = Function()
     table, at = f.argument((4,), "i32"), f.argument((3,), "i32")
     body = f"%i = arith.index_cast %x0 : i32 to index  %y = tensor.extract {table}[%i] : {table.type}"
@@ -138,7 +138,10 @@ def test_a_gather_out_of_range_gives_zero(tmp_path):
     program = gpucodegen.load(
         Built(source, schedule=schedule(GENERIC, forall([1], "thread", "x"))).write(tmp_path)
     )
-    assert list(program(np.int32([5, 6, 7, 8]), np.int32([3, 4, -1]))) == [8, 0, 0]
+    assert list(program(np.int32([5, 6, 7, 8]), np.int32([3, 0, 1]))) == [8, 5, 6]
+    for stray in (4, -1):
+        with pytest.raises(gpucodegen.UserError, match="has an index outside"):
+            program(np.int32([5, 6, 7, 8]), np.int32([3, stray, 1]))
 
 
 def test_a_narrow_product_adds_as_it_is_written():

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from compiled import Compiled, assert_close, imported
+from ml_dtypes import float8_e4m3fn
 
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.model.options import Options
@@ -61,6 +62,14 @@ def test_of_the_fast_math_flags_only_contract_is_kept(flags, kept):
     body = f"""%p = arith.mulf %x, %y fastmath<{flags}> : {row}
                %r = arith.addf %p, %y fastmath<{flags}> : {row}"""
     assert re.findall(r"fastmath<(.*?)>", imported(function(body, row, x=row, y=row))) == ["contract"] * kept
+
+
+def test_an_integer_may_be_rounded_twice():
+    body = """%f = arith.sitofp %i : tensor<4xi32> to tensor<4xf32>
+              %r = arith.truncf %f : tensor<4xf32> to tensor<4xf8E4M3FN>"""
+    numbers = np.array([0, -3, 17, 300], np.int32)
+    (got,) = Compiled(function(body, "tensor<4xf8E4M3FN>", i="tensor<4xi32>"), "cpu")(numbers)
+    np.testing.assert_array_equal(got, numbers.astype(np.float32).astype(float8_e4m3fn))
 
 
 @pytest.mark.parametrize(

@@ -154,10 +154,12 @@ def embedding(assertion):
 
 
 @both_vendors
-def test_a_gather_gives_zero_outside_its_tensor(target):
-    table, ids = random((10, 8), "f16"), np.array([9, -1, 10, 0, 2**61, -(2**63), 2**63 - 1, 2**32])
-    expected = np.where(((ids >= 0) & (ids < 10))[:, None], table[ids.clip(0, 9)], 0)
-    Compiled(embedding(""), target).check([table, ids], expected, exact=True)
+def test_a_gather_fails_outside_its_tensor(target):
+    table = random((10, 8), "f16")
+    kernel = Compiled(embedding(""), target).check([table, np.array([9, 0])], table[[9, 0]], exact=True)
+    for stray in (-1, 10, 2**61, -(2**63), 2**63 - 1, 2**32):
+        with pytest.raises(UserError, match="has an index outside"):
+            kernel(table, np.array([9, stray]))
 
 
 @both_vendors

@@ -5,8 +5,15 @@ import pytest
 from compiled import DTYPES, VENDORS, Compiled
 from programs import DYNAMIC, Function
 
+from gpucodegen import UserError
+
 TABLE = np.arange(1, 17, dtype=np.float32)
-WILD = [3.7, -0.5, -1, 16, 300, -3e4, 4e9, -4e9, 1e30, np.inf, -np.inf, np.nan]
+WILD = [-1, 16, 300, -3e4, 4e9, -4e9, 1e30, np.inf, -np.inf, np.nan]
+
+
+def fails_outside(kernel, *arguments):
+    with pytest.raises(UserError, match=r"tensor\.extract has an index outside"):
+        kernel(*arguments)
 
 
 def gather(element, ops, length=16):
@@ -19,10 +26,12 @@ def gather(element, ops, length=16):
 
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize("cast", ["fptosi", "fptoui"])
-def test_a_float_out_of_range_gathers_zero(target, cast):
+def test_a_float_out_of_range_is_an_index_out_of_range(target, cast):
     ops = f"%n = arith.{cast} %x0 : f32 to i32\n%i = arith.index_castui %n : i32 to index"
-    expected = np.float32([4, 1, *[0] * 10])
-    Compiled(gather("f32", ops), target).check([TABLE, np.float32(WILD)], expected, exact=True)
+    kernel = Compiled(gather("f32", ops), target)
+    kernel.check([TABLE, np.float32([3.7, -0.5])], np.float32([4, 1]), exact=True)
+    for wild in WILD:
+        fails_outside(kernel, TABLE, np.float32([wild]))
 
 
 @pytest.mark.parametrize("skipped", [(), ("vectorize",)])
@@ -49,7 +58,10 @@ def test_llvm_is_not_left_to_choose_an_index(ops, skipped):
         %count = arith.index_cast %oversized : i32 to index"""
     source = gather("i32", f"{start}\n{ops}\n%i = arith.index_cast %n : i32 to index")
     kernel = Compiled(source, "sm_90", skip_pipelines=skipped)
-    kernel.check([TABLE, np.int32([2**31 - 1, 99])], np.float32([0, 0] if "overflow" in ops else [1, 1]))
+    if "overflow" in ops:
+        fails_outside(kernel, TABLE, np.int32([2**31 - 1]))
+    else:
+        kernel.check([TABLE, np.int32([2**31 - 1, 99])], np.float32([1, 1]))
 
 
 def test_a_remainder_by_the_size_of_an_empty_table_reads_nothing():
@@ -59,7 +71,7 @@ def test_a_remainder_by_the_size_of_an_empty_table_reads_nothing():
         %i = arith.remui %n, %size : index"""
     kernel = Compiled(gather("i32", ops, DYNAMIC), "sm_90")
     kernel.check([TABLE, np.int32([3, 21])], np.float32([4, 6]))
-    kernel.check([TABLE[:0], np.int32([3, 21])], np.float32([0, 0]))
+    fails_outside(kernel, TABLE[:0], np.int32([3, 21]))
 
 
 @pytest.mark.parametrize("target", VENDORS)

@@ -12,7 +12,7 @@ from compiled import Compiled, imported, random
 from mlir import ir
 
 from gpucodegen.build.keys import implementation_of
-from gpucodegen.errors import CompileError
+from gpucodegen.errors import CompileError, UserError
 from gpucodegen.stages.table import stage_named
 
 
@@ -80,7 +80,8 @@ def test_the_largest_index_lies_outside_a_tensor_of_any_size():
       %r = tensor.extract %x[%i] : tensor<?xf32>
       return %r : f32
     }"""
-    Compiled(source, "gfx942").check([np.ones(3, np.float32), 2**63 - 1], 0)
+    with pytest.raises(UserError, match=f"{2**63 - 1} along an axis of size 3"):
+        Compiled(source, "gfx942")(np.ones(3, np.float32), 2**63 - 1)
 
 
 @pytest.mark.parametrize(

@@ -25,12 +25,12 @@ class Peeled(NamedTuple):
 
 def peeled(factor: Scalar, with_scales: bool) -> Peeled:
     """PyTorch widens the queries and the keys, and scales both. That can wait until they are multiplied."""
-    match _formula_of(factor):
+    match formula := _formula_of(factor):
         case Apply("arith.extf", (narrow,)):
             return peeled(narrow, with_scales)
-        case Guarded(inside, then, otherwise) if otherwise is zero(factor.type):
+        case Guarded(_, then, otherwise) if otherwise is zero(factor.type):
             element, scalings = peeled(then, with_scales)
-            return Peeled(Guarded(inside, element, zero(element.type)), scalings)
+            return Peeled(formula.with_sides(element, zero(element.type)), scalings)
         case Apply("arith.mulf" | "arith.divf" as op, (inner, scale)) if with_scales and _is_uniform(scale):
             return peeled(inner, with_scales).then(op, scale)
         case Apply("arith.mulf" as op, (scale, inner)) if with_scales and _is_uniform(scale):
