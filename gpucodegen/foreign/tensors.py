@@ -1,14 +1,16 @@
 """Short ways to make linalg and tensor ops whose sizes may be static or dynamic."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from mlir import ir
-from mlir.dialects import linalg, scf, tensor
+from mlir.dialects import arith, linalg, scf, tensor
 
 from gpucodegen.foreign.indices import (
     Index,
     Indices,
     dynamic_part,
+    element_at,
     indices,
     position,
     sizes_of,
@@ -116,15 +118,17 @@ def padded(source: ir.Value, filler: ir.Value, low: Indices, high: Indices, step
         source = inserted(source, gaps, indices([0] * len(steps)), steps)
     if all(edge.static == 0 for edge in (*low, *high)):
         return source
-    sizes = [before + size + after for before, size, after in zip(low, sizes_of(source), high, strict=True)]
-    pad = tensor.PadOp(
-        tensor_type(sizes, filler.type),
-        source,
-        *map(dynamic_part, (low, high)),
-        *map(static_part, (low, high)),
-        # Upstream merges two pads into one, which would bring back what the first has cut.
-        nofold=any(edge.static is None or edge.static < 0 for edge in (*low, *high)),
-    )
+    limits = sizes_of(source)
+    sizes = [before + size + after for before, size, after in zip(low, limits, high, strict=True)]
+
+    def element(point: Indices) -> ir.Value:
+        inner = [at - before for at, before in zip(point, low, strict=True)]
+        is_inside = reduce(arith.andi, map(Index.is_within, inner, limits))
+        return guarded(is_inside, lambda: element_at(source, inner), filler)
+
+    if any(edge.static is None or edge.static < 0 for edge in (*low, *high)):  # tensor.pad cannot cut.
+        return generated(sizes, filler.type, element)
+    pad = tensor.PadOp(tensor_type(sizes, filler.type), source, [], [], static_part(low), static_part(high))
     with ir.InsertionPoint(pad.region.blocks.append(*[ir.IndexType.get()] * len(sizes))):
         tensor.yield_(filler)
     return pad.result
