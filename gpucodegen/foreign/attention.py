@@ -8,13 +8,12 @@ from mlir.dialects import arith, linalg, tensor
 from mlir.dialects import math as functions
 from mlir.passmanager import PassManager
 
-from gpucodegen.foreign.ops import constant, make, named, resized, supplant
+from gpucodegen.foreign.ops import constant, make, named, resized
+from gpucodegen.foreign.rewriting import lower_each
 
 
 def lower_attention(module: ir.Module) -> None:
-    for op in named(module.operation, "tm_tensor.attention"):
-        with ir.InsertionPoint(op), op.location:
-            supplant(op, _attention(op))
+    lower_each(named(module.operation, "tm_tensor.attention"), {"tm_tensor.attention": _attention})
     PassManager.parse("builtin.module(canonicalize)").run(module.operation)
 
 

@@ -11,6 +11,7 @@ from gpucodegen.foreign.attention import lower_attention
 from gpucodegen.foreign.jax import from_stablehlo
 from gpucodegen.foreign.stablehlo.lower import lower_to_linalg
 from gpucodegen.foreign.torch import from_torch
+from gpucodegen.foreign.tosa import lower_what_upstream_gets_wrong
 
 BYTECODE = b"ML\xefR"
 
@@ -20,7 +21,14 @@ _TORCH = re.compile(rb"\btm_tensor[.\0]|!torch\.|\btorch\0")
 
 
 def read_module(source: bytes) -> ir.Module:
-    """Text or bytecode. What upstream can parse needs no other package."""
+    """Text or bytecode. Of TOSA's ops, those stay that upstream lowers as they are specified."""
+    module = _parsed(source)
+    lower_what_upstream_gets_wrong(module)
+    return module
+
+
+def _parsed(source: bytes) -> ir.Module:
+    """What upstream can parse needs no other package."""
     try:
         return ir.Module.parse(source)
     except ir.MLIRError:
@@ -31,7 +39,5 @@ def read_module(source: bytes) -> ir.Module:
     text = translate(source)
     ir.Context.current.allow_unregistered_dialects = True
     module = ir.Module.parse(text)
-    for dialect in ("arith", "cf", "complex", "linalg", "math", "scf", "tensor"):
-        module.context.get_dialect_descriptor(dialect)
     (lower_to_linalg if translate is from_stablehlo else lower_attention)(module)
     return module

@@ -187,7 +187,7 @@ def by_xla(ops, helpers):
 
 
 def as_stated(ops, _):
-    return [op.expected for op in ops]
+    return [each for op in ops for each in (op.expected if len(op.results) > 1 else [op.expected])]
 
 
 def departure(got, want, ulps):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from mlir import ir
 
+from gpucodegen.foreign.casts import converted, converted_tensor
 from gpucodegen.foreign.indices import Indices, size_of
 from gpucodegen.foreign.ops import Values, constant, integer, is_unsigned, signless, without_sign
-from gpucodegen.foreign.stablehlo.conversions import converted, converted_tensor
 from gpucodegen.foreign.stablehlo.elementwise import applied
 from gpucodegen.foreign.stablehlo.movements import listed
 from gpucodegen.foreign.tensors import Access, filled, generic, named_op

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mlir import ir
 from mlir.dialects import arith, math, scf
 
+from gpucodegen.foreign.casts import computable, from_parts, parts
 from gpucodegen.foreign.ops import (
     Values,
     compare,
@@ -20,7 +21,6 @@ from gpucodegen.foreign.ops import (
     signless,
     without_sign,
 )
-from gpucodegen.foreign.stablehlo.conversions import computable, from_parts, parts
 from gpucodegen.foreign.tensors import mapped
 
 Formula = Callable[..., ir.Value]
@@ -149,7 +149,7 @@ def _negated(x: ir.Value) -> ir.Value:
     return arith.subi(constant(0, x.type), x)
 
 
-def _logistic(x: ir.Value) -> ir.Value:
+def logistic(x: ir.Value) -> ir.Value:
     """In f16, the power overflows while the result is still above 0."""
     wide = resized(x, ir.F32Type.get()) if isinstance(x.type, ir.F16Type) else x
     one, power = constant(1, wide.type), applied("exponential", x.type, applied("negate", x.type, wide))
@@ -231,7 +231,7 @@ FORMULAS = {
     "is_finite": _Formulas(lambda x: compare("one", math.absf(x), inf)),
     "log": _Formulas("math.log", "complex.log"),
     "log_plus_one": _Formulas("math.log1p", "complex.log1p"),
-    "logistic": _Formulas(_logistic, _logistic),
+    "logistic": _Formulas(logistic, logistic),
     "maximum": _Formulas("arith.maximumf", partial(_complex_extreme, "gt"), "arith.maxsi", "arith.maxui"),
     "minimum": _Formulas("arith.minimumf", partial(_complex_extreme, "lt"), "arith.minsi", "arith.minui"),
     "multiply": _Formulas("arith.mulf", "complex.mul", "arith.muli", boolean="arith.andi"),

@@ -5,6 +5,7 @@ import math
 from mlir import ir
 from mlir.dialects import arith, cf, tensor
 
+from gpucodegen.foreign.casts import converted
 from gpucodegen.foreign.indices import (
     Index,
     Indices,
@@ -17,7 +18,6 @@ from gpucodegen.foreign.indices import (
     span,
 )
 from gpucodegen.foreign.ops import Values, integer, is_unsigned, signless, unwrapped, without_sign, wrapped
-from gpucodegen.foreign.stablehlo.conversions import converted
 from gpucodegen.foreign.tensors import (
     collapsed,
     expanded,

@@ -2,6 +2,7 @@
 
 from mlir import ir
 
+from gpucodegen.foreign.casts import converted, converted_tensor
 from gpucodegen.foreign.indices import (
     Indices,
     element_at,
@@ -15,7 +16,6 @@ from gpucodegen.foreign.indices import (
 )
 from gpucodegen.foreign.ops import Values, function_named, signless, unwrapped, without_sign
 from gpucodegen.foreign.stablehlo.bodies import applied_to_scalars, make_scalar
-from gpucodegen.foreign.stablehlo.conversions import converted, converted_tensor
 from gpucodegen.foreign.stablehlo.movements import listed
 from gpucodegen.foreign.tensors import (
     Access,
