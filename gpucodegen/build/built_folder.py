@@ -232,4 +232,4 @@ class BuiltFolder:
         if not (path := self.compilation.folder / name).is_file():
             return False
         with path.open("rb") as file:
-            return any(line.strip() for line in file)
+            return any(block.strip() for block in iter(file.read1, b""))

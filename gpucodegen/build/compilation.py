@@ -1,6 +1,5 @@
 """One kernel on its way to one target. Both the workflow and `gpucodegen compile` go through here."""
 
-import errno
 import os
 import shlex
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from tempfile import gettempdir
 
 from gpucodegen.build.check import Check, Step, run_check
 from gpucodegen.build.failure import StageCrash, StageFailure, crash_details, position
+from gpucodegen.build.folder import read_whole
 from gpucodegen.build.in_process import run_stage
 from gpucodegen.build.overrides import Overridden, Overrides
 from gpucodegen.build.serve import Crash, Overrun
@@ -22,7 +22,6 @@ from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.stages.table import EVERY_STAGE, LOCATIONS, SOURCE, Stage
 
-LARGEST_INPUT = 4 * 10**9  # Bytes.
 _NO_LOCATIONS = b'{"format": 1, "ops": {}}'  # For an intermediate that is compiled without its folder.
 
 
@@ -47,7 +46,7 @@ class Compilation:
 
     def read_input(self, name: str) -> bytes:
         path = self.path_of(name)
-        return _NO_LOCATIONS if name == LOCATIONS and not path.exists() else _read_input(path)
+        return _NO_LOCATIONS if name == LOCATIONS and not path.exists() else read_whole(path)
 
     def input_names(self, stage: Stage) -> list[str]:
         return [
@@ -103,14 +102,3 @@ class Compilation:
         for name, value in self.options.model_dump(exclude_defaults=True).items():
             words += ["--config", f"{name}={','.join(value) if isinstance(value, tuple) else value}"]
         return shlex.join([*words, "-o", str(Path(gettempdir(), "gpucodegen-crash")), "--traceback"])
-
-
-def check_size(path: Path) -> None:
-    """Call before reading a file that the user has named."""
-    if path.stat().st_size > LARGEST_INPUT:
-        raise OSError(errno.EFBIG, f"is over {LARGEST_INPUT // 10**9} GB, which is the limit", str(path))
-
-
-def _read_input(path: Path) -> bytes:
-    check_size(path)
-    return path.read_bytes()

@@ -1,11 +1,25 @@
 """Small operations on files and folders."""
 
+import errno
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from gpucodegen.build.check import Step
+
+LARGEST_INPUT = 4 * 10**9  # Bytes.
+
+
+def check_size(path: Path) -> None:
+    if path.stat().st_size > LARGEST_INPUT:
+        raise OSError(errno.EFBIG, f"is over {LARGEST_INPUT // 10**9} GB, which is the limit", str(path))
+
+
+def read_whole(path: Path) -> bytes:
+    """A file that the user may have written. One that is over the limit is refused unread."""
+    check_size(path)
+    return path.read_bytes()
 
 
 def write_whole(path: Path, content: bytes, partial: Path) -> None:

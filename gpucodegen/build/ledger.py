@@ -140,8 +140,14 @@ class Ledger:
         """A comment in the source changes only its copy and the locations."""
         names = {*stage.outputs} - {SOURCE, LOCATIONS, *spared}
         return bool(self.read(stage)) and all(
-            name in files and self.folder.digest_of(name) == digest(files[name]) for name in names
+            name in files and self._was_passed_on(name, digest(files[name])) for name in names
         )
+
+    def _was_passed_on(self, name: str, made: str) -> bool:
+        """Where the file has been deleted, the keys of the later stages tell what they read."""
+        keys = (record.key for record in map(self.folder.record, self.folder.jobs()) if record)
+        part = f"file:{name}"
+        return self.folder.digest_of(name) == made or {key[part] for key in keys if part in key} == {made}
 
     def _remove_all_but(self, kept: Sequence[Stage]) -> None:
         """Last first, so that an interruption never leaves a file without those that it came from."""

@@ -14,8 +14,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from gpucodegen.build.check import Step
-from gpucodegen.build.folder import names_in
-from gpucodegen.build.keys import Key, digest, digest_of
+from gpucodegen.build.folder import names_in, read_whole
+from gpucodegen.build.keys import Key, digest, digest_of, file_digest
 from gpucodegen.errors import UserError
 from gpucodegen.model.stage import Files
 from gpucodegen.stages.table import EVERY_STAGE, SOURCE
@@ -61,7 +61,7 @@ class Overrides:
         return [name for name in INTERMEDIATES if name in present]
 
     def files(self, step: Step) -> Files:
-        return {name: (self.folder / name).read_bytes() for name in self.names if name in step.outputs}
+        return {name: read_whole(self.folder / name) for name in self.names if name in step.outputs}
 
     def key(self, step: Step) -> Key:
         return self._key(self.files(step))
@@ -92,7 +92,7 @@ class Overrides:
                 f"warning: using the override {typed}, though the compiler, a setting or an earlier "
                 f"override has changed since it was copied; {self._remedy(name)}"
             )
-        is_edited = digest((self.folder / name).read_bytes()) != replaced
+        is_edited = file_digest(self.folder / name) != replaced
         return f"note: using the override {typed}" + ("" if is_edited else ", which is not edited yet")
 
     def origin(self, name: str) -> Origin | None:

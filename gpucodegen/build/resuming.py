@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from gpucodegen.build.folder import read_whole
 from gpucodegen.build.overrides import INTERMEDIATES
 from gpucodegen.build.unrecorded import PLAN
 from gpucodegen.build.validation import choices
@@ -71,4 +72,4 @@ def _beside(file: Path, stage: Stage) -> dict[str, bytes]:
         *map(folder.joinpath, stage.outputs + stage.optional_inputs),
         *(folder.glob(stage.side_files) if stage.side_files else ()),
     ]
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths if path.is_file()}
+    return {path.relative_to(folder).as_posix(): read_whole(path) for path in paths if path.is_file()}

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpucodegen.build.blame import blaming_edits
-from gpucodegen.build.compilation import Compilation, check_size
+from gpucodegen.build.compilation import Compilation
 from gpucodegen.build.config import load_target
 from gpucodegen.build.corpus import kernel_name
 from gpucodegen.build.failure import StageFailure
+from gpucodegen.build.folder import check_size
 from gpucodegen.build.keys import digest
 from gpucodegen.build.ledger import Ledger
 from gpucodegen.build.overrides import Overrides

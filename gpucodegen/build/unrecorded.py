@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from gpucodegen.build.folder import read_whole
 from gpucodegen.stages.table import LAUNCH, SOURCE, STAGES, Stage
 
 PLAN = re.compile(rb"(?m)^[^/\n]*\bgcg\.plan = ")  # Every stage's MLIR has this attribute.
@@ -32,5 +33,5 @@ def _written_among(stages: tuple[Stage, ...], folder: Path) -> list[Stage]:
 
 def _is_unmistakable(file: Path) -> bool:
     if file.name == LAUNCH:
-        return bool(_LAUNCH_PLAN.search(file.read_bytes()))
-    return file.suffix == ".mlir" and file.name != SOURCE and bool(PLAN.search(file.read_bytes()))
+        return bool(_LAUNCH_PLAN.search(read_whole(file)))
+    return file.suffix == ".mlir" and file.name != SOURCE and bool(PLAN.search(read_whole(file)))

@@ -35,8 +35,8 @@ def opt(
     config: flags.Config = None,
 ) -> None:
     """Run any of the compiler's steps or stages, or upstream MLIR's passes, on a file."""
-    from gpucodegen.build.compilation import check_size
     from gpucodegen.build.config import load_target, target_file
+    from gpucodegen.build.folder import check_size
     from gpucodegen.inspection.highlight import for_terminal
     from gpucodegen.inspection.history import options_of, target_of
     from gpucodegen.inspection.isolation import Isolation

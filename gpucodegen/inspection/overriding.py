@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpucodegen.build.config import known_targets
-from gpucodegen.build.keys import digest
+from gpucodegen.build.folder import read_whole
+from gpucodegen.build.keys import digest, file_digest
 from gpucodegen.build.overrides import (
     INTERMEDIATES,
     ORIGIN,
@@ -34,7 +35,7 @@ def make_override(kernel: BuiltKernel, stage: str, root: Path) -> Path:
     path = root / str(kernel.target) / kernel.name / name
     if os.path.lexists(path):
         raise UserError(f"{path}: is there already; edit it, or move it away and build again")
-    content = (kernel.folder / name).read_bytes()
+    content = read_whole(kernel.folder / name)
     record = next((record for record in records_of(kernel) if name in record.files), None)
     if record and name in record.replaced:
         raise UserError(f"{kernel.folder / name}: is from an earlier override; build again first")
@@ -60,7 +61,7 @@ def states_of_overrides(root: Path, out: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _state(path: Path, kernel: BuiltKernel) -> str:
-    origin, content = Overrides(path.parent, path.parent).origin(path.name), digest(path.read_bytes())
+    origin, content = Overrides(path.parent, path.parent).origin(path.name), file_digest(path)
     record = next((record for record in records_of(kernel) if path.name in record.replaced), None)
     if origin and record and record.files[path.name] == content:
         if record.replaced[path.name] != origin.replaces:

@@ -7,8 +7,7 @@ from itertools import count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gpucodegen.build.compilation import check_size
-from gpucodegen.build.folder import names_in
+from gpucodegen.build.folder import names_in, read_whole
 from gpucodegen.build.output_folder import OutputFolder
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.tuning import TuningFiles
@@ -103,8 +102,7 @@ def _input(kernel: BuiltKernel, name: str) -> bytes:
         path = kernel.ledger.source()
     if not path.is_file():
         raise UserError(f"{kernel.folder}: has no {name}, as its build did not get that far")
-    check_size(path)
-    return path.read_bytes()
+    return read_whole(path)
 
 
 def _finished_steps(folder: Path, stage: Stage, before: Version, output: str | None) -> Iterator[StepRun]:

@@ -1,5 +1,6 @@
 """A build touches only the files that it wrote, and keeps a copy of any that the user has changed since."""
 
+import os
 import re
 
 import pytest
@@ -52,6 +53,23 @@ def test_an_edit_holds_until_the_file_that_it_was_made_to_changes_and_is_then_se
     assert "has been edited" not in output
     assert set_aside(built, output) == {f"{A}/{name}": "mine\n"}
     assert built.built("sm_90/a")["launch.json"].startswith(b"another\n")
+
+
+@pytest.mark.long
+def test_an_edit_holds_when_an_earlier_file_is_made_again_as_it_was(built):
+    write(built / A / "5-distribute.mlir", "mine\n")
+    (built / A / "2-tile.mlir").unlink()
+    assert not set_aside(built, built.snakemake())
+    assert built.built("sm_90/a")["launch.json"].startswith(b"mine\n")
+
+
+@pytest.mark.long
+def test_a_source_or_an_override_over_the_limit_fails_its_kernel(built):
+    huge = ["kernels/b.mlir", "overrides/sm_90/a/2-tile.mlir"]
+    for name in huge:
+        os.truncate(write(built / name, ""), 5 << 30)
+    output = built.snakemake(fails=True)
+    assert all(f"{name}: is over 4 GB, which is the limit" in output for name in huge)
 
 
 def failing_source(project):

@@ -11,7 +11,7 @@ import subprocess
 import time
 
 from gpucodegen.errors import CompileError
-from gpucodegen.stages.table import STAGES
+from gpucodegen.stages.table import LOCATIONS, STAGES
 from gpucodegen.targets.tools import banner, linker
 
 _FOR_THE_SOURCES_LINES = {"os": os, "subprocess": subprocess, "time": time, "CompileError": CompileError}
@@ -24,7 +24,8 @@ def run_toy(name, version, job):
         for stage in stages
         if stage.name == name and set(stage.inputs) == set(job.inputs)
     }
-    text = re.sub(r"(?m)^//.*\n", "", job.inputs[stage.inputs[-1]].decode())
+    *_, last = (each for each in stage.inputs if each != LOCATIONS)
+    text = re.sub(r"(?m)^//.*\n", "", job.inputs[last].decode())
     with open(os.environ["TOY_TRACE"], "a") as trace:
         trace.write(f"{text.split()[0]} {name}\n")
     for statement in re.findall(rf"(?m)^{name}: (.*)", text):
@@ -35,6 +36,6 @@ def run_toy(name, version, job):
     told += [banner(linker())] if stage.program == "linker" else []
     files = {file: f"{text}{name} {told}\n".encode() for file in stage.outputs if file not in stage.inputs}
     if name == "import":
-        files["locations.json"] = b"{}"
+        files[LOCATIONS] = b"{}"
         files[f"constants/{hashlib.md5(text.encode()).hexdigest()}.bin"] = text.encode()
     return files

@@ -118,12 +118,23 @@ def test_an_output_may_not_be_an_input_under_any_name(run, tmp_path, command, sp
     assert (tmp_path / spelling).read_text() == "mine"
 
 
-@pytest.mark.parametrize("command", ["compile huge.mlir -t sm_90 -o out", "opt huge.mlir cse"])
-def test_a_file_over_the_limit_is_refused_unread(run, monkeypatch, command):
-    with open("huge.mlir", "wb") as file:
-        file.truncate(5 << 30)
+@pytest.mark.parametrize(
+    ("huge", "command"),
+    [
+        ("k.mlir", "compile k.mlir -t sm_90 -o out"),
+        ("k.mlir", "opt k.mlir cse"),
+        ("k.schedule.mlir", "compile k.mlir -t sm_90 -o out"),
+        ("overrides/sm_90/k/0-import.mlir", "compile k.mlir -t sm_90 -o out --overrides overrides"),
+        ("source.mlir", "compile k.mlir --from tile -t sm_90 -o out"),
+        ("out/launch.json", "compile k.mlir -t sm_90 -o out"),
+    ],
+)
+def test_a_file_over_the_limit_is_refused_unread(run, tmp_path, monkeypatch, huge, command):
+    os.truncate(write(tmp_path / huge, ""), 5 << 30)
     read = Path.read_bytes
-    monkeypatch.setattr(Path, "read_bytes", lambda path: pytest.fail() if "huge" in path.name else read(path))
+    monkeypatch.setattr(
+        Path, "read_bytes", lambda path: pytest.fail() if path.stat().st_size >> 30 else read(path)
+    )
     with pytest.raises(OSError, match="is over 4 GB, which is the limit"):
         run(command)
 

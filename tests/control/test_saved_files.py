@@ -7,7 +7,7 @@ import pytest
 from commands import ROOT, SQUARE
 from directed import EXAMPLES
 
-from gpucodegen.build import compilation, validation
+from gpucodegen.build import validation
 from gpucodegen.build.config import load_target
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.build.tuning import TuningFiles
@@ -100,13 +100,6 @@ def test_a_kernel_that_cannot_be_read_says_why(source, cause, line):
 def test_nesting_up_to_the_limit_is_taken():
     deep = "[" * (DEEPEST - 1) + "]" * (DEEPEST - 1)
     assert stage("import", SQUARE.replace(" {", f" attributes {{user.deep = {deep}}} {{", 1).encode())
-
-
-def test_a_kernel_over_the_size_limit_is_not_read(tmp_path):
-    with (tmp_path / "huge.mlir").open("wb") as file:
-        file.truncate(compilation.LARGEST_INPUT + 1)
-    with pytest.raises(OSError, match="is over 4 GB, which is the limit"):
-        compilation._read_input(tmp_path / "huge.mlir")
 
 
 ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))

@@ -13,11 +13,7 @@ from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.targets.tools import run_tool
 
 CAUSAL = ROOT / "kernels/attention/torch_sdpa_causal_bf16.mlir"
-WITH_PRODUCTS = [
-    path
-    for path in sorted(ROOT.glob("kernels/*/*.mlir"))
-    if any(op in path.read_text() for op in ("matmul", "contract", "conv", "dot_general"))
-]
+CORPUS = sorted(ROOT.glob("kernels/*/*.mlir"))
 SHAPES = [
     AttentionProgram(512, keys, head, head, 2, group, element, style, mask, filler)
     for (head, keys), (group, element, style, mask, filler) in itertools.product(
@@ -57,7 +53,7 @@ def test_the_fault_of_ptxas_12_9_is_found(causal):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("path", WITH_PRODUCTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", CORPUS, ids=lambda path: path.stem)
 def test_the_corpus(path):
     source = path.read_bytes()
     if b'"wgmma_' not in compile_in_process(source, "sm_90", until="configure")["1-configure.mlir"]:
