@@ -59,10 +59,10 @@ class AttentionOps:
 
     def has_both_products(self) -> bool:
         """An operand can fold to a constant after import has recognised it, and leave no matrix."""
-        if not (_factors(self.products) and _factors(self.sums) and self._scores_read_products()):
+        if not (factors_of(self.products) and factors_of(self.sums) and self._scores_read_products()):
             return False
-        query, key = (_axes(self.products, each) for each in _factors(self.products))
-        value = _axes(self.sums, _factors(self.sums)[1])
+        query, key = (_axes(self.products, each) for each in factors_of(self.products))
+        value = _axes(self.sums, factors_of(self.sums)[1])
         meet = self.head in query & key and self.keys in key & value - query
         return meet and bool(query - key - value) and bool(value - set(self.scores.axes))
 
@@ -76,8 +76,8 @@ class Attention(AttentionOps):
 
     def __init__(self, dispatch: Dispatch) -> None:
         super().__init__(dispatch)
-        _, value = unwidened_factors(_factors(self.sums))
-        query, key = (_narrowed(factor, value.type) for factor in _factors(self.products))
+        _, value = unwidened_factors(factors_of(self.sums))
+        query, key = (_narrowed(factor, value.type) for factor in factors_of(self.products))
         # The longest axis that only the queries have, and the longest that only the values have.
         self.m = self._longest(
             _axes(self.products, query) - _axes(self.products, key) - _axes(self.sums, value)
@@ -149,7 +149,7 @@ class Attention(AttentionOps):
         )
 
 
-def _factors(contraction: Part) -> list[ir.Value]:
+def factors_of(contraction: Part) -> list[ir.Value]:
     """What it multiplies; nothing if the multiplication has been folded away."""
     found = combination(contraction.op)
     multiply = producer(found[1], "arith.mulf") if found else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from gpucodegen.ir.preconditions import required
 from gpucodegen.ir.types import is_float
 
 
@@ -39,8 +40,9 @@ COMBINERS = {
 
 
 def combiner_of(reduction: ir.OpView) -> Combiner:
-    """Of a vector.multi_reduction."""
+    """Of a vector.multi_reduction or a vector.contract."""
     kind, on_floats = str(reduction.kind), is_float(reduction.result.type)
-    return next(
+    fitting = (
         c for c in COMBINERS.values() if kind.endswith(f"<{c.kind}>") and c.op.endswith("f") == on_floats
     )
+    return required(next(fitting, None), reduction, "must have a kind that suits its type")

@@ -9,6 +9,7 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.generic import Generic, Loops
 from gpucodegen.ir.index_reader import IndexReader
+from gpucodegen.ir.preconditions import required
 from gpucodegen.ir.walk import backward_slice, name_of, ops_in, producer, users
 from gpucodegen.symbolic.division import Remainder
 from gpucodegen.symbolic.index import Index, Variable
@@ -75,6 +76,14 @@ def find_contraction(dispatch: Dispatch) -> Contraction | None:
 
     (m, left), (n, right) = sorted(zip(map(longest, own), values, strict=True), key=lambda pair: pair[0])
     return Contraction(op, extents, m, n, k, (side_of(op, left, m, k, read), side_of(op, right, n, k, read)))
+
+
+def contraction_of(dispatch: Dispatch) -> Contraction:
+    """For a pipeline that was chosen because the dispatch is one."""
+    need = (
+        f"must be the one sum of products that {dispatch.config.pipeline} needs; edit 0-import.mlir instead"
+    )
+    return required(find_contraction(dispatch), (dispatch.reductions or dispatch.ops)[-1].op, need)
 
 
 def side_of(op: Generic, value: ir.Value, loop: int, k: int, read: IndexReader) -> Side:

@@ -8,10 +8,12 @@ independent. Every other op has the rows as its first loops.
 from functools import cached_property
 
 from mlir import ir
+from pydantic import ValidationError
 
 from gpucodegen.ir import attributes
 from gpucodegen.ir.generic import Generic, Loops, generics_in
 from gpucodegen.ir.index_reader import IndexReader
+from gpucodegen.ir.preconditions import require, unsupported
 from gpucodegen.ir.types import bytes_of
 from gpucodegen.ir.walk import body_of, name_of, ops_in, producer
 from gpucodegen.model.lowering import LoweringConfig
@@ -39,7 +41,29 @@ class Dispatch:
 
     @cached_property
     def config(self) -> LoweringConfig:
-        return LoweringConfig(**attributes.get(self.function, attributes.CONFIG))
+        need = f"must have a {attributes.CONFIG}, as it does from 1-configure.mlir on"
+        require(attributes.CONFIG in self.function.attributes, self.function, need)
+        try:
+            return LoweringConfig(**attributes.get(self.function, attributes.CONFIG))
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = f"has a {attributes.CONFIG} whose {first['loc'][0]} is wrong: {first['msg']}"
+            raise unsupported(self.function, problem) from None
+
+    def require_config(self, holds: object, need: str) -> None:
+        require(holds, self.function, f"must have {need} in its {attributes.CONFIG}")
+
+    @property
+    def inputs(self) -> list[ir.Value]:
+        facts = self.function.arg_attrs if "arg_attrs" in self.function.attributes else ()
+        pairs = zip(body_of(self.function).arguments, facts, strict=False)
+        return [argument for argument, each in pairs if attributes.READONLY in each]
+
+    @property
+    def outputs(self) -> list[ir.Value]:
+        """The arguments whose new contents it returns, for as long as it returns any."""
+        first = len(self.inputs)
+        return list(body_of(self.function).arguments)[first : first + len(self.function.type.results)]
 
     @property
     def is_attention(self) -> bool:
@@ -92,4 +116,7 @@ class Dispatch:
 
 
 def dispatches_of(module: ir.Module) -> list[Dispatch]:
-    return [Dispatch(function) for function in module.body.operations if name_of(function) == "func.func"]
+    functions = [op for op in module.body.operations if name_of(op) == "func.func"]
+    for function in functions:
+        require(len(function.regions[0].blocks) == 1, function, "must have a body of one block")
+    return list(map(Dispatch, functions))

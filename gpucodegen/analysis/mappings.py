@@ -8,9 +8,11 @@ from mlir import ir
 
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.module import error_at
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.walk import body_of, enclosing, ops_in
+from gpucodegen.symbolic.conditions import maximum
 from gpucodegen.symbolic.division import ceildiv
-from gpucodegen.symbolic.index import Index
+from gpucodegen.symbolic.index import ZERO, Index
 
 WARPS_IN_A_GROUP = 4
 _DEPTHS = {"block": 0, "warpgroup": 1, "warp": 2, "thread": 3, "lane": 3}
@@ -107,11 +109,18 @@ def require_separate_writes(function: ir.OpView) -> None:
 
 
 def trip_counts(loop: ir.OpView, read: IndexReader) -> list[Index]:
-    return [ceildiv(high - low, step) for low, high, step in zip(*bounds_of(loop, read), strict=True)]
+    counts = []
+    for low, high, step in zip(*bounds_of(loop, read), strict=True):
+        require(step.bounds[0] > 0, loop, "must have steps that are known to be positive")
+        count = ceildiv(high - low, step)
+        counts.append(count if low == 0 and count.constant is None else maximum(count, ZERO))
+    return counts
 
 
 def bounds_of(loop: ir.OpView, read: IndexReader) -> list[tuple[Index, ...]]:
-    """The starts, ends and steps of an scf.forall or scf.parallel."""
+    """The starts, ends and steps of an scf.for, scf.forall or scf.parallel."""
+    if loop.operation.name == "scf.for":
+        return [(read(value),) for value in (loop.lowerBound, loop.upperBound, loop.step)]
     if loop.operation.name == "scf.parallel":
         return [tuple(map(read, values)) for values in (loop.lowerBound, loop.upperBound, loop.step)]
     return [

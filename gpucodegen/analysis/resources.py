@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 
-from gpucodegen.model.plan import Size
+from mlir import ir
+
+from gpucodegen.ir import attributes
+from gpucodegen.ir.preconditions import require
+from gpucodegen.model.plan import Size, TensorMap
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import minimum
 from gpucodegen.symbolic.division import ceildiv
@@ -29,3 +33,20 @@ def exceeded_limit(grid: Sequence[Size], threads: int, shared_bytes: int, target
         if isinstance(needed, int) and needed > limit:
             return f"{needed} {what}, and the limit on {target.name} is {limit}"
     return None
+
+
+def require_launch(kernel: ir.OpView) -> None:
+    """A size of the grid may be an expression in the dispatch's sizes."""
+    launch = attributes.get(kernel, attributes.LAUNCH) if attributes.LAUNCH in kernel.attributes else {}
+    for tensor_map in launch.get("tensor_maps", ()):
+        require(
+            tensor_map.keys() == TensorMap.__required_keys__, kernel, "must keep each key of its tensor_maps"
+        )
+    for key in ("grid", "block"):
+        sizes = launch.get(key, ())
+        are_valid = (size > 0 if isinstance(size, int) else key == "grid" for size in sizes)
+        require(
+            len(sizes) == 3 and all(are_valid),
+            kernel,
+            f"must have a {attributes.LAUNCH} whose {key} is three positive sizes",
+        )

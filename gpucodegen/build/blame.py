@@ -1,35 +1,72 @@
 """What a failure says when the stage was given something that the user has edited."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
+from gpucodegen.build.compilation import Compilation
 from gpucodegen.build.failure import StageCrash, StageFailure
+from gpucodegen.build.in_process import run_stage
 from gpucodegen.build.worker import Worker
 from gpucodegen.errors import CompileError
 from gpucodegen.model.stage import Files
-from gpucodegen.stages.table import Stage
+from gpucodegen.stages.table import STAGES, Stage
 
 
 def blaming_edits(
-    failure: StageFailure, stage: Stage, inputs: Files, edits: Mapping[str, Path], worker: Worker
+    failure: StageFailure, stage: Stage, compilation: Compilation, edits: Mapping[str, Path], worker: Worker
 ) -> StageFailure:
     """`edits` has, for each edited file before this stage, the path at which the user edits it."""
     if not edits:
         return failure
+    if worker.is_ready() and (found := _at_its_line(stage, compilation, edits, worker)):
+        return StageFailure(found, failure.output)
     listed = ", ".join(map(str, edits.values()))
     if not isinstance(failure, StageCrash):
         return StageFailure(f"{failure}\n  It was built from your {listed}", failure.output)
-    for name in edits.keys() & inputs.keys():
-        error = worker.run(partial(_require_valid, name, inputs[name]))[0] if worker.is_ready() else None
-        if isinstance(error, CompileError) and isinstance(error.where, tuple):
-            return StageFailure("{}:{}:{}: {}".format(edits[name], *error.where, error.message))
     message = f"{listed}: the {stage.name} stage cannot go on from this edit\n{failure.details}"
     return StageFailure(message, failure.output)
 
 
+def _at_its_line(
+    stage: Stage, compilation: Compilation, edits: Mapping[str, Path], worker: Worker
+) -> str | None:
+    """Runs the stages again from the last edit, which stands for all that came before it."""
+    stages = STAGES[compilation.target.vendor]
+    stages = stages[: stages.index(stage) + 1]
+    starts = [place for place, each in enumerate(stages) if each.inputs[0] in edits]
+    if not starts:
+        return None
+    name, later = stages[starts[-1]].inputs[0], stages[starts[-1] :]
+    if name.endswith(".mlir") and stage.inputs[0].endswith(".mlir"):
+        call = partial(_run_again, name, later, compilation)
+    elif name in stage.inputs:
+        call = partial(_require_valid, name, compilation.read_input(name))
+    else:
+        return None
+    error = worker.run(call)[0]
+    if not isinstance(error, CompileError) or not isinstance(error.where, tuple):
+        return None
+    line, column = error.where[:2]
+    return (
+        f"{edits[name]}:{line}:{column}: the {stage.name} stage cannot go on from this edit: {error.message}"
+    )
+
+
+# These two look their functions up by name, so that only the worker loads MLIR.
 def _require_valid(name: str, content: bytes) -> Files:
-    """Looks the function up by name, so that only the worker loads MLIR."""
     resolve_name("gpucodegen.ir.edited:require_valid")(name, content)
+    return {}
+
+
+def _run_again(name: str, stages: Sequence[Stage], compilation: Compilation) -> Files:
+    files = dict(compilation.read_inputs(stages[-1]))
+
+    def run(content: bytes) -> None:
+        files[name] = content
+        for stage in stages:
+            files.update(run_stage(stage, files, compilation.target, compilation.options, compilation.tuning))
+
+    resolve_name("gpucodegen.stages.edit_errors:run_on_edit")(name, compilation.read_input(name), run)
     return {}

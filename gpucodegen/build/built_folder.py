@@ -145,7 +145,9 @@ class BuiltFolder:
             except StageFailure as failure:
                 if isinstance(step, Check):
                     raise
-                raise blaming_edits(failure, step, inputs, self._edits_before(step), worker) from None
+                raise blaming_edits(
+                    failure, step, self.compilation, self._edits_before(step), worker
+                ) from None
             seconds = time.monotonic() - start
         if file := self._services.snapshot.first_changed(implementation_of(step).files):
             raise self.compilation.failure(f"{shown(file)} changed during the build; run it again")

@@ -83,7 +83,7 @@ def _product_of(
     try:
         return compilation.run(stage, inputs, worker)
     except StageFailure as failure:
-        raise blaming_edits(failure, stage, inputs, edits, worker) from None
+        raise blaming_edits(failure, stage, compilation, edits, worker) from None
 
 
 def _take_earlier_files(compilation: Compilation, ledger: Ledger, start: str, file: Path) -> int:

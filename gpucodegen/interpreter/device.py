@@ -25,10 +25,15 @@ from gpucodegen.runtime.elements import Array
 
 
 class InterpretedDevice:
-    """A fault is told at its op's line, if the text has no locations of its own."""
+    """A fault is told at its op's line, if the text has no locations of its own.
 
-    def __init__(self, text: str, warp_size: int) -> None:
-        self._lines, self._warp_size = text.split("\n"), warp_size
+    One that `is_contrary` chooses otherwise wherever MLIR leaves a choice: in the order of parallel work, the
+    contents of new memory, and the result of a division by zero. A sound program cannot tell the two apart.
+    Until a function has threads, it also stops at an index that leaves its axis but stays in the buffer.
+    """
+
+    def __init__(self, text: str, warp_size: int, *, is_contrary: bool = False) -> None:
+        self._lines, self._warp_size, self._is_contrary = text.split("\n"), warp_size, is_contrary
         with ir.Context(load_on_create_dialects=[]) as context:
             context.enable_multithreading(False)
             self._module = ir.Module.parse(text)
@@ -72,13 +77,17 @@ class InterpretedDevice:
     ) -> None:
         function = self._functions[dispatch["name"]]
         if "gcg.launch" not in function.attributes:
-            self._call(dispatch, buffers, sizes, Workgroup(chosen=workgroups))
+            group = Workgroup(is_contrary=self._is_contrary, checks_axes=self._is_contrary, chosen=workgroups)
+            self._call(dispatch, buffers, sizes, group)
             return
         # Accesses that other barriers than the workgroup's put in order are beyond it.
         has_others = any(word in str(function) for word in ("nvvm.mbarrier", "nvvm.barrier"))
-        for number in range(prod(grid)) if workgroups is None else workgroups:
+        numbers = range(prod(grid)) if workgroups is None else workgroups
+        for number in reversed(numbers) if self._is_contrary else numbers:
             position = dim3([int(each) for each in np.unravel_index(number, grid, order="F")])
-            group = Workgroup(dim3(dispatch["block"]), position, self._warp_size, finds_races=not has_others)
+            group = Workgroup(
+                dim3(dispatch["block"]), position, self._warp_size, not has_others, self._is_contrary
+            )
             self._call(dispatch, buffers, sizes, group)
 
     def _call(
@@ -94,9 +103,12 @@ class InterpretedDevice:
                 results = finish(
                     self._bodies[name].run(Frame({}, group), [*views, *map(index, sizes), *maps])
                 )
-                for output, result in zip(outputs, results, strict=True):
-                    if result.memory is not output.memory:
-                        output.write(result.read())
+                pairs = zip(outputs, results, strict=True)
+                # All are read first, since one result may lie in another's buffer.
+                for output, values in [
+                    (to, each.read()) for to, each in pairs if each.memory is not to.memory
+                ]:
+                    output.write(values)
             except Fault as fault:
                 op = f"line {fault.line}: {self._lines[fault.line - 1].strip()}" if fault.line else ""
                 raise KernelFault(name, group.position, fault.thread, str(fault), op) from None

@@ -29,9 +29,9 @@ class Memory:
     order: Array | None = None  # Where each element lies, if not in its own place.
 
     @classmethod
-    def undefined(cls, name: str, count: int, dtype: np.dtype[Any]) -> "Memory":
+    def undefined(cls, name: str, count: int, dtype: np.dtype[Any], poison: int) -> "Memory":
         size = count * dtype.itemsize
-        raw = np.full(size, POISON, np.uint8) if size <= _POISONED_UP_TO else sparse_zeros(size, name)
+        raw = np.full(size, poison, np.uint8) if size <= _POISONED_UP_TO else sparse_zeros(size, name)
         return cls(name, raw.view(dtype))
 
     def load(self, positions: Array, mask: Array | None) -> Array:
@@ -46,7 +46,8 @@ class Memory:
         loaded: Array = self.elements[self._placed(positions)]
         return loaded
 
-    def store(self, positions: Array, values: Array, mask: Array | None) -> None:
+    def store(self, positions: Array, values: Array, mask: Array | None, order: int = 1) -> None:
+        """Of several values for one element the last stays, or the first if `order` is -1."""
         positions, values, chosen = np.broadcast_arrays(positions, values, True if mask is None else mask)
         if not chosen.any():
             return
@@ -55,7 +56,7 @@ class Memory:
             self.races.write(self.addresses(positions), mask)
         if mask is not None:
             positions, values = positions[chosen], values[chosen]
-        self.elements[self._placed(positions)] = values
+        self.elements[self._placed(positions).ravel()[::order]] = values.ravel()[::order]
         if self.written is not None:
             self.written[positions] = True
 
@@ -100,21 +101,30 @@ class View:
     def at(self, indices: Sequence[Array]) -> Array:
         return sum((each * stride for each, stride in zip(indices, self.strides, strict=True)), self.offset)
 
+    def require_inside(self, indices: Sequence[Array], mask: Array | None = None) -> None:
+        """An index may leave its axis and still land in the buffer."""
+        for axis, (each, size) in enumerate(zip(indices, self.sizes, strict=True)):
+            is_outside = (each < 0) | (each >= padded(size, max(each.ndim - 1, 0)))
+            if (is_outside if mask is None else is_outside & mask).any():
+                raise Fault(f"it goes beyond axis {axis} of its operand, whose size is {size.flat[0]}")
+
     def part(self, offsets: Sequence[Array], sizes: Sequence[Array], steps: Sequence[Array]) -> "View":
         strides = [stride * step for stride, step in zip(self.strides, steps, strict=True)]
         return replace(self, offset=self.at(offsets), sizes=sizes, strides=strides)
 
     def read(self) -> Array:
         """All of it, where it is the same for every thread."""
-        return self.memory.load(self._positions(), None)[0, ...]
+        return self.memory.load(self.positions(), None)[0, ...]
 
     def write(self, values: Array) -> None:
-        self.memory.store(self._positions(), values[None].reshape(1, *self.shape), None)
+        if [size for size in values.shape if size != 1] != [size for size in self.shape if size != 1]:
+            raise Fault(f"it puts {list(values.shape)} elements in the place of {list(self.shape)}")
+        self.memory.store(self.positions(), values[None].reshape(1, *self.shape), None)
 
     def writable(self) -> "View":
         return View.holding(self.read()) if self.is_tensor else self
 
-    def _positions(self) -> Array:
+    def positions(self) -> Array:
         axes = zip(np.indices(self.shape, sparse=True), self.strides, strict=True)
         return sum(
             (axis * uniform(stride) for axis, stride in axes),

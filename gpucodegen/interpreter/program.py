@@ -44,6 +44,10 @@ class Frame:
     active: Array | None = None  # The threads that take part, unless all do.
     position: Sequence[Array] = ()  # In the loops of the linalg op that this is the body of.
 
+    @property
+    def is_running(self) -> bool:
+        return self.active is None or bool(self.active.any())
+
     def only(self, condition: Array) -> "Frame":
         return replace(self, active=condition if self.active is None else self.active & condition)
 

@@ -15,6 +15,7 @@ from gpucodegen.runtime.device import Dim3
 from gpucodegen.runtime.elements import Array
 
 _SHARED_BYTES = 1 << 18  # All that an address in a wgmma descriptor can reach.
+_ORDINARY = 0x3C  # A small positive number in every type.
 
 
 @dataclass
@@ -35,6 +36,8 @@ class Workgroup:
     position: Dim3 = (0, 0, 0)
     warp_size: int = 32
     finds_races: bool = False
+    is_contrary: bool = False  # See InterpretedDevice.
+    checks_axes: bool = False  # An index must stay inside its own axis, and not only inside the buffer.
     # Of a function's loop over workgroups: which to run, unless all, and then how many there are.
     chosen: Sequence[int] | None = None
     count: int = 1
@@ -49,9 +52,19 @@ class Workgroup:
     def threads(self) -> int:
         return prod(self.block)
 
+    @property
+    def order(self) -> int:
+        """The step by which to go through work that is parallel."""
+        return -1 if self.is_contrary else 1
+
+    @property
+    def poison(self) -> int:
+        """Each byte of memory that nothing has written."""
+        return _ORDINARY if self.is_contrary else POISON
+
     @cached_property
     def shared(self) -> Array:
-        return np.full(_SHARED_BYTES, POISON, np.uint8)
+        return np.full(_SHARED_BYTES, self.poison, np.uint8)
 
     @cached_property
     def races(self) -> Races | None:

@@ -10,6 +10,7 @@ CONFIG = "gcg.config"  # On a dispatch: its LoweringConfig.
 ATTENTION = "gcg.attention"  # On a dispatch that is one.
 ROUNDINGS = "gcg.roundings"  # On a dispatch: its `weights_type` or `winograd_type` in launch.json.
 LAUNCH = "gcg.launch"  # On a dispatch, once distributed: `grid`, `block`, and later `shared_bytes`.
+READONLY = "gcg.readonly"  # On an argument of a dispatch: it is an input.
 SWIZZLED = "gcg.swizzled"  # On a shared allocation: see layouts/shared.py.
 ORDERED = "gcg.ordered"  # On a shared allocation: its accesses have their barriers already.
 OFFSET = "gcg.offset"  # On a shared allocation, once placed: its first byte.

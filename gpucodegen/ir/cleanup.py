@@ -5,17 +5,21 @@ Upstream's canonicalizer does not: it removes the copies that stage a tile or wr
 
 from mlir import ir
 
+from gpucodegen.ir.effects import ATOMICS, WRITES
 from gpucodegen.ir.module import run_passes
 from gpucodegen.ir.schedule import apply_patterns
 from gpucodegen.ir.walk import is_unused, name_of, ops_in
 
-WRITES = (
-    "memref.store",
-    "vector.store",
-    "vector.maskedstore",
-    "vector.scatter",
-    "vector.transfer_write",
-    "nvgpu.device_async_copy",
+# Ops that matter even if nothing uses their results, or those of an op around them.
+_EFFECTS = (
+    *WRITES,
+    *ATOMICS,
+    "memref.copy",
+    "func.call",
+    "llvm.call",
+    "gpu.barrier",
+    "gpu.printf",
+    "cf.assert",
 )
 
 
@@ -32,7 +36,9 @@ def erase_unused(root: ir.OpView) -> None:
 
 
 def _has_effects(op: ir.OpView) -> bool:
-    return name_of(op) == "nvgpu.device_async_copy" or bool(op.regions and ops_in(op, *WRITES))
+    if op.regions:
+        return name_of(op) in ATOMICS or bool(ops_in(op, *_EFFECTS))
+    return name_of(op) in _EFFECTS and not isinstance(op.results[0].type, ir.RankedTensorType)
 
 
 def _users_first(root: ir.OpView) -> list[ir.OpView]:

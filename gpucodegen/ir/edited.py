@@ -36,13 +36,18 @@ def parse_edited(content: bytes) -> ir.Module:
     except ir.MLIRError as error:
         diagnostic = error.error_diagnostics[0]
     try:  # The verifier names an op by its location, which is that of a source op unless it has none.
-        ir.Module.parse(_LOCATION.sub(lambda found: " " * len(found[0]), text))
+        ir.Module.parse(without_locations(text))
     except ir.MLIRError as error:
         diagnostic = error.error_diagnostics[0]
     place = diagnostic.location
     raise CompileError(
         diagnostic.message, (place.start_line, place.start_col) if place.is_a_file() else (1, 1)
     )
+
+
+def without_locations(text: str) -> str:
+    """The parser then gives each op its own line and column."""
+    return _LOCATION.sub(lambda found: " " * len(found[0]), text)
 
 
 def _text(content: bytes) -> str:

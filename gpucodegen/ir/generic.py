@@ -7,9 +7,10 @@ from mlir import ir
 from mlir.dialects import linalg
 
 from gpucodegen.ir.index_reader import IndexReader
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.reshape import empty
 from gpucodegen.ir.types import element_of, integer
-from gpucodegen.ir.walk import backward_slice, body_of, clone_all, name_of, ops_in, terminator
+from gpucodegen.ir.walk import backward_slice, body_of, clone_all, name_of, ops_in, terminator, users
 from gpucodegen.symbolic.index import Index
 from gpucodegen.symbolic.shapes import Shape
 
@@ -28,6 +29,9 @@ class Generic:
     def __init__(self, op: ir.OpView) -> None:
         self.op = op
         maps = [map_.value for map_ in linalg.get_indexing_maps(op.operation)]
+        require(
+            all(each.is_projected_permutation for each in maps), op, "must index each operand by plain loops"
+        )
         self.rank: int = maps[0].n_dims
         self.operands = [
             Operand(value, tuple(result.position for result in map_.results))
@@ -40,6 +44,10 @@ class Generic:
     @property
     def yielded(self) -> list[ir.Value]:
         return list(terminator(self.body).operands)
+
+    @property
+    def reads_outputs(self) -> bool:
+        return any(map(users, list(self.body.arguments)[len(self.inputs) :]))
 
     def extents(self, read: IndexReader) -> Shape:
         found: dict[int, Index] = {}

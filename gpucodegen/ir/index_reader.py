@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from mlir import ir
 
 from gpucodegen.ir.index_ops import INTERPRETED, apply_map, integer_value, interpret
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.size_limits import size_bounds
-from gpucodegen.ir.types import is_boolean, is_index
+from gpucodegen.ir.types import is_boolean, is_index, static_shape
 from gpucodegen.ir.walk import body_of, name_of, producer, terminator
 from gpucodegen.symbolic.index import ANY_INT64, ANY_SIZE, Bounds, Index, Variable, product
 from gpucodegen.symbolic.shapes import Shape
@@ -58,9 +59,13 @@ class IndexReader:
             case "arith.constant":
                 return integer_value(op.value)
             case "tensor.dim" | "memref.dim":
-                return self.shape(op.operands[0])[self(op.operands[1]).offset]
+                dim, shape = self(op.operands[1]).constant, self.shape(op.operands[0])
+                require(
+                    dim in range(len(shape)), op, "must name one of its operand's dimensions by a constant"
+                )
+                return shape[dim or 0]
             case "gpu.thread_id" | "gpu.block_id":
-                return unknown(value, (0, op.upper_bound.value - 1))
+                return unknown(value, (0, op.upper_bound.value - 1) if op.upper_bound else ANY_SIZE)
             case "memref.extract_aligned_pointer_as_index":
                 return unknown(value, _SHARED_ADDRESSES)
             case "linalg.index":
@@ -112,7 +117,11 @@ class IndexReader:
     def _argument_shape(self, argument: ir.BlockArgument) -> Shape:
         holder = argument.owner.owner
         if name_of(holder) == "func.func":
-            return apply_map(holder.attributes["arg_attrs"][argument.arg_number][SHAPE].value, self.sizes)
+            facts = holder.attributes["arg_attrs"][argument.arg_number]
+            shape = apply_map(facts[SHAPE].value, self.sizes) if SHAPE in facts else ()
+            need = f"must have a {SHAPE} on each dynamic argument that agrees with its type"
+            require(static_shape(shape) == argument.type.shape, holder, need)
+            return shape
         return self.shape(holder.operands[argument.arg_number - len(argument.owner.arguments)])
 
 

@@ -7,6 +7,7 @@ from mlir import ir
 
 from gpucodegen.ir import attributes
 from gpucodegen.ir.index_reader import IndexReader, kept_dimensions
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import bytes_of
 from gpucodegen.ir.walk import name_of, producer
 from gpucodegen.layouts.shared import Swizzled
@@ -14,7 +15,7 @@ from gpucodegen.symbolic.division import rejoined
 from gpucodegen.symbolic.index import ZERO, Index, total
 from gpucodegen.symbolic.shapes import strides_of
 
-_VIEWS = ("memref.subview", "memref.collapse_shape", "memref.expand_shape", "memref.cast")
+VIEWS = ("memref.subview", "memref.collapse_shape", "memref.expand_shape", "memref.cast")
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class View:
 
 
 def buffer_of(memref: ir.Value) -> ir.Value:
-    while op := producer(memref, *_VIEWS):
+    while op := producer(memref, *VIEWS):
         memref = op.operands[0]
     return memref
 
@@ -43,15 +44,17 @@ def swizzle_of(buffer: ir.Value) -> Swizzled | None:
 
 
 def element_address(memref: ir.Value, point: Sequence[Index], read: IndexReader) -> Index:
-    """Where an element really is in its buffer. Nothing takes a view of a swizzled one."""
+    """Where an element really is in its buffer."""
     swizzle = swizzle_of(memref)
     return swizzle.address(tuple(point)) if swizzle else view_of(memref, read).address(point)
 
 
 def view_of(memref: ir.Value, read: IndexReader) -> View:
-    op = producer(memref, *_VIEWS)
+    op = producer(memref, *VIEWS)
     if op is None:
+        _require_buffer(memref)
         return View(memref, ZERO, strides_of(read.shape(memref)))
+    require(not swizzle_of(op.operands[0]), op, "cannot take a view of a swizzled buffer")
     source = view_of(op.operands[0], read)
     match name_of(op):
         case "memref.subview":
@@ -64,6 +67,11 @@ def view_of(memref: ir.Value, read: IndexReader) -> View:
             )
         case "memref.cast":
             return source
-    # Only whole buffers are ever reshaped.
-    assert source.strides == strides_of(read.shape(op.operands[0]))
+    require(source.strides == strides_of(read.shape(op.operands[0])), op, "must reshape a view with no gaps")
     return View(source.buffer, source.offset, strides_of(read.shape(memref)))
+
+
+def _require_buffer(memref: ir.Value) -> None:
+    maker = producer(memref) or memref.owner.owner
+    is_buffer = name_of(maker) in ("func.func", "memref.alloc", "memref.alloca")
+    require(is_buffer, maker, "cannot give a memref; access a view of an argument or of an allocation")

@@ -115,6 +115,20 @@ def enclosing(op: ir.OpView, name: str) -> list[ir.OpView]:
     return enclosing(parent.opview, name) + [parent.opview] * (parent.name == name)
 
 
+def is_inside(op: ir.OpView, block: ir.Block) -> bool:
+    """Whether it is in the block, however deep."""
+    parent = op.operation.parent
+    return parent is not None and (op.operation.block == block or is_inside(parent.opview, block))
+
+
+def is_defined_in(value: ir.Value, holder: ir.OpView) -> bool:
+    """Whether it belongs to one of the op's regions, however deep."""
+    op = block_of(value).owner.operation
+    while op is not None and op != holder.operation:
+        op = op.parent
+    return op is not None
+
+
 def backward_slice(values: Iterable[ir.Value], block: ir.Block) -> list[ir.OpView]:
     """The ops of `block` that `values` are computed from, in order."""
     needed = set(values)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gpucodegen.analysis.attention import Attention, AttentionOps
+from gpucodegen.analysis.attention_form import softmax_misfits
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.layouts.shared import ACCESS_BYTES
 from gpucodegen.model.lowering import Load, LoweringConfig, Rejection
@@ -45,8 +46,10 @@ class AttentionPipeline(Pipeline):
             return Rejection("it is not attention")
         if op := dispatch.scalar_only_op():
             return Rejection(f"{op} has no vector form")
-        if not AttentionOps(dispatch).has_both_products():
+        if not (ops := AttentionOps(dispatch)).has_both_products():
             return Rejection("an operand of its products is the same throughout")
+        for _, need in softmax_misfits(ops):
+            return Rejection(f"one of its ops {need}")
         attention = Attention(dispatch)
         instruction = instruction_for(
             attention.operand_type, attention.total_type, target, self.units, tuning

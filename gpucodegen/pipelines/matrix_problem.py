@@ -117,9 +117,12 @@ class Problem:
 
 
 def _present(target: Target, units: tuple[str, ...]) -> set[str]:
+    return {unit for unit in (*target.matrix_units, "fma") if is_among(unit, units)}
+
+
+def is_among(unit: str, units: tuple[str, ...]) -> bool:
     """Cooperative matrices serve wherever WMMA's fragments do."""
-    serves_as = {"cooperative_matrix": "wmma"}
-    return {unit for unit in (*target.matrix_units, "fma") if serves_as.get(unit, unit) in units}
+    return {"cooperative_matrix": "wmma"}.get(unit, unit) in units
 
 
 def pose(dispatch: Dispatch, target: Target, units: tuple[str, ...], tuning: Tuning) -> Problem | Rejection:

@@ -22,6 +22,7 @@ class Pipeline(ABC):
     name: PipelineName
     strategy: str = ""  # Tells apart those that share a name.
     processor: Processor = "gpu"  # It is tried for the vendors of that kind.
+    units: tuple[str, ...] = ()  # The matrix units whose instructions it can use.
     takes_attention = False
     is_refinement = False  # A later pipeline takes all that it takes, and gets any tuning that it refuses.
     tile: Sequence[Step]

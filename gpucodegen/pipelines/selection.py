@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.resources import exceeded_limit, grid_for
 from gpucodegen.ir.module import error_at
+from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.model.lowering import LoweringConfig, Rejection
 from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
@@ -23,6 +24,7 @@ from gpucodegen.pipelines.matmul_mma_sync import MatmulMmaSync
 from gpucodegen.pipelines.matmul_simt import MatmulSimt
 from gpucodegen.pipelines.matmul_wgmma import MatmulWgmma
 from gpucodegen.pipelines.matmul_wmma import MatmulWmma
+from gpucodegen.pipelines.matrix_problem import is_among
 from gpucodegen.pipelines.pack_unpack import PackUnpack
 from gpucodegen.pipelines.parallel_loops import ParallelLoops
 from gpucodegen.pipelines.pipeline import Pipeline
@@ -69,7 +71,16 @@ _MOST_MAPPED_LOOPS = 10  # As many as the gpu dialect has mapping attributes for
 
 def pipeline_of(dispatch: Dispatch) -> Pipeline:
     config = dispatch.config
-    return next(each for each in _named(config.pipeline) if each.strategy == config.strategy)
+    named = {each.strategy: each for each in _named(config.pipeline)}
+    dispatch.require_config(config.strategy in named, f"a strategy of {config.pipeline}")
+    pipeline, instruction = named[config.strategy], INSTRUCTIONS.get(config.instruction or "")
+    if pipeline.units:
+        is_usable = instruction and is_among(instruction.unit, pipeline.units) and config.warps
+        dispatch.require_config(is_usable, f"warps, and an instruction that {config.pipeline} can use,")
+    else:
+        is_plain = not config.instruction and config.epilogue == "direct"
+        dispatch.require_config(is_plain, "no instruction and no epilogue")
+    return pipeline
 
 
 def select(dispatch: Dispatch, target: Target, skipped: Collection[str], tuning: Tuning) -> LoweringConfig:

@@ -26,7 +26,7 @@ class ImplicitGemm(Pipeline):
 
     def __init__(self, product: MatrixPipeline) -> None:
         self._product = product
-        self.strategy = product.name
+        self.strategy, self.units = product.name, product.units
         self.tile = (to_one_product, *product.tile)
         self.vectorize = product.vectorize
         self.distribute = product.distribute

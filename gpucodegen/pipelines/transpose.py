@@ -7,6 +7,7 @@ from gpucodegen.model.target import Target
 from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.pipelines.sizing import covering, unfit_for_layouts, vector_width
+from gpucodegen.transforms.distribute.barriers import insert_barriers
 from gpucodegen.transforms.distribute.blocks import read_in_blocks
 from gpucodegen.transforms.distribute.engine import distribute_vectors
 from gpucodegen.transforms.distribute.mapping import map_to_workgroups
@@ -55,4 +56,4 @@ class Transpose(Pipeline):
 
     tile = (to_workgroups,)
     vectorize = (to_vectors,)
-    distribute = (map_to_workgroups, read_in_blocks, distribute_vectors)
+    distribute = (map_to_workgroups, read_in_blocks, distribute_vectors, insert_barriers)

@@ -9,6 +9,7 @@ from gpucodegen.model.tuning import Tuning
 from gpucodegen.pipelines.pipeline import Pipeline
 from gpucodegen.pipelines.sizing import covering, stored_width, unfit_for_layouts
 from gpucodegen.symbolic.index import product
+from gpucodegen.transforms.distribute.barriers import insert_barriers
 from gpucodegen.transforms.distribute.engine import distribute_vectors
 from gpucodegen.transforms.distribute.mapping import map_to_workgroups
 from gpucodegen.transforms.tile.flatten import flatten_loops
@@ -45,7 +46,7 @@ class Vectorize(Pipeline):
 
     tile = (flatten_loops, to_workgroups)
     vectorize = (to_vectors,)
-    distribute = (map_to_workgroups, distribute_vectors)
+    distribute = (map_to_workgroups, distribute_vectors, insert_barriers)
 
 
 def _is_large_copy(dispatch: Dispatch) -> bool:

@@ -1,6 +1,7 @@
 """Stage 6: make address arithmetic explicit, narrow and hoisted, and check the kernel's resources."""
 
 from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.analysis.resources import require_launch
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.model.target import Target
 from gpucodegen.stages.per_dispatch import rewritten
@@ -35,5 +36,8 @@ STEPS = (
 
 
 def run(job: Job) -> Files:
-    text = rewritten(job.inputs["5-distribute.mlir"], lambda dispatch: run_on_dispatch(STEPS, dispatch, job))
-    return {"6-address.mlir": text}
+    def address(dispatch: Dispatch) -> None:
+        require_launch(dispatch.function)
+        run_on_dispatch(STEPS, dispatch, job)
+
+    return {"6-address.mlir": rewritten(job.inputs["5-distribute.mlir"], address)}

@@ -1,9 +1,15 @@
 """Stage 4: give every tensor a place in global, workgroup or private memory."""
 
+from gpucodegen.analysis.dispatch import dispatches_of
 from gpucodegen.ir.module import load_dialects, parsed, printed
 from gpucodegen.model.stage import Files, Job
 from gpucodegen.stages.steps import run_on_module
-from gpucodegen.transforms.bufferize.buffers import drop_results, hoist_allocations, to_memrefs
+from gpucodegen.transforms.bufferize.buffers import (
+    drop_results,
+    hoist_allocations,
+    require_tiles_put_back,
+    to_memrefs,
+)
 from gpucodegen.transforms.bufferize.products import merge_repeated_products
 
 STEPS = (to_memrefs, merge_repeated_products, drop_results, hoist_allocations)
@@ -12,5 +18,7 @@ STEPS = (to_memrefs, merge_repeated_products, drop_results, hoist_allocations)
 def run(job: Job) -> Files:
     with parsed(job.inputs["3-vectorize.mlir"]) as module:
         load_dialects("linalg", "memref")
+        for dispatch in dispatches_of(module):
+            require_tiles_put_back(dispatch)
         run_on_module(STEPS, module, job)
         return {"4-bufferize.mlir": printed(module)}

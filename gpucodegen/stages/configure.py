@@ -5,6 +5,7 @@ from functools import partial
 from mlir import ir
 
 from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.analysis.dispatch_form import require_dispatch_form
 from gpucodegen.errors import CompileError
 from gpucodegen.ir import attributes
 from gpucodegen.ir.module import parsed, printed, source_name
@@ -21,6 +22,7 @@ from gpucodegen.stages.per_dispatch import rewrite_each
 
 def run(job: Job) -> Files:
     with parsed(job.inputs["0-import.mlir"]) as module:
+        rewrite_each(module, require_dispatch_form)
         configure = _Configure(job, _take_redivided(module))
         rewrite_each(module, partial(configure_with_variants, configure=configure, target=configure.target))
         configure.check_unused_entries()

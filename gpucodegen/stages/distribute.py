@@ -6,12 +6,19 @@ from gpucodegen.model.stage import Files, Job
 from gpucodegen.pipelines.selection import pipeline_of
 from gpucodegen.stages.per_dispatch import rewritten
 from gpucodegen.stages.steps import run_on_dispatch
+from gpucodegen.transforms.distribute.form import require_tile_form, require_unwritten_inputs
 
 STEPS = (fold,)  # After the pipeline's own.
 
 
 def run(job: Job) -> Files:
     def distribute(dispatch: Dispatch) -> None:
-        run_on_dispatch((*pipeline_of(dispatch).distribute, *STEPS), dispatch, job)
+        pipeline, processor = pipeline_of(dispatch), job.target.traits.processor
+        is_suited = pipeline.processor == processor or pipeline.name == "base"
+        dispatch.require_config(is_suited, f"a pipeline for a {processor.upper()}")
+        require_unwritten_inputs(dispatch)
+        if pipeline.vectorize and processor == "gpu":
+            require_tile_form(dispatch, job.target)
+        run_on_dispatch((*pipeline.distribute, *STEPS), dispatch, job)
 
     return {"5-distribute.mlir": rewritten(job.inputs["4-bufferize.mlir"], distribute)}

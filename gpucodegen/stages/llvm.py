@@ -2,6 +2,7 @@
 
 from mlir import ir
 
+from gpucodegen.analysis.resources import require_launch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.module import load_dialects, parsed, printed
 from gpucodegen.ir.walk import body_of
@@ -77,5 +78,7 @@ STEPS = (
 def run(job: Job) -> Files:
     with parsed(job.inputs["6-address.mlir"]) as module:
         load_dialects("arith", "ub", "vector", "llvm", lowering_for(job.target).dialect)
+        for kernel in kernels_in(module):
+            require_launch(kernel)
         run_on_module(STEPS, module, job)
         return {"7-llvm.mlir": printed(module)}

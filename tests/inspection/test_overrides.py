@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -94,19 +95,16 @@ def test_a_copy_made_by_hand_gets_its_origin_from_the_next_build(project):
     [
         ("2-tile.mlir", "arith.subf", "arith.frob", ":{line}:"),
         ("2-tile.mlir", "arith.subf", "arith.subi", ":{line}:"),
-        (
-            "2-tile.mlir",
-            'pipeline = "',
-            'pipeline = "no_',
-            ": the vectorize stage cannot go on from this edit",
-        ),
+        ("2-tile.mlir", 'pipeline = "', 'pipeline = "no_', ":{line}:3: the vectorize stage cannot go on"),
+        ("2-tile.mlir", "gcg.tile", "gcg.tiles", ":{line}:12: the vectorize stage cannot go on"),
+        ("3-vectorize.mlir", "in_bounds = .true", "in_bounds = [false", ":{line}:12: the distribute stage"),
         ("kernel.ll", "fsub", "frob", ":{line}:"),
         ("kernel.ptx", "ret;", "frob;", "\n"),
     ],
 )
 def test_a_broken_edit_is_blamed_on_its_own_line(project, file, old, new, message):
     path = project.run(f"override gap -s {file}").strip()
-    line = Path(path).read_text().partition(old)[0].count("\n") + 1
+    line = re.split(old, Path(path).read_text())[0].count("\n") + 1
     project.edit(path, old, new)
     said = project.build().split("\n", 1)[1]
     assert path + message.format(line=line) in said and "bug in gpucodegen" not in said

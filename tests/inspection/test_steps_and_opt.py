@@ -74,7 +74,7 @@ def test_opt_runs_stages_and_upstream_passes(project):
         ("opt kernels/gap.mlir import configure", "give one with --target"),
         ("opt kernels/gap.mlir canonicalize{no=1}", "no such option"),
         ("opt build/sm_90/gap/launch.json cse", "launch.json:1:"),
-        ("opt build/sm_90/gap/0-import.mlir to_workgroups", "It expects 1-configure.mlir"),
+        ("opt build/sm_90/gap/0-import.mlir to_workgroups", "as it does from 1-configure.mlir on"),
         ("steps gap -s tiel", "did you mean tile?"),
     ],
 )

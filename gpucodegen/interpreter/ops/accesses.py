@@ -1,12 +1,13 @@
 """Reading and writing elements and vectors. Writing to a tensor gives a new one."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from gpucodegen.interpreter.affine import dimensions_of
-from gpucodegen.interpreter.faults import Unsupported
+from gpucodegen.interpreter.faults import Fault, Unsupported
 from gpucodegen.interpreter.memory import View
 from gpucodegen.interpreter.numbers import padded, shape_of
 from gpucodegen.interpreter.program import Frame, Op, Run, decodes
@@ -32,19 +33,34 @@ def run_of(view: View, indices: Sequence[Array], shape: tuple[int, ...]) -> Arra
 @decodes("tensor.extract", "memref.load", "vector.load")
 def _load(op: Op) -> Run:
     shape = shape_of(op.type)
-    return lambda frame, view, *at: view.memory.load(run_of(view, at, shape), mask_of(frame, len(shape)))
+    places = _plain_places(op, shape)
+    return lambda frame, view, *at: view.memory.load(places(frame, view, at), mask_of(frame, len(shape)))
 
 
 @decodes("tensor.insert", "memref.store", "vector.store")
 def _store(op: Op) -> Run:
     shape = shape_of(op.operand_types[0])
+    places = _plain_places(op, shape)
 
     def run(frame: Frame, values: Array, view: View, *at: Array) -> View:
         view = view.writable()
-        view.memory.store(run_of(view, at, shape), values, mask_of(frame, len(shape)))
+        view.memory.store(places(frame, view, at), values, mask_of(frame, len(shape)), frame.group.order)
         return view
 
     return run
+
+
+def _plain_places(op: Op, shape: tuple[int, ...]) -> Callable[[Frame, View, Sequence[Array]], Array]:
+    alignment = op.attributes["alignment"].value if "alignment" in op.attributes else 1
+
+    def places(frame: Frame, view: View, at: Sequence[Array]) -> Array:
+        if frame.group.checks_axes:
+            view.require_inside(at, frame.active)
+        if alignment > 1 and frame.only(view.memory.addresses(view.at(at)) % alignment != 0).is_running:
+            raise Fault(f"its address is not a multiple of {alignment}, as it says")
+        return run_of(view, at, shape)
+
+    return places
 
 
 @decodes("vector.maskedload", "vector.gather")
@@ -87,7 +103,7 @@ def _transfer_read(op: Op) -> Run:
 
     def run(frame: Frame, *operands: Any) -> Array:
         (view,), at, (padding,), given = split(operands)
-        positions, masks = places(view, at, given)
+        positions, masks = places(frame, view, at, given)
         values = view.memory.load(positions, mask_of(frame, len(shape), *masks))
         for mask in masks:
             values = np.where(mask, values, padded(padding, len(shape)))
@@ -103,7 +119,7 @@ def _transfer_write(op: Op) -> Run:
 
     def run(frame: Frame, *operands: Any) -> View:
         (values,), (view,), at, given = split(operands)
-        positions, masks = places(result := view.writable(), at, given)
+        positions, masks = places(frame, result := view.writable(), at, given)
         result.memory.store(positions, values, mask_of(frame, len(shape), *masks))
         return result  # type: ignore[no-any-return]
 
@@ -121,13 +137,18 @@ def _transfer_places(op: Op, shape: tuple[int, ...]) -> Callable[..., tuple[Arra
     transposed = [0, *(1 + order.index(each) for each in along if each is not None)]
     broadcast = tuple(1 + place for place, each in enumerate(along) if each is None)
 
-    def places(view: View, at: Sequence[Array], given: Sequence[Array]) -> tuple[Array, list[Array]]:
-        positions = padded(view.at(at), rank)
+    def places(
+        frame: Frame, view: View, at: Sequence[Array], given: Sequence[Array]
+    ) -> tuple[Array, list[Array]]:
+        positions, point = padded(view.at(at), rank), [padded(each, rank) for each in at]
         masks = [np.expand_dims(mask.transpose(transposed), broadcast) for mask in given]
         for steps, axis, inside in zip(np.indices(shape, sparse=True), along, is_inside, strict=True):
             if axis is not None:
                 positions = positions + steps * padded(view.strides[axis], rank)
                 masks += [] if inside else [steps < padded(view.sizes[axis] - at[axis], rank)]
+                point[axis] = point[axis] + steps
+        if frame.group.checks_axes:
+            view.require_inside(point, reduce(np.logical_and, masks) if masks else None)
         return positions, masks
 
     return places

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -12,7 +13,8 @@ from mlir import ir
 from gpucodegen.interpreter.affine import function_of
 from gpucodegen.interpreter.memory import View
 from gpucodegen.interpreter.numbers import number_of, padded, shape_of
-from gpucodegen.interpreter.program import Op, Run, decodes
+from gpucodegen.interpreter.program import Frame, Op, Run, decodes
+from gpucodegen.interpreter.rounding import narrowed
 from gpucodegen.runtime.elements import Array
 
 Function = Callable[..., Any]
@@ -94,6 +96,8 @@ _COUNTS = {
     "math.ctlz": _counting(lambda digits: len(digits) - len(digits.lstrip("0"))),
     "math.cttz": _counting(lambda digits: len(digits) - len(digits.rstrip("0"))),
 }
+# These have no defined result for a divisor of zero, or a shift by the whole width.
+_PARTIAL = {name for name in (*SIGNED, *_UNSIGNED) if re.fullmatch(r"arith\.(\w*div|rem|sh)\w*i", name)}
 _ORDERS = (operator.lt, operator.le, operator.gt, operator.ge)
 _INTEGER_PREDICATES = (operator.eq, operator.ne, *_ORDERS, *_ORDERS)  # The last four are unsigned.
 _FLOAT_RELATIONS = (operator.eq, operator.gt, operator.ge, operator.lt, operator.le, operator.ne)
@@ -104,7 +108,18 @@ def _exact(op: Op) -> Run:
     given, result = number_of(op.operand_types[0]), number_of(op.type)
     function = _COUNTS[op.name](given.bits) if op.name in _COUNTS else (SIGNED | _UNSIGNED)[op.name]
     read = given.signed if op.name in SIGNED else given.unsigned
-    return lambda _, *operands: result.fit(function(*map(read, operands)))
+    if op.name == "arith.truncf" and "roundingmode" in op.attributes:
+        mode = op.attributes["roundingmode"].value
+        return lambda _, values: narrowed(values, result.dtype, mode)
+    if op.name not in _PARTIAL:
+        return lambda _, *operands: result.fit(function(*map(read, operands)))
+
+    def run(frame: Frame, a: Array, b: Array) -> Array:
+        is_undefined = given.unsigned(b) >= given.bits if op.name.startswith("arith.sh") else b == 0
+        values = function(read(a), read(b))
+        return result.fit(np.where(is_undefined, ~values, values) if frame.group.is_contrary else values)
+
+    return run
 
 
 @decodes(*_MATH)

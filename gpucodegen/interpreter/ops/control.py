@@ -21,9 +21,9 @@ def _if(op: Op) -> Run:
 
     def run(frame: Frame, condition: Array) -> Waiting:
         some, others = frame.only(condition), frame.only(~condition)
-        if not _any(others):
+        if not others.is_running:
             return as_results((yield from then.run(frame)))
-        if not _any(some):
+        if not some.is_running:
             return as_results((yield from otherwise.run(frame))) if otherwise else None
         if not otherwise:
             return (yield from then.run(some))
@@ -39,9 +39,9 @@ def _for(op: Op) -> Run:
 
     def run(frame: Frame, at: Array, end: Array, step: Array, *starts: Any) -> Waiting:
         carried = list(starts)
-        while _any(inner := frame.only(goes_on := at < end)):
-            if (step <= 0).any():
-                raise Fault("its loop never ends")
+        if frame.only(step <= 0).is_running:
+            raise Fault("its loop has a step that is not positive")
+        while (inner := frame.only(goes_on := at < end)).is_running:
             results = yield from body.run(frame if goes_on.all() else inner, [at, *carried])
             carried, at = _merged(goes_on, results, carried), np.where(goes_on, at + step, at)
         return as_results(carried)
@@ -55,7 +55,7 @@ def _while(op: Op) -> Run:
 
     def run(frame: Frame, *starts: Any) -> Waiting:
         goes_on, *results = yield from before.run(frame, starts)
-        while _any(inner := frame.only(goes_on)):
+        while (inner := frame.only(goes_on)).is_running:
             again, *later = yield from before.run(inner, (yield from after.run(inner, results)))
             results, goes_on = _merged(goes_on, later, results), goes_on & again
         return as_results(results)
@@ -76,11 +76,17 @@ def _forall(op: Op) -> Run:
 
     def run(frame: Frame, *operands: Any) -> Waiting:
         *dynamic, outputs = split(operands)
-        numbers = (map(uniform, fill(each)) for fill, each in zip(bounds, dynamic, strict=True))
-        axes, group = list(map(range, *numbers)), frame.group
+        starts, ends, steps = (
+            list(map(uniform, fill(each))) for fill, each in zip(bounds, dynamic, strict=True)
+        )
+        if min(steps, default=1) <= 0:
+            raise Fault("its loop has a step that is not positive")
+        group = frame.group
+        axes = [axis[:: group.order] for axis in map(range, starts, ends, steps)]
         outputs = [
             each if is_grid and each.memory.written is not None else each.writable() for each in outputs
         ]
+        taken: dict[int, Array] = {}
         if is_grid:
             group.count = prod(map(len, axes))
         for point in _points(axes, group.chosen if is_grid else None):
@@ -88,10 +94,20 @@ def _forall(op: Op) -> Run:
             yield from body.run(frame, [*map(index, point), *outputs])
             for part_of, slots in insertions:
                 source, *rest = (frame.values[slot] for slot in slots)
-                part_of(source, *rest).write(source.read())
+                (part := part_of(frame, source, *rest)).write(source.read())
+                if group.is_contrary:
+                    _claim(part, taken)
         return as_results(outputs)
 
     return run
+
+
+def _claim(part: View, taken: dict[int, Array]) -> None:
+    """`taken` has, for each output's memory, the elements that earlier iterations have put there."""
+    flags = taken.setdefault(id(part.memory), np.zeros(part.memory.elements.size, bool))
+    if flags[part.positions()].any():
+        raise Fault("two of its iterations write the same element")
+    flags[part.positions()] = True
 
 
 def _points(axes: Sequence[range], chosen: Sequence[int] | None) -> Any:
@@ -99,10 +115,6 @@ def _points(axes: Sequence[range], chosen: Sequence[int] | None) -> Any:
         return product(*axes)
     places = (np.unravel_index(number, list(map(len, axes))) for number in chosen)
     return ([axis[each] for axis, each in zip(axes, place, strict=True)] for place in places)
-
-
-def _any(frame: Frame) -> bool:
-    return frame.active is None or bool(frame.active.any())
 
 
 def _in_turns(frame: Frame, sides: list[Waiting]) -> Waiting:

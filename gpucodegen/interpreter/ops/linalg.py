@@ -10,6 +10,7 @@ import numpy as np
 from mlir import ir
 
 from gpucodegen.interpreter.affine import dimensions_of, function_of
+from gpucodegen.interpreter.faults import Fault
 from gpucodegen.interpreter.memory import View
 from gpucodegen.interpreter.numbers import number_of
 from gpucodegen.interpreter.ops.vectors import COMBINERS, combined
@@ -39,11 +40,11 @@ class _Generic:
 
     def __call__(self, frame: Frame, *operands: Any) -> Any:
         operands = (*operands[: self._inputs], *(each.writable() for each in operands[self._inputs :]))
-        extents = {
-            loop: extent
-            for operand, loops in reversed(list(zip(operands, self._axes, strict=True)))
-            for loop, extent in zip(loops, operand.shape if loops else (), strict=True)
-        }
+        extents: dict[int | None, int] = {}
+        for operand, axes in zip(operands, self._axes, strict=True):
+            for loop, extent in zip(axes, operand.shape if axes else (), strict=True):
+                if extents.setdefault(loop, extent) != extent and loop is not None:
+                    raise Fault(f"its operands give loop {loop} the lengths {extents[loop]} and {extent}")
         loops = [range(extents[loop]) for loop in range(self._rank)]
         for part in product(*self._parts(loops)) if all(loops) else ():
             self._run(frame, operands, np.ix_(*part))
@@ -85,7 +86,7 @@ class _Generic:
                 for (kind, term), number, start in zip(self._combiners, self._numbers, starts, strict=True)
             ]
         for output, at, values in zip(operands[self._inputs :], places[self._inputs :], results, strict=True):
-            output.memory.store(at, values, None)
+            output.memory.store(at, values, None, frame.group.order)
 
 
 def _combiner(total: ir.Value, result: ir.Value) -> tuple[str, ir.Value] | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpucodegen.interpreter.faults import Unsupported
+from gpucodegen.interpreter.faults import Fault, Unsupported
 from gpucodegen.interpreter.memory import View
 from gpucodegen.interpreter.numbers import index, padded
 from gpucodegen.interpreter.ops.accesses import mask_of, run_of
@@ -15,13 +15,21 @@ from gpucodegen.runtime.elements import Array
 @decodes("gpu.thread_id")
 def _thread_id(op: Op) -> Run:
     axis = "xyz".index(op.keyword("dimension"))
-    return lambda frame: np.unravel_index(np.arange(frame.group.threads), frame.group.block, order="F")[axis]
+    return lambda frame: _bounded(
+        op, np.unravel_index(np.arange(frame.group.threads), frame.group.block, order="F")[axis]
+    )
 
 
 @decodes("gpu.block_id")
 def _block_id(op: Op) -> Run:
     axis = "xyz".index(op.keyword("dimension"))
-    return lambda frame: index(frame.group.position[axis])
+    return lambda frame: _bounded(op, index(frame.group.position[axis]))
+
+
+def _bounded(op: Op, ids: Array) -> Array:
+    if "upper_bound" in op.attributes and ids.max() >= op.attributes["upper_bound"].value:
+        raise Fault(f"it gives {ids.max()}, which is not under its upper_bound")
+    return ids
 
 
 @decodes("gpu.barrier")

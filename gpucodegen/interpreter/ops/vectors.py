@@ -157,14 +157,16 @@ def _shuffle(op: Op) -> Run:
 
 @decodes("llvm.mlir.undef", "llvm.mlir.poison", "ub.poison")
 def _undefined(op: Op) -> Run:
-    def anything(type_: ir.Type) -> Any:
+    def anything(type_: ir.Type, is_contrary: bool) -> Any:
         if str(type_).startswith("!llvm.struct"):
-            return tuple(map(anything, type_.body))
+            return tuple(anything(each, is_contrary) for each in type_.body)
         number = number_of(type_)
-        return number.fit(np.full((1, *shape_of(type_)), np.nan if number.is_float else -1))
+        return number.fit(
+            np.full((1, *shape_of(type_)), 1 if is_contrary else np.nan if number.is_float else -1)
+        )
 
-    value = anything(op.type)
-    return lambda _: value
+    values = anything(op.type, False), anything(op.type, True)
+    return lambda frame: values[frame.group.is_contrary]
 
 
 @decodes("llvm.extractvalue")

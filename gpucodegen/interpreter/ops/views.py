@@ -20,16 +20,20 @@ _BANK_ROW = 128  # Bytes.
 
 
 def slicer(op: Op) -> Callable[..., View]:
-    """From all of a slicing op's operands to the slice, which still has its axes of size 1."""
+    """From a frame and all of a slicing op's operands to the slice, which still has its axes of size 1."""
     split, lists = op.splitter(), [op.mixed(f"static_{name}") for name in ("offsets", "sizes", "strides")]
 
-    def part_of(*operands: Any) -> View:
+    def part_of(frame: Frame, *operands: Any) -> View:
         *_, (whole,), offsets, sizes, steps = split(operands)
-        part: View = whole.part(
-            *(fill(each) for fill, each in zip(lists, (offsets, sizes, steps), strict=True))
+        offsets, sizes, steps = (
+            fill(each) for fill, each in zip(lists, (offsets, sizes, steps), strict=True)
         )
-        if whole.is_tensor and min(part.shape, default=0) < 0:
+        part: View = whole.part(offsets, sizes, steps)
+        if (whole.is_tensor or frame.group.checks_axes) and min(part.shape, default=0) < 0:
             raise Fault(f"its slice has the sizes {list(part.shape)}")
+        if frame.group.checks_axes and all(part.shape):
+            whole.require_inside(offsets)
+            whole.require_inside([at + (n - 1) * by for at, n, by in zip(offsets, sizes, steps, strict=True)])
         return part
 
     return part_of
@@ -43,8 +47,8 @@ def _slice(op: Op) -> Run:
             kept.append(axis)
             wanted.pop(0)
 
-    def run(_: Frame, *operands: Any) -> View:
-        part = part_of(*operands)
+    def run(frame: Frame, *operands: Any) -> View:
+        part = part_of(frame, *operands)
         return replace(
             part, sizes=[part.sizes[axis] for axis in kept], strides=[part.strides[axis] for axis in kept]
         )
@@ -56,8 +60,8 @@ def _slice(op: Op) -> Run:
 def _insert_slice(op: Op) -> Run:
     part_of = slicer(op)
 
-    def run(_: Frame, source: View, whole: View, *rest: Array) -> View:
-        part_of(source, result := whole.writable(), *rest).write(source.read())
+    def run(frame: Frame, source: View, whole: View, *rest: Array) -> View:
+        part_of(frame, source, result := whole.writable(), *rest).write(source.read())
         return result
 
     return run
@@ -75,6 +79,8 @@ def _allocate(op: Op) -> Run:
     def run(frame: Frame, *operands: Any) -> View:
         if operands and isinstance(operands[-1], View):  # It starts as a copy.
             return operands[-1]
+        if is_tensor and any((size < 0).any() for size in operands):
+            raise Fault("it has a negative size")
         dynamic, group = iter(operands), frame.group
         shape = [extent if extent >= 0 else max(int(next(dynamic).max()), 0) for extent in static]
         if is_shared:
@@ -82,7 +88,9 @@ def _allocate(op: Op) -> Run:
             return View.dense(replace(memory, order=order), shape, is_tensor=False)
         name = "a tensor" if is_tensor else "private memory"
         view = View.dense(
-            Memory.undefined(name, group.threads * prod(shape), dtype), shape, is_tensor=is_tensor
+            Memory.undefined(name, group.threads * prod(shape), dtype, group.poison),
+            shape,
+            is_tensor=is_tensor,
         )
         return replace(view, offset=np.arange(group.threads) * prod(shape))
 

@@ -12,7 +12,7 @@ from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.module import load_dialects
 from gpucodegen.ir.types import bytes_of, integer
-from gpucodegen.ir.walk import body_of, is_zero, name_of, ops_in, producer, terminator, users
+from gpucodegen.ir.walk import body_of, is_defined_in, is_zero, name_of, ops_in, producer, terminator, users
 from gpucodegen.symbolic.conditions import choose
 from gpucodegen.symbolic.index import Index
 
@@ -25,7 +25,9 @@ def use_buffer_loads(dispatch: Dispatch) -> None:
         if not _is_small_argument(buffer):
             continue
         offset, replaced = read(index), load
-        if mask := _mask_around(load):
+        if (mask := _mask_around(load)) and not any(
+            is_defined_in(each.origin, mask) for each in offset.variables
+        ):
             offset, replaced = choose(read(mask.condition), offset, Index.of(buffer.type.shape[0])), mask
         with before(replaced):
             narrow = arith.index_cast(integer(32), IndexWriter()(offset))

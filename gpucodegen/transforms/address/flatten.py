@@ -13,8 +13,10 @@ from gpucodegen.ir.cleanup import erase_unused
 from gpucodegen.ir.index_reader import SHAPE, IndexReader
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.loops import rebind
-from gpucodegen.ir.views import buffer_of, element_address, swizzle_of
-from gpucodegen.ir.walk import body_of, name_of, ops_in
+from gpucodegen.ir.preconditions import require
+from gpucodegen.ir.types import is_shared
+from gpucodegen.ir.views import VIEWS, buffer_of, element_address, swizzle_of
+from gpucodegen.ir.walk import body_of, name_of, ops_in, producer, users
 
 ACCESSES = (
     "memref.load",
@@ -30,6 +32,7 @@ ACCESSES = (
     "gpu.subgroup_mma_load_matrix",
     "gpu.subgroup_mma_store_matrix",
 )
+_POINTERS = ("memref.extract_aligned_pointer_as_index", "builtin.unrealized_conversion_cast")
 
 
 def flatten_accesses(dispatch: Dispatch) -> None:
@@ -39,6 +42,8 @@ def flatten_accesses(dispatch: Dispatch) -> None:
             dim.result.replace_all_uses_with(write(read(dim.result)))
     accesses = ops_in(function, *ACCESSES)
     for op in accesses:
+        if name_of(op) in ("vector.load", "vector.store"):
+            require((op.results or op.operands)[0].type.rank == 1, op, "must take a vector of one dimension")
         with before(op):
             operands, settings = list(_flat_operands(op, read)), attributes_of(op)
             if "operandSegmentSizes" in settings:
@@ -68,10 +73,30 @@ def _flat_operands(op: ir.OpView, read: IndexReader) -> Iterator[ir.Value]:
             yield operand
 
 
+def _require_flat_uses(buffer: ir.Value, function: ir.OpView) -> None:
+    type_, allocation = buffer.type, producer(buffer)
+    is_dense = isinstance(type_.layout, ir.AffineMapAttr) and type_.affine_map == ir.AffineMap.get_identity(
+        type_.rank
+    )
+    require(is_dense, allocation or function, "must have buffers with the identity layout")
+    if allocation:
+        is_placed = type_.has_static_shape and is_shared(type_) == (name_of(allocation) == "memref.alloc")
+        require(
+            is_placed,
+            allocation,
+            "must have a static shape, and be in shared memory only if it is a memref.alloc",
+        )
+    for user in users(buffer):
+        while name_of(user) in VIEWS:
+            user = users(user.result)[0]
+        require(name_of(user) in (*ACCESSES, *_POINTERS), user, "is not an access that a kernel can make")
+
+
 def _flatten_buffers(function: ir.OpView) -> None:
     arguments = list(body_of(function).arguments)
     for buffer in (*arguments, *(op.result for op in ops_in(function, "memref.alloc", "memref.alloca"))):
         if isinstance(type_ := buffer.type, ir.MemRefType):
+            _require_flat_uses(buffer, function)
             size = math.prod(type_.shape) if type_.has_static_shape else ir.ShapedType.get_dynamic_size()
             buffer.set_type(ir.MemRefType.get([size], type_.element_type, memory_space=type_.memory_space))
     function.function_type = ir.TypeAttr.get(

@@ -16,9 +16,10 @@ from gpucodegen.ir.walk import clone, is_zero, ops_in, replace
 
 
 def merge_repeated_products(dispatch: Dispatch) -> None:
-    repeats: dict[tuple[ir.Value, ir.Value, ir.Attribute], list[ir.OpView]] = defaultdict(list)
+    repeats: dict[tuple[object, ...], list[ir.OpView]] = defaultdict(list)
     for op in ops_in(dispatch.function, "vector.contract"):
-        repeats[op.lhs, op.rhs, op.indexing_maps].append(op)
+        if str(op.kind).endswith("<add>"):
+            repeats[op.operation.block, op.lhs, op.rhs, op.indexing_maps, op.result.type].append(op)
     for first, *others in repeats.values():
         if others:
             _merge(first, others)

@@ -1,8 +1,12 @@
 """Choosing layouts. Matrix instructions fix theirs, and pass it on; the rest are coalesced."""
 
+import math
+from collections.abc import Sequence
+
 from mlir import ir
 
 from gpucodegen.ir import attributes
+from gpucodegen.ir.preconditions import require, unsupported
 from gpucodegen.ir.walk import body_of, name_of, producer, terminator
 from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.layouts.layout import Layout, blocked
@@ -21,7 +25,11 @@ class Layouts:
         """The layout in which a tile is cheapest to have."""
         width, across = self._config.vector_width, self._config.threads_across
         anchored = self.anchor(value) if self.threads > 1 else None
-        return anchored or spread(value.type.shape, self.threads, width, across)
+        layout = anchored or spread(value.type.shape, self.threads, width, across)
+        if not _covers(layout, value.type.shape, self.threads):
+            need = f"has a {value.type} that {self.threads} threads cannot share evenly in runs of {width}"
+            raise unsupported(producer(value) or value.owner.owner, need)
+        return layout
 
     def fix(self, value: ir.Value, layout: Layout) -> None:
         self._anchored[value] = layout
@@ -47,6 +55,8 @@ class Layouts:
                     value.type.shape, self._config.warps[0]
                 )
             case "vector.transfer_read" if attributes.BLOCKS in op.attributes:
+                is_square = value.type.rank == 2 and min(value.type.shape) >= self._config.vector_width
+                require(is_square, op, "must read a matrix with sides of at least the vector_width")
                 return blocked(value.type.shape, self.threads, self._config.vector_width)
             case "vector.multi_reduction":
                 return self.of(op.source).keeping(kept_dims(op))
@@ -58,6 +68,13 @@ class Layouts:
             case name if name.startswith(("arith.", "math.", "vector.gather")):
                 return next(filter(None, map(self.anchor, op.operands)), None)
         return None
+
+
+def _covers(layout: Layout, shape: Sequence[int], threads: int) -> bool:
+    """Whether each element is held, and by a thread that the bits of its number tell."""
+    digits = (*layout.registers, *layout.threads)
+    sizes = [math.prod(digit.size for digit in digits if digit.dim == dim) for dim in range(len(shape))]
+    return sizes == list(shape) and layout.thread_count == threads and threads.bit_count() == 1
 
 
 def kept_dims(reduction: ir.OpView) -> list[int]:

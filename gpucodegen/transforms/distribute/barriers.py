@@ -8,7 +8,8 @@ from mlir.dialects import gpu
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import before
-from gpucodegen.ir.cleanup import WRITES
+from gpucodegen.ir.effects import WRITES
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import is_shared
 from gpucodegen.ir.views import buffer_of
 from gpucodegen.ir.walk import body_of, name_of, ops_in
@@ -45,6 +46,11 @@ def _order(block: ir.Block, pending: Accesses) -> Accesses:
         else:
             # Threads may differ in the branches that they take, so a barrier goes in front of those.
             accesses = _accesses(op)
+            require(
+                not accesses.conflict_with(accesses),
+                op,
+                "cannot hold the barrier that its shared memory needs",
+            )
             if accesses.conflict_with(pending):
                 with before(op):
                     gpu.BarrierOp()

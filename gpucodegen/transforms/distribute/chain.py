@@ -2,23 +2,30 @@
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
+from gpucodegen.ir.preconditions import require, required
 from gpucodegen.ir.types import is_shared
 from gpucodegen.ir.walk import ops_in, producer
 from gpucodegen.model.target import Target
-from gpucodegen.transforms.distribute.operands import is_staged
+from gpucodegen.transforms.distribute.operands import is_k_first, is_staged
 
 
 def chain_contractions(dispatch: Dispatch, _: Target) -> None:
     """A lane keeps the same queries throughout, so the softmax needs no shared memory."""
     contractions = ops_in(dispatch.function, "vector.contract")
+    require(len(contractions) <= 2, dispatch.function, "must have no more than two vector.contract ops")
     for contraction, role in zip(contractions, ("scores", "sums"), strict=False):
         attributes.put(contraction, attributes.CHAINED, role)
     if contractions and not is_staged(contractions[0].lhs):
-        attributes.mark(contractions[0].lhs.owner, attributes.OPERAND)
-        attributes.mark(contractions[0].lhs.owner, attributes.EARLY)
+        queries = required(
+            producer(contractions[0].lhs), contractions[0], "must not take queries that a loop carries"
+        )
+        require(not is_k_first(contractions[0], 0), contractions[0], "must have a row for each query")
+        attributes.mark(queries, attributes.OPERAND)
+        attributes.mark(queries, attributes.EARLY)
     # The scores and the weights are each read in two ways, and would be computed twice.
     for reduction in ops_in(dispatch.function, "vector.multi_reduction"):
-        attributes.mark(producer(reduction.source), attributes.EARLY)
+        if source := producer(reduction.source):
+            attributes.mark(source, attributes.EARLY)
     for allocation in ops_in(dispatch.function, "memref.alloc"):
         if is_shared(allocation.result.type):
             attributes.mark(allocation, attributes.SWIZZLED)

@@ -7,6 +7,7 @@ from mlir import ir
 from mlir.dialects import scf
 
 from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.analysis.mappings import trip_counts
 from gpucodegen.ir.build import before
 from gpucodegen.ir.index_reader import IndexReader, unknown
 from gpucodegen.ir.index_writer import IndexWriter, when
@@ -16,16 +17,21 @@ from gpucodegen.symbolic.conditions import less
 from gpucodegen.symbolic.division import ceildiv
 from gpucodegen.symbolic.index import Index, product
 from gpucodegen.symbolic.shapes import delinearize
+from gpucodegen.transforms.distribute.mapping import require_all_work
+from gpucodegen.transforms.distribute.turns import counters_at
 
 
 def collapse_and_tile(dispatch: Dispatch, _: Target) -> None:
     """Each thread takes adjacent iterations, unrolled. A dispatch with no parallel loop has one iteration."""
-    threads, (tile,) = dispatch.config.threads, dispatch.config.workgroup_tile
-    loop = next(iter(ops_in(dispatch.function, "scf.forall")), None)
-    *body, end = body_of(loop or dispatch.function).operations
-    extents = (
-        IndexReader(dispatch.function).mixed(loop.staticUpperBound, loop.dynamicUpperBound) if loop else ()
+    threads, (tile, *others) = dispatch.config.threads, dispatch.config.workgroup_tile
+    dispatch.require_config(
+        not others and tile % threads == 0, "a workgroup_tile that is a multiple of the threads"
     )
+    read, loop = IndexReader(dispatch.function), next(iter(ops_in(dispatch.function, "scf.forall")), None)
+    if loop:
+        require_all_work(loop, dispatch)
+    *body, end = body_of(loop or dispatch.function).operations
+    extents = trip_counts(loop, read) if loop else []
     count, counters = product(extents), list(body_of(loop).arguments) if loop else []
     with (
         before(loop or end),
@@ -35,7 +41,9 @@ def collapse_and_tile(dispatch: Dispatch, _: Target) -> None:
         for step in range(tile // threads):
             number = workgroup * tile + thread * (tile // threads) + step
             with when(less(number, count)):
-                point = IndexWriter().all(delinearize(number, extents))
+                point = IndexWriter().all(
+                    counters_at(loop, delinearize(number, extents), read) if loop else []
+                )
                 clone_all(body, dict(zip(counters, point, strict=True)))
     for op in [loop] if loop else reversed(body):
         op.operation.erase()

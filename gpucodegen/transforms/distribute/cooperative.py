@@ -18,6 +18,8 @@ from gpucodegen.transforms.distribute.tiles import Tiles
 def cooperative_contract(
     op: ir.OpView, instruction: MatrixInstruction, layout: Layout, tiles: Tiles
 ) -> list[Piece]:
+    tiles.dispatch.require_config(tiles.dispatch.config.shared_layout == "padded", "a padded shared_layout")
+
     @cache
     def matrix(side: int, start: Index, k: int) -> ir.Value:
         buffer, point = fragment_place(op, side, start, k, tiles)

@@ -13,12 +13,14 @@ from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.loops import rebind
 from gpucodegen.ir.module import run_passes
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import integer, vector_of
 from gpucodegen.ir.views import buffer_of, view_of
 from gpucodegen.ir.walk import ops_in
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.index import Index
 from gpucodegen.transforms.distribute.lanes import Lanes, Run, is_all_true
+from gpucodegen.transforms.distribute.vector_ops import require_plain_transfer
 
 _READS = {"vector.transfer_read": "padding", "vector.gather": "pass_thru", "vector.maskedload": "pass_thru"}
 _WRITES = ("vector.transfer_write", "vector.maskedstore")
@@ -29,6 +31,8 @@ def to_register_accesses(dispatch: Dispatch, _: Target) -> None:
     function = dispatch.function
     lanes, replaced = Lanes(IndexReader(function)), list[ir.OpView]()
     for op in ops_in(function, *_READS, *_WRITES, "vector.multi_reduction"):
+        vectors = [each.type for each in (*op.operands, *op.results) if isinstance(each.type, ir.VectorType)]
+        require(all(each.rank == 1 for each in vectors), op, "must have vectors of one dimension, on a CPU")
         with before(op):
             if op.operation.name == "vector.multi_reduction":
                 rebind(op.results, [_reduced(op)])
@@ -51,6 +55,8 @@ def _run_of(op: ir.OpView, lanes: Lanes) -> Run | None:
     if name == "vector.gather":
         found = lanes.run(op.indices)
         return found and Run(view.address(list(map(lanes.read, op.offsets))) + found.start, found.step)
+    if "transfer" in name:
+        require_plain_transfer(op)
     dim = op.permutation_map.value.results[0].position if "transfer" in name else -1
     return Run(view.address(list(map(lanes.read, op.indices))), view.strides[dim])
 
@@ -103,6 +109,7 @@ def _flat(view: ir.Value) -> ir.Value:
 def _reduced(op: ir.OpView) -> ir.Value:
     """By halves, so that the order is fixed and every step is one instruction."""
     combine, value = combiner_of(op).op, op.source
+    require(value.type.shape[0].bit_count() == 1, op, "must reduce a vector whose length is a power of two")
     while (half := value.type.shape[0] // 2) > 0:
         halves = [vector.shuffle(value, value, list(range(start, start + half))) for start in (0, half)]
         value = create(combine, halves, halves[0].type)

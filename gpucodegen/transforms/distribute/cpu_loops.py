@@ -20,7 +20,7 @@ def to_serial_loops(dispatch: Dispatch, _: Target) -> None:
     for old in ops_in(dispatch.function, "scf.for"):
         read = IndexReader(dispatch.function)
         start, end, step = map(read, list(old.operands)[:3])
-        if is_index(old.step.type) and step.constant not in (None, 1):
+        if is_index(old.step.type) and (step.constant or 0) > 1:
             with before(old):
                 loop = with_carried(old, old.initArgs, write.all([ZERO, ceildiv(end - start, step), ONE]))
             with before(loop.body.operations[0]):

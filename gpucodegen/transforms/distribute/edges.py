@@ -13,7 +13,7 @@ from gpucodegen.ir.loops import set_yielded
 from gpucodegen.ir.walk import clone_all, ops_in, replace
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import at_least, every
-from gpucodegen.symbolic.index import Index
+from gpucodegen.symbolic.index import Index, product
 
 _FULL = "gcg.full"  # Tells a mask's copy.
 
@@ -56,14 +56,14 @@ def _split(loop: ir.OpView, masks: list[ir.OpView], is_full: Index) -> None:
 
 
 def _is_full(mask: ir.OpView, read: IndexReader) -> Index:
-    return at_least(read(mask.operands[0]), mask.result.type.shape[0])
+    return product(map(at_least, map(read, mask.operands), mask.result.type.shape))
 
 
 def _is_settled_by(mask: ir.OpView, loop: ir.OpView, read: IndexReader) -> bool:
     """Whether its size changes with this loop, and with none inside it."""
-    origins = {variable.origin for variable in read(mask.operands[0]).variables}
+    origins = {variable.origin for size in mask.operands for variable in read(size).variables}
     inside = {result for op in ops_in(loop) for result in op.results}
-    inside |= {inner.induction_variable for inner in ops_in(loop, "scf.for")}
+    inside |= {each for inner in ops_in(loop, "scf.for") for each in inner.body.arguments}
     return loop.induction_variable in origins and not origins & inside
 
 

@@ -12,6 +12,7 @@ from gpucodegen.ir.build import before, index_constant
 from gpucodegen.ir.cleanup import erase_unused
 from gpucodegen.ir.index_writer import IndexWriter, when
 from gpucodegen.ir.loops import set_yielded, with_carried
+from gpucodegen.ir.preconditions import require, unsupported
 from gpucodegen.ir.types import element_of, is_shared, vector_of
 from gpucodegen.ir.walk import body_of, clone, name_of, terminator
 from gpucodegen.layouts.instructions import INSTRUCTIONS
@@ -42,6 +43,8 @@ _OPAQUE_STORES = {"wmma": store_fragments, "cooperative_matrix": store_cooperati
 def distribute_vectors(dispatch: Dispatch, target: Target) -> None:
     """Rewrite each store, contraction, reduction and loop for one thread. The rest follows on demand."""
     erase_unused(dispatch.function)
+    is_whole = dispatch.config.thread_tile or dispatch.config.threads % target.warp_size == 0
+    dispatch.require_config(is_whole, "whole warps of threads")
     engine = _Engine(dispatch, target)
     engine.visit(body_of(dispatch.function))
     for op in reversed(engine.replaced):
@@ -66,6 +69,11 @@ class _Engine:
             case "scf.for":
                 self._loop(op)
                 return
+            case "scf.forall":
+                raise unsupported(
+                    op,
+                    "must be mapped to blocks, or to threads if its pipeline has a thread_tile",
+                )
             case "scf.if" if any(map(_is_tile, op.results)):
                 self._choice(op)
                 return
@@ -156,6 +164,7 @@ class _Engine:
                 self._define(value, list(islice(remaining, len(layout.runs(tiles.thread)) if layout else 1)))
 
         start, end, step = map(tiles.read, list(old.operands)[:3])
+        require(step.bounds[0] > 0, old, "must have a step that is known to be positive")
         bounds = [index_constant(0), write(ceildiv(end - start, step)), index_constant(1)]
         loop = with_carried(old, as_runs(old.initArgs), bounds)
         with before(loop.body.operations[0]):

@@ -9,23 +9,25 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import constant, index_constant
 from gpucodegen.ir.types import element_of
-from gpucodegen.ir.walk import enclosing, ops_in, producer
+from gpucodegen.ir.walk import producer
 from gpucodegen.layouts.instructions import MatrixInstruction
 from gpucodegen.layouts.layout import Layout
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.index import Index
 from gpucodegen.symbolic.shapes import Point
 from gpucodegen.targets.nvidia import wmma
-from gpucodegen.transforms.distribute.operands import is_k_first
+from gpucodegen.transforms.distribute.operands import is_k_first, require_plain_sum
 from gpucodegen.transforms.distribute.pieces import Element, Piece
 from gpucodegen.transforms.distribute.shared_memory import allocate_tiles, pointer_to
+from gpucodegen.transforms.distribute.steps import contractions_in, summing_loops
 from gpucodegen.transforms.distribute.tiles import Tiles
 
 
 def sum_into_shared_memory(dispatch: Dispatch, _: Target) -> None:
     """Sum from zero, which is the same in any layout, and add the start once the sums have a known one."""
-    (contraction,) = ops_in(dispatch.function, "vector.contract")
-    summing = next(iter(enclosing(contraction, "scf.for")), contraction)
+    (contraction,) = contractions_in(dispatch)
+    require_plain_sum(contraction)
+    summing = next(iter(summing_loops(contraction)), contraction)
     start, type_ = summing.operands[-1], contraction.result.type
     with ir.InsertionPoint(summing), summing.location:
         summing.operands[len(summing.operands) - 1] = constant(type_, 0)
@@ -59,6 +61,7 @@ def fragment_place(op: ir.OpView, side: int, start: Index, k: int, tiles: Tiles)
 def fragment_contract(
     op: ir.OpView, instruction: MatrixInstruction, layout: Layout, tiles: Tiles
 ) -> list[Piece]:
+    tiles.dispatch.require_config(tiles.dispatch.config.shared_layout == "padded", "a padded shared_layout")
     corners, element = corners_of(layout, tiles), element_of(op.lhs.type)
     k_first = [is_k_first(op, side) for side in (0, 1)]
 

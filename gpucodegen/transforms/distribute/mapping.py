@@ -1,21 +1,28 @@
 """Replacing each scf.forall by the ids of the workgroups or threads that run it."""
 
+import math
+from collections.abc import Sequence
+
 from mlir import ir
 from mlir.dialects import gpu
 
 from gpucodegen.analysis.dispatch import Dispatch
+from gpucodegen.analysis.mappings import trip_counts
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import at_start, before
+from gpucodegen.ir.effects import written_by
 from gpucodegen.ir.index_reader import IndexReader
-from gpucodegen.ir.index_writer import IndexWriter, when
-from gpucodegen.ir.loops import counting, rebind
+from gpucodegen.ir.index_writer import when
+from gpucodegen.ir.loops import counting
 from gpucodegen.ir.module import run_passes
+from gpucodegen.ir.preconditions import require, required
 from gpucodegen.ir.walk import body_of, ops_in
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less, minimum
 from gpucodegen.symbolic.division import ceildiv
 from gpucodegen.symbolic.index import ZERO, Index, product
-from gpucodegen.symbolic.shapes import Point, Shape, delinearize
+from gpucodegen.symbolic.shapes import delinearize
+from gpucodegen.transforms.distribute.turns import inline_body
 from gpucodegen.transforms.distribute.workgroup_order import tile_of
 
 
@@ -23,7 +30,9 @@ def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
     """Number the tiles along the grid's x axis. The address stage folds one that is too long."""
     config, read = dispatch.config, IndexReader(dispatch.function)
     loop = _mapped_to("block", dispatch)
-    counts = _counts(loop, read) if loop else ()
+    counts = tuple(trip_counts(loop, read)) if loop else ()
+    if loop:
+        require_known_at_launch(loop, counts, read)
     tiles = product(counts)
     workgroups = minimum(tiles, Index.of(target.compute_units)) if config.persistent else tiles
     launch = {"grid": [workgroups.as_size(), 1, 1], "block": [config.threads, 1, 1]}
@@ -35,27 +44,36 @@ def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
         number = ZERO if workgroups == 1 else read(_id(gpu.block_id, "x", most))
     with before(loop):
         if workgroups == tiles:
-            _inline(loop, tile_of(number, counts, config, target))
+            inline_body(loop, tile_of(number, counts, config, target), read)
         else:
             with counting(ceildiv(tiles - number, target.compute_units), read) as turn:
-                _inline(loop, tile_of(number + turn * target.compute_units, counts, config, target))
+                inline_body(loop, tile_of(number + turn * target.compute_units, counts, config, target), read)
     loop.operation.erase()
 
 
 def map_to_threads(dispatch: Dispatch, _: Target) -> None:
     """Threads beyond the edge of a tile sit out."""
     config, read = dispatch.config, IndexReader(dispatch.function)
-    loop = _mapped_to("thread", dispatch)
-    assert loop is not None
+    loop = required(
+        _mapped_to("thread", dispatch), dispatch.function, "must have an scf.forall mapped to threads"
+    )
+    thread, counts = thread_number(dispatch, read), trip_counts(loop, read)
     parts = config.thread_tile or [1] * len(config.workgroup_tile)
-    tile = [Index.of(size // part) for size, part in zip(config.workgroup_tile, parts, strict=True)]
-    point = delinearize(thread_number(dispatch, read), tile)
-    with before(loop), when(product(map(less, point, _counts(loop, read)))):
-        _inline(loop, point)
+    tile = [size // part for size, part in zip(config.workgroup_tile, parts, strict=False)]
+    fits = len(tile) == len(counts) and all(
+        0 < n.bounds[1] <= size for n, size in zip(counts, tile, strict=True)
+    )
+    need = f"must have from 1 to {tile} iterations, which is the workgroup_tile over the thread_tile"
+    require(fits, loop, need)
+    dispatch.require_config(math.prod(tile) <= config.threads, f"at least {math.prod(tile)} threads")
+    point = delinearize(thread, list(map(Index.of, tile)))
+    with before(loop), when(product(map(less, point, counts))):
+        inline_body(loop, point, read)
     loop.operation.erase()
 
 
 def map_to_one_thread(dispatch: Dispatch, target: Target) -> None:
+    dispatch.require_config(dispatch.config.threads == 1, "one thread")
     run_passes(dispatch.function, "scf-forall-to-for")
     map_to_workgroups(dispatch, target)
 
@@ -69,18 +87,23 @@ def _id(build: ir.OpView, axis: str, count: int) -> ir.Value:
     return build(gpu.Dimension[axis], upper_bound=ir.IntegerAttr.get(ir.IndexType.get(), count))
 
 
+def require_all_work(loop: ir.OpView, dispatch: Dispatch) -> None:
+    """Whatever is outside a parallel loop is done again by each that runs a part of it, in no order."""
+    function = dispatch.function
+    require(loop.operation.parent == function.operation, loop, "must not be inside a serial loop or a branch")
+    for outer in (op for op in body_of(function).operations if op != loop):
+        for op in (outer, *ops_in(outer)) if outer.regions else (outer,):
+            require(not written_by(op), op, "must be inside the scf.forall that shares out the work")
+
+
+def require_known_at_launch(loop: ir.OpView, counts: Sequence[Index], read: IndexReader) -> None:
+    is_known = {variable.index for count in counts for variable in count.variables} <= set(read.sizes)
+    require(is_known, loop, "must have a number of iterations that follows from the sizes of the arguments")
+    require(all(count.bounds[1] > 0 for count in counts), loop, "must have at least one iteration")
+
+
 def _mapped_to(unit: str, dispatch: Dispatch) -> ir.OpView | None:
-    loops = ops_in(dispatch.function, "scf.forall")
-    return next((loop for loop in loops if f"#gpu.{unit}<" in str(loop.mapping)), None)
-
-
-def _counts(loop: ir.OpView, read: IndexReader) -> Shape:
-    """Tiling starts every loop at zero."""
-    return tuple(map(ceildiv, read.mixed(loop.staticUpperBound, loop.dynamicUpperBound), loop.staticStep))
-
-
-def _inline(loop: ir.OpView, iteration: Point) -> None:
-    """Move its body to the insertion point."""
-    rebind(body_of(loop).arguments, IndexWriter().all(list(map(Index.__mul__, iteration, loop.staticStep))))
-    for op in list(body_of(loop).operations)[:-1]:
-        ir.InsertionPoint.current.insert(op.operation.detach_from_parent())
+    loops = [loop for loop in ops_in(dispatch.function, "scf.forall") if f"#gpu.{unit}<" in str(loop.mapping)]
+    for loop in loops:
+        require_all_work(loop, dispatch)
+    return loops[-1] if loops else None

@@ -37,6 +37,7 @@ class Memory:
         self.base = base
         self._read = read
         self._view = view_of(base, read)
+        self._has_rows = self._view.strides[-1:] in ((), (ONE,))  # Or else MLIR allows no access of a vector.
         self._element = element_of(base.type)
         self._loaded = loaded
         self._write = IndexWriter()
@@ -66,9 +67,8 @@ class Memory:
         load_dialects("nvgpu")
         for start, run in source._runs(read, conditions):
             count, whole = len(run), every(site.condition for site in run)
-            if count * bytes_of(self._element) in copies.SIZES and all(
-                site.condition == whole for site in run
-            ):
+            can_copy = source._has_rows and count * bytes_of(self._element) in copies.SIZES
+            if can_copy and all(site.condition == whole for site in run):
                 to, from_ = self._write.all(points[start]), self._write.all(run[0].point)
                 present = None if whole == 1 else self._write(choose(whole, Index.of(count), ZERO))
                 nvgpu.device_async_copy(self.base, to, source.base, from_, count, src_elements=present)
@@ -80,7 +80,10 @@ class Memory:
         sites = [Site(p, self._view.address(p), every([c])) for p, c in zip(points, conditions, strict=True)]
         start = 0
         while start < len(sites):
-            first, width = sites[start].address, ACCESS_BYTES // bytes_of(self._element)
+            first, width = (
+                sites[start].address,
+                ACCESS_BYTES // bytes_of(self._element) if self._has_rows else 1,
+            )
             addresses = [site.address for site in sites[start : start + width]]
             while first.content % width or addresses[:width] != [first + n for n in range(width)]:
                 width //= 2

@@ -6,6 +6,7 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import before
 from gpucodegen.ir.index_writer import when
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.walk import enclosing, ops_in
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less, minimum
@@ -25,9 +26,14 @@ def load_keys_ahead(dispatch: Dispatch, target: Target) -> None:
             gpu.BarrierOp()  # The results take the operands' place.
 
 
-def load_ahead(dispatch: Dispatch, _: Target) -> None:
+def load_ahead(dispatch: Dispatch, target: Target) -> None:
     """Each step refills the slot that the step before it has read, so one barrier a step is enough."""
     config, steps = dispatch.config, Steps(dispatch)
+    require(
+        not enclosing(steps.outermost, "scf.for"), steps.outermost, "must not be repeated by a loop around it"
+    )
+    loads = {"registers", "async"} if target.has_async_copy and config.stages > 1 else {"registers"}
+    dispatch.require_config(loads >= set(config.loads), f"only loads by {' or '.join(sorted(loads))}")
     distance, has_async = max(config.stages - 1, 1), "async" in config.loads
 
     def fill(step: Index, load: str) -> None:

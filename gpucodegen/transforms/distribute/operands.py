@@ -1,14 +1,63 @@
 """How a vector.contract's instructions get their operands."""
 
+import operator
+
 from mlir import ir
 
+from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import bytes_of, is_shared
-from gpucodegen.ir.walk import producer
+from gpucodegen.ir.walk import name_of, producer, terminator, users
 from gpucodegen.layouts.instructions import INSTRUCTIONS, MatrixInstruction
 from gpucodegen.model.lowering import LoweringConfig
+from gpucodegen.model.target import Target
 
 _K = 2  # The position of the reduction among a contraction's loops.
+
+
+def require_contraction_form(op: ir.OpView, dispatch: Dispatch, target: Target) -> None:
+    """A sum of products of two matrices, which the dispatch's instruction and warps cover exactly."""
+    config = dispatch.config
+    require(config.instruction and config.warps, op, "needs a pipeline for contractions")
+    require(str(op.kind).endswith("<add>"), op, "must have the kind add")
+    left, right, total = ([each.position for each in map_.value.results] for map_ in op.indexing_maps)
+    is_product = (sorted(left), sorted(right), total) == ([0, _K], [1, _K], [0, 1])
+    require(
+        is_product,
+        op,
+        "must index its operands by (d0, d2) and (d1, d2), each in either order, and its sums by (d0, d1)",
+    )
+    instruction, warps = instruction_of(op, config), config.warps or ()
+    is_present = (
+        instruction.unit in (*target.matrix_units, "fma") and instruction.lanes % target.warp_size == 0
+    )
+    dispatch.require_config(is_present, f"an instruction that {target.name} has")
+    operand, sums = (str(each.type.element_type) for each in (op.lhs, op.result))
+    is_taken = instruction.takes(operand, sums) and operand == str(op.rhs.type.element_type)
+    require(is_taken, op, f"must have types that {instruction.name} takes")
+    sizes = [*op.result.type.shape, op.lhs.type.shape[left.index(_K)]]
+    least = [*map(operator.mul, instruction.tile, warps), instruction.shape[-1]]
+    fits = all(
+        size >= each and size.bit_count() == each.bit_count() == 1
+        for size, each in zip(sizes, least, strict=True)
+    )
+    require(
+        fits,
+        op,
+        "must have powers of two as its sizes and its warps, with at least {} x {} x {}".format(*least),
+    )
+
+
+def require_plain_sum(op: ir.OpView) -> None:
+    """Its sums are not in ordinary registers until its loop has ended."""
+    loop = op.operation.parent.opview
+    if name_of(loop) == "scf.for" and loop.results:
+        is_carried = list(loop.inner_iter_args) == [op.acc] and users(op.acc) == [op]
+        is_plain = is_carried and users(op.result) == [terminator(loop.body)]
+        require(
+            is_plain, op, "must add to all that its loop carries, and be the only op there that uses the sums"
+        )
 
 
 def instruction_of(contraction: ir.OpView, config: LoweringConfig) -> MatrixInstruction:

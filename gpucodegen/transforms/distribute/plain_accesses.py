@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from mlir import ir
 from mlir.dialects import memref, vector
 
+from gpucodegen.analysis.combiners import combiner_of
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes, schedule
 from gpucodegen.ir.build import before, branch
@@ -35,6 +36,8 @@ def to_plain_accesses(dispatch: Dispatch, _: Target) -> None:
     for op in ops_in(function, "memref.dealloc"):
         op.operation.erase()
     if _has_vectors(function):
+        for op in ops_in(function, "vector.multi_reduction", "vector.contract"):
+            combiner_of(op)  # Upstream aborts on a kind that is for another type.
         for patterns in _VECTOR_LOWERINGS:
             schedule.apply_patterns(function, *(f"vector.{name}" for name in patterns))
         for op in ops_in(function, "vector.transfer_read", "vector.transfer_write"):

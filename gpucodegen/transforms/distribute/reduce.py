@@ -9,6 +9,7 @@ from mlir.dialects import arith, gpu
 
 from gpucodegen.analysis.combiners import combiner_of
 from gpucodegen.ir.build import constant, create
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import bits_of, bytes_of, integer, is_float
 from gpucodegen.layouts.layout import Digit, Layout
 from gpucodegen.layouts.shared import ACCESS_BYTES
@@ -45,6 +46,9 @@ def reduce_across_threads(op: ir.OpView, layout: Layout, tiles: Tiles) -> list[P
     for distance in (bit for bit in sharing if bit < target.warp_size):
         partial = {row: combine(value, _shuffled(value, distance, target)) for row, value in partial.items()}
     if warps := [bit for bit in sharing if bit >= target.warp_size]:
+        require(
+            not tiles.dispatch.config.instruction, op, "cannot span warps in a dispatch with a contraction"
+        )
         lanes = (less(_bit(tiles.thread, bit), 1) for bit in sharing if bit < target.warp_size)
         is_writer = layout.is_owner(tiles.thread) * product(lanes)
         holders = [weight << bit for digit, weight, bit in _thread_bits(layout) if digit.dim in kept]

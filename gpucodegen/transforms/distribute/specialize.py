@@ -1,5 +1,7 @@
 """Warp specialisation: the last warpgroup loads the operands, and the others multiply them."""
 
+import math
+
 from mlir import ir
 from mlir.dialects import gpu, scf
 
@@ -9,8 +11,18 @@ from gpucodegen.ir.build import before
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter, when
 from gpucodegen.ir.loops import counting
-from gpucodegen.ir.types import integer
-from gpucodegen.ir.walk import backward_slice, body_of, enclosing, name_of, recomputed, terminator
+from gpucodegen.ir.preconditions import require
+from gpucodegen.ir.types import integer, is_shared
+from gpucodegen.ir.walk import (
+    backward_slice,
+    body_of,
+    enclosing,
+    is_defined_in,
+    name_of,
+    ops_in,
+    recomputed,
+    terminator,
+)
 from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import at_least, less
@@ -18,6 +30,7 @@ from gpucodegen.symbolic.division import floordiv, mod
 from gpucodegen.symbolic.index import ONE, ZERO, Index
 from gpucodegen.targets.nvidia import copies, hopper
 from gpucodegen.transforms.distribute.mapping import thread_number
+from gpucodegen.transforms.distribute.operands import require_plain_sum
 from gpucodegen.transforms.distribute.shared_memory import allocate, pointer_to
 from gpucodegen.transforms.distribute.steps import Steps, Totals
 from gpucodegen.transforms.distribute.tensor_maps import load_tile
@@ -51,6 +64,35 @@ def specialize_warps(dispatch: Dispatch, _: Target) -> None:
     roles.consume()
 
 
+def _require_ring(dispatch: Dispatch, steps: Steps) -> None:
+    config = dispatch.config
+    consumers = math.prod(config.warps or ()) * hopper.WARPGROUP
+    is_crewed = consumers <= 2 * hopper.WARPGROUP and config.threads == consumers + hopper.WARPGROUP
+    dispatch.require_config(
+        is_crewed, "1 or 2 warps, and a warpgroup of threads for each of them and one more,"
+    )
+    dispatch.require_config(config.stages > 1, "at least 2 stages")
+    dispatch.require_config(config.shared_layout == "swizzled", "a swizzled shared_layout")
+    if not dispatch.is_attention:
+        require_plain_sum(steps.contraction)
+    for write in ops_in(dispatch.function, "vector.transfer_write"):
+        is_ordered = write in steps.writes or not is_shared(write.base.type)
+        require(is_ordered, write, "cannot use shared memory, which holds only the loaded operands here")
+
+
+def _tile_loop(steps: Steps, read: IndexReader) -> ir.OpView | None:
+    """The loop in which a persistent workgroup takes tile after tile."""
+    loops = enclosing(steps.outermost, "scf.for")
+    for loop in loops:
+        is_counting = len(loops) == 1 and (read(loop.lowerBound), read(loop.step)) == (ZERO, ONE)
+        require(
+            is_counting, loop, "must be the only loop around the steps of the product, and count from 0 by 1"
+        )
+        is_even = not any(is_defined_in(each.origin, loop) for each in steps.count.variables)
+        require(is_even, steps.outermost, "must have the same number of steps for every tile")
+    return loops[0] if loops else None
+
+
 class _Roles:
     """A step's number counts on from tile to tile, and so the producer runs ahead into the next tile."""
 
@@ -58,8 +100,9 @@ class _Roles:
         self._dispatch, self._config = dispatch, dispatch.config
         self._steps = Steps(dispatch)
         self._read = IndexReader(dispatch.function)
+        _require_ring(dispatch, self._steps)
         self._barriers = allocate(dispatch, [2, self._config.stages], integer(64))
-        self._tile_loop = next(iter(enclosing(self._steps.outermost, "scf.for")), None)
+        self._tile_loop = _tile_loop(self._steps, self._read)
         self._all_threads_load = set(self._config.loads) != {"tma"}
         # Steps from starting a cp.async to waiting for it. The consumers hold two stages.
         self._lag = (

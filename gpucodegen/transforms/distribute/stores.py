@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from mlir import ir
 
 from gpucodegen.ir.index_writer import when
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import bytes_of, element_of, is_shared
 from gpucodegen.ir.walk import name_of, producer
-from gpucodegen.layouts.layout import Layout, coalesced
+from gpucodegen.layouts.instructions import INSTRUCTIONS
+from gpucodegen.layouts.layout import Digit, Layout, coalesced
 from gpucodegen.layouts.shared import ACCESS_BYTES, SLAB_ROWS, panel_columns
 from gpucodegen.symbolic.conditions import less
 from gpucodegen.symbolic.division import divide
@@ -52,13 +54,25 @@ def store_through_slabs(op: ir.OpView, layout: Layout, tiles: Tiles) -> None:
     """A warp gathers whole rows of its accumulators in shared memory, where no other warp looks."""
     config, element = tiles.dispatch.config, element_of(op.base.type)
     assert config.warps
+    unit = INSTRUCTIONS[config.instruction or ""].unit
+    is_able = unit == "wgmma" or (unit.startswith("mma_sync") and config.epilogue == "staged")
+    tiles.dispatch.require_config(is_able, "a direct epilogue, or one that its instruction can use,")
+    is_in_rows = layout.rank == 2 and layout.threads[0] == Digit(4, 1, 2)
+    require(is_in_rows, op, "must write the sums in the order that they have, or else have a direct epilogue")
     columns = panel_columns(op.valueToStore.type.shape[1] // config.warps[1], bytes_of(element))
+    require(
+        columns * bytes_of(element) >= 2 * ACCESS_BYTES,
+        op,
+        "has rows too short for any but a direct epilogue",
+    )
+    by_slab = _by_slab(layout, columns, tiles.thread)
+    tiles.dispatch.require_config(len(by_slab) % config.slabs == 0, f"slabs that divide {len(by_slab)}")
     warp, lane = divide(tiles.thread, Index.of(hopper.WARP))
     shape = [layout.thread_count // hopper.WARP, config.slabs, SLAB_ROWS, columns]
     slabs = tiles.memory(allocate_tiles(tiles.dispatch, shape, element, "swizzled"))
     box = mapped(tiles.dispatch, op, slabs.base, tiles.read) if config.epilogue == "tma" else None
 
-    for number, ((top, left), runs) in enumerate(_by_slab(layout, columns, tiles.thread).items()):
+    for number, ((top, left), runs) in enumerate(by_slab.items()):
         slab = (warp, Index.of(number % config.slabs))
         pieces = [tiles.piece(op.valueToStore, run) for run in runs]
         if box:

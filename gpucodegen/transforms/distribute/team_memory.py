@@ -9,8 +9,9 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.mappings import known_bound
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import at_start, attributes_of, before
-from gpucodegen.ir.cleanup import WRITES, erase_unused
+from gpucodegen.ir.cleanup import erase_unused
 from gpucodegen.ir.directions import EXCHANGED
+from gpucodegen.ir.effects import WRITES
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.loops import rebind
@@ -119,9 +120,8 @@ class TeamMemory:
         return Accesses(buffers(READS), buffers(WRITES) | (self._outputs() if calls else frozenset()))
 
     def _outputs(self) -> frozenset[ir.Value]:
-        pairs = zip(body_of(self._function).arguments, self._function.arg_attrs, strict=True)
-        buffers = ((each, facts) for each, facts in pairs if isinstance(each.type, ir.MemRefType))
-        return frozenset(each for each, facts in buffers if "gcg.readonly" not in facts)
+        buffers = (each for each in body_of(self._function).arguments if isinstance(each.type, ir.MemRefType))
+        return frozenset(buffers).difference(Dispatch(self._function).inputs)
 
 
 def _redirect(old: ir.Value, new: ir.Value, copy: list[Index]) -> None:

@@ -15,7 +15,7 @@ from mlir.dialects import scf
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.mappings import Mapping, known_bound, mapping_of, trip_counts
 from gpucodegen.ir.build import before, constant
-from gpucodegen.ir.cleanup import WRITES
+from gpucodegen.ir.effects import WRITES
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter, when
 from gpucodegen.ir.loops import counting, rebind

@@ -1,5 +1,6 @@
 """Describing a tensor to Hopper's copy engine, which then finds the edges of each tile by itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mlir import ir
@@ -9,13 +10,14 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.preconditions import require, required
 from gpucodegen.ir.types import bytes_of, element_of
 from gpucodegen.ir.views import buffer_of, swizzle_of, view_of
-from gpucodegen.ir.walk import body_of, producer
+from gpucodegen.ir.walk import body_of, name_of, producer
 from gpucodegen.layouts.shared import ACCESS_BYTES
 from gpucodegen.model.plan import TensorMap
-from gpucodegen.symbolic.conditions import maximum
-from gpucodegen.symbolic.index import ONE, ZERO, Index
+from gpucodegen.symbolic.conditions import every, less, maximum
+from gpucodegen.symbolic.index import ONE, ZERO, Index, Variable
 from gpucodegen.symbolic.shapes import Point
 from gpucodegen.targets.nvidia import hopper
 from gpucodegen.transforms.distribute.shared_memory import pointer_to
@@ -41,9 +43,12 @@ def mapped(dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: Inde
     assert layout is not None
     tensor, corner = access.base, [read(index) for index in access.start]
     while (tiling := producer(tensor, "memref.subview")) is not None:
+        is_dense = set(tiling.static_strides) == {1} and tiling.source.type.rank == tensor.type.rank
+        require(is_dense, tiling, "must keep every dimension, with strides of 1, for the copy engine")
         offsets = read.mixed(tiling.static_offsets, tiling.offsets)
         tensor, corner = tiling.source, list(map(Index.__add__, corner, offsets))
 
+    _require_box(transfer, tensor, corner, read)
     view, box = view_of(tensor, read), dict(zip(access.dims, (layout.shape[-2], layout.panel), strict=True))
     least_stride = Index.of(ACCESS_BYTES // bytes_of(tensor.type))
     # The driver refuses an empty tensor, although no box of it would be copied.
@@ -63,11 +68,40 @@ def load_tile(
     dispatch: Dispatch, tile: ir.Value, ring: ir.Value, slot: Index, barrier: ir.Value, read: IndexReader
 ) -> None:
     """Copy into a slot what a vector.transfer_read would have read."""
-    source, layout = mapped(dispatch, producer(tile), ring, read), swizzle_of(ring)
+    load = producer(tile) or dispatch.function
+    require(
+        name_of(load) == "vector.transfer_read",
+        load,
+        "cannot be done by the copy engine; have other loads than tma",
+    )
+    source, layout = mapped(dispatch, load, ring, read), swizzle_of(ring)
     assert layout is not None
     for column in map(Index.of, range(0, layout.shape[-1], layout.panel)):
         destination = pointer_to(ring, (slot, ZERO, column), read)
         hopper.load_box(source.parameter, source.coordinates(ZERO, column), destination, barrier)
+
+
+def _require_box(transfer: ir.OpView, tensor: ir.Value, corner: Sequence[Index], read: IndexReader) -> None:
+    """The copy engine takes aligned rows, and leaves out just what is beyond the whole tensor's edge."""
+    access, view, shape = access_of(transfer), view_of(tensor, read), read.shape(tensor)
+    starts = (view.offset, corner[-1], *view.strides[:-1])
+    is_aligned = all(each.content * bytes_of(tensor.type) % ACCESS_BYTES == 0 for each in starts)
+    is_in_rows = access.dims[-1] == len(shape) - 1 and view.strides[-1] == 1
+    require(
+        is_aligned and is_in_rows,
+        transfer,
+        f"must take rows that start at multiples of {ACCESS_BYTES} bytes, for the copy engine",
+    )
+    if access.mask is None:
+        return
+    need = "must have a mask that leaves out just what is beyond its tensor's edge, for the copy engine"
+    mask = required(producer(access.mask, "vector.create_mask", "vector.constant_mask"), transfer, need)
+    ends = map(read, mask.operands) if mask.operands else map(Index.of, mask.mask_dim_sizes)
+    for dim, size, end in zip(access.dims, access.mask.type.shape, ends, strict=True):
+        lane = Variable("lane", (0, size - 1)).index
+        require(
+            every([less(lane, end)]) in (ONE, every([less(corner[dim] + lane, shape[dim])])), transfer, need
+        )
 
 
 def _add_parameter(function: ir.OpView, tensor_map: TensorMap) -> ir.Value:

@@ -19,6 +19,7 @@ from gpucodegen.ir.build import create, reshaped
 from gpucodegen.ir.index_ops import integer_value, interpret
 from gpucodegen.ir.index_reader import IndexReader, is_symbolic, unknown
 from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import element_of, is_boolean, is_index
 from gpucodegen.ir.walk import name_of, producer
 from gpucodegen.layouts.layout import Layout
@@ -142,7 +143,10 @@ class Tiles:
         if all(point in held.elements for point in points):
             return tuple(held.elements[point] for point in points)
         # Two layouts meet, and other threads have the elements.
-        assert not self.dispatch.config.instruction, "a contraction sets no shared memory aside for this"
+        need = (
+            "gives elements that other threads would need, and a contraction leaves no room to exchange them"
+        )
+        require(not self.dispatch.config.instruction, producer(value) or value.owner.owner, need)
         if ("shared", value) not in self._known:
             scratch = self._known["shared", value] = self.scratch(value.type.shape, value.type.element_type)
             for run, piece in zip(held.layout.runs(self.thread), held.pieces, strict=True):

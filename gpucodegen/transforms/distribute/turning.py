@@ -13,9 +13,10 @@ from gpucodegen.analysis.walks import positions_in
 from gpucodegen.ir.build import before
 from gpucodegen.ir.cleanup import erase_unused
 from gpucodegen.ir.index_writer import when
+from gpucodegen.ir.preconditions import require, required
 from gpucodegen.ir.types import bytes_of, element_of
-from gpucodegen.ir.walk import ops_in
 from gpucodegen.layouts.shared import aligned, most_room
+from gpucodegen.ir.walk import name_of, ops_in
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less
 from gpucodegen.symbolic.index import ONE, Index
@@ -25,6 +26,15 @@ from gpucodegen.transforms.distribute.demands import loads_behind
 from gpucodegen.transforms.distribute.memory import Memory
 from gpucodegen.transforms.distribute.skew import Skew, Traffic, best_skew
 from gpucodegen.transforms.distribute.tiles import Tiles
+
+_NOT_ELEMENTWISE = (
+    "scf.for",
+    "scf.forall",
+    "vector.multi_reduction",
+    "vector.scatter",
+    "memref.store",
+    "memref.alloc",
+)
 
 Places = list[list[Point]]  # In shared memory, for each of a thread's runs.
 
@@ -41,10 +51,12 @@ class Staged:
 def turn_in_shared_memory(dispatch: Dispatch, target: Target) -> None:
     """Each load that has an order of its own is staged as it is. All the computing comes after."""
     tiles, writes = Tiles(dispatch, target), ops_in(dispatch.function, "vector.transfer_write")
+    _require_one_box(dispatch, writes)
     values = [write.valueToStore for write in writes]
     with before(writes[-1]):
         orders = (order_of(write, write.valueToStore.type, tiles) for write in writes)
-        result = min(filter(None, orders), key=lambda order: order.width)
+        narrowest = min(filter(None, orders), key=lambda order: order.width, default=None)
+        result = required(narrowest, writes[-1], "must write each element to a place of its own")
         staged = _planned(values, result, tiles)
         _fill(staged, tiles)
         for turn, start in enumerate(result.starts(tiles)):
@@ -62,12 +74,30 @@ def turn_in_shared_memory(dispatch: Dispatch, target: Target) -> None:
     erase_unused(dispatch.function)
 
 
+def _require_one_box(dispatch: Dispatch, writes: Sequence[ir.OpView]) -> None:
+    require(writes, dispatch.function, "must have a vector.transfer_write")
+    for op in ops_in(dispatch.function, "scf.if", *_NOT_ELEMENTWISE):
+        is_scalar = name_of(op) == "scf.if" and not any(
+            isinstance(each.type, ir.VectorType) for each in op.results
+        )
+        require(
+            is_scalar and not ops_in(op, "vector.transfer_write"),
+            op,
+            "has no place in a pipeline that transposes",
+        )
+    for write in writes:
+        is_alike = write.valueToStore.type.shape == writes[0].valueToStore.type.shape
+        require(is_alike, write, "must write a tile of the same shape as the dispatch's other results")
+
+
 def _planned(values: Sequence[ir.Value], result: Order, tiles: Tiles) -> list[Staged]:
     """The largest loads first, in the room that was set aside."""
     positions = positions_in(tuple(map(Index.of, values[0].type.shape)))
     demands, room, staged = loads_behind(values, [(positions,)]), tiles.dispatch.config.shared_bytes, []
     for load in sorted(demands, key=lambda load: -math.prod(load.result.type.shape)):
-        type_, dims = load.result.type, [positions.index(each) for each in demands[load][0][0]]
+        if not set(point := demands[load][0][0]) <= set(positions):
+            continue
+        type_, dims = load.result.type, list(map(positions.index, point))
         order = order_of(load, type_, tiles)
         needed = aligned(most_room(math.prod(type_.shape), bytes_of(type_)) * bytes_of(type_))
         if order is None or needed > room:

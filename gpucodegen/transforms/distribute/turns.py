@@ -44,10 +44,13 @@ def taking_turns(
         yield point, takes_part * (ONE if is_exact and not in_step else product(map(less, point, counts)))
 
 
+def counters_at(loop: ir.OpView, iteration: Sequence[Index], read: IndexReader) -> list[Index]:
+    starts, _, steps = bounds_of(loop, read)
+    return [start + number * step for start, number, step in zip(starts, iteration, steps, strict=True)]
+
+
 def inline_body(loop: ir.OpView, iteration: Sequence[Index], read: IndexReader) -> None:
     """Move its body to the insertion point."""
-    starts, _, steps = bounds_of(loop, read)
-    positions = [start + number * step for start, number, step in zip(starts, iteration, steps, strict=True)]
-    rebind(body_of(loop).arguments, IndexWriter().all(positions))
+    rebind(body_of(loop).arguments, IndexWriter().all(counters_at(loop, iteration, read)))
     for op in list(body_of(loop).operations)[:-1]:
         ir.InsertionPoint.current.insert(op.operation.detach_from_parent())

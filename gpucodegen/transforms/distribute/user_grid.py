@@ -4,26 +4,27 @@ from mlir import ir
 from mlir.dialects import gpu
 
 from gpucodegen.analysis.dispatch import Dispatch
-from gpucodegen.analysis.mappings import block_loop, mapping_of, trip_counts
+from gpucodegen.analysis.mappings import block_loop, mapping_of, require_sound_nesting, trip_counts
 from gpucodegen.analysis.resources import exceeded_limit
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import at_start, before
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import when
-from gpucodegen.ir.module import error_at
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.index import ONE, ZERO, Index, product
+from gpucodegen.transforms.distribute.mapping import require_all_work, require_known_at_launch
 from gpucodegen.transforms.distribute.turns import inline_body, taking_turns
 
 
 def map_to_grid(dispatch: Dispatch, target: Target) -> None:
     """A 3-D mapping that is static and fits becomes the grid. Any other is numbered along x."""
     read, threads, grid = IndexReader(dispatch.function), dispatch.config.threads, [ONE] * 3
+    require_sound_nesting(dispatch.function)
     loop = block_loop(dispatch.function)
     if loop and (mapping := mapping_of(loop)):
         counts = trip_counts(loop, read)
-        if not {variable.index for count in counts for variable in count.variables} <= set(read.sizes):
-            raise error_at(loop, "the number of blocks must follow from the sizes of the arguments")
+        require_known_at_launch(loop, counts, read)
+        require_all_work(loop, dispatch)
         by_axis = dict(zip(mapping.axes, counts, strict=True))
         grid = [by_axis.get(axis, ONE) for axis in range(3)]
         is_static = all(count.constant is not None for count in counts)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.walk import name_of
 from gpucodegen.symbolic.index import ZERO, Index
 from gpucodegen.symbolic.shapes import Point, delinearize, linearize
@@ -34,6 +35,17 @@ def access_of(op: ir.OpView) -> Access:
         case "vector.gather" | "vector.scatter":
             return Access(op.base, op.offsets, last, op.mask, op.indices)
     return Access(op.base, op.indices, last, op.mask if name_of(op) == "vector.maskedload" else None)
+
+
+def require_plain_transfer(op: ir.OpView) -> None:
+    """Each dimension of the vector runs along one of the memref's, and only a mask leaves elements out."""
+    map_ = op.permutation_map.value
+    require(map_.results and map_.is_projected_permutation, op, "must not broadcast in its permutation_map")
+    dims = [each.position for each in map_.results]
+    require(not op.mask or dims == sorted(dims), op, "cannot both transpose and have a mask")
+    require(
+        all(each.value for each in op.in_bounds), op, "must be in_bounds throughout, with a mask for any edge"
+    )
 
 
 def source_point(op: ir.OpView, point: Point) -> Point:

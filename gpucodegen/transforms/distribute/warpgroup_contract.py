@@ -7,9 +7,10 @@ from mlir.dialects import arith, llvm, nvvm
 
 from gpucodegen.ir import attributes
 from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.preconditions import require, required
 from gpucodegen.ir.types import element_of, integer
 from gpucodegen.ir.views import swizzle_of
-from gpucodegen.ir.walk import is_zero, producer
+from gpucodegen.ir.walk import is_zero
 from gpucodegen.layouts.instructions import MatrixInstruction
 from gpucodegen.layouts.layout import Layout
 from gpucodegen.symbolic.division import floordiv
@@ -38,6 +39,7 @@ def warpgroup_contract(
 
     height, width, step = instruction.shape
     shape, element = (height, width * len(corners) // len(rows), step), element_of(op.lhs.type)
+    require(shape[1] <= 256, op, "must give a warpgroup no more than 256 columns")
     depth = op.lhs.type.shape[0 if is_k_first(op, 0) else 1]
     held = {} if is_staged(op.lhs) else _held_operand(op, instruction, tiles)
     nvvm.WgmmaFenceAlignedOp()
@@ -74,10 +76,15 @@ def _held_operand(
 
 
 def _matrix(op: ir.OpView, side: int, start: Index, k: Index, tiles: Tiles) -> wgmma.Matrix:
-    read, k_first = producer(op.operands[side], "vector.transfer_read"), is_k_first(op, side)
-    assert read is not None
+    read, k_first = op.operands[side].owner, is_k_first(op, side)
     memory, (point,), _ = tiles.sites(read, ((k, start) if k_first else (start, k),))
-    layout = swizzle_of(memory.base)
-    assert layout is not None
+    need = "must have operands in swizzled shared memory, whose rows have at least 32 bytes"
+    layout = required(swizzle_of(memory.base), op, need)
+    require(layout.panel_bytes >= 32, op, need)
+    require(
+        not k_first or layout.element_bytes == 2,
+        op,
+        "must have operands that run along k, unless they have 16 bits",
+    )
     address = floordiv(byte_address(memory.base, point, tiles.read), wgmma.ADDRESS_UNIT)
     return wgmma.Matrix(IndexWriter()(address), layout, k_first)

@@ -5,14 +5,13 @@ from mlir.dialects import linalg, tensor
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.mappings import block_loop
-from gpucodegen.ir import schedule
+from gpucodegen.ir import attributes, schedule
 from gpucodegen.ir.build import before, create, index_constant
 from gpucodegen.ir.module import error_at, run_passes
 from gpucodegen.ir.user_schedule import SIZE_PATTERNS
 from gpucodegen.ir.walk import body_of, clone, name_of, ops_in, producer, terminator, users
 
 _UPDATE_THEIR_LAST_OPERANDS = ("linalg.", "scf.for")
-_READONLY = "gcg.readonly"
 _SLICES = ("tensor.extract_slice", "tensor.parallel_insert_slice")
 _COSTS_NOTHING = (
     "tensor.empty",
@@ -43,7 +42,7 @@ def write_to_outputs(dispatch: Dispatch) -> None:
 def _protect_inputs(function: ir.OpView) -> None:
     """An op may have an input as its destination, which bufferisation must then copy."""
     entries = [{named.name: named.attr for named in entry} for entry in function.arg_attrs]
-    for entry in (entry for entry in entries if _READONLY in entry):
+    for entry in (entry for entry in entries if attributes.READONLY in entry):
         entry["bufferization.writable"] = ir.BoolAttr.get(False)
     function.arg_attrs = ir.ArrayAttr.get(list(map(ir.DictAttr.get, entries)))
 
@@ -146,7 +145,7 @@ def _is_output(value: ir.Value) -> bool:
     if producer(value):
         return False
     argument = ir.BlockArgument(value)
-    return _READONLY not in argument.owner.owner.arg_attrs[argument.arg_number]
+    return attributes.READONLY not in argument.owner.owner.arg_attrs[argument.arg_number]
 
 
 def _empty_like(value: ir.Value) -> ir.Value:

@@ -10,6 +10,7 @@ from gpucodegen.ir.build import before
 from gpucodegen.ir.generic import Operand, build_generic, copy_body
 from gpucodegen.ir.index_reader import IndexReader, unknown
 from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.reshape import flattened, unflattened
 from gpucodegen.ir.walk import replace
 from gpucodegen.symbolic.index import product
@@ -19,6 +20,7 @@ from gpucodegen.symbolic.shapes import delinearize
 def flatten_loops(dispatch: Dispatch) -> None:
     """Operands that run with the result are flattened too; broadcast and transposed ones are gathered."""
     root, write = dispatch.root, IndexWriter()
+    require(len(dispatch.ops) == 1, dispatch.ops[0].op, "must be part of the last op, for this pipeline")
     if root.rank == 1:
         return
     extents = root.extents(IndexReader(dispatch.function))

@@ -11,7 +11,7 @@ from mlir import ir
 from mlir.dialects import bufferization, linalg, tensor
 
 from gpucodegen.analysis.bodies import combination
-from gpucodegen.analysis.contraction import find_contraction
+from gpucodegen.analysis.contraction import contraction_of
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir.build import constant, create
 from gpucodegen.ir.index_writer import IndexWriter
@@ -34,8 +34,9 @@ class _Products:
     """Points are in the contraction's loops, of which the rows come first."""
 
     def __init__(self, dispatch: Dispatch) -> None:
-        contraction, config = find_contraction(dispatch), dispatch.config
-        assert contraction is not None and config.thread_tile is not None
+        contraction, config = contraction_of(dispatch), dispatch.config
+        _require_blocks(dispatch, (contraction.m, contraction.n))
+        assert config.thread_tile is not None
         self._contraction, self._op, self._root = contraction, contraction.op, dispatch.root
         self._rows, self._tile, self._block = dispatch.rows, config.workgroup_tile, config.thread_tile
         ((self._step,),) = config.serial_tiles
@@ -137,6 +138,20 @@ class _Products:
     def _scratch(self, shape: Sequence[int]) -> ir.Value:
         type_ = ir.RankedTensorType.get(list(shape), self._contraction.total_type)
         return bufferization.alloc_tensor(type_, [], memory_space=ir.Attribute.parse(WORKGROUP_MEMORY))
+
+
+def _require_blocks(dispatch: Dispatch, spanned: tuple[int, int]) -> None:
+    config = dispatch.config
+    tile, block, steps = config.workgroup_tile, config.thread_tile or (), config.serial_tiles
+    fits = len(tile) == len(block) == len(dispatch.rows) and all(
+        size % part == 0 and (part > 1 and part.bit_count() == 1 if loop in spanned else size == 1)
+        for loop, (size, part) in enumerate(zip(tile, block, strict=True))
+    )
+    dispatch.require_config(
+        fits, "a thread_tile of powers of two along m and n that divides the workgroup_tile"
+    )
+    is_whole = list(map(len, steps)) == [1] and steps[0][0] % block[spanned[1]] == 0
+    dispatch.require_config(is_whole, "serial_tiles of one size, a multiple of the thread_tile's columns,")
 
 
 def _widened(narrow: ir.Value, term: ir.Value) -> ir.Value:

@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 from mlir.dialects import arith, scf
 
-from gpucodegen.analysis.attention import Attention, Factor, Part
+from gpucodegen.analysis.attention import Attention, AttentionOps, Factor, Part
+from gpucodegen.analysis.attention_form import softmax_misfits
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.visibility import Visibility
 from gpucodegen.ir import attributes
@@ -18,7 +19,8 @@ from gpucodegen.ir.cleanup import erase_unused, fold
 from gpucodegen.ir.fastmath import contraction_flag
 from gpucodegen.ir.generic import Loops, Operand
 from gpucodegen.ir.index_writer import IndexWriter
-from gpucodegen.ir.walk import ops_in, replace, users
+from gpucodegen.ir.preconditions import require, unsupported
+from gpucodegen.ir.walk import name_of, ops_in, replace, users
 from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.symbolic.conditions import choose
 from gpucodegen.symbolic.division import ceildiv
@@ -30,8 +32,14 @@ Tiles = Sequence[Operand]
 
 def to_online_softmax(dispatch: Dispatch) -> None:
     """Replace the slice of the result that a workgroup's root reads."""
+    require(dispatch.is_attention, dispatch.function, f"must have {attributes.ATTENTION} for its pipeline")
+    for op, need in softmax_misfits(AttentionOps(dispatch)):
+        raise unsupported(op, f"{need}, for the online softmax; edit 0-import.mlir instead")
+    dispatch.require_config(list(map(len, dispatch.config.serial_tiles)) == [2], "serial_tiles of two sizes")
     attention = Attention(dispatch)
-    (tile,) = users(attention.result.op.op.result)
+    tile, *others = users(attention.result.op.op.result) or [dispatch.function]
+    is_read_once = name_of(tile) == "tensor.extract_slice" and not others
+    require(is_read_once, attention.result.op.op, "must be read once, by the last op")
     read = attention.read
     starts, sizes = read.mixed(tile.static_offsets, tile.offsets), read.mixed(tile.static_sizes, tile.sizes)
     window = Window(

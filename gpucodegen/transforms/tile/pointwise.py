@@ -75,4 +75,6 @@ def element_at(operand: Operand, point: Place, known: Mapping[ir.Value, ir.Value
         return tensor.extract(operand.value, IndexWriter().all(at))
     maker = Generic(op)
     loops = dict(zip(maker.outputs[0].loops, at, strict=True))
-    return evaluated(maker, [loops[loop] for loop in range(maker.rank)], known)[0]
+    return evaluated(maker, [loops[loop] for loop in range(maker.rank)], known)[
+        ir.OpResult(operand.value).result_number
+    ]

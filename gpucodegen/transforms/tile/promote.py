@@ -6,14 +6,15 @@ from mlir import ir
 from mlir.dialects import arith, bufferization, linalg
 
 from gpucodegen.analysis.bodies import inputs_behind
-from gpucodegen.analysis.contraction import Side, find_contraction
+from gpucodegen.analysis.contraction import Side, contraction_of
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes
 from gpucodegen.ir.build import before, multiplied_and_added
 from gpucodegen.ir.cleanup import erase_unused, fold
 from gpucodegen.ir.generic import Generic, Operand, build_generic, copy_body, shape_only
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.reshape import sliced
-from gpucodegen.ir.types import WORKGROUP_MEMORY
+from gpucodegen.ir.types import WORKGROUP_MEMORY, is_byte_float
 from gpucodegen.ir.walk import replace
 from gpucodegen.layouts.instructions import INSTRUCTIONS
 from gpucodegen.symbolic.index import ZERO
@@ -22,10 +23,15 @@ from gpucodegen.symbolic.shapes import Shape
 
 def promote_operands(dispatch: Dispatch) -> None:
     """Compute each side's tile into shared memory once, fused casts and gathers included."""
-    contraction = find_contraction(dispatch)
-    assert contraction is not None
+    contraction = contraction_of(dispatch)
     op, sides = contraction.op, contraction.sides
     is_widened = INSTRUCTIONS[dispatch.config.instruction or ""].widens(str(contraction.operand_type))
+    is_exact = not is_widened or is_byte_float(contraction.operand_type)
+    require(
+        is_exact,
+        op.op,
+        f"multiplies {contraction.operand_type}, which {dispatch.config.instruction} does not take",
+    )
     element = ir.F16Type.get() if is_widened else contraction.operand_type
 
     def multiply_add(elements: Sequence[ir.Value]) -> list[ir.Value]:

@@ -40,6 +40,7 @@ def to_serial_rows(dispatch: Dispatch) -> None:
 def to_serial_steps(dispatch: Dispatch) -> None:
     """Loop over whatever is not a row, where one step does not cover it."""
     for op, loops in dispatch.serial_loops():
+        dispatch.require_config(attributes.TILE in op.op.attributes, "serial_tiles")
         tile, extents = attributes.get(op.op, attributes.TILE), op.extents(IndexReader(dispatch.function))
         sizes = [
             size if loop in loops and extents[loop].bounds[1] > size else 0 for loop, size in enumerate(tile)
@@ -54,6 +55,10 @@ def _record_tiles(dispatch: Dispatch) -> None:
     """Edge tiles have dynamic sizes, so each op is told the full size that it is vectorised at."""
     config, root, rows = dispatch.config, dispatch.root.op, dispatch.rows
     sizes, steps = config.thread_tile or config.workgroup_tile, iter(config.serial_tiles)
+    dispatch.require_config(len(sizes) == len(rows), "a size for each row in its tiles")
+    lengths = [len(loops) for _, loops in dispatch.serial_loops()]
+    is_given = list(map(len, config.serial_tiles)) in ([], lengths)
+    dispatch.require_config(is_given, f"serial_tiles with lists of the lengths {lengths}")
     for op in dispatch.ops:
         tile = dict(zip(rows if op.op == root else range(len(rows)), sizes, strict=True))
         if serial := [loop for loop in range(op.rank) if loop not in tile]:
@@ -63,6 +68,7 @@ def _record_tiles(dispatch: Dispatch) -> None:
 
 
 def _tile_rows(dispatch: Dispatch, tile: Sequence[int], unit: str | None, fuses: bool = True) -> None:
+    dispatch.require_config(len(tile) == len(dispatch.rows), "a size for each row in its tiles")
     if not tile:
         return
     *producers, root = dispatch.ops

@@ -2,6 +2,7 @@
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.analysis.turning import turned_loops
+from gpucodegen.ir.preconditions import require, required
 from gpucodegen.symbolic.division import ceildiv
 from gpucodegen.symbolic.index import Index
 from gpucodegen.symbolic.shapes import Point
@@ -10,8 +11,15 @@ from gpucodegen.transforms.tile.pointwise import evaluated, filled, replace_by_w
 
 
 def to_turned_blocks(dispatch: Dispatch) -> None:
-    root, turned, block = dispatch.root, turned_loops(dispatch.root), dispatch.config.thread_tile
-    assert turned is not None and block is not None
+    root, block = dispatch.root, dispatch.config.thread_tile or ()
+    need = "must be one op with one result, whose operands are all transposed, for cpu_transpose"
+    require(len(dispatch.ops) == len(root.outputs) == 1, root.op, need)
+    turned, wholes = required(turned_loops(root), root.op, need), dispatch.config.workgroup_tile
+    divides = len(block) == len(wholes) == root.rank and all(
+        extent.content % size == whole % size == 0
+        for extent, whole, size in zip(dispatch.row_extents, wholes, block, strict=True)
+    )
+    dispatch.require_config(divides, "a thread_tile that divides both the workgroup_tile and the result")
     loops = root.outputs[0].loops
     tile = [block[loop] for loop in loops]
 

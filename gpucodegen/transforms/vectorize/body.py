@@ -14,6 +14,7 @@ from gpucodegen.ir.build import branch, constant, create, index_constant, only_i
 from gpucodegen.ir.index_ops import apply_map
 from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.reshape import flattened
 from gpucodegen.ir.types import element_of, integer, vector_of
 from gpucodegen.ir.walk import body_of, name_of, producer
@@ -57,10 +58,13 @@ class BodyVectorizer:
             case "tensor.extract":
                 return [self._gather(op.tensor, operands[1:], taken)]
             case "memref.store":
+                require(len(op.indices) == 1, op, "must have one index, to be vectorised")
                 self._scatter(operands[0], op.memref, operands[2], taken)
                 return []
             case name if name.startswith(_DIVISIONS) and (operands[1].loops or taken):
                 operands[1] = self._harmless_divisor(op.operands[1], taken)
+        is_scalar = not any(isinstance(each.type, ir.ShapedType) for each in (*op.operands, *op.results))
+        require(is_scalar and name_of(op).startswith(("arith.", "math.")), op, "has no vector form")
         loops, values = self._space.together(operands)
         return [Spread(result, loops) for result in reshaped(op, values, self._space.shape(loops))]
 

@@ -15,8 +15,9 @@ from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter
 from gpucodegen.ir.loops import rebind
 from gpucodegen.ir.module import run_passes
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import element_of, vector_of
-from gpucodegen.ir.walk import ops_in
+from gpucodegen.ir.walk import name_of, ops_in, producer
 from gpucodegen.symbolic.index import ONE, ZERO
 from gpucodegen.transforms.vectorize import transfers
 from gpucodegen.transforms.vectorize.body import BodyVectorizer
@@ -41,6 +42,8 @@ def _multiplied(op: ir.OpView, read: IndexReader) -> ir.Value:
     """Each row of sums stays in registers, and takes a row of the right times an element of the left."""
     left, right, sums = op.operands
     *_, rows, columns = sums.type.shape
+    is_panel = sums.type.has_static_shape and sums.type.shape[:2] == [1, 1] and left.type.shape[3] == 1
+    require(is_panel, op, "must multiply one pair of panels, with one k in each of their rows")
     type_, zero = vector_of([columns], element_of(sums.type)), index_constant(0)
     places = [[zero, zero, index_constant(row), zero] for row in range(rows)]
     bounds = IndexWriter().all([ZERO, read.shape(left)[_K], ONE])
@@ -68,8 +71,10 @@ class _OneRow(Space):
 
 
 def _filled(op: Generic, read: IndexReader) -> list[ir.Value]:
-    tile, along = attributes.get(op.op, attributes.TILE), attributes.get(op.op, attributes.ALONG)
-    extents = op.extents(read)
+    along = attributes.get(op.op, attributes.ALONG) if attributes.ALONG in op.op.attributes else -1
+    whole = Space.of(op, read, range(op.rank))
+    _require_block(op, whole, along)
+    tile, extents = whole.tile, whole.extents
 
     def values(space: Space) -> list[ir.Value]:
         body = BodyVectorizer(space, read, {})
@@ -88,6 +93,27 @@ def _filled(op: Generic, read: IndexReader) -> list[ir.Value]:
         point = [index_constant(number * (dim == along)) for dim in range(op.rank)]
         block = _written(column, block, point, across)
     return [block]
+
+
+def _require_block(op: Generic, space: Space, along: int) -> None:
+    loops = tuple(range(op.rank))
+    is_filled = not op.inputs and not op.reads_outputs and all(each.loops == loops for each in op.outputs)
+    require(is_filled, op.op, "must have no ins, and only write its outs, by the identity map")
+    require(along in space.order, op.op, f"must have a {attributes.ALONG} that names a loop of its tile")
+    if len(space.order) > 1:
+        has_spare = _is_scratch(op.outputs[0].value)  # A panel's last block of k may be written whole.
+        is_full = all(space.extents[n] == space.tile[n] for n in space.order if n != along or not has_spare)
+        halves = all(size.bit_count() == 1 for size in space.tile)
+        is_block = len(space.order) == 2 and len(op.outputs) == 1 and is_full and halves
+        require(is_block, op.op, "must fill one whole block of two dimensions, which are powers of two")
+
+
+def _is_scratch(tile: ir.Value) -> bool:
+    if slicing := producer(tile, "tensor.extract_slice"):
+        return _is_scratch(slicing.source)
+    if not producer(tile) and name_of(loop := tile.owner.owner) == "scf.for":
+        return _is_scratch(loop.initArgs[tile.arg_number - 1])
+    return producer(tile, "bufferization.alloc_tensor") is not None
 
 
 def _transposed(rows: Sequence[ir.Value]) -> list[ir.Value]:

@@ -7,14 +7,25 @@ from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir.build import before, constant, create
 from gpucodegen.ir.loops import set_yielded, with_carried
 from gpucodegen.ir.types import bits_of
-from gpucodegen.ir.walk import clone, name_of, ops_in, replace, users
+from gpucodegen.ir.walk import clone, name_of, ops_in, replace, terminator, users
 
 
 def reduce_after_loops(dispatch: Dispatch) -> None:
     """Combine the steps element by element, and reduce what that leaves once, at the end."""
     for reduction in ops_in(dispatch.function, "vector.multi_reduction"):
-        while [name_of(user) for user in users(reduction.result)] == ["scf.yield"]:
+        while _is_carried_alone(reduction):
             reduction = _moved_out(reduction, reduction.operation.parent.opview)
+
+
+def _is_carried_alone(reduction: ir.OpView) -> bool:
+    """Whether its loop carries the total and nothing else, and only the reduction looks at it."""
+    loop = reduction.operation.parent.opview
+    return (
+        name_of(loop) == "scf.for"
+        and list(loop.inner_iter_args) == [reduction.acc]
+        and users(reduction.acc) == [reduction]
+        and users(reduction.result) == [terminator(loop.body)]
+    )
 
 
 def _moved_out(reduction: ir.OpView, old: ir.OpView) -> ir.OpView:

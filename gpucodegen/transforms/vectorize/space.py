@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir.dialects import vector
 
+from gpucodegen.ir import attributes
 from gpucodegen.ir.build import index_constant
-from gpucodegen.ir.generic import Loops
+from gpucodegen.ir.generic import Generic, Loops
+from gpucodegen.ir.index_reader import IndexReader
 from gpucodegen.ir.index_writer import IndexWriter
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import element_of, integer, vector_of
 from gpucodegen.symbolic.shapes import Shape
 
@@ -26,6 +29,17 @@ class Space:
     tile: Sequence[int]
     extents: Shape  # Less than the tile at an edge.
     order: Loops  # The loops that a tile takes more than one step of, with the contiguous one last.
+
+    @classmethod
+    def of(cls, op: Generic, read: IndexReader, order: Sequence[int]) -> "Space":
+        """`order` has all the loops that the op's vectors may span."""
+        tile, extents = tile_of(op), op.extents(read)
+        for loop, (size, extent) in enumerate(zip(tile, extents, strict=True)):
+            fits = extent.bounds[1] <= size and (size > 1 or extent.bounds[1] == 1)
+            require(
+                fits, op.op, f"must have a loop {loop} that is known to fit its {attributes.TILE} of {size}"
+            )
+        return cls(tile, extents, tuple(loop for loop in order if tile[loop] > 1))
 
     def wide(self, loops: Loops) -> Loops:
         return tuple(loop for loop in loops if loop in self.order)
@@ -63,3 +77,10 @@ class Space:
                 vector_of(self.shape(loops), element), value, list(map(present.index, loops))
             )
         return value
+
+
+def tile_of(op: Generic) -> list[int]:
+    tile = attributes.get(op.op, attributes.TILE) if attributes.TILE in op.op.attributes else None
+    is_whole = isinstance(tile, list) and len(tile) == op.rank and all(size > 0 for size in tile)
+    require(is_whole, op.op, f"must have a {attributes.TILE} with a positive size for each loop")
+    return list(tile or ())

@@ -5,11 +5,14 @@ from mlir.dialects import builtin, tensor, vector
 
 from gpucodegen.ir.build import constant, index_constant
 from gpucodegen.ir.generic import Operand
+from gpucodegen.ir.index_reader import IndexReader
+from gpucodegen.ir.preconditions import require
 from gpucodegen.ir.types import element_of, vector_of
-from gpucodegen.ir.walk import producer
+from gpucodegen.ir.walk import name_of, ops_in, producer
 from gpucodegen.transforms.vectorize.space import Space, Spread
 
 MASKED_LOADS = ("vector.transfer_read", "vector.gather")  # Ours all give zeros where their mask is off.
+_SLICES = ("tensor.extract_slice", "tensor.insert_slice")
 
 
 def as_tensor(value: ir.Value, type_: ir.Type) -> ir.Value:
@@ -18,11 +21,33 @@ def as_tensor(value: ir.Value, type_: ir.Type) -> ir.Value:
 
 
 def in_registers(tile: ir.Value) -> ir.Value | None:
-    """The vector behind a tensor. Tiling only ever slices such a tensor as a whole."""
-    while slicing := producer(tile, "tensor.extract_slice", "tensor.insert_slice"):
+    """The vector behind a tensor. require_whole_slices has seen to it that slices change nothing."""
+    while slicing := producer(tile, *_SLICES):
         tile = slicing.source
     stand_in = producer(tile, "builtin.unrealized_conversion_cast")
     return stand_in.operands[0] if stand_in else None
+
+
+def require_whole_slices(function: ir.OpView, root: ir.OpView, read: IndexReader) -> None:
+    """Every linalg op but the root leaves its tile in registers, where it has no parts."""
+
+    def is_held(tile: ir.Value) -> bool:
+        if slicing := producer(tile, *_SLICES):
+            return is_held(slicing.source)
+        maker = producer(tile) or tile.owner.owner
+        if name_of(maker) == "scf.for":
+            return is_held(maker.initArgs[0])
+        return name_of(maker) in ("scf.if", "linalg.fill", "linalg.generic") and maker != root
+
+    for op in (op for op in ops_in(function, *_SLICES) if is_held(op.source)):
+        whole = op.dest if name_of(op) == "tensor.insert_slice" else op.source
+        is_whole = (
+            all(each == 0 for each in read.mixed(op.static_offsets, op.offsets))
+            and all(each == 1 for each in read.mixed(op.static_strides, op.strides))
+            and read.mixed(op.static_sizes, op.sizes) == read.shape(whole)
+            and op.source.type.rank == op.result.type.rank
+        )
+        require(is_whole, op, "must take the whole of its tile, which is in registers")
 
 
 def read(operand: Operand, space: Space, whole: bool = False) -> Spread:
