@@ -28,6 +28,7 @@ test-whole: setup
 
 # Compiles and verifies random programs, and shrinks those that fail.
 fuzz: setup
+	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt jax
 	$(VENV)/bin/python -m fuzz --seed $(SEED) --count $(COUNT)
 
 # A folder to take to a GPU machine, where its script checks and times the corpus.

@@ -99,6 +99,9 @@ def _row_statistics(nodes: Sequence[Computed], excluded: set[Node]) -> set[Node]
 def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Node], costs: Costs) -> bool:
     if any(use.load is None for _, use in reads):
         return False
+    if any(use.load and node.is_too_intricate_at(use.load.point) for _, use in reads):
+        node.is_redivided = True
+        return False
     if not reads or is_widened_load(node.body):
         return True
     kernels = {kernel for kernel, _ in reads}

@@ -19,6 +19,8 @@ from gpucodegen.symbolic.index import ONE, Bounds, Index, product
 from gpucodegen.symbolic.shapes import Point, Shape
 
 _SHORT = 16  # The most elements in a list of sizes: the padding of rank 8.
+# Atoms in the indices of one load. A reshape of a transpose may double them, so a chain must be cut.
+_HEAVIEST = 200
 
 
 class Node:
@@ -91,6 +93,11 @@ class Computed(Node):
     def at(self, point: Point) -> Scalar:
         return rewrite(self.body, dict(zip(self.loops, point, strict=True)))
 
+    def is_too_intricate_at(self, point: Point) -> bool:
+        """Whether its formula would have indices there that cost more than a trip through memory."""
+        given = sum(index.weight for index in point)
+        return given * self._weight > _HEAVIEST and _weight_of(self.at(point)) > _HEAVIEST
+
     def replace(self, old: Scalar, new: Scalar) -> None:
         """Take another formula for the same part of each element."""
         self._define(rewrite(self.body, replace=lambda part: new if part is old else part))
@@ -99,6 +106,7 @@ class Computed(Node):
         self.body = body
         self.operands = nodes_read_by(body)
         self.reductions = reductions_in(body)
+        self._weight = _weight_of(body)
         self._numbers = self._listed_numbers()
 
     def _listed_numbers(self) -> dict[Point, Scalar] | None:
@@ -118,9 +126,15 @@ class Computed(Node):
             return self._numbers[point]
         is_view = isinstance(self.body, Load | Symbolic) and not self.body.children
         is_known = not self.operands and not self.reductions and all(i.constant is not None for i in point)
-        if is_view or is_known or is_literal(self.body):
+        if is_view and not is_known and self.is_too_intricate_at(point):
+            self.must_be_stored = self.is_redivided = True
+        elif is_view or is_known or is_literal(self.body):
             return self.at(point)
         return Load(self, point)
+
+
+def _weight_of(body: Scalar) -> int:
+    return max(sum(index.weight for index in part.indices) for part in body.walk())
 
 
 def _looked_up(part: Scalar) -> Scalar:

@@ -65,8 +65,8 @@ class ValueRanges:
                 return self.of_index(index, depth)
             case Checked():
                 return self.of(scalar.value, depth)
-            case Load(Computed(reductions=[]) as node, point):
-                return self.of(node.at(point), depth)
+            case Load() if formula := _formula_behind(scalar):
+                return self.of(formula, depth)
             case Load(Constant() as table) if not is_boolean(scalar.type):
                 return Unknown("?", table.bounds).index
             case Guarded(condition, a, b) | Apply("arith.select", (condition, a, b)):
@@ -91,8 +91,8 @@ class ValueRanges:
         return self._intervals[scalar]
 
     def _ends(self, scalar: Scalar, depth: int) -> list[float]:
-        if isinstance(scalar, Load) and isinstance(scalar.node, Computed) and not scalar.node.reductions:
-            return list(self._interval(scalar.node.at(scalar.point), depth) or ())
+        if isinstance(scalar, Load) and (formula := _formula_behind(scalar)):
+            return list(self._interval(formula, depth) or ())
         if not isinstance(scalar, Apply):
             return []
         if is_literal(scalar):
@@ -116,6 +116,13 @@ class ValueRanges:
 def bounds_of(scalar: Scalar) -> Bounds:
     half = 1 << bits_of(scalar.type) - 1
     return (0, 1) if is_boolean(scalar.type) else (-half, half - 1)
+
+
+def _formula_behind(load: Load) -> Scalar | None:
+    node = load.node
+    if not isinstance(node, Computed) or node.reductions or node.is_too_intricate_at(load.point):
+        return None
+    return node.at(load.point)
 
 
 def _rounded(ends: list[float]) -> list[float]:

@@ -2,11 +2,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from checked import needs_jax
 from compiled import FAMILIES, MATRIX_PIPELINES, Compiled, count_dispatches, imported
 from ml_dtypes import bfloat16
 
 CASES = Path(__file__).parents[1] / "cases"
 WITH_DATA = sorted(str(data.parent.relative_to(CASES)) for data in CASES.glob("*/*/data.npz"))
+SEMANTICS = [case for case in WITH_DATA if case.startswith("semantics/")]
+PROGRAMS = [case for case in WITH_DATA if case not in SEMANTICS]
 HALF_MATMULS = ("exported/matmul_f16", "exported/linear_bf16")
 
 
@@ -27,7 +30,7 @@ def targets(number, case):
 
 @pytest.mark.halved
 @pytest.mark.parametrize(
-    ("case", "target"), [(case, target) for n, case in enumerate(WITH_DATA) for target in targets(n, case)]
+    ("case", "target"), [(case, target) for n, case in enumerate(PROGRAMS) for target in targets(n, case)]
 )
 def test_a_case_gives_its_expected_values_in_parallel(case, target):
     kernel = Compiled(source(case), target).check(arrays(case, "in"), *arrays(case, "out"))
@@ -37,6 +40,16 @@ def test_a_case_gives_its_expected_values_in_parallel(case, target):
         assert set(kernel.pipelines) <= MATRIX_PIPELINES
     if case.startswith("exported/ew_"):
         assert kernel.pipelines == ["vectorize"]
+
+
+@pytest.mark.parametrize(
+    "target", ["sm_90", *(pytest.param(t, marks=pytest.mark.long) for t in ("gfx942", "cpu"))]
+)
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=[needs_jax] * ("stablehlo." in source(case))) for case in SEMANTICS]
+)
+def test_a_corner_of_a_specification(case, target):
+    Compiled(source(case), target).check(arrays(case, "in"), *arrays(case, "out"))
 
 
 def test_the_exports_need_at_most_65_dispatches_where_iree_needs_89():

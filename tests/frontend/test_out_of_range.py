@@ -286,3 +286,43 @@ def test_index_put_counts_from_the_end_and_fails_beyond(count):
     for where[-1] in (8, -9):
         with failing(source, "tm_tensor.scatter"):
             kernel(TABLE, where, nines)
+
+
+NORMALIZED_LOOKUP = """#all = affine_map<(i, j) -> (i, j)>
+#row = affine_map<(i, j) -> (i)>
+func.func @main(%t: tensor<8x384xf32>, %is: tensor<?x1xindex>) -> tensor<?x384xf32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %n = tensor.dim %is, %c0 : tensor<?x1xindex>
+  %x = tensor.gather %t[%is] gather_dims([0]) : (tensor<8x384xf32>, tensor<?x1xindex>) -> tensor<?x384xf32>
+  %empty = tensor.empty(%n) : tensor<?xf32>
+  %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<?xf32>) -> tensor<?xf32>
+  %sum = linalg.reduce { arith.addf } ins(%x : tensor<?x384xf32>) outs(%zeros : tensor<?xf32>)
+    dimensions = [1]
+  %spread = linalg.generic {indexing_maps = [#all, #row, #row], iterator_types = ["parallel", "reduction"]}
+      ins(%x, %sum : tensor<?x384xf32>, tensor<?xf32>) outs(%zeros : tensor<?xf32>) {
+  ^bb0(%v: f32, %s: f32, %so_far: f32):
+    %d = arith.subf %v, %s : f32
+    %a = math.absf %d : f32
+    %more = arith.addf %a, %so_far : f32
+    linalg.yield %more : f32
+  } -> tensor<?xf32>
+  %r = linalg.generic {indexing_maps = [#row, #row, #all], iterator_types = ["parallel", "parallel"]}
+      ins(%sum, %spread : tensor<?xf32>, tensor<?xf32>) outs(%x : tensor<?x384xf32>) {
+  ^bb0(%s: f32, %by: f32, %v: f32):
+    %d = arith.subf %v, %s : f32
+    %q = arith.divf %d, %by : f32
+    linalg.yield %q : f32
+  } -> tensor<?x384xf32>
+  return %r : tensor<?x384xf32>
+}"""
+
+
+def test_a_reduction_that_asserts_may_have_two_readers():
+    table, rows = whole_numbers((8, 384), "f32"), indices([7], [0], [3])
+    centred = table[rows[:, 0]] - table[rows[:, 0]].sum(1, keepdims=True)
+    kernel = Compiled(NORMALIZED_LOOKUP, "cpu").check(
+        [table, rows], centred / abs(centred).sum(1, keepdims=True)
+    )
+    with failing(NORMALIZED_LOOKUP, "tensor.gather"):
+        kernel(table, rows + 1)

@@ -15,8 +15,8 @@ from gpucodegen.ir.cleanup import erase_unused
 from gpucodegen.ir.index_writer import when
 from gpucodegen.ir.preconditions import require, required
 from gpucodegen.ir.types import bytes_of, element_of
-from gpucodegen.layouts.shared import aligned, most_room
 from gpucodegen.ir.walk import name_of, ops_in
+from gpucodegen.layouts.shared import aligned, most_room
 from gpucodegen.model.target import Target
 from gpucodegen.symbolic.conditions import less
 from gpucodegen.symbolic.index import ONE, Index

@@ -6,6 +6,7 @@ from mlir import ir
 
 from gpucodegen.analysis.dispatch import Dispatch
 from gpucodegen.ir import attributes, schedule
+from gpucodegen.ir.asserting import remove_spare_copies
 from gpucodegen.ir.build import before
 from gpucodegen.ir.cleanup import erase_unused, fold
 from gpucodegen.ir.generic import Generic
@@ -88,6 +89,7 @@ def _tile_rows(dispatch: Dispatch, tile: Sequence[int], unit: str | None, fuses:
     for original in reversed([op for op in dispatch.ops if fuses and op.op not in inside]):
         _erase_untiled(original)
     _tidy(dispatch)
+    remove_spare_copies(dispatch.function)
 
 
 def _linear_mapping(unit: str, rank: int) -> ir.Attribute:
