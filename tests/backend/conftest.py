@@ -34,7 +34,7 @@ class Build(dict):
     """A kernel's files, each made when it is first asked for."""
 
     def __init__(self, source, target):
-        super().__init__({"6-address.mlir": source.encode()})
+        super().__init__({"6-address.mlir": source.encode(), "locations.json": b'{"format": 1, "ops": {}}'})
         self.target = target
 
     def __missing__(self, name):

@@ -43,8 +43,8 @@ def test_a_build_has_the_compilers_bytes_and_stops_where_an_edit_stops_mattering
     write(project / "build/sm_90/softmax/2-tile.mlir", double.decode())
     snakemake(cwd=project, PYTHONHASHSEED="8")
 
-    assert stages_that_ran(project, "sm_90/square") - {"import"} == {"distribute"}
-    assert stages_that_ran(project, "gfx942/square") - {"import"} == {"distribute"}
+    assert stages_that_ran(project, "sm_90/square") - {"import", "launch"} == {"distribute"}
+    assert stages_that_ran(project, "gfx942/square") - {"import", "launch"} == {"distribute"}
     files, expected = contents(project / "build"), clean_build(sources)
     assert {name.rpartition("/")[0] for name in files if files[name] != expected[name]} == {"sm_90/softmax"}
     assert files["sm_90/softmax/kernel.cubin"] == compile_in_process(DOUBLE.encode(), "sm_90")["kernel.cubin"]

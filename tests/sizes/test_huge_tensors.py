@@ -69,8 +69,8 @@ def test_32_bit_positions_gather_from_a_huge_table(target):
     contents[rows, 63] = 1, 2, 3
     device = EmulatedDevice(kernel.files["kernel.ll"].decode(), target)
     (launch,) = resolve(kernel.plan["functions"][0]["steps"], {}, kernel.program.folder)
-    arrays = {"arg0": contents, "arg1": rows, "out0": np.zeros(3, np.int8)}
+    arrays = {"arg0": contents, "arg1": rows, "out0": np.zeros(3, np.int8), "status": np.int32([0])}
     device.bind(
         launch.dispatch, launch.grid, [device.adopt(name, arrays[name]) for name in launch.buffers], []
     )()
-    assert arrays["out0"].tolist() == [1, 2, 3]
+    assert arrays["out0"].tolist() == [1, 2, 3] and not arrays["status"].any()
