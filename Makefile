@@ -37,7 +37,7 @@ bundle: setup
 
 # Holds every kernel of the speed tables to its counters. `make test` takes a few of them.
 evidence: setup
-	GPUCODEGEN_EVIDENCE=all $(VENV)/bin/pytest --numprocesses $(TEST_CORES) --whole tests/profile/test_*_evidence.py
+	GPUCODEGEN_EVIDENCE=all $(VENV)/bin/pytest --numprocesses $(TEST_CORES) --whole tests/tools/profile/test_*_evidence.py
 
 peers: setup
 	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[peers]'
@@ -83,7 +83,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 # Only kernel.hsaco needs a linker, so carry on without one where we may not install packages.
 linker: $(INSTALLED)
-	@if $(VENV)/bin/python -c 'from gpucodegen.targets.tools import linker; exit(not linker())'; then :; \
+	@if $(VENV)/bin/python -c 'from gpucodegen.compiler.targets.tools import linker; exit(not linker())'; then :; \
 	elif command -v apt-get >/dev/null && { [ "$$(id -u)" = 0 ] || { sudo -n true 2>/dev/null && sudo="sudo -n"; }; }; then \
 		echo "Installing lld-19, which links AMD binaries"; \
 		$$sudo apt-get update -qq; \

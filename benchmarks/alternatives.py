@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.model.tuning import Tuning
+from gpucodegen.formats.tuning import Tuning
 
 TARGET = "sm_90"
 _HERE = Path(__file__).parent

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from gpucodegen.build.project import PROFILE, SNAKEFILE
-from gpucodegen.targets.tools import ptxas
+from gpucodegen.compiler.targets.tools import ptxas
 
 IREE_FLAGS = {
     "sm_80": ("--iree-hal-target-device=cuda", "--iree-cuda-target=sm_80"),

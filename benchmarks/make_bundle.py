@@ -11,23 +11,19 @@ from pathlib import Path
 from benchmarks import alternatives
 from benchmarks.bundle.manifest import DEFAULT, FORMAT, MANIFEST, Manifest, select
 from gpucodegen import UserError
-from gpucodegen.build.folder import names_in
-from gpucodegen.build.output_folder import STATE, OutputFolder
+from gpucodegen.build.folders.files import names_in
+from gpucodegen.build.folders.output_folder import STATE, OutputFolder
+from gpucodegen.build.project import RUNTIME_CODE
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.timing.candidates import BUILDS
-from gpucodegen.timing.results import CANDIDATE
+from gpucodegen.runtime.timing.candidates import BUILDS
+from gpucodegen.runtime.timing.results import CANDIDATE
 
 ROOT = Path(__file__).parents[1]
 MAX_BYTES = 40_000_000
 JOB = "bundle"
 BINARIES = ("kernel.cubin", "kernel.hsaco", "kernel.ll")
 CODE = (
-    "gpucodegen/__init__.py",
-    "gpucodegen/errors.py",
-    "gpucodegen/model/__init__.py",
-    "gpucodegen/model/plan.py",
-    "gpucodegen/runtime/*.py",
-    "gpucodegen/timing/*.py",
+    *(f"gpucodegen/{pattern}" for pattern in RUNTIME_CODE),
     "gpucodegen/emulator/**/*.py",
     "gpucodegen/emulator/**/*.ll",
     "benchmarks/references.py",

@@ -2,7 +2,7 @@
 
 import re
 
-from gpucodegen.emulator.syntax import parse_operand, split_list
+from gpucodegen.emulator.translation.syntax import parse_operand, split_list
 
 _HEADER = re.compile(r"^define (?:\w+ )*?(ptx_kernel|amdgpu_kernel) void @([\w$]+)\((.*)\)[^()\n]*\{\n", re.M)
 _ASSEMBLY = re.compile(

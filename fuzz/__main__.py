@@ -11,8 +11,8 @@ from fuzz.judge import Fault, Judge, Outcome
 from fuzz.program import Program
 from fuzz.sample import Sample
 from fuzz.shrink import shrunk
-from gpucodegen.build.config import load_target
-from gpucodegen.build.failure import errors_end_the_run
+from gpucodegen.build.inputs.config import load_target
+from gpucodegen.build.messages.failure import errors_end_the_run
 from gpucodegen.errors import UserError
 
 _PROGRESS_EVERY = 50

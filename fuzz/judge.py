@@ -7,11 +7,11 @@ from typing import Any, cast
 
 from fuzz.sample import Sample
 from fuzz.trial import attempt
-from gpucodegen.build.failure import crash_details
-from gpucodegen.build.serve import Crash, Overrun
-from gpucodegen.build.worker import Worker
+from gpucodegen.build.messages.failure import crash_details
+from gpucodegen.build.workers.serve import Crash, Overrun
+from gpucodegen.build.workers.worker import Worker
 from gpucodegen.errors import CompileError
-from gpucodegen.model.settings import Limits
+from gpucodegen.formats.settings import Limits
 from gpucodegen.verify.verdict import Verdict
 
 _WORDS_IN_A_KIND = 14

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.module import parsed, printed
 from gpucodegen.errors import UserError
-from gpucodegen.ir import attributes
-from gpucodegen.ir.module import parsed, printed
-from gpucodegen.model.plan import Step
+from gpucodegen.runtime.plan import Step
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.verify.sizes import dispatches_in
 

@@ -9,16 +9,16 @@ from typing import Any
 
 from fuzz.pruning import pruned
 from fuzz.sample import Sample
-from gpucodegen.build.config import load_target
 from gpucodegen.build.in_process import compile_in_process, run_stage
+from gpucodegen.build.inputs.config import load_target
 from gpucodegen.build.programs import runnable_stages
-from gpucodegen.model.options import Options
-from gpucodegen.model.plan import Dispatch
-from gpucodegen.model.stage import Files
-from gpucodegen.model.target import Target
-from gpucodegen.stages.launch import launch_plan
-from gpucodegen.stages.table import LAUNCH
-from gpucodegen.targets.usage import Usage
+from gpucodegen.compiler.stages.launch import launch_plan
+from gpucodegen.compiler.stages.table import LAUNCH
+from gpucodegen.compiler.targets.usage import Usage
+from gpucodegen.formats.options import Options
+from gpucodegen.formats.stage import Files
+from gpucodegen.formats.target import Target
+from gpucodegen.runtime.plan import Dispatch
 from gpucodegen.verify.folder import check_folder
 from gpucodegen.verify.options import VerifyOptions
 

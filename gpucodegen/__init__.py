@@ -18,7 +18,7 @@ def load(folder: str | PathLike[str], on: str | None = None, function: str | Non
     and the others run directly. `function` defaults to `main`, or to the only function there is.
     """
     # Imported here, because every command imports this package and few of them need NumPy or LLVM.
-    from gpucodegen.runtime.devices import check_choice, open_device
+    from gpucodegen.devices import check_choice, open_device
     from gpucodegen.runtime.folder import BuiltFolder
     from gpucodegen.runtime.program import Program
 

@@ -1,6 +1,6 @@
 """The errors that users see as a message, with no traceback."""
 
-# A line and column, which may be followed by the name of a file beside the kernel (see model/beside.py);
+# A line and column, which may be followed by the name of a file beside the kernel (see formats/beside.py);
 # or the name of a source op ("s13") to look up in locations.json.
 Position = tuple[int, int] | tuple[int, int, str]
 Where = Position | str | None

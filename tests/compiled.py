@@ -10,8 +10,8 @@ from ml_dtypes import bfloat16
 
 import gpucodegen
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.model.options import Options
-from gpucodegen.pipelines.selection import STRATEGIES
+from gpucodegen.compiler.pipelines.selection import STRATEGIES
+from gpucodegen.formats.options import Options
 
 VENDORS = ("sm_90", "gfx942")
 FAMILIES = ("sm_80", "sm_90", "gfx942", "gfx1100")  # One for each kind of matrix unit.

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gpucodegen.build.config import load_target
-from gpucodegen.profile.folder import profile_folder
-from gpucodegen.profile.options import ProfileOptions
+from gpucodegen.build.inputs.config import load_target
+from gpucodegen.tools.profile.folder import profile_folder
+from gpucodegen.tools.profile.options import ProfileOptions
 
 BUFFER_BYTES = 1 << 20
 _IDS = {

@@ -6,14 +6,14 @@ from tempfile import TemporaryDirectory
 
 from programs import DYNAMIC, Function, listed, typed
 
-from gpucodegen.build.config import load_target
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.model.options import Options
-from gpucodegen.model.tuning import Tuning
-from gpucodegen.profile.folder import profile_folder
-from gpucodegen.profile.options import ProfileOptions
+from gpucodegen.build.inputs.config import load_target
+from gpucodegen.formats.options import Options
+from gpucodegen.formats.tuning import Tuning
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.steps import resolve
+from gpucodegen.tools.profile.folder import profile_folder
+from gpucodegen.tools.profile.options import ProfileOptions
 from gpucodegen.verify.folder import check_folder
 from gpucodegen.verify.options import VerifyOptions
 

@@ -1,4 +1,4 @@
-"""Regenerate gpucodegen/mathlib/coefficients.py: `python tools/fit_coefficients.py`.
+"""Regenerate gpucodegen/compiler/mathlib/functions/coefficients.py: `python tools/fit_coefficients.py`.
 
 Each polynomial is the shortest whose own error stays under a fraction of the result's last place. It is
 a weighted least-squares fit at Chebyshev nodes, which comes close to the minimax one. The coefficients
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mpmath import mp, mpf  # type: ignore[import-untyped]
 
-from gpucodegen.mathlib.formats import F32, F64, Format
+from gpucodegen.compiler.mathlib.formats import F32, F64, Format
 
 OUTPUT = Path(__file__).parent.parent / "gpucodegen" / "mathlib" / "coefficients.py"
 NODES = 120

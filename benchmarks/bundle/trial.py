@@ -15,7 +15,7 @@ from benchmarks.bundle.exact import InFloat64, as_tuple
 from benchmarks.bundle.timing import time_in_turns
 from benchmarks.references import REFERENCES
 from gpucodegen import UserError
-from gpucodegen.timing.results import identity_of
+from gpucodegen.runtime.timing.results import identity_of
 
 COMPILED = "torch.compile"
 

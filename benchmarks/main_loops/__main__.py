@@ -5,9 +5,9 @@ from importlib import import_module
 
 from benchmarks.main_loops.compiled import Compiled
 from benchmarks.main_loops.problems import PROBLEMS, TARGETS
-from gpucodegen.build.config import load_target
-from gpucodegen.model.target import Target
-from gpucodegen.profile.occupancy import occupancy
+from gpucodegen.build.inputs.config import load_target
+from gpucodegen.formats.target import Target
+from gpucodegen.tools.profile.occupancy import occupancy
 
 COMPILERS = ("gpucodegen", "Triton", "IREE")
 HEADINGS = """\

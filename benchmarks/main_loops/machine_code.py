@@ -9,7 +9,7 @@ from importlib import metadata
 from math import prod
 from tempfile import NamedTemporaryFile
 
-from gpucodegen.profile.loops import natural_loops
+from gpucodegen.tools.profile.loops import natural_loops
 
 _LABEL = re.compile(r"(\.L\w+):")
 _SASS = re.compile(r"\s+/\*[0-9a-f]{4,}\*/\s+(@!?\w+ )?([A-Z][\w.]*)(.*);")

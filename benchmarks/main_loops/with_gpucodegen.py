@@ -6,7 +6,7 @@ from math import prod
 from benchmarks.main_loops.compiled import Compiled, from_amd_assembly, from_cubin
 from benchmarks.main_loops.problems import Problem
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.model.target import Target
+from gpucodegen.formats.target import Target
 
 
 def compile_problem(problem: Problem, target: Target) -> Compiled:

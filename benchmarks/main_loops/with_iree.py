@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.main_loops.compiled import Compiled, from_amd_assembly, from_cubin
 from benchmarks.main_loops.problems import Problem
-from gpucodegen.model.target import Target
-from gpucodegen.targets.tools import ptxas, run_tool
+from gpucodegen.compiler.targets.tools import ptxas, run_tool
+from gpucodegen.formats.target import Target
 
 # Its Python bindings and MLIR's own cannot be loaded into one process.
 _PROGRAM = Path(sys.executable).with_name("iree-compile")

@@ -10,7 +10,7 @@ from triton.compiler import ASTSource
 from benchmarks.main_loops.compiled import Compiled, from_amd_assembly, from_cubin
 from benchmarks.main_loops.problems import TILINGS, Problem, Tiling
 from benchmarks.main_loops.triton_matmuls import with_pointers, with_tensor_maps
-from gpucodegen.model.target import Target
+from gpucodegen.formats.target import Target
 
 os.environ.setdefault("TRITON_DEFAULT_FP_FUSION", "1")  # Its default, which it warns of.
 

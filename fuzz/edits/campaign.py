@@ -11,11 +11,11 @@ from random import Random
 from fuzz.edits.judge import Outcome, judge
 from fuzz.edits.mutate import edited, plain
 from fuzz.edits.subjects import SUBJECTS, built
-from gpucodegen.build.failure import crash_details
-from gpucodegen.build.serve import Call, Crash, Overrun, Result
-from gpucodegen.build.worker import Worker
-from gpucodegen.model.settings import Limits
-from gpucodegen.model.stage import Files
+from gpucodegen.build.messages.failure import crash_details
+from gpucodegen.build.workers.serve import Call, Crash, Overrun, Result
+from gpucodegen.build.workers.worker import Worker
+from gpucodegen.formats.settings import Limits
+from gpucodegen.formats.stage import Files
 
 FILES = (
     "0-import.mlir",

@@ -11,21 +11,21 @@ from typing import Any, Literal
 import numpy as np
 
 from fuzz.edits.subjects import Subject, built
-from gpucodegen.bisection.plans import StagedFolder
-from gpucodegen.bisection.trial import Trial
 from gpucodegen.build.in_process import run_stage
+from gpucodegen.compiler.stages.edit_errors import Unforeseen, run_on_edit
+from gpucodegen.compiler.stages.table import STAGES
+from gpucodegen.devices import open_device
 from gpucodegen.emulator.device import EmulatedDevice
 from gpucodegen.emulator.faults import KernelFault
+from gpucodegen.emulator.interpreter.device import InterpretedDevice
+from gpucodegen.emulator.interpreter.faults import Unsupported
 from gpucodegen.errors import CompileError
-from gpucodegen.interpreter.device import InterpretedDevice
-from gpucodegen.interpreter.faults import Unsupported
-from gpucodegen.model.plan import STATUS_BUFFER
-from gpucodegen.runtime.devices import open_device
 from gpucodegen.runtime.elements import Array, element
 from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.plan import STATUS_BUFFER
 from gpucodegen.runtime.program import Program
-from gpucodegen.stages.edit_errors import Unforeseen, run_on_edit
-from gpucodegen.stages.table import STAGES
+from gpucodegen.tools.bisect.plans import StagedFolder
+from gpucodegen.tools.bisect.trial import Trial
 
 Kind = Literal["honoured", "refused", "undefined", "not run", "wrong", "crashed"]
 

@@ -6,11 +6,11 @@ from random import Random
 
 from mlir import ir
 
-from gpucodegen.ir.build import before, constant, create
-from gpucodegen.ir.edited import without_locations
-from gpucodegen.ir.module import load_dialects, parsed, printed
-from gpucodegen.ir.types import is_boolean, is_float
-from gpucodegen.ir.walk import name_of, ops_in, replace
+from gpucodegen.compiler.ir.build import before, constant, create
+from gpucodegen.compiler.ir.edited import without_locations
+from gpucodegen.compiler.ir.module import load_dialects, parsed, printed
+from gpucodegen.compiler.ir.types import is_boolean, is_float
+from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 
 # Any word of a group may take the place of any other.
 _SYNONYMS = [

@@ -6,13 +6,13 @@ from pathlib import Path
 from re import findall
 from typing import Any
 
-from gpucodegen.build.config import load_target
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.model.beside import SCHEDULE, path_beside
-from gpucodegen.model.options import Options
-from gpucodegen.model.stage import Files
-from gpucodegen.model.target import Target
-from gpucodegen.model.tuning import Tuning
+from gpucodegen.build.inputs.config import load_target
+from gpucodegen.formats.beside import SCHEDULE, path_beside
+from gpucodegen.formats.options import Options
+from gpucodegen.formats.stage import Files
+from gpucodegen.formats.target import Target
+from gpucodegen.formats.tuning import Tuning
 
 _KERNELS = Path(__file__).with_name("kernels")
 

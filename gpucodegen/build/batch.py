@@ -7,23 +7,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gpucodegen.build.built_folder import BuiltFolder, Services
+from gpucodegen.build.cache.store import Store
 from gpucodegen.build.compilation import Compilation
-from gpucodegen.build.config import known_targets, load_target
-from gpucodegen.build.corpus import find_kernels
-from gpucodegen.build.ledger import Ledger
-from gpucodegen.build.manifests import save_manifests
-from gpucodegen.build.output_folder import STATE
-from gpucodegen.build.overrides import Overrides, overrides_under, why_unused
-from gpucodegen.build.pool import WorkerPool
+from gpucodegen.build.folders.ledger import Ledger
+from gpucodegen.build.folders.manifests import save_manifests
+from gpucodegen.build.folders.output_folder import STATE
+from gpucodegen.build.inputs.config import known_targets, load_target
+from gpucodegen.build.inputs.corpus import find_kernels
+from gpucodegen.build.inputs.overrides import Overrides, overrides_under, why_unused
+from gpucodegen.build.inputs.tuning import TuningFiles
+from gpucodegen.build.messages.summary import Report
 from gpucodegen.build.programs import NO_LINKER, lacks_linker, runnable_stages
-from gpucodegen.build.report import Report
-from gpucodegen.build.snapshot import Snapshot
-from gpucodegen.build.store import Store
-from gpucodegen.build.tuning import TuningFiles
+from gpucodegen.build.workers.pool import WorkerPool
+from gpucodegen.build.workers.snapshot import Snapshot
+from gpucodegen.compiler.stages.table import BUILT_FILES
 from gpucodegen.errors import UserError
-from gpucodegen.model.beside import BESIDE, path_beside
-from gpucodegen.model.settings import Settings
-from gpucodegen.stages.table import BUILT_FILES
+from gpucodegen.formats.beside import BESIDE, path_beside
+from gpucodegen.formats.settings import Settings
 
 
 class Batch:

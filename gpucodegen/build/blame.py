@@ -6,12 +6,12 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from gpucodegen.build.compilation import Compilation
-from gpucodegen.build.failure import StageCrash, StageFailure
 from gpucodegen.build.in_process import run_stage
-from gpucodegen.build.worker import Worker
+from gpucodegen.build.messages.failure import StageCrash, StageFailure
+from gpucodegen.build.workers.worker import Worker
+from gpucodegen.compiler.stages.table import STAGES, Stage
 from gpucodegen.errors import CompileError
-from gpucodegen.model.stage import Files
-from gpucodegen.stages.table import STAGES, Stage
+from gpucodegen.formats.stage import Files
 
 
 def blaming_edits(
@@ -56,7 +56,7 @@ def _at_its_line(
 
 # These two look their functions up by name, so that only the worker loads MLIR.
 def _require_valid(name: str, content: bytes) -> Files:
-    resolve_name("gpucodegen.ir.edited:require_valid")(name, content)
+    resolve_name("gpucodegen.compiler.ir.edited:require_valid")(name, content)
     return {}
 
 
@@ -68,5 +68,7 @@ def _run_again(name: str, stages: Sequence[Stage], compilation: Compilation) -> 
         for stage in stages:
             files.update(run_stage(stage, files, compilation.target, compilation.options, compilation.tuning))
 
-    resolve_name("gpucodegen.stages.edit_errors:run_on_edit")(name, compilation.read_input(name), run)
+    resolve_name("gpucodegen.compiler.stages.edit_errors:run_on_edit")(
+        name, compilation.read_input(name), run
+    )
     return {}

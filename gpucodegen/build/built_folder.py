@@ -7,22 +7,22 @@ from pathlib import Path
 from typing import NoReturn
 
 from gpucodegen.build.blame import blaming_edits
+from gpucodegen.build.cache.keys import Key, digest, implementation_of, key_of
+from gpucodegen.build.cache.store import Store
 from gpucodegen.build.check import Check, Step
 from gpucodegen.build.compilation import Compilation
-from gpucodegen.build.failure import ReportedFailure, StageFailure
-from gpucodegen.build.keys import Key, digest, implementation_of, key_of
-from gpucodegen.build.ledger import FAILED, Ledger
-from gpucodegen.build.output_folder import UNKNOWN, Record
-from gpucodegen.build.overrides import INTERMEDIATES
-from gpucodegen.build.pool import WorkerPool
+from gpucodegen.build.folders.ledger import FAILED, Ledger
+from gpucodegen.build.folders.output_folder import UNKNOWN, Record
+from gpucodegen.build.inputs.overrides import INTERMEDIATES
+from gpucodegen.build.messages.failure import ReportedFailure, StageFailure
+from gpucodegen.build.messages.summary import Event, Outcome, Report
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.project import shown
-from gpucodegen.build.report import Event, Outcome, Report
-from gpucodegen.build.snapshot import Snapshot
-from gpucodegen.build.store import Store
+from gpucodegen.build.workers.pool import WorkerPool
+from gpucodegen.build.workers.snapshot import Snapshot
+from gpucodegen.compiler.stages.table import Stage
 from gpucodegen.errors import UserError
-from gpucodegen.model.stage import WARNING, Files, Product
-from gpucodegen.stages.table import Stage
+from gpucodegen.formats.stage import WARNING, Files, Product
 
 
 @dataclass(frozen=True)

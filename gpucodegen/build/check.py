@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
+from gpucodegen.compiler.stages.table import Stage
 from gpucodegen.errors import UserError
-from gpucodegen.model.stage import Files
-from gpucodegen.model.target import Target
-from gpucodegen.stages.table import Stage
+from gpucodegen.formats.stage import Files
+from gpucodegen.formats.target import Target
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,19 +8,19 @@ from pathlib import Path
 from tempfile import gettempdir
 
 from gpucodegen.build.check import Check, Step, run_check
-from gpucodegen.build.failure import StageCrash, StageFailure, crash_details, position
-from gpucodegen.build.folder import read_whole
+from gpucodegen.build.folders.files import read_whole
 from gpucodegen.build.in_process import run_stage
-from gpucodegen.build.overrides import Overridden, Overrides
-from gpucodegen.build.serve import Crash, Overrun
-from gpucodegen.build.worker import Worker
+from gpucodegen.build.inputs.overrides import Overridden, Overrides
+from gpucodegen.build.messages.failure import StageCrash, StageFailure, crash_details, position
+from gpucodegen.build.workers.serve import Crash, Overrun
+from gpucodegen.build.workers.worker import Worker
+from gpucodegen.compiler.stages.table import EVERY_STAGE, LOCATIONS, SOURCE, Stage
 from gpucodegen.errors import CompileError, Position, UserError
-from gpucodegen.model.beside import BESIDE, path_beside
-from gpucodegen.model.options import Options
-from gpucodegen.model.stage import Files, Product
-from gpucodegen.model.target import Target
-from gpucodegen.model.tuning import Tuning
-from gpucodegen.stages.table import EVERY_STAGE, LOCATIONS, SOURCE, Stage
+from gpucodegen.formats.beside import BESIDE, path_beside
+from gpucodegen.formats.options import Options
+from gpucodegen.formats.stage import Files, Product
+from gpucodegen.formats.target import Target
+from gpucodegen.formats.tuning import Tuning
 
 _NO_LOCATIONS = b'{"format": 1, "ops": {}}'  # For an intermediate that is compiled without its folder.
 

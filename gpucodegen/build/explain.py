@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from gpucodegen.build.batch import Batch
 from gpucodegen.build.built_folder import BuiltFolder
-from gpucodegen.build.config import target_file
-from gpucodegen.build.keys import file_digest, implementation_of
-from gpucodegen.build.manifests import read_manifest
+from gpucodegen.build.cache.keys import file_digest, implementation_of
+from gpucodegen.build.folders.manifests import read_manifest
+from gpucodegen.build.inputs.config import target_file
 from gpucodegen.build.project import PACKAGE, shown
-from gpucodegen.model.beside import BESIDE
-from gpucodegen.stages.table import SOURCE, Stage
+from gpucodegen.compiler.stages.table import SOURCE, Stage
+from gpucodegen.formats.beside import BESIDE
 
 
 def explain(batch: Batch) -> str:

@@ -5,13 +5,13 @@ from importlib import import_module
 from pathlib import PurePosixPath
 from typing import NoReturn, cast
 
-from gpucodegen.build.config import load_target
+from gpucodegen.build.inputs.config import load_target
 from gpucodegen.build.programs import runnable_stages
-from gpucodegen.model.options import Options
-from gpucodegen.model.stage import Files, Job
-from gpucodegen.model.target import Target
-from gpucodegen.model.tuning import Tuning
-from gpucodegen.stages.table import SOURCE, Stage
+from gpucodegen.compiler.stages.table import SOURCE, Stage
+from gpucodegen.formats.options import Options
+from gpucodegen.formats.stage import Files, Job
+from gpucodegen.formats.target import Target
+from gpucodegen.formats.tuning import Tuning
 
 
 def compile_in_process(
@@ -51,7 +51,7 @@ def run_stage(
         tuning=tuning if tuning and stage.uses_tuning else {},
     )
     copied = {name: files[name] for name in stage.inputs if name in stage.outputs}
-    outputs: Files = copied | dict(import_module(f"gpucodegen.stages.{stage.module}").run(job))
+    outputs: Files = copied | dict(import_module(f"gpucodegen.compiler.stages.{stage.module}").run(job))
     named = {
         name for name in outputs if not (stage.side_files and PurePosixPath(name).match(stage.side_files))
     }

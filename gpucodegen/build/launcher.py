@@ -11,10 +11,10 @@ from typing import Any
 from snakemake.cli import args_to_api, parse_args
 
 from gpucodegen.build.batch import Batch
-from gpucodegen.build.output_folder import STATE
+from gpucodegen.build.folders.output_folder import STATE
 from gpucodegen.build.project import PROFILE, SNAKEFILE
 from gpucodegen.build.rules import USER_FOLDER
-from gpucodegen.model.settings import Settings
+from gpucodegen.formats.settings import Settings
 
 
 def run_workflow(settings: Settings, cores: int | None, rules: Mapping[str, Any] | None = None) -> bool:

@@ -1,8 +1,8 @@
 """The programs that stages call, and what a build does without them."""
 
-from gpucodegen.model.target import Target
-from gpucodegen.stages.table import STAGES, Stage
-from gpucodegen.targets import tools
+from gpucodegen.compiler.stages.table import STAGES, Stage
+from gpucodegen.compiler.targets import tools
+from gpucodegen.formats.target import Target
 
 NO_LINKER = (
     "note: no linker, so AMD builds end at kernel.o; for kernel.hsaco, "

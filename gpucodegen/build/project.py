@@ -11,6 +11,9 @@ SNAKEFILE = _ROOT / "Snakefile"
 PROFILE = _ROOT / "profiles" / "default"
 CONFIGS = _ROOT / "configs"
 
+# All of the package that runs a built folder on a machine without the compiler.
+RUNTIME_CODE = ("__init__.py", "devices.py", "errors.py", "runtime/**/*.py", "runtime/**/*.ll")
+
 # The files under workflow/rules/ that compile, for each value of the setting `job_per`.
 COMPILING_RULES = {"stage": ("mlir", "binaries"), "kernel": ("kernel",)}
 

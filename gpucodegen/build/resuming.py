@@ -5,14 +5,14 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from gpucodegen.build.folder import read_whole
-from gpucodegen.build.overrides import INTERMEDIATES
-from gpucodegen.build.unrecorded import PLAN
-from gpucodegen.build.validation import choices
+from gpucodegen.build.folders.files import read_whole
+from gpucodegen.build.folders.unrecorded import PLAN
+from gpucodegen.build.inputs.overrides import INTERMEDIATES
+from gpucodegen.build.inputs.yaml_files import choices
+from gpucodegen.compiler.stages.table import EVERY_STAGE, LAUNCH, LOCATIONS, STAGES, Stage
 from gpucodegen.errors import UserError
-from gpucodegen.model.stage import Files
-from gpucodegen.model.target import Target
-from gpucodegen.stages.table import EVERY_STAGE, LAUNCH, LOCATIONS, STAGES, Stage
+from gpucodegen.formats.stage import Files
+from gpucodegen.formats.target import Target
 
 _MAKERS = {stage.name: name for stage in EVERY_STAGE for name in stage.outputs if name in INTERMEDIATES}
 _CONSTANT = re.compile(rb'file = "(constants/\w+\.bin)"')

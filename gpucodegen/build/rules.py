@@ -8,17 +8,17 @@ from pkgutil import resolve_name
 from typing import Any
 
 from gpucodegen.build.batch import Batch
-from gpucodegen.build.check_rules import CheckRules
-from gpucodegen.build.config import load_settings
-from gpucodegen.build.failure import ReportedFailure, errors_end_the_run
-from gpucodegen.build.finale import Finale
-from gpucodegen.build.graph import Graph
+from gpucodegen.build.inputs.config import load_settings
+from gpucodegen.build.inputs.yaml_files import read_yaml, validated
+from gpucodegen.build.messages.failure import ReportedFailure, errors_end_the_run
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.project import COMPILING_RULES, check_names
-from gpucodegen.build.session import Session
-from gpucodegen.build.validation import read_yaml, validated
+from gpucodegen.build.workflow.check_rules import CheckRules
+from gpucodegen.build.workflow.graph import Graph
+from gpucodegen.build.workflow.on_finish import Finale
+from gpucodegen.build.workflow.session import Session
+from gpucodegen.compiler.stages.table import COMMON, stage_named
 from gpucodegen.errors import UserError
-from gpucodegen.stages.table import COMMON, stage_named
 
 # `gpucodegen build` runs Snakemake in a folder of its own, and passes the user's under this key.
 USER_FOLDER = "user_folder"

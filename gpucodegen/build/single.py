@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpucodegen.build.blame import blaming_edits
+from gpucodegen.build.cache.keys import digest
 from gpucodegen.build.compilation import Compilation
-from gpucodegen.build.config import load_target
-from gpucodegen.build.corpus import kernel_name
-from gpucodegen.build.failure import StageFailure
-from gpucodegen.build.folder import check_size
-from gpucodegen.build.keys import digest
-from gpucodegen.build.ledger import Ledger
-from gpucodegen.build.overrides import Overrides
+from gpucodegen.build.folders.files import check_size
+from gpucodegen.build.folders.ledger import Ledger
+from gpucodegen.build.inputs.config import load_target
+from gpucodegen.build.inputs.corpus import kernel_name
+from gpucodegen.build.inputs.overrides import Overrides
+from gpucodegen.build.inputs.tuning import TuningFiles
+from gpucodegen.build.messages.failure import StageFailure
 from gpucodegen.build.programs import NO_LINKER, lacks_linker, runnable_stages
 from gpucodegen.build.resuming import files_until, intermediate_in, other_target
-from gpucodegen.build.tuning import TuningFiles
-from gpucodegen.build.worker import Worker
+from gpucodegen.build.workers.worker import Worker
+from gpucodegen.compiler.stages.table import BUILT_FILES, SOURCE, Stage
 from gpucodegen.errors import UserError
-from gpucodegen.model.beside import BESIDE, path_beside
-from gpucodegen.model.settings import Settings
-from gpucodegen.model.stage import Files, Product
-from gpucodegen.stages.table import BUILT_FILES, SOURCE, Stage
+from gpucodegen.formats.beside import BESIDE, path_beside
+from gpucodegen.formats.settings import Settings
+from gpucodegen.formats.stage import Files, Product
 
 
 def compile_file(typed: str, typed_target: str, out: Path, settings: Settings, made_by: str | None) -> None:

@@ -26,14 +26,14 @@ def bisect(
     config: flags.Config = None,
 ) -> None:
     """Run each stage's file in turn, and name the first whose results are wrong, or that fails."""
-    from gpucodegen.bisection.findings import suspects
-    from gpucodegen.bisection.search import Search
-    from gpucodegen.bisection.trial import Trial
-    from gpucodegen.bisection.words import conclusion, finding_lines
-    from gpucodegen.inspection.history import notes_on, options_of, target_of
-    from gpucodegen.inspection.isolation import Isolation
-    from gpucodegen.inspection.lookup import find_one
-    from gpucodegen.inspection.terminal import print_json, print_lines
+    from gpucodegen.tools.bisect.findings import suspects
+    from gpucodegen.tools.bisect.messages import conclusion, finding_lines
+    from gpucodegen.tools.bisect.search import Search
+    from gpucodegen.tools.bisect.trial import Trial
+    from gpucodegen.tools.inspection.history import notes_on, options_of, target_of
+    from gpucodegen.tools.inspection.isolation import Isolation
+    from gpucodegen.tools.inspection.lookup import find_one
+    from gpucodegen.tools.inspection.terminal import print_json, print_lines
 
     if on and not on.startswith("gpu"):
         raise UserError(f"--on: expected gpu, or gpu:1 for the second GPU, not {on!r}")

@@ -26,8 +26,8 @@ def cache(
     config: flags.Config = None,
 ) -> None:
     """Show, prune or clear the results that builds share."""
-    from gpucodegen.build.store import Store
-    from gpucodegen.model.settings import readable_size
+    from gpucodegen.build.cache.store import Store
+    from gpucodegen.formats.settings import readable_size
 
     store = Store.of(flags.settings_from(configfile, config, cache_limit=limit))
     if action != Action.show:

@@ -30,7 +30,7 @@ def compile_(
     ] = False,
 ) -> None:
     """Compile one kernel for one target: the same bytes as a build, without Snakemake."""
-    from gpucodegen.build.failure import StageFailure
+    from gpucodegen.build.messages.failure import StageFailure
     from gpucodegen.build.single import compile_file
 
     settings = flags.settings_from(

@@ -10,8 +10,8 @@ from gpucodegen.cli import flags
 from gpucodegen.errors import UserError
 
 if TYPE_CHECKING:
-    from gpucodegen.inspection.lookup import BuiltKernel
-    from gpucodegen.inspection.patches import Patch
+    from gpucodegen.tools.inspection.diff.patches import Patch
+    from gpucodegen.tools.inspection.lookup import BuiltKernel
 
 
 def diff(
@@ -37,8 +37,8 @@ def diff(
     config: flags.Config = None,
 ) -> None:
     """Compare two stages, targets, kernels or whole builds, whatever the numbering of their values."""
-    from gpucodegen.inspection.patches import Patch, Version
-    from gpucodegen.inspection.sides import is_build, kernels_to_compare, patch_of
+    from gpucodegen.tools.inspection.diff.patches import Patch, Version
+    from gpucodegen.tools.inspection.diff.sides import is_build, kernels_to_compare, patch_of
 
     settings = flags.settings_from(configfile, config, out=out)
     stages, targets = stages or [], targets or []
@@ -66,7 +66,7 @@ def diff(
 
 
 def _print_patch(patch: "Patch", context: int, as_json: bool) -> bool:
-    from gpucodegen.inspection.terminal import print_json, print_lines
+    from gpucodegen.tools.inspection.terminal import print_json, print_lines
 
     if as_json:
         print_json(**patch.to_json(context))
@@ -78,9 +78,9 @@ def _print_patch(patch: "Patch", context: int, as_json: bool) -> bool:
 
 def _print_kernels(old: "BuiltKernel", new: "BuiltKernel", context: int, as_json: bool) -> bool:
     """How much each file differs, and how the first of them does, since the others mostly follow from it."""
-    from gpucodegen.inspection.changes import change_between
-    from gpucodegen.inspection.sides import patches_of
-    from gpucodegen.inspection.terminal import print_json, print_lines, table
+    from gpucodegen.tools.inspection.diff.changes import change_between
+    from gpucodegen.tools.inspection.diff.sides import patches_of
+    from gpucodegen.tools.inspection.terminal import print_json, print_lines, table
 
     change, patches = change_between(old, new), patches_of(old, new)
     if as_json:
@@ -93,8 +93,8 @@ def _print_kernels(old: "BuiltKernel", new: "BuiltKernel", context: int, as_json
 
 
 def _print_builds(old: Path, new: Path, targets: list[str], as_json: bool) -> bool:
-    from gpucodegen.inspection.changes import change_lines, changes_between
-    from gpucodegen.inspection.terminal import print_json, print_lines
+    from gpucodegen.tools.inspection.diff.changes import change_lines, changes_between
+    from gpucodegen.tools.inspection.terminal import print_json, print_lines
 
     if not (changes := changes_between(old, new, targets)):
         raise UserError(f"neither {old} nor {new} is built for {', '.join(targets)}")

@@ -8,7 +8,7 @@ import typer
 from gpucodegen.errors import UserError
 
 if TYPE_CHECKING:
-    from gpucodegen.model.settings import Settings
+    from gpucodegen.formats.settings import Settings
 
 Targets = Annotated[
     list[str] | None,
@@ -65,8 +65,8 @@ def coverage_from(whole: bool, sampled: bool) -> Literal["auto", "whole", "sampl
 
 def settings_from(file: Path | None, pairs: list[str] | None, **flags: object) -> "Settings":
     """The defaults, then --configfile, then --config, then the other flags that were given."""
-    from gpucodegen.build.config import load_settings
-    from gpucodegen.build.validation import read_yaml
+    from gpucodegen.build.inputs.config import load_settings
+    from gpucodegen.build.inputs.yaml_files import read_yaml
 
     given = {key: value for key, value in flags.items() if value is not None}
     return load_settings(

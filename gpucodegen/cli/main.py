@@ -2,7 +2,7 @@
 
 import typer
 
-from gpucodegen.build.failure import errors_end_the_run
+from gpucodegen.build.messages.failure import errors_end_the_run
 from gpucodegen.cli.bisect import bisect
 from gpucodegen.cli.build import build
 from gpucodegen.cli.cache import cache

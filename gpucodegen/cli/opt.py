@@ -11,9 +11,9 @@ from gpucodegen.cli.overwriting import refuse_to_overwrite
 from gpucodegen.errors import CompileError, UserError
 
 if TYPE_CHECKING:
-    from gpucodegen.inspection.isolation import Isolation
-    from gpucodegen.model.options import Options
-    from gpucodegen.model.target import Target
+    from gpucodegen.formats.options import Options
+    from gpucodegen.formats.target import Target
+    from gpucodegen.tools.inspection.isolation import Isolation
 
 
 def opt(
@@ -35,13 +35,13 @@ def opt(
     config: flags.Config = None,
 ) -> None:
     """Run any of the compiler's steps or stages, or upstream MLIR's passes, on a file."""
-    from gpucodegen.build.config import load_target, target_file
-    from gpucodegen.build.folder import check_size
-    from gpucodegen.inspection.highlight import for_terminal
-    from gpucodegen.inspection.history import options_of, target_of
-    from gpucodegen.inspection.isolation import Isolation
-    from gpucodegen.inspection.lookup import kernel_in
-    from gpucodegen.inspection.terminal import has_colour, print_lines
+    from gpucodegen.build.folders.files import check_size
+    from gpucodegen.build.inputs.config import load_target, target_file
+    from gpucodegen.tools.inspection.highlight import for_terminal
+    from gpucodegen.tools.inspection.history import options_of, target_of
+    from gpucodegen.tools.inspection.isolation import Isolation
+    from gpucodegen.tools.inspection.lookup import kernel_in
+    from gpucodegen.tools.inspection.terminal import has_colour, print_lines
 
     settings = flags.settings_from(configfile, config)
     with Isolation(settings) as isolation:
@@ -69,17 +69,19 @@ def opt(
 def _apply(
     isolation: "Isolation", name: str, text: bytes, origin: str, target: "Target | None", options: "Options"
 ) -> bytes:
-    from gpucodegen.inspection.isolation import Crashed, Overran
+    from gpucodegen.tools.inspection.isolation import Crashed, Overran
 
     try:
-        result: bytes = isolation.call("gpucodegen.inspection.passes:apply", name, text, target, options)
+        result: bytes = isolation.call(
+            "gpucodegen.tools.inspection.steps.passes:apply", name, text, target, options
+        )
     except CompileError as error:
         line = "".join(f":{number}" for number in error.where) if isinstance(error.where, tuple) else ""
         raise UserError(f"{origin}{line}: {error}") from None
     except Overran as error:
         raise UserError(f"{origin}: {name} {error}") from None
     except Crashed as error:
-        start = isolation.call("gpucodegen.inspection.passes:input_of", name)
+        start = isolation.call("gpucodegen.tools.inspection.steps.passes:input_of", name)
         advice = f"\n  It expects {start}, as the steps before it in its stage leave that." if start else ""
         raise UserError(f"{origin}: {name} cannot take this file\n{error}{advice}") from None
     sys.stderr.write(isolation.output)  # Some passes only print.
@@ -87,9 +89,9 @@ def _apply(
 
 
 def _list_steps(isolation: "Isolation", as_json: bool) -> None:
-    from gpucodegen.inspection.terminal import print_json, print_lines, table
+    from gpucodegen.tools.inspection.terminal import print_json, print_lines, table
 
-    steps = isolation.call("gpucodegen.inspection.registry:described_steps")
+    steps = isolation.call("gpucodegen.tools.inspection.steps.registry:described_steps")
     if as_json:
         print_json(steps=steps)
     else:

@@ -23,9 +23,9 @@ def override(
     config: flags.Config = None,
 ) -> None:
     """Copy a stage's file to the overrides folder, to edit it and have builds go on from there."""
-    from gpucodegen.inspection.lookup import find_one
-    from gpucodegen.inspection.overriding import make_override, states_of_overrides
-    from gpucodegen.inspection.terminal import print_json, print_lines, table
+    from gpucodegen.tools.inspection.lookup import find_one
+    from gpucodegen.tools.inspection.overriding import make_override, states_of_overrides
+    from gpucodegen.tools.inspection.terminal import print_json, print_lines, table
 
     settings = flags.settings_from(configfile, config, out=out, overrides=overrides)
     if kernel and stage:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gpucodegen.cli.overwriting import refuse_to_overwrite
-from gpucodegen.stages.table import BUILT_FILES
+from gpucodegen.compiler.stages.table import BUILT_FILES
 
 
 def run(

@@ -27,13 +27,13 @@ def show(
     config: flags.Config = None,
 ) -> None:
     """Show how each dispatch of a built kernel is compiled and what it uses, or one stage's file."""
-    from gpucodegen.inspection.highlight import for_terminal
-    from gpucodegen.inspection.history import target_of
-    from gpucodegen.inspection.isolation import Isolation
-    from gpucodegen.inspection.listings import listing_named, read_listing
-    from gpucodegen.inspection.lookup import find_built, find_one
-    from gpucodegen.inspection.summary import summary_lines, summary_of
-    from gpucodegen.inspection.terminal import has_colour, print_json, print_lines
+    from gpucodegen.tools.inspection.highlight import for_terminal
+    from gpucodegen.tools.inspection.history import target_of
+    from gpucodegen.tools.inspection.isolation import Isolation
+    from gpucodegen.tools.inspection.listings import listing_named, read_listing
+    from gpucodegen.tools.inspection.lookup import find_built, find_one
+    from gpucodegen.tools.inspection.summary import summary_lines, summary_of
+    from gpucodegen.tools.inspection.terminal import has_colour, print_json, print_lines
 
     settings = flags.settings_from(configfile, config, out=out)
     if stage:

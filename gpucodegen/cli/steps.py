@@ -26,12 +26,12 @@ def steps(
     config: flags.Config = None,
 ) -> None:
     """Run a built kernel's stages again, and list, time and dump the steps inside them."""
-    from gpucodegen.inspection.history import target_of
-    from gpucodegen.inspection.isolation import Isolation
-    from gpucodegen.inspection.lookup import find_one
-    from gpucodegen.inspection.replay import replay, stages_named, write_dumps
-    from gpucodegen.inspection.step_table import stage_json, stage_lines
-    from gpucodegen.inspection.terminal import print_json, print_lines
+    from gpucodegen.tools.inspection.history import target_of
+    from gpucodegen.tools.inspection.isolation import Isolation
+    from gpucodegen.tools.inspection.lookup import find_one
+    from gpucodegen.tools.inspection.steps.replay import replay, stages_named, write_dumps
+    from gpucodegen.tools.inspection.steps.table import stage_json, stage_lines
+    from gpucodegen.tools.inspection.terminal import print_json, print_lines
 
     settings = flags.settings_from(configfile, config, out=out, tuning=tuning)
     built = find_one(kernel, settings.out, target, settings.targets)

@@ -43,11 +43,11 @@ def tune(
 ) -> None:
     """Search for a faster configuration of each dispatch, verify it, and write it where builds find it."""
     from gpucodegen.build.batch import Batch
-    from gpucodegen.build.config import load_target
-    from gpucodegen.build.validation import validated
-    from gpucodegen.timing.results import Results
-    from gpucodegen.tune.command import tune_and_tell
-    from gpucodegen.tune.options import TuneOptions
+    from gpucodegen.build.inputs.config import load_target
+    from gpucodegen.build.inputs.yaml_files import validated
+    from gpucodegen.runtime.timing.results import Results
+    from gpucodegen.tools.tune.command import tune_and_tell
+    from gpucodegen.tools.tune.options import TuneOptions
 
     given = {"budget": budget, "by": by, "export": export, "timings": timings, "dispatches": dispatch}
     values: dict[str, object] = {key: value for key, value in given.items() if value is not None}

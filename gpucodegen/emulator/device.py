@@ -13,13 +13,13 @@ from gpucodegen.emulator.launch import Launch
 from gpucodegen.emulator.machine import LOCK, NativeKernel
 from gpucodegen.emulator.memory import EmulatedBuffer
 from gpucodegen.emulator.scheduler import Scheduler
-from gpucodegen.emulator.source import GpuModule
 from gpucodegen.emulator.tensor_maps import bind_map
 from gpucodegen.emulator.trace import Trace
-from gpucodegen.emulator.translate import HostKernel, translate
+from gpucodegen.emulator.translation.source import GpuModule
+from gpucodegen.emulator.translation.translate import HostKernel, translate
 from gpucodegen.emulator.watch import watch
-from gpucodegen.model.plan import Dispatch, TensorMap
 from gpucodegen.runtime.device import Dim3, dim3
+from gpucodegen.runtime.plan import Dispatch, TensorMap
 
 _MAX_THREADS = 1024
 _REGISTER_FILE = 1 << 16

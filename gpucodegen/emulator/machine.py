@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gpucodegen.emulator import jit
 from gpucodegen.emulator.addresses import REGION_COUNT, Region
 from gpucodegen.emulator.faults import UnsupportedKernel
+from gpucodegen.runtime.cpu import jit
 
 # The machine's state is in global variables, so there is one launch at a time in a process.
 LOCK = threading.Lock()
 
-_FILES = ("accesses.ll", "races.ll", "threads.ll", "narrow_floats.ll")
+_FILES = ("accesses.ll", "races.ll", "threads.ll")
 _Run = ctypes.CFUNCTYPE(c_int32, c_void_p, c_void_p, c_int64)
 _Transfer = ctypes.CFUNCTYPE(
     c_int32, *[c_void_p] * 3, *[c_int64] * 3, c_int32, c_int32, c_int64, c_int64, c_void_p
@@ -29,7 +29,9 @@ _REGION_FIELDS = 7
 
 class Machine:
     def __init__(self) -> None:
-        text = "".join((files(__package__) / "native" / name).read_text() for name in _FILES)
+        text = (
+            "".join((files(__package__) / "native" / name).read_text() for name in _FILES) + jit.NARROW_FLOATS
+        )
         exports = {"emu_run", "emu_transfer", *re.findall(r"^@(emu_\w+)", text, re.M)}
         self.library = jit.link(text, exports, optimise=True)
         self._run = _Run(self.library["emu_run"])

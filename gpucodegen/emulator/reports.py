@@ -9,7 +9,7 @@ from gpucodegen.emulator.batch import Batch
 from gpucodegen.emulator.faults import AccessFault, ThreadFault
 from gpucodegen.emulator.machine import machine
 from gpucodegen.emulator.ordering import IN_FLIGHT, LAST_SITE, MAX_WORKGROUPS, Stamp
-from gpucodegen.emulator.writer import Site
+from gpucodegen.emulator.translation.writer import Site
 
 
 def explain_access(fault: AccessFault, batch: Batch, sites: Sequence[Site]) -> ThreadFault:

@@ -11,8 +11,8 @@ from gpucodegen.emulator.ordering import Ordering
 from gpucodegen.emulator.reports import explain_access
 from gpucodegen.emulator.stalls import explain_stall
 from gpucodegen.emulator.trace import Trace
-from gpucodegen.emulator.translate import HostKernel
-from gpucodegen.emulator.writer import EXITED
+from gpucodegen.emulator.translation.translate import HostKernel
+from gpucodegen.emulator.translation.writer import EXITED
 
 # A batch is as large as fits in these. Suspended threads should stay in the host's caches.
 _BATCH_LANES = 1 << 14

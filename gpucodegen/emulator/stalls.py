@@ -9,7 +9,7 @@ from gpucodegen.emulator.batch import Array
 from gpucodegen.emulator.faults import ThreadFault
 from gpucodegen.emulator.launch import Launch
 from gpucodegen.emulator.operation import Scope, Warps
-from gpucodegen.emulator.writer import EXITED, Site
+from gpucodegen.emulator.translation.writer import EXITED, Site
 
 WarpsAt = Callable[[int, Array], Warps]
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpucodegen.emulator.faults import UnsupportedKernel
-from gpucodegen.model.plan import TensorMap
 from gpucodegen.runtime.elements import element
+from gpucodegen.runtime.plan import TensorMap
 from gpucodegen.runtime.sizes import evaluate
 
 

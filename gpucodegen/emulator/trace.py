@@ -11,7 +11,7 @@ from gpucodegen.emulator.batch import Array, Batch
 from gpucodegen.emulator.faults import UnsupportedKernel
 from gpucodegen.emulator.machine import machine
 from gpucodegen.emulator.memory import sparse_zeros
-from gpucodegen.emulator.writer import Site
+from gpucodegen.emulator.translation.writer import Site
 from gpucodegen.runtime.device import Dim3
 
 _RECORD = np.dtype(

@@ -8,7 +8,7 @@ from gpucodegen.emulator.addresses import Region
 from gpucodegen.emulator.batch import CELL_BYTES, Array
 from gpucodegen.emulator.memory import EmulatedBuffer, sparse_zeros
 from gpucodegen.emulator.tensor_maps import BoundMap
-from gpucodegen.emulator.translate import HostKernel
+from gpucodegen.emulator.translation.translate import HostKernel
 
 
 def watch(

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import Function, Tensor
 from gpucodegen.runtime import dlpack
 from gpucodegen.runtime.elements import Array, NarrowFloat, element
+from gpucodegen.runtime.plan import Function, Tensor
 
 Argument = Array | dlpack.DeviceArray
 

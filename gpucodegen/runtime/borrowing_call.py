@@ -4,10 +4,10 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from gpucodegen.model.plan import Tensor
 from gpucodegen.runtime.call import PreparedCall
 from gpucodegen.runtime.device import Buffer, Bytes
 from gpucodegen.runtime.elements import Array, element
+from gpucodegen.runtime.plan import Tensor
 
 
 @runtime_checkable

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import STATUS_BUFFER, Function, Read, Tensor, assertion_failures, every_step
 from gpucodegen.runtime.arguments import Argument, bind_arguments, from_host
 from gpucodegen.runtime.device import Buffer, Device
 from gpucodegen.runtime.elements import Array, element
 from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.plan import STATUS_BUFFER, Function, Read, Tensor, assertion_failures, every_step
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import Action, SizedCopy, SizedLaunch, actions, require
 

@@ -6,7 +6,7 @@ from typing import Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucodegen.model.plan import Dispatch
+from gpucodegen.runtime.plan import Dispatch
 
 Bytes = NDArray[np.uint8]
 Dim3 = tuple[int, int, int]

@@ -8,7 +8,7 @@ from types import UnionType
 from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import FORMAT, FORMAT_WITH_CONTROL, LaunchPlan
+from gpucodegen.runtime.plan import FORMAT, FORMAT_WITH_CONTROL, LaunchPlan
 
 _fields = cache(get_type_hints)
 

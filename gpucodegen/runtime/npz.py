@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import Function
 from gpucodegen.runtime.elements import Array
+from gpucodegen.runtime.plan import Function
 
 
 def read_inputs(path: Path, function: Function) -> list[Array]:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import Function
 from gpucodegen.runtime import dlpack
 from gpucodegen.runtime.borrowing_call import BorrowingCall, SharesMemory
 from gpucodegen.runtime.call import PreparedCall, upload
 from gpucodegen.runtime.device import Buffer, Device
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.gpu import GpuDevice
-from gpucodegen.runtime.resident_call import ResidentCall
+from gpucodegen.runtime.gpu.device import GpuDevice
+from gpucodegen.runtime.gpu.resident_call import ResidentCall
+from gpucodegen.runtime.plan import Function
 
 
 class Program:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import Size
+from gpucodegen.runtime.plan import Size
 
 _BINARY: dict[type[ast.AST], Callable[[int, int], int]] = {
     ast.Add: operator.add,

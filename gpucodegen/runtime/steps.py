@@ -5,9 +5,19 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import Branch, Check, Dispatch, Launch, Loop, Read, Step, check_failure, every_step
 from gpucodegen.runtime.device import Dim3, dim3
 from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.plan import (
+    Branch,
+    Check,
+    Dispatch,
+    Launch,
+    Loop,
+    Read,
+    Step,
+    check_failure,
+    every_step,
+)
 from gpucodegen.runtime.sizes import evaluate
 
 

@@ -8,16 +8,16 @@ from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from gpucodegen.build.config import load_settings
-from gpucodegen.build.failure import crash_details
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.build.pool import WorkerPool
-from gpucodegen.build.serve import Crash, Overrun
-from gpucodegen.build.validation import validated
+from gpucodegen.build.inputs.config import load_settings
+from gpucodegen.build.inputs.yaml_files import validated
+from gpucodegen.build.messages.failure import crash_details
+from gpucodegen.build.workers.pool import WorkerPool
+from gpucodegen.build.workers.serve import Crash, Overrun
 from gpucodegen.errors import CompileError, UserError
-from gpucodegen.model.options import Options
-from gpucodegen.model.target import Target
-from gpucodegen.model.tuning import Tuning
+from gpucodegen.formats.options import Options
+from gpucodegen.formats.target import Target
+from gpucodegen.formats.tuning import Tuning
 from gpucodegen.verify.options import Coverage, VerifyOptions
 from gpucodegen.verify.verdict import Verdict
 

@@ -9,19 +9,19 @@ import numpy as np
 
 from gpucodegen.emulator.device import EmulatedDevice
 from gpucodegen.emulator.faults import KernelFault
-from gpucodegen.model.plan import STATUS_BUFFER, Function, Tensor
 from gpucodegen.runtime.elements import COMPLEX, Array, element
 from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.plan import STATUS_BUFFER, Function, Tensor
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import resolve
 from gpucodegen.verify.boxes import Shape, Wanted
 from gpucodegen.verify.comparison import Mismatch, Output
-from gpucodegen.verify.dialects import Dialect, dialect_of
 from gpucodegen.verify.inputs import STYLES, Inputs, Parameter, Style, draws
 from gpucodegen.verify.memory import view
+from gpucodegen.verify.reference.dialects import Dialect, dialect_of
+from gpucodegen.verify.reference.error.relaxations import Liberties
 from gpucodegen.verify.reference.function import Reference
-from gpucodegen.verify.reference.liberties import Liberties
-from gpucodegen.verify.reference.prepare import Known
+from gpucodegen.verify.reference.lowering.prepare import Known
 from gpucodegen.verify.verdict import Check
 
 SOURCE = "source.mlir"

@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from gpucodegen.devices import open_device, runs_directly
 from gpucodegen.emulator.device import EmulatedDevice
-from gpucodegen.model.plan import Function
-from gpucodegen.model.target import Target
+from gpucodegen.formats.target import Target
 from gpucodegen.runtime.arguments import bind_arguments
-from gpucodegen.runtime.devices import open_device, runs_directly
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.npz import read_inputs
+from gpucodegen.runtime.plan import Function
 from gpucodegen.runtime.program import Program
 from gpucodegen.verify.case import Case
-from gpucodegen.verify.direct import WatchedDevice, check_corners
-from gpucodegen.verify.large import check_large
-from gpucodegen.verify.lowering import check_lowering
+from gpucodegen.verify.checks.control_flow import most_trips
+from gpucodegen.verify.checks.direct import WatchedDevice, check_corners
+from gpucodegen.verify.checks.large import check_large
+from gpucodegen.verify.checks.lowering import check_lowering
+from gpucodegen.verify.checks.whole import check_whole
 from gpucodegen.verify.options import VerifyOptions
 from gpucodegen.verify.sizes import choose_sizes, dispatches_in
-from gpucodegen.verify.steered import most_trips
 from gpucodegen.verify.verdict import Verdict
-from gpucodegen.verify.whole import check_whole
 
 GivenInputs = Sequence[object] | Path | None
 

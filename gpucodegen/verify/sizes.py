@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.plan import Check, Function, Step, every_step
 from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.plan import Check, Function, Step, every_step
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import resolve
 

@@ -9,7 +9,7 @@ import pytest
 from commands import ROOT, call, write
 
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.timing.results import fingerprint
+from gpucodegen.runtime.timing.results import fingerprint
 
 pytestmark = pytest.mark.long
 

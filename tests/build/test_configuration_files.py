@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from gpucodegen.build.config import load_settings, load_target
+from gpucodegen.build.inputs.config import load_settings, load_target
 from gpucodegen.build.project import CONFIGS
 from gpucodegen.errors import UserError
-from gpucodegen.model.options import Options
-from gpucodegen.model.settings import Settings
+from gpucodegen.formats.options import Options
+from gpucodegen.formats.settings import Settings
 
 CHIP = """\
 name: chip

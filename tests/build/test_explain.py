@@ -49,7 +49,7 @@ def test_code_targets_settings_and_tools_are_named(toy):
 
     assert [line for line in lines if not line.startswith(" ")] == [
         "configs/targets/gfx942.yaml: max_threads: 1024 -> 512",
-        "gpucodegen/stages/llvm.py has changed",
+        "gpucodegen/compiler/stages/llvm.py has changed",
         "the setting shared_memory_limit: null -> 64",
         "the version of linker: LLD 19.0 -> LLD 20.1",
         "2 to rebuild, 0 up to date",

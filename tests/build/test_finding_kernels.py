@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from commands import write
 
-from gpucodegen.build.corpus import find_kernels, kernel_name
-from gpucodegen.build.output_folder import OutputFolder
+from gpucodegen.build.folders.output_folder import OutputFolder
+from gpucodegen.build.inputs.corpus import find_kernels, kernel_name
 from gpucodegen.errors import UserError
 
 

@@ -10,7 +10,7 @@ from commands import built_files, contents
 from effort import examples
 from toy import Toy
 
-from gpucodegen.stages.table import EVERY_STAGE
+from gpucodegen.compiler.stages.table import EVERY_STAGE
 
 NAMES = ("a", "a/b", "c d")
 SOURCES = (("one",), ("two",), ("// A comment.", "one"), ("one", "address: raise CompileError('too wide')"))

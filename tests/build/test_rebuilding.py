@@ -47,7 +47,7 @@ def test_an_earlier_state_and_another_checkout_compile_nothing(built, tmp_path):
 
 
 def test_an_edit_to_the_compiler_counts_even_with_the_same_size_and_date(built):
-    file = built / "gpucodegen/stages/launch.py"
+    file = built / "gpucodegen/compiler/stages/launch.py"
     before = file.stat()
     py_compile.compile(file)
     os.utime(built.set_stage("launch", 7), ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -6,7 +6,7 @@ import pytest
 
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.errors import CompileError
-from gpucodegen.model.tuning import Tuning
+from gpucodegen.formats.tuning import Tuning
 
 GROUP_NORM = (Path(__file__).parents[2] / "kernels/normalization/group_norm_f16.mlir").read_text()
 CUMSUM = """

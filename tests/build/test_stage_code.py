@@ -10,41 +10,46 @@ from commands import ROOT, SQUARE, call, write
 from packaging.utils import canonicalize_name
 from traced import CHECKS, left_out_of_key, tracing
 
-from gpucodegen.analysis.dispatch import dispatches_of
-from gpucodegen.build.code import code_of, imports_of
-from gpucodegen.build.config import load_target
+from gpucodegen.build.cache.code import code_of, imports_of
+from gpucodegen.build.cache.keys import implementation_of, key_of
 from gpucodegen.build.in_process import compile_in_process, run_stage
-from gpucodegen.build.keys import implementation_of, key_of
+from gpucodegen.build.inputs.config import load_target
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.project import PACKAGE
-from gpucodegen.ir.module import parsed
-from gpucodegen.model.beside import ROUTINES, SCHEDULE
-from gpucodegen.model.options import Options
-from gpucodegen.pipelines.directed import DIRECTED
-from gpucodegen.pipelines.selection import STRATEGIES
-from gpucodegen.stages.table import EVERY_STAGE, SOURCE, STAGES, stage_named
+from gpucodegen.compiler.analysis.dispatch import dispatches_of
+from gpucodegen.compiler.ir.module import parsed
+from gpucodegen.compiler.pipelines.directed.choice import DIRECTED
+from gpucodegen.compiler.pipelines.selection import STRATEGIES
+from gpucodegen.compiler.stages.table import EVERY_STAGE, SOURCE, STAGES, stage_named
+from gpucodegen.formats.beside import ROUTINES, SCHEDULE
+from gpucodegen.formats.options import Options
 
 COVERED = {
     "__init__.py": "import toy.runtime",
-    "stages/__init__.py": "",
-    "stages/tile.py": "import json\nfrom toy import pipelines\ndef run():\n    from ..late import function",
-    "late.py": "try:\n    pass\nexcept Exception:\n    import toy.transforms.llvm.called",
-    "pipelines/__init__.py": "from toy.transforms import address, tile\nimport toy.transforms.llvm.listed",
-    "transforms/__init__.py": "",
-    "transforms/tile/__init__.py": 'from . import broken\nimport_module("toy.on_demand")',
-    "transforms/tile/broken.py": "def (",
-    "transforms/tile/schedule.mlir": "",
-    "transforms/tile/native/deeper/routine.ll": "",
+    "compiler/__init__.py": "",
+    "compiler/stages/__init__.py": "",
+    "compiler/stages/tile.py": (
+        "import json\nfrom toy.compiler import pipelines\ndef run():\n    from ...late import function"
+    ),
+    "late.py": "try:\n    pass\nexcept Exception:\n    import toy.compiler.transforms.llvm.called",
+    "compiler/pipelines/__init__.py": (
+        "from toy.compiler.transforms import address, tile\nimport toy.compiler.transforms.llvm.listed"
+    ),
+    "compiler/transforms/__init__.py": "",
+    "compiler/transforms/tile/__init__.py": 'from . import broken\nimport_module("toy.on_demand")',
+    "compiler/transforms/tile/broken.py": "def (",
+    "compiler/transforms/tile/schedule.mlir": "",
+    "compiler/transforms/tile/native/deeper/routine.ll": "",
     "on_demand.py": "",
-    "transforms/llvm/__init__.py": "",
-    "transforms/llvm/called.py": "from mlir import ir",
+    "compiler/transforms/llvm/__init__.py": "",
+    "compiler/transforms/llvm/called.py": "from mlir import ir",
 }
 NOT_COVERED = (
     "runtime.py",
-    "stages/address.py",
-    "transforms/address/__init__.py",
-    "transforms/llvm/listed.py",
-    "transforms/tile/.schedule.mlir.swp",
+    "compiler/stages/address.py",
+    "compiler/transforms/address/__init__.py",
+    "compiler/transforms/llvm/listed.py",
+    "compiler/transforms/tile/.schedule.mlir.swp",
 )
 
 
@@ -60,7 +65,9 @@ def test_code_is_what_a_stage_imports_less_the_other_stages_steps_that_pipelines
 @pytest.mark.parametrize("owner", ["tile", "vectorize", "bufferize", "distribute", "address", "llvm"])
 def test_a_stages_rewrites_are_in_no_earlier_stages_key(owner):
     def uses(stage):
-        return any(file.is_relative_to(PACKAGE / "transforms" / owner) for file in code_of(stage).files)
+        return any(
+            file.is_relative_to(PACKAGE / "compiler/transforms" / owner) for file in code_of(stage).files
+        )
 
     assert next(stage.name for stage in EVERY_STAGE if uses(stage)) == owner
 
@@ -88,7 +95,11 @@ def test_the_quick_search_finds_every_import_that_python_would(tmp_path):
         assert expected <= imports_of("gpucodegen.module", file), file
 
 
-@pytest.mark.parametrize("file", sorted((PACKAGE / "pipelines").glob("*.py")), ids=lambda file: file.name)
+@pytest.mark.parametrize(
+    "file",
+    sorted((PACKAGE / "compiler/pipelines").rglob("*.py")),
+    ids=lambda file: f"{file.parent.name}/{file.name}",
+)
 def test_a_pipeline_uses_a_stages_rewrites_only_in_that_stages_list_of_steps(file):
     """Keys count on it. Tracing cannot show that a constant is read, or reach every branch."""
     nodes = list(ast.walk(ast.parse(file.read_text())))
@@ -96,8 +107,8 @@ def test_a_pipeline_uses_a_stages_rewrites_only_in_that_stages_list_of_steps(fil
         alias.asname or alias.name: found[1]
         for node in nodes
         if isinstance(node, ast.ImportFrom)
-        if (found := re.match(r"gpucodegen\.transforms\.(\w+)", node.module))
-        if (PACKAGE / "transforms" / found[1]).is_dir()
+        if (found := re.match(r"gpucodegen\.compiler\.transforms\.(\w+)", node.module))
+        if (PACKAGE / "compiler/transforms" / found[1]).is_dir()
         for alias in node.names
     }
     listed = {
@@ -162,7 +173,7 @@ def left_out_by_stages(source, target, beside=None, **options):
     """What each stage runs or reads that its key lacks; and the pipelines that were used."""
     target, files, missing = load_target(target), {SOURCE: source.encode(), **(beside or {})}, {}
     for stage in runnable_stages(target):
-        import_module(f"gpucodegen.stages.{stage.module}")
+        import_module(f"gpucodegen.compiler.stages.{stage.module}")
         with tracing() as used:
             files |= run_stage(stage, files, target, Options(**options))
         missing[stage.name] = left_out_of_key(stage, used)

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from commands import write
 
-from gpucodegen.build.store import Store
-from gpucodegen.model.stage import Product
+from gpucodegen.build.cache.store import Store
+from gpucodegen.formats.stage import Product
 
 BLOCK = 4096
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 from commands import contents, write
 
-from gpucodegen.build.tuning import TuningFiles
+from gpucodegen.build.inputs.tuning import TuningFiles
 from gpucodegen.errors import UserError
-from gpucodegen.model.tuning import Tuning
+from gpucodegen.formats.tuning import Tuning
 
 FILE = "format: 1\nkernels:\n  matmul/a,b:\n    sm_90:\n      main_0: {threads: 64}\n"
 

@@ -37,7 +37,7 @@ def test_a_build_has_the_compilers_bytes_and_stops_where_an_edit_stops_mattering
     assert files["sm_90/square/source.mlir"] == SQUARE.encode()
 
     sources["square"] = write(project / "kernels/square.mlir", f"// A comment.\n{SQUARE}").read_text()
-    with (project / "gpucodegen/transforms/distribute/__init__.py").open("a") as file:
+    with (project / "gpucodegen/compiler/transforms/distribute/__init__.py").open("a") as file:
         file.write("# An edit that changes no IR.\n")
     double = compile_in_process(DOUBLE.encode(), "sm_90", until="tile")["2-tile.mlir"]
     write(project / "build/sm_90/softmax/2-tile.mlir", double.decode())

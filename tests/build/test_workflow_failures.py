@@ -131,9 +131,9 @@ def test_a_disk_that_takes_no_more_fails_the_kernel_and_the_same_command_then_wo
 
 
 def test_a_result_is_not_kept_if_the_compiler_changed_under_it(toy):
-    toy.kernel("a", "a", "tile: open('gpucodegen/stages/tile.py', 'a').write('#')")
+    toy.kernel("a", "a", "tile: open('gpucodegen/compiler/stages/tile.py', 'a').write('#')")
     output = toy.snakemake("build/sm_90/a/2-tile.mlir", fails=True)
-    assert "gpucodegen/stages/tile.py changed during the build; run it again" in output
+    assert "gpucodegen/compiler/stages/tile.py changed during the build; run it again" in output
     assert "2-tile.mlir" not in toy.built("sm_90/a")
 
 

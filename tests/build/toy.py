@@ -17,7 +17,7 @@ import psutil
 import snakemake.cli  # noqa: F401 - imported once, for every forked command
 from commands import ROOT, contents, copy_project, write
 
-from gpucodegen.stages.table import EVERY_STAGE, STAGES
+from gpucodegen.compiler.stages.table import EVERY_STAGE, STAGES
 
 NVIDIA = [stage.name for stage in STAGES["nvidia"]]
 
@@ -43,7 +43,7 @@ class Toy:
                 rules.unlink()
         for tuning in (root / "configs/tuning").iterdir():
             tuning.unlink()
-        shutil.copy(ROOT / "tests/build/toy_stages.py", root / "gpucodegen/stages/toy.py")
+        shutil.copy(ROOT / "tests/build/toy_stages.py", root / "gpucodegen/compiler/stages/toy.py")
         for stage in EVERY_STAGE:
             self.set_stage(stage.module, 0)
         self.set_linker("19.0")
@@ -64,7 +64,7 @@ class Toy:
         code = (
             f"from .toy import run_toy\ndef run(job): return run_toy({module.rstrip('_')!r}, {version}, job)"
         )
-        return write(self / f"gpucodegen/stages/{module}.py", f"{code}  # {remark}\n")
+        return write(self / f"gpucodegen/compiler/stages/{module}.py", f"{code}  # {remark}\n")
 
     def set_linker(self, version):
         write(self / "rocm/llvm/bin/ld.lld", f"#!/bin/sh\necho LLD {version}\n").chmod(0o755)

@@ -1,4 +1,4 @@
-"""Stands in for every stage in a toy project, where it is gpucodegen/stages/toy.py.
+"""Stands in for every stage in a toy project, where it is gpucodegen/compiler/stages/toy.py.
 
 A stage copies its inputs and adds a line with all that it was told, so a stale file shows. A source line
 such as `tile: os.abort()` is run by that stage, and one that starts with `//` is a comment.
@@ -10,9 +10,9 @@ import re
 import subprocess
 import time
 
+from gpucodegen.compiler.stages.table import LOCATIONS, STAGES
+from gpucodegen.compiler.targets.tools import banner, linker
 from gpucodegen.errors import CompileError
-from gpucodegen.stages.table import LOCATIONS, STAGES
-from gpucodegen.targets.tools import banner, linker
 
 _FOR_THE_SOURCES_LINES = {"os": os, "subprocess": subprocess, "time": time, "CompileError": CompileError}
 

@@ -11,9 +11,9 @@ from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 
+from gpucodegen.build.cache.keys import implementation_of
 from gpucodegen.build.check import Check, run_check
-from gpucodegen.build.config import load_target
-from gpucodegen.build.keys import implementation_of
+from gpucodegen.build.inputs.config import load_target
 from gpucodegen.build.project import PACKAGE, SNAKEFILE
 
 _OURS = f"{PACKAGE}/"

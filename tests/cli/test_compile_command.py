@@ -14,7 +14,7 @@ from commands import (
 )
 
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.model.options import Options
+from gpucodegen.formats.options import Options
 
 COMPILE = ("compile", "k.mlir", "--target", "sm_90", "-o", "out")
 
@@ -54,7 +54,7 @@ def test_a_later_stages_error_points_at_the_source_op(tmp_path):
     [
         ("os.write(2, b'LLVM ERROR: no\\n'); os._exit(1)", "exited with status 1\n  LLVM ERROR: no\n"),
         ("import ctypes; ctypes.string_at(0)", "SIGSEGV"),
-        ("{}['missing']", "KeyError at gpucodegen.stages.import_:"),
+        ("{}['missing']", "KeyError at gpucodegen.compiler.stages.import_:"),
         ("job.target.vendor", "needs uses_target"),
         ("return {}", "the table lists"),
         ("(deep := lambda n: n and deep(n - 1))(20_000); raise ValueError('got back')", "got back"),
@@ -63,7 +63,7 @@ def test_a_later_stages_error_points_at_the_source_op(tmp_path):
 def test_a_fault_in_a_stage_is_a_short_internal_error(tmp_path, statement, cause):
     project = copy_project(tmp_path)
     write(project / "k.mlir", SQUARE)
-    write(project / "gpucodegen/stages/import_.py", "run = None")  # Spares loading MLIR.
+    write(project / "gpucodegen/compiler/stages/import_.py", "run = None")  # Spares loading MLIR.
     patch_stage(project, "import_", statement)
     message = gpucodegen(*COMPILE, "--shared-memory-limit", "64", cwd=project, fails=True)
     assert message.startswith("k.mlir:1:1: internal error in the import stage\n")
@@ -95,5 +95,5 @@ def test_the_commands_own_process_loads_nothing_heavy(tmp_path):
         "import sys; from gpucodegen.cli.main import app; app(standalone_mode=False); print(*sys.modules)"
     )
     modules = set(call(sys.executable, "-c", script, *COMPILE, cwd=tmp_path).split())
-    assert "gpucodegen.build.worker" in modules
+    assert "gpucodegen.build.workers.worker" in modules
     assert not modules & {"mlir", "llvmlite", "numpy", "snakemake"}

@@ -10,8 +10,8 @@ import pytest
 from commands import SQUARE, UNKNOWN_OP, contents, gpucodegen, with_constant, write
 
 from gpucodegen import UserError, load
+from gpucodegen.build.folders.output_folder import OutputFolder
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.build.output_folder import OutputFolder
 from gpucodegen.cli.main import app
 
 # What `gpucodegen build` wrote at commit 65e2eaa. Its `compile` wrote the same, without .gpucodegen/.

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from tiny_kernels import apply, run
 
-from gpucodegen.emulator import jit, run_kernel
+from gpucodegen.emulator import run_kernel
 from gpucodegen.emulator.machine import machine
+from gpucodegen.runtime.cpu import jit
 
 VENDORS = ["sm_90", "gfx942"]
 BF16 = ml_dtypes.bfloat16

@@ -12,8 +12,8 @@ import pytest
 from stand_in_gpu import FUNCTIONS, KERNEL, MODULE, StandInGpu, view
 
 import gpucodegen
-from gpucodegen.model.plan import every_step
 from gpucodegen.runtime.elements import element
+from gpucodegen.runtime.plan import every_step
 
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-pedantic", "-Werror"]
 

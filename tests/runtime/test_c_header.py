@@ -16,7 +16,7 @@ from tiny_folders import addition, function, identity, launch, tensor, write
 
 from gpucodegen import UserError
 from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.header.writer import header_of
+from gpucodegen.runtime.header.writer import header_of
 
 SOURCES = {
     "matmul": (ROOT / "kernels/matmul/dynamic_f16.mlir").read_text(),

@@ -160,7 +160,7 @@ def test_unknown_folder_or_device(tmp_path):
     ("modules", "allowed"),
     [
         ("gpucodegen", []),
-        ("gpucodegen.runtime.program, gpucodegen.runtime.cuda, gpucodegen.runtime.npz", ["numpy"]),
+        ("gpucodegen.runtime.program, gpucodegen.runtime.gpu.cuda, gpucodegen.runtime.npz", ["numpy"]),
     ],
 )
 def test_imports_stay_light(modules, allowed):

@@ -17,17 +17,17 @@ from typer.testing import CliRunner
 from benchmarks import make_bundle
 from gpucodegen import UserError
 from gpucodegen.build.batch import Batch
-from gpucodegen.build.tuning import TuningFiles
+from gpucodegen.build.inputs.tuning import TuningFiles
 from gpucodegen.cli.main import app
-from gpucodegen.model.settings import Settings
-from gpucodegen.model.tuning import Tuning
-from gpucodegen.timing.stopwatch import time_folder
-from gpucodegen.tune.judges import by_counters
-from gpucodegen.tune.neighbours import around
-from gpucodegen.tune.search import Search
-from gpucodegen.tune.trial import Ranking, Trial
-from gpucodegen.tune.winners_file import WinnersFile
-from gpucodegen.tune.workshop import Attempt
+from gpucodegen.formats.settings import Settings
+from gpucodegen.formats.tuning import Tuning
+from gpucodegen.runtime.timing.stopwatch import time_folder
+from gpucodegen.tools.tune.judges import by_counters
+from gpucodegen.tools.tune.neighbours import around
+from gpucodegen.tools.tune.scratch_builds import Attempt
+from gpucodegen.tools.tune.search import Search
+from gpucodegen.tools.tune.trial import Ranking, Trial
+from gpucodegen.tools.tune.winners_file import WinnersFile
 from gpucodegen.verify.verdict import Check, Verdict
 
 DISPATCH = "main_0_elementwise"
@@ -108,7 +108,7 @@ def test_timings_from_another_machine_are_read_back(tune, elsewhere, tmp_path):
 def test_exported_candidates_need_no_compiler_and_go_into_the_bundle(tune, elsewhere, tmp_path):
     exported = elsewhere(tune).with_name("exported")
     absent = "import sys; sys.modules |= dict.fromkeys(['mlir', 'pydantic', 'yaml', 'llvmlite', 'ml_dtypes'])"
-    script = f"{absent}; import gpucodegen.timing.stopwatch as it, gpucodegen.timing.candidates; print(it)"
+    script = f"{absent}; from gpucodegen.runtime.timing import candidates, stopwatch; print(stopwatch)"
     assert str(exported) in call(sys.executable, "-c", script, cwd=exported)
     make_bundle.main([f"--build={exported}/builds/untuned", f"--candidates={exported}", "--out=bundle"])
     assert len(list(tmp_path.glob("bundle/kernels/small/square/c*/candidate.json"))) == 2

@@ -65,7 +65,7 @@ def site_with_gpu(folder, libraries):
     folder.mkdir()
     (folder / "sitecustomize.py").write_text(
         "import ctypes, sys\n"
-        "if 'gpucodegen.timing.stopwatch' in sys.orig_argv:\n"
+        "if 'gpucodegen.runtime.timing.stopwatch' in sys.orig_argv:\n"
         f"    sys.path.append({str(Path(__file__).parent)!r})\n"
         "    from timed_gpu import TimedGpu\n"
         f"    gpu = TimedGpu([ctypes.CDLL(name) for name in {[each._name for each in libraries]}])\n"

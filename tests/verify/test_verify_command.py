@@ -9,7 +9,7 @@ from commands import DOUBLE, ROOT, SQUARE, UNKNOWN_OP, gpucodegen, snakemake, wr
 from verified_sources import build
 
 from gpucodegen.errors import UserError
-from gpucodegen.model.options import Options
+from gpucodegen.formats.options import Options
 from gpucodegen.verify import api
 from gpucodegen.verify.api import verify_folder, verify_source
 

@@ -7,8 +7,8 @@ import pytest
 from checked import needs_jax, needs_torch_mlir
 from verified_sources import build, matmul, verdict_on
 
+from gpucodegen.build.cache.keys import implementation_of
 from gpucodegen.build.check import Check
-from gpucodegen.build.keys import implementation_of
 from gpucodegen.verify import case
 from gpucodegen.verify.oracles import table
 from gpucodegen.verify.reference import function

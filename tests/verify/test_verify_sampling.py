@@ -7,7 +7,7 @@ from string import Template
 import pytest
 from verified_sources import mapped, verdict_on
 
-from gpucodegen.model.plan import FORMAT
+from gpucodegen.runtime.plan import FORMAT
 
 ROWS, COLUMNS = 201, 403
 ACROSS, TILES = 26, 26 * 13

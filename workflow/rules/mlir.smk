@@ -1,4 +1,4 @@
-# From a kernel's source to the llvm dialect. Each rule runs the module of its name in gpucodegen/stages/.
+# From a kernel's source to the llvm dialect. Each rule runs the module of its name in gpucodegen/compiler/stages/.
 # The source is part of import's key, not an input: its content counts, not its date, and any name will do.
 
 

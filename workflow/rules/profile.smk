@@ -3,9 +3,9 @@
 profiling = build.check(
     "profile",
     reads=["kernel.ll", "launch.json", "constants/*.bin"],
-    run="gpucodegen.profile.folder:run_job",
-    summary="gpucodegen.profile.table:summarize",
-    options="gpucodegen.profile.options:ProfileOptions",
+    run="gpucodegen.tools.profile.folder:run_job",
+    summary="gpucodegen.tools.profile.table:summarize",
+    options="gpucodegen.tools.profile.options:ProfileOptions",
 )
 
 

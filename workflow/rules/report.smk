@@ -3,11 +3,11 @@
 paging = build.check(
     "page",
     reads=["source.mlir", "[0-7]-*.mlir", "kernel.*", "locations.json", "launch.json", "constants/*.bin"],
-    run="gpucodegen.report.page:run_job",
-    options="gpucodegen.report.options:PageOptions",
+    run="gpucodegen.tools.report.page:run_job",
+    options="gpucodegen.tools.report.options:PageOptions",
 )
 site = build.finale(
-    "report", run="gpucodegen.report.site:write_site", options="gpucodegen.report.options:ReportOptions"
+    "report", run="gpucodegen.tools.report.site:write_site", options="gpucodegen.tools.report.options:ReportOptions"
 )
 
 

@@ -6,4 +6,4 @@ rule tune:
     localrule: True
     handover: True  # It uses every core, and has nothing to log.
     run:
-        build.call("gpucodegen.tune.command:run_rule", "tune", "gpucodegen.tune.options:TuneOptions")
+        build.call("gpucodegen.tools.tune.command:run_rule", "tune", "gpucodegen.tools.tune.options:TuneOptions")

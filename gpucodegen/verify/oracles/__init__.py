@@ -1,1 +1,1 @@
-"""The makers' own implementations of their dialects. None of them goes through gpucodegen/foreign/."""
+"""The makers' own implementations of their dialects. None of them goes through gpucodegen/frameworks/."""

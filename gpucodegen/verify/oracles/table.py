@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from importlib import metadata
 from math import inf
 
-from gpucodegen.verify.dialects import Dialect
 from gpucodegen.verify.oracles.oracle import Question, Run, Unable
-from gpucodegen.verify.reference.liberties import Liberties
+from gpucodegen.verify.reference.dialects import Dialect
+from gpucodegen.verify.reference.error.relaxations import Liberties
 
 
 @dataclass(frozen=True)

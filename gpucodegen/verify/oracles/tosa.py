@@ -15,7 +15,7 @@ from gpucodegen.verify.boxes import slices
 from gpucodegen.verify.formats import FLOATS
 from gpucodegen.verify.oracles.oracle import Question, Run, Unable
 from gpucodegen.verify.reference import ops
-from gpucodegen.verify.reference.prepare import find_function
+from gpucodegen.verify.reference.lowering.prepare import find_function
 
 _SERIALIZE = (
     "--tosa-attach-target=specification_version=1.1.draft",

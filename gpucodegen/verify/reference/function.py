@@ -9,21 +9,21 @@ import numpy as np
 from mlir import ir
 
 from gpucodegen.errors import UserError
-from gpucodegen.foreign.read import read_module
+from gpucodegen.frameworks.read import read_module
 from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import Box, Shape, Wanted, slices
-from gpucodegen.verify.dialects import normalized
 from gpucodegen.verify.reference import ops
-from gpucodegen.verify.reference.complex_values import part_of, restore_complex, set_complex_aside
-from gpucodegen.verify.reference.demand import Demand
-from gpucodegen.verify.reference.guards import FILLER
-from gpucodegen.verify.reference.liberties import Liberties
-from gpucodegen.verify.reference.lowering import Lowered, lower
-from gpucodegen.verify.reference.native import NativeFunction
-from gpucodegen.verify.reference.pairs import compute_in_pairs
-from gpucodegen.verify.reference.prepare import Known, find_function, prepare, separate_writes
+from gpucodegen.verify.reference.dialects import normalized
+from gpucodegen.verify.reference.error.pairs import compute_in_pairs
+from gpucodegen.verify.reference.error.relaxations import Liberties
+from gpucodegen.verify.reference.lowering.complex_values import part_of, restore_complex, set_complex_aside
+from gpucodegen.verify.reference.lowering.demand import Demand
+from gpucodegen.verify.reference.lowering.guards import FILLER
+from gpucodegen.verify.reference.lowering.native import NativeFunction
+from gpucodegen.verify.reference.lowering.prepare import Known, find_function, prepare, separate_writes
+from gpucodegen.verify.reference.lowering.slices import guard_slices
+from gpucodegen.verify.reference.lowering.to_llvm import Lowered, lower
 from gpucodegen.verify.reference.roles import roles_of_arguments, seeks_extremes
-from gpucodegen.verify.reference.slices import guard_slices
 
 # Below this cost, optimising the loops takes longer than running them as they are.
 _WORTH_OPTIMISING = 30_000_000

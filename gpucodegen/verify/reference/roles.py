@@ -8,10 +8,10 @@ from math import prod
 from mlir import ir
 
 from gpucodegen.verify.reference import ops
+from gpucodegen.verify.reference.error.sums import sums_in
 from gpucodegen.verify.reference.generics import GENERIC, Generic
-from gpucodegen.verify.reference.guards import DIVISIONS
-from gpucodegen.verify.reference.slices import SLICES, sliced
-from gpucodegen.verify.reference.sums import sums_in
+from gpucodegen.verify.reference.lowering.guards import DIVISIONS
+from gpucodegen.verify.reference.lowering.slices import SLICES, sliced
 
 _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
 _ORDERINGS = ("arith.max", "arith.min", "arith.cmp")

@@ -1,0 +1,1 @@
+"""Rebuild keys, and the store of results that they address."""

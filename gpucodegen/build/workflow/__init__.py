@@ -1,0 +1,1 @@
+"""The build as a Snakemake workflow."""

@@ -1,0 +1,151 @@
+"""How an op's loops walk through the tensors that it reads."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from gpucodegen.compiler.analysis.bodies import address_of, contiguous_loop, loop_of
+from gpucodegen.compiler.ir.generic import Generic, Loops
+from gpucodegen.compiler.ir.index.reader import IndexReader
+from gpucodegen.compiler.ir.types import bytes_of
+from gpucodegen.compiler.ir.walk import ops_in, users
+from gpucodegen.compiler.layouts.shared import BANK_ROW_BYTES
+from gpucodegen.compiler.symbolic.division import Division, Quotient, ceildiv
+from gpucodegen.compiler.symbolic.index import ONE, ZERO, Atom, Index, Variable, total
+from gpucodegen.compiler.symbolic.shapes import Point, Shape, estimate, linearize, strides_of
+
+
+@dataclass(frozen=True)
+class Leg:
+    """`count` steps along a loop, each `unit` of its positions long and `stride` elements in memory.
+
+    A loop that is divided in an address, as when tiles are unpacked, has a leg for each digit.
+    """
+
+    loop: int
+    unit: int
+    count: Index
+    stride: Index
+
+
+@dataclass(frozen=True)
+class Walk:
+    """An address, as a function of a position on each loop."""
+
+    address: Index
+    positions: Point
+    extents: Shape
+    element_bytes: int
+
+    @property
+    def loops(self) -> list[int]:
+        return [n for n, position in enumerate(self.positions) if position.atom in self.address.variables]
+
+    def alignment(self, loop: int) -> int:
+        """What divides the address at which each stretch of a contiguous loop starts; 0 if anything does."""
+        return (self.address - self.positions[loop]).content
+
+    def step(self, loop: int) -> int:
+        """About how far one step of a loop goes, in either direction. Divisions of it are left out."""
+        factor = _factor(self.address, self.positions[loop].atom)
+        return abs(factor.offset) if factor.constant is not None else max(estimate(factor), estimate(-factor))
+
+    def legs(self) -> list[Leg] | None:
+        """From the shortest stride, unless the address is not a sum of them."""
+        digits = {
+            Variable("digit", (0, count.bounds[1] - 1)): Leg(loop, unit, count, ZERO)
+            for loop in range(len(self.extents))
+            for unit, count in self._digits(loop)
+            if count != 1
+        }
+        spelt = {
+            position.atom: total(digit.index * leg.unit for digit, leg in digits.items() if leg.loop == loop)
+            for loop, position in enumerate(self.positions)
+        }
+        address = self.address.substitute(spelt.get)
+        legs = [replace(leg, stride=_factor(address, digit)) for digit, leg in digits.items()]
+        rest = address - total(digit.index * leg.stride for digit, leg in zip(digits, legs, strict=True))
+        if any(digits.keys() & each.variables for each in (rest, *(leg.stride for leg in legs))):
+            return None
+        return sorted(legs, key=lambda leg: estimate(leg.stride))
+
+    def _digits(self, loop: int) -> Iterator[tuple[int, Index]]:
+        cuts = sorted({1, *(_cut(atom, self.positions[loop]) for atom in self.address.atoms())})
+        for unit, larger in itertools.pairwise(cuts):
+            yield unit, Index.of(larger // unit)
+        yield cuts[-1], ceildiv(self.extents[loop], cuts[-1])
+
+
+def _cut(atom: Atom, position: Index) -> int:
+    """The number of positions after which a division of this one ticks over; 1 for any other atom."""
+    if not isinstance(atom, Division) or atom.divisor.constant is None:
+        return 1
+    if atom.dividend == position:
+        return atom.divisor.offset
+    inner = _cut(atom.dividend.atom, position) if isinstance(atom.dividend.atom, Quotient) else 1
+    return inner * atom.divisor.offset if inner > 1 else 1
+
+
+def _factor(index: Index, variable: Atom | None) -> Index:
+    terms = ((atoms, factor) for atoms, factor in index.terms.items() if atoms.count(variable) == 1)
+    return Index({tuple(atom for atom in atoms if atom is not variable): factor for atoms, factor in terms})
+
+
+def positions_in(extents: Shape, origin: object = None) -> Point:
+    return tuple(Variable("position", (0, max(each.bounds[1] - 1, 0)), origin).index for each in extents)
+
+
+def walks_of(op: Generic, read: IndexReader) -> list[Walk]:
+    """Of each operand and each gather, starting with those that span the most loops."""
+    extents = op.extents(read)
+    positions = positions_in(extents)
+    found = [
+        (linearize([positions[loop] for loop in operand.loops], read.shape(operand.value)), element.type)
+        for operand, element in zip(op.inputs, op.body.arguments, strict=False)
+        if operand.loops and users(element)
+    ]
+
+    def position_of(variable: Variable) -> Index | None:
+        loop = loop_of(variable)
+        return None if loop is None else positions[loop]
+
+    for gather in ops_in(op.op, "tensor.extract"):
+        found.append((address_of(gather, read).substitute(position_of), gather.result.type))
+    walks = (Walk(address, positions, extents, bytes_of(type_)) for address, type_ in found)
+    return sorted(walks, key=lambda walk: -len(walk.loops))
+
+
+def innermost_loops(op: Generic, read: IndexReader) -> Loops:
+    """Of a reduction: the contiguous loop, after the row's if that comes between two of the reduced ones.
+
+    That is how the groups of a norm lie with channels last: a few channels of each, pixel after pixel.
+    """
+    loop = contiguous_loop(op, op.yielded[0], read)
+    if loop is None or loop not in op.reduced or len(op.reduced) < 2:
+        return () if loop is None else (loop,)
+    walk = next((each for each in walks_of(op, read) if loop in each.loops), None)
+    if walk is None or walk.extents[loop].bounds[1] * walk.element_bytes >= BANK_ROW_BYTES:
+        return (loop,)
+    following = (row for row in op.outputs[0].loops if walk.extents[loop] == walk.step(row))
+    return (*itertools.islice(following, 1), loop)
+
+
+def row_major(extents: Shape) -> list[Leg]:
+    """The legs of a result."""
+    legs = (Leg(loop, 1, extents[loop], stride) for loop, stride in enumerate(strides_of(extents)))
+    return [leg for leg in legs if leg.count != 1][::-1]
+
+
+def adjacent(legs: Sequence[Leg]) -> list[Leg]:
+    """The first legs, as far as they leave no gap in memory."""
+    lengths = itertools.accumulate((leg.count for leg in legs), Index.__mul__, initial=ONE)
+    pairs = itertools.takewhile(lambda pair: pair[0].stride == pair[1], zip(legs, lengths, strict=False))
+    return [leg for leg, _ in pairs]
+
+
+def common_run(legs: Sequence[Leg], extents: Shape) -> int:
+    """About how many elements at a time are adjacent both where the legs go and in a result of that shape."""
+    strides = strides_of(extents)
+    shared = itertools.takewhile(lambda leg: leg.stride == strides[leg.loop] * leg.unit, adjacent(legs))
+    return math.prod(estimate(leg.count) for leg in shared)

@@ -1,0 +1,121 @@
+"""Recognising a matrix multiplication by its structure, however it was spelt."""
+
+from dataclasses import dataclass
+
+from mlir import ir
+
+from gpucodegen.compiler.analysis.bodies import (
+    address_of,
+    combination,
+    contiguous_loop,
+    loop_of,
+    loops_behind,
+)
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.generic import Generic, Loops
+from gpucodegen.compiler.ir.index.reader import IndexReader
+from gpucodegen.compiler.ir.preconditions import required
+from gpucodegen.compiler.ir.walk import backward_slice, name_of, ops_in, producer, users
+from gpucodegen.compiler.symbolic.division import Remainder
+from gpucodegen.compiler.symbolic.index import Index, Variable
+from gpucodegen.compiler.symbolic.shapes import Shape, estimate
+
+_WIDENINGS = ("arith.extf", "arith.extsi")
+
+
+@dataclass(frozen=True)
+class Side:
+    value: ir.Value  # In the body, before any widening that both sides share.
+    loops: Loops  # With the two that its tile spans last, in the order that memory has them.
+
+
+@dataclass(frozen=True)
+class Contraction:
+    """Of several loops of a kind, the longest is `m`, `n` or `k`; the others are taken one at a time."""
+
+    op: Generic
+    extents: Shape
+    m: int
+    n: int  # Comes after `m` in the result.
+    k: int
+    sides: tuple[Side, Side]
+
+    @property
+    def operand_type(self) -> ir.Type:
+        return self.sides[0].value.type
+
+    @property
+    def total_type(self) -> ir.Type:
+        return self.op.yielded[0].type
+
+
+def find_contraction(dispatch: Dispatch) -> Contraction | None:
+    if len(dispatch.reductions) != 1 or len(dispatch.rows) != dispatch.root.rank:
+        return None
+    (op,), root = dispatch.reductions, dispatch.root
+    elements = zip(root.inputs, root.body.arguments, strict=False)
+    if any(each.value == op.op.results[0] and not users(element) for each, element in elements):
+        return None  # The root has folded it away, as in c - c.
+    combiner, term = combination(op) or (None, None)
+    multiply = producer(term, "arith.mulf", "arith.muli") if term is not None else None
+    if multiply is None or combiner is None or combiner.kind != "add" or ops_in(op.op, "memref.store"):
+        return None
+
+    read = IndexReader(dispatch.function)
+    extents = op.extents(read)
+    values = unwidened_factors(list(multiply.operands))
+    first, second = (loops_behind(op, value) for value in values)
+    idle = set(op.outputs[0].loops) - first - second  # The unit loop of a thin product.
+    is_tiled = attributes.TILE in op.op.attributes
+    lengths = attributes.get(op.op, attributes.TILE) if is_tiled else list(map(estimate, extents))
+    # Tiling folds away the index of a loop that is taken one at a time, so that one side seems not to use it.
+    unspanned = {*op.reduced, *(loop for loop in range(op.rank) if is_tiled and lengths[loop] == 1)}
+    own = [mine - theirs - unspanned or idle for mine, theirs in ((first, second), (second, first))]
+    if not all(own) or own[0] == own[1]:
+        return None
+
+    def longest(loops: set[int]) -> int:
+        return max(loops, key=lambda loop: (lengths[loop], loop))
+
+    k = longest(set(op.reduced))
+
+    (m, left), (n, right) = sorted(zip(map(longest, own), values, strict=True), key=lambda pair: pair[0])
+    return Contraction(op, extents, m, n, k, (side_of(op, left, m, k, read), side_of(op, right, n, k, read)))
+
+
+def contraction_of(dispatch: Dispatch) -> Contraction:
+    """For a pipeline that was chosen because the dispatch is one."""
+    need = (
+        f"must be the one sum of products that {dispatch.config.pipeline} needs; edit 0-import.mlir instead"
+    )
+    return required(find_contraction(dispatch), (dispatch.reductions or dispatch.ops)[-1].op, need)
+
+
+def side_of(op: Generic, value: ir.Value, loop: int, k: int, read: IndexReader) -> Side:
+    fastest = contiguous_loop(op, value, read)
+    spanned = (
+        (k, loop) if (_densest_loop(op, value, read) if fastest is None else fastest) == loop else (loop, k)
+    )
+    return Side(value, (*sorted(loops_behind(op, value) - {loop, k}), *spanned))
+
+
+def _densest_loop(op: Generic, value: ir.Value, read: IndexReader) -> int | None:
+    """For a gather with strides or merged loops: the one that stays longest among close neighbours."""
+    runs: list[tuple[float, int | None]] = []
+    for outer in backward_slice([value], op.body):
+        for gather in [outer] if name_of(outer) == "tensor.extract" else ops_in(outer, "tensor.extract"):
+            for atoms, stride in address_of(gather, read).terms.items():
+                match atoms:
+                    case (Remainder(dividend=Index(atom=Variable() as variable), divisor=period),):
+                        runs.append((estimate(period) / stride**2, loop_of(variable)))
+                    case (Variable() as variable,) if (loop := loop_of(variable)) is not None:
+                        runs.append((estimate(op.extents(read)[loop]) / stride**2, loop))
+    return max(runs, key=lambda run: run[0], default=(0, None))[1]
+
+
+def unwidened_factors(factors: list[ir.Value]) -> list[ir.Value]:
+    """As narrow as both can be in one type. Booleans and i4 are never staged as such."""
+    narrow = [op.operands[0] for factor in factors if (op := producer(factor, *_WIDENINGS))]
+    is_shared = len(narrow) == 2 and narrow[0].type == narrow[1].type and narrow[0].type.width % 8 == 0
+    return unwidened_factors(narrow) if is_shared else factors

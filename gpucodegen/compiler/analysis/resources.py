@@ -1,0 +1,52 @@
+"""What a launch takes from a chip."""
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.preconditions import require
+from gpucodegen.compiler.symbolic.conditions import minimum
+from gpucodegen.compiler.symbolic.division import ceildiv
+from gpucodegen.compiler.symbolic.index import ONE, Index
+from gpucodegen.formats.target import Target
+from gpucodegen.runtime.plan import Size, TensorMap
+
+
+def grid_for(workgroups: Index, threads: int, target: Target) -> tuple[Index, Index, Index]:
+    """Along x, which holds the most. A count that may be too large for that is folded into y."""
+    most = target.grid_limit(threads)[0]
+    if workgroups.bounds[1] <= most:
+        return workgroups, ONE, ONE
+    rows = ceildiv(workgroups, most)
+    return ceildiv(workgroups, rows) if rows.constant else minimum(workgroups, Index.of(most)), rows, ONE
+
+
+def exceeded_limit(grid: Sequence[Size], threads: int, shared_bytes: int, target: Target) -> str | None:
+    """The first demand that the target cannot meet. A dynamic grid is checked when it is launched."""
+    demands = [
+        (threads, target.max_threads, "threads in a workgroup"),
+        (shared_bytes, target.max_shared_bytes, "bytes of shared memory"),
+        *zip(grid, target.grid_limit(threads), (f"workgroups along {axis}" for axis in "xyz"), strict=True),
+    ]
+    for needed, limit, what in demands:
+        if isinstance(needed, int) and needed > limit:
+            return f"{needed} {what}, and the limit on {target.name} is {limit}"
+    return None
+
+
+def require_launch(kernel: ir.OpView) -> None:
+    """A size of the grid may be an expression in the dispatch's sizes."""
+    launch = attributes.get(kernel, attributes.LAUNCH) if attributes.LAUNCH in kernel.attributes else {}
+    for tensor_map in launch.get("tensor_maps", ()):
+        require(
+            tensor_map.keys() == TensorMap.__required_keys__, kernel, "must keep each key of its tensor_maps"
+        )
+    for key in ("grid", "block"):
+        sizes = launch.get(key, ())
+        are_valid = (size > 0 if isinstance(size, int) else key == "grid" for size in sizes)
+        require(
+            len(sizes) == 3 and all(are_valid),
+            kernel,
+            f"must have a {attributes.LAUNCH} whose {key} is three positive sizes",
+        )

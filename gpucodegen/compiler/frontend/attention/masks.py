@@ -1,0 +1,104 @@
+"""Taking from a score the parts that need no work for each key: a mask by position, and a scale."""
+
+import math
+from dataclasses import dataclass, replace
+
+from gpucodegen.compiler.frontend.attention.constants import known_value
+from gpucodegen.compiler.frontend.graph.formulas import applied, cast, operands_of, unwidened
+from gpucodegen.compiler.frontend.graph.scalars import Apply, Data, Guarded, Loop, Scalar, Symbolic
+from gpucodegen.compiler.ir.types import is_half
+from gpucodegen.compiler.symbolic.conditions import less, negated
+from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable
+
+_HIGHEST_FILLER = -1e4  # Of a finite mask. Half of it still makes a weight underflow to zero, even in f64.
+
+
+@dataclass(frozen=True)
+class Score:
+    """`value` times `sharpness` where the key is visible. A mask adds or gives `filler` at most."""
+
+    value: Scalar
+    visible: Index = ONE
+    filler: float = -math.inf
+    scalings: tuple[tuple[str, Scalar], ...] = ()  # The source's ops behind `sharpness`, innermost first.
+
+    @property
+    def sharpness(self) -> float:
+        return math.prod(known_value(by) ** (1 if op == "arith.mulf" else -1) for op, by in self.scalings)
+
+
+def without_infinite_masks(whole: Scalar) -> Score:
+    """The scale stays on a score with a bias: under a huge one, its rounding decides the weights."""
+    score = _simplest(whole, -math.inf)
+    is_exact = all(math.frexp(known_value(by))[0] == 0.5 for _, by in score.scalings) and score.sharpness <= 1
+    if is_exact or not score.value.free_loops:
+        return score
+    value = score.value
+    for op, by in score.scalings:
+        value = applied(op, cast(value, by.type), by)
+    return replace(score, value=value, scalings=())
+
+
+def without_finite_masks(whole: Scalar, keys: Loop) -> Score | None:
+    """If there are any, they leave each row a key, and nothing but the product decides that key's score."""
+    score = _simplest(whole, _HIGHEST_FILLER)
+    is_plain = not score.value.free_loops and _shows_a_key_to_every_query(score.visible, keys)
+    return score if is_plain and score.filler > -math.inf else None
+
+
+def _simplest(whole: Scalar, highest_filler: float) -> Score:
+    score = Score(whole)
+    while simpler := _unmasked(score, highest_filler) or _unscaled(score):
+        score = simpler
+    return score
+
+
+def _unmasked(score: Score, highest_filler: float) -> Score | None:
+    terms = operands_of(value := unwidened(score.value), "arith.addf")
+    added = [
+        (shown, term, filler)
+        for term, mask in zip(terms, terms[::-1], strict=True)
+        for shown, kept, filler in _choices(unwidened(mask))
+        if known_value(kept) == 0
+    ]
+    for shown, kept, filler in (*_choices(value), *added):
+        if (scaled := known_value(filler) * score.sharpness) <= highest_filler:
+            return Score(kept, score.visible * shown, max(score.filler, scaled), score.scalings)
+    return None
+
+
+def _choices(scalar: Scalar) -> list[tuple[Index, Scalar, Scalar]]:
+    """A choice by position, both ways round."""
+    match scalar:
+        case Apply("arith.select", (Symbolic(holds), a, b)) | Guarded(Symbolic(holds), a, b):
+            if not any(isinstance(variable, Data) for variable in holds.variables):
+                return [(holds, a, b), (negated(holds), b, a)]
+    return []
+
+
+def _shows_a_key_to_every_query(visible: Index, keys: Loop) -> bool:
+    """The first key, or the one on the diagonal."""
+    diagonals = (
+        v.index for v in visible.variables if isinstance(v, Loop) and less(v.index, keys.extent) == 1
+    )
+    at: list[dict[Variable, Index]] = [{keys: key} for key in (ZERO, *diagonals)]
+    return any(visible.substitute(key.get) == 1 for key in at)
+
+
+def _unscaled(score: Score) -> Score | None:
+    """Not in 16 bits, where the rounding of a score is large enough to matter."""
+    match score.value:
+        case value if is_half(value.type):
+            return None
+        case Apply("arith.mulf" as op, (a, b)):
+            candidates = [(a, b), (b, a)]
+        case Apply("arith.divf" as op, (a, b)):
+            candidates = [(a, b)]
+        case _:
+            return None
+    scaled = (
+        replace(score, value=value, scalings=((op, by), *score.scalings))
+        for value, by in candidates
+        if known_value(by) > 0
+    )
+    return next((each for each in scaled if 1e-9 < each.sharpness < 1e9), None)

@@ -1,0 +1,135 @@
+"""Finding attention among the tensors: a contraction, a softmax of it, and a contraction with that."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from mlir import ir
+
+from gpucodegen.compiler.frontend.attention.bounds import element_limit, is_out_of_bounds
+from gpucodegen.compiler.frontend.attention.masks import without_finite_masks, without_infinite_masks
+from gpucodegen.compiler.frontend.attention.operands import expanded, has_effects, is_plain, peeled
+from gpucodegen.compiler.frontend.attention.scores import hidden_score, with_scale_fused
+from gpucodegen.compiler.frontend.attention.softmax import Softmax, softmax_along
+from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.formulas import (
+    applied,
+    cast,
+    number,
+    operands_of,
+    truth,
+    unwidened,
+    zero,
+)
+from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, needed_for, reductions_in
+from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction
+from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Guarded, Load, Reduce, Scalar, rewrite
+from gpucodegen.compiler.ir.types import bits_of, is_byte_float, is_float, is_half
+from gpucodegen.formats.dispatch_names import ATTENTION_LABEL
+
+_MOST_STEPS = 40  # Between the two contractions.
+
+Users = Mapping[Node, Sequence[Computed]]
+
+
+def fuse_attention(results: Sequence[Node]) -> None:
+    nodes = needed_for(results)
+    users: dict[Node, list[Computed]] = defaultdict(list)
+    for node in nodes:
+        for operand in node.operands:
+            users[operand].append(node)
+    for scores in filter(_is_float_product, nodes):
+        if found := _between_products(scores, users, results):
+            between, last = found
+            _fuse(last, between, _narrowed_type(last, users, results))
+
+
+def _is_float_product(node: Computed) -> bool:
+    return is_contraction(node) and is_float(node.type) and len(node.reductions[0].loops) == 1
+
+
+def _between_products(
+    first: Computed, users: Users, results: Collection[Node]
+) -> tuple[list[Computed], Computed] | None:
+    """All that follows from `first` up to the next contraction, if nothing else needs any of it."""
+    between, ends = [first], set[Computed]()
+    for node in between:
+        if node in results or node.must_be_stored or len(between) > _MOST_STEPS:
+            return None
+        ends.update(filter(is_contraction, users[node]))
+        between += [user for user in users[node] if user not in between and user not in ends]
+    return (between, ends.pop()) if len(ends) == 1 and all(map(_is_float_product, ends)) else None
+
+
+def _narrowed_type(node: Computed, users: Users, results: Collection[Node]) -> ir.Type:
+    """The type that all its readers round it to."""
+    types = {user.type if operands_of(user.body, "arith.truncf") else node.type for user in users[node]}
+    return types.pop() if len(types) == 1 and node not in results else node.type
+
+
+def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> None:
+    (average,) = node.reductions
+    (keys,), sides = average.loops, factors(average)
+    for weight, value in (sides, sides[::-1]):
+        weight = expanded(weight, lambda load: load.node in between)
+        softmax = softmax_along(keys, weight)
+        if softmax and (fused := _attention(node, softmax, unwidened(weight).type, value, result_type)):
+            node.replace(average, _started(average, fused))
+            node.label, narrow = ATTENTION_LABEL, fused.updates[2].type
+            if is_half(narrow) and unwidened(weight).type != narrow:
+                node.roundings = {"weights_type": str(narrow)}
+            return
+
+
+def _attention(
+    node: Computed, softmax: Softmax, weight_type: ir.Type, value: Scalar, result_type: ir.Type
+) -> Attention | None:
+    (average,) = node.reductions
+    (keys,), total = average.loops, average.type
+    match reductions_in(softmax.score):
+        case [dot] if (sides := factors(dot)) and dot.type == total and bits_of(total) >= 32:
+            (head,) = dot.loops
+        case _:
+            return None
+    if any(isinstance(part, Guarded) and dot in part.walk() for part in softmax.score.walk()):
+        return None  # Padded or joined scores: not every key is there to be read.
+    queries, others = (peeled(side, True) for side in sorted(sides, key=lambda side: keys in side.free_loops))
+    query, key, value = operands = queries.element, others.element, peeled(value, False).element
+    rows = query.free_loops - key.free_loops - value.free_loops
+    columns = value.free_loops - softmax.score.free_loops
+    meet = head in query.free_loops & key.free_loops and keys in key.free_loops & value.free_loops
+    if not (rows and columns and meet) or keys in query.free_loops:
+        return None
+
+    product = Accumulator(object(), total)
+    scaled = _started(dot, others.scaled(queries.scaled(product)))
+    whole = rewrite(softmax.score, replace=lambda part: scaled if part is dot else part)
+
+    def is_a_mask(load: Load) -> bool:
+        """It has an element for each score, and so must not be stored either."""
+        return is_plain(load) and keys in load.free_loops and bool(rows & load.free_loops)
+
+    whole = expanded(whole, is_a_mask)
+    if any(map(has_effects, (whole, *operands))) or any(is_byte_float(each.type) for each in operands):
+        return None
+    score = without_finite_masks(whole, keys)
+    if score and (limit := element_limit(score, keys, head)):
+        hidden = hidden_score(whole, score, is_out_of_bounds(node, operands, limit, total), total)
+    else:
+        score, hidden = without_infinite_masks(whole), number(-math.inf, total)
+    if score.visible == 0:
+        return None
+    kept = cast(with_scale_fused(score.value, product), total)
+    if score.visible != 1:
+        kept = applied("arith.select", truth(score.visible), kept, hidden)
+
+    is_narrow = query.type == key.type == value.type and value.type in (weight_type, result_type)
+    operand_type = value.type if is_narrow else total
+    updates = (*(cast(each, operand_type) for each in operands), kept)
+    options = (score.sharpness, softmax.zeroes_masked_rows)
+    return Attention((keys, head), (product,), (), updates, average.source, *options)
+
+
+def _started(original: Reduce, total: Scalar) -> Scalar:
+    (start,) = original.starts
+    return total if start is zero(start.type) else applied("arith.addf", start, total)

@@ -1,0 +1,1 @@
+"""Decompositions: ops that the readers do not know, as upstream ops that they do."""

@@ -1,0 +1,1 @@
+"""Fusion: deciding which tensors reach memory, and so which dispatches there are."""

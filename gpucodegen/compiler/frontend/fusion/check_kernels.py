@@ -1,0 +1,69 @@
+"""Turning the bounds checks that are left, once kernels are fused, into assertions.
+
+Each stands beside its access. But a matmul or an attention only copies its operands, and so cannot assert
+anything of them: a small kernel ahead of it checks the indices that it will gather by.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.bounds_checks import is_inside, unchecked
+from gpucodegen.compiler.frontend.graph.formulas import both, implies
+from gpucodegen.compiler.frontend.graph.kernel import Kernel
+from gpucodegen.compiler.frontend.graph.nodes import Computed
+from gpucodegen.compiler.frontend.graph.path_conditions import paths_to_accesses
+from gpucodegen.compiler.frontend.graph.reductions import canonical, combined, factors
+from gpucodegen.compiler.frontend.graph.scalars import Access, Checked, Reduce, Scalar, rewrite
+from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.formats.dispatch_names import CHECK_LABEL
+
+
+def with_accesses_asserted(kernels: Sequence[Kernel]) -> list[Kernel]:
+    ordered: list[Kernel] = []
+    numbers = count()
+    for kernel in kernels:
+        if any(isinstance(part, Access) for body in kernel.bodies.values() for part in body.walk()):
+            ordered += _lower(kernel, numbers)
+        ordered.append(kernel)
+    return ordered
+
+
+def _lower(kernel: Kernel, numbers: Iterator[int]) -> list[Kernel]:
+    """Returns the kernels that must run first."""
+    checks: list[Kernel] = []
+
+    def checked_ahead(part: Scalar) -> Scalar:
+        if not (
+            isinstance(part, Attention) or (isinstance(part, Reduce) and kernel.is_sealed and factors(part))
+        ):
+            return part
+        for access, path in paths_to_accesses(part, through_selects=False).items():
+            holds = unchecked(implies(both(path.is_needed, access.is_needed), is_inside(access)))
+            checks.append(_check_kernel(holds, access, part, f"{CHECK_LABEL}{next(numbers)}"))
+        return unchecked(part)
+
+    def checked_in_place(part: Scalar) -> Scalar:
+        if not isinstance(part, Access):
+            return part
+        return Checked(implies(part.is_needed, is_inside(part)), part.assertion, part.unchecked())
+
+    for lowered in (checked_ahead, checked_in_place):
+        kernel.bodies = {node: rewrite(body, replace=lowered) for node, body in kernel.bodies.items()}
+    return checks
+
+
+def _check_kernel(holds: Scalar, access: Access, reduce: Reduce, label: str) -> Kernel:
+    """It has only the loops that the indices depend on."""
+    loops = sorted(holds.free_loops, key=lambda loop: loop.order)
+    rows = [loop for loop in loops if loop not in reduce.loops]
+    steps = [loop for loop in loops if loop in reduce.loops]
+
+    def at(point: Point) -> Scalar:
+        return rewrite(holds, dict(zip(steps, point, strict=True)))
+
+    source = access.assertion.source
+    if rows and steps:  # Otherwise it would store as many flags as the operand has elements.
+        loops, holds = rows, canonical(combined("arith.andi", tuple(s.extent for s in steps), at, source))
+    node = Computed(loops, Checked(holds, access.assertion, holds), source)
+    return Kernel(node.loops, {node: node.body}, label, frozenset(loops) if node.reductions else None)

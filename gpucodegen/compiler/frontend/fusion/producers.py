@@ -1,0 +1,161 @@
+"""Deciding which tensors reach memory. Every other one is computed where it is read."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from gpucodegen.compiler.frontend.attention.recognize import fuse_attention
+from gpucodegen.compiler.frontend.fusion.costs import Costs
+from gpucodegen.compiler.frontend.fusion.epilogues import epilogue
+from gpucodegen.compiler.frontend.fusion.horizontal import with_siblings_merged
+from gpucodegen.compiler.frontend.fusion.row_groups import regroup, scales_a_statistic
+from gpucodegen.compiler.frontend.graph.formulas import is_widened_load
+from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
+from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, covering_loops, needed_for
+from gpucodegen.compiler.frontend.graph.reductions import is_row_reduction, is_thin_contraction
+from gpucodegen.compiler.frontend.graph.scalars import Load, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.uses import Use, uses_in
+from gpucodegen.compiler.frontend.rewrite.channels_last import with_channels_last
+from gpucodegen.compiler.frontend.rewrite.inlined_reductions import take_shortcuts
+from gpucodegen.compiler.frontend.rewrite.reshaped_products import with_products_reshaped
+from gpucodegen.compiler.frontend.rewrite.split_reduction import (
+    leaves_the_gpu_idle,
+    with_long_reductions_split,
+)
+from gpucodegen.compiler.frontend.rewrite.winograd import with_winograd
+from gpucodegen.compiler.symbolic.index import product
+from gpucodegen.compiler.symbolic.shapes import estimate
+from gpucodegen.formats.dispatch_names import ATTENTION_LABEL, TURNED_LABEL
+from gpucodegen.formats.options import Options
+
+_MOST_REPEATS = 3  # Of any work within one kernel: a softmax takes each exponential twice.
+_LARGE = 1 << 20  # Stands for a dynamic size, so that rounding it up to whole parts does not count.
+
+Reader = tuple[Kernel, Use]
+
+
+def fuse(results: Sequence[Node], options: Options) -> list[Kernel]:
+    """The kernels that compute the results, in an order in which they can run."""
+    if options.fuse_attention:
+        fuse_attention(results)
+    take_shortcuts(results)
+    nodes = with_winograd(needed_for(results)) if options.winograd else needed_for(results)
+    nodes = with_products_reshaped(with_long_reductions_split(with_channels_last(nodes)), results)
+    epilogues = _epilogues(nodes, results)
+    absorbed = {member for members in epilogues.values() for member in members[:-1]}
+    stored = {*results, *epilogues, *(node for node in nodes if node.must_be_stored)}
+    per_row = _row_statistics(nodes, stored | absorbed)
+    costs = Costs(nodes, stored)
+
+    # Users come first, so that all the reads of a node are known when its turn comes.
+    kernels: list[Kernel] = []
+    readers: dict[Node, dict[Kernel, None]] = defaultdict(dict)
+    for node in reversed(nodes):
+        if node in per_row and len(readers[node]) == 1:
+            regroup(next(iter(readers[node])), node)
+        reads = [
+            (kernel, use)
+            for kernel in readers[node]
+            for body in kernel.bodies.values()
+            for use in uses_in(body)
+            if use.node is node
+        ]
+        if node in absorbed or (node not in stored and _is_worth_inlining(node, reads, per_row, costs)):
+            computing = list(dict.fromkeys(kernel for kernel, _ in reads))
+            for kernel in computing:
+                _inline(node, kernel, reads)
+        else:
+            computing = [_kernel_for(node, epilogues.get(node))]
+            kernels += computing
+        for kernel in computing:
+            kernel.roundings |= node.roundings
+            kernel.is_redivided |= node.is_redivided or node.label == ATTENTION_LABEL
+        for operand in node.operands:
+            readers[operand].update(dict.fromkeys(computing))
+    return with_siblings_merged(kernels[::-1])
+
+
+def _epilogues(nodes: Sequence[Computed], results: Sequence[Node]) -> dict[Computed, list[Computed]]:
+    """For each reduction that needs a dispatch to itself: its members, by the last of them."""
+    users: dict[Node, list[Computed]] = defaultdict(list)
+    for node in nodes:
+        for operand in node.operands:
+            users[operand].append(node)
+    found, taken = {}, set[Node]()
+    for node in reversed(nodes):
+        if node.reductions and not is_row_reduction(node):
+            members = epilogue(node, users, results, taken)
+            found[members[-1]] = members
+            taken.update(members)
+    return found
+
+
+def _row_statistics(nodes: Sequence[Computed], excluded: set[Node]) -> set[Node]:
+    """Row reductions, and what follows from them element by element, such as 1 / sqrt(variance)."""
+    found: set[Node] = set()
+    for node in nodes:
+        follows = any(operand in found and operand.size == node.size for operand in node.operands)
+        if node not in excluded and (node.reductions or follows):
+            found.add(node)
+    return found
+
+
+def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Node], costs: Costs) -> bool:
+    if any(use.load is None for _, use in reads):
+        return False
+    if any(use.load and node.is_too_intricate_at(use.load.point) for _, use in reads):
+        node.is_redivided = True
+        return False
+    if not reads or is_widened_load(node.body):
+        return True
+    kernels = {kernel for kernel, _ in reads}
+    if any(len(body.walk()) > LARGEST_BODY for kernel in kernels for body in kernel.bodies.values()):
+        return False
+    if node in per_row:
+        return len(kernels) == 1 and _fits_the_rows(reads)
+    evaluations = sum(_evaluations(*read) for read in reads)
+    if len(kernels) == 1 and evaluations <= _MOST_REPEATS * estimate(node.size, _LARGE):
+        return True
+    in_reduction = any(use.reduced for _, use in reads)
+    if len(kernels) == 1 and not in_reduction and scales_a_statistic(node, per_row):
+        node.is_redivided = True
+        return True  # Which lets the statistic itself follow.
+    return costs.is_cheap_to_repeat(node, in_reduction)
+
+
+def _evaluations(kernel: Kernel, use: Use) -> int:
+    outer = kernel.loops if use.reduced is None or kernel.rows is None else kernel.rows
+    return estimate(product(loop.extent for loop in (*outer, *(use.reduced or ()))), _LARGE)
+
+
+def _fits_the_rows(reads: Sequence[Reader]) -> bool:
+    """Whether the kernel needs each element for one of its rows, and for no other."""
+    kernel, first = reads[0]
+    if kernel.is_sealed or any(use.load is not first.load for _, use in reads):
+        return False
+    rows = covering_loops(first.load, kernel.loops) if first.load else None
+    if rows is None or kernel.rows not in (None, frozenset(rows)):
+        return False
+    return not leaves_the_gpu_idle(rows, [loop for loop in kernel.loops if loop not in rows])
+
+
+def _inline(node: Computed, kernel: Kernel, reads: Sequence[Reader]) -> None:
+    def computed(part: Scalar) -> Scalar:
+        return node.at(part.point) if isinstance(part, Load) and part.node is node else part
+
+    kernel.bodies = {output: rewrite(body, replace=computed) for output, body in kernel.bodies.items()}
+    if node.reductions and not kernel.is_sealed and (load := reads[0][1].load):
+        kernel.rows = frozenset(covering_loops(load, kernel.loops) or ())
+        kernel.label = node.label
+
+
+def _kernel_for(node: Computed, members: Sequence[Computed] | None) -> Kernel:
+    kernel = Kernel(node.loops, {node: node.body})
+    anchor = members[0] if members else node
+    if anchor.reductions:
+        kernel.label = anchor.label
+        kernel.rows = frozenset(loop for loop in node.loops if loop.extent != 1)
+        kernel.is_sealed = members is not None
+        kernel.keeps_unit_loop = is_thin_contraction(anchor)
+    elif node.label.startswith(TURNED_LABEL):
+        kernel.label = node.label
+    return kernel

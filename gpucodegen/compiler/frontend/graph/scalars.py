@@ -1,0 +1,280 @@
+"""Expressions for one element of a tensor.
+
+Every tensor is a formula over its indices (see nodes.py), so fusing a producer, or folding a
+transpose, slice or pad, is one and the same substitution.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from mlir import ir
+
+from gpucodegen.compiler.symbolic.conditions import within
+from gpucodegen.compiler.symbolic.index import ANY_INT64, ZERO, Index, Variable
+from gpucodegen.compiler.symbolic.interned import Interned
+from gpucodegen.compiler.symbolic.shapes import Point, Shape, linearize
+
+if TYPE_CHECKING:
+    from gpucodegen.compiler.frontend.graph.nodes import Node
+
+
+class Loop(Variable):
+    def __init__(self, extent: Index) -> None:
+        super().__init__("i", (0, max(extent.bounds[1] - 1, 0)), below=extent)
+        self.extent = extent
+
+    @property
+    def position(self) -> Index:
+        """Unit loops stay out of formulas, so that equal elements have equal indices."""
+        return ZERO if self.extent == 1 else self.index
+
+
+class Data(Variable, metaclass=Interned):
+    """An index that depends on the contents of a tensor."""
+
+    def __init__(self, scalar: Scalar) -> None:
+        super().__init__("data", ANY_INT64, scalar)
+
+
+@dataclass(frozen=True)
+class Assertion:
+    """What to say when a check fails, and the source op to blame."""
+
+    message: str
+    source: str | None
+
+
+class Scalar(metaclass=Interned):
+    __match_args__: tuple[str, ...] = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def type(self) -> ir.Type: ...
+
+    def simplified(self) -> Scalar:
+        return self
+
+    def _parts(self) -> Iterator[Any]:
+        for name in self.__match_args__:
+            field = getattr(self, name)
+            yield from field if isinstance(field, tuple) else (field,)
+
+    @cached_property
+    def indices(self) -> tuple[Index, ...]:
+        return tuple(part for part in self._parts() if isinstance(part, Index))
+
+    @cached_property
+    def children(self) -> tuple[Scalar, ...]:
+        data = (v.origin for index in self.indices for v in index.variables if isinstance(v, Data))
+        return (*data, *(part for part in self._parts() if isinstance(part, Scalar)))
+
+    @cached_property
+    def free_loops(self) -> frozenset[Loop]:
+        own = frozenset(v for index in self.indices for v in index.variables if isinstance(v, Loop))
+        bound = self.loops if isinstance(self, Reduce) else ()
+        return own.union(*(child.free_loops for child in self.children)).difference(bound)
+
+    def walk(self, enter: Callable[[Scalar], bool] = lambda _: True) -> list[Scalar]:
+        """Each distinct part, operands first. Looks inside only those that `enter` accepts."""
+        found: dict[Scalar, None] = {}
+
+        def visit(scalar: Scalar) -> None:
+            if scalar not in found:
+                for child in scalar.children if enter(scalar) else ():
+                    visit(child)
+                found[scalar] = None
+
+        visit(self)
+        return list(found)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Symbolic(Scalar):
+    """An integer or a condition that the algebra understands."""
+
+    index: Index
+    type: ir.Type
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Apply(Scalar):
+    """An op with one result and no region. `source` names the source op that it came from."""
+
+    name: str
+    operands: tuple[Scalar, ...]
+    type: ir.Type
+    attributes: tuple[tuple[str, ir.Attribute], ...]
+    source: str | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verbatim(Scalar):
+    """A result of any other op, such as a loop, copied with `operands` in place of its `inputs`."""
+
+    result: ir.OpResult  # Not the op: hashing that reads it, and interning may outlive the module.
+    inputs: tuple[ir.Value, ...]
+    operands: tuple[Scalar, ...]
+    type: ir.Type
+    assertions: tuple[Assertion, ...]  # For the reads in it that may lie outside.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Load(Scalar):
+    """An element that is known to be there."""
+
+    node: Node
+    point: Point
+
+    @property
+    def type(self) -> ir.Type:
+        return self.node.type
+
+    @cached_property
+    def flat(self) -> Index:
+        return linearize(self.point, self.node.shape)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents(Scalar):
+    """A whole tensor, for a Verbatim op that gathers from it."""
+
+    node: Node
+
+    @property
+    def type(self) -> ir.Type:
+        return self.node.type
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Guarded(Scalar):
+    """A choice that evaluates only the side it takes."""
+
+    condition: Scalar
+    then: Scalar
+    otherwise: Scalar
+
+    @property
+    def type(self) -> ir.Type:
+        return self.then.type
+
+    def simplified(self) -> Scalar:
+        if isinstance(self.condition, Symbolic) and self.condition.index.constant is not None:
+            return self.then if self.condition.index == 1 else self.otherwise
+        if type(self.then) is Guarded and self.then.condition is self.condition:
+            return Guarded(self.condition, self.then.then, self.otherwise)
+        return self
+
+    def with_sides(self, then: Scalar, otherwise: Scalar) -> Scalar:
+        return Guarded(self.condition, then, otherwise)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Access(Guarded):
+    """A guarded read or write. Where it is needed, it is an error unless each place is under its size.
+
+    Until kernels are fused it counts as any other choice, so a check never changes what is fused.
+    """
+
+    is_needed: Scalar
+    places: Point
+    sizes: Shape
+    assertion: Assertion
+
+    def with_sides(self, then: Scalar, otherwise: Scalar) -> Scalar:
+        return Access(
+            self.condition, then, otherwise, self.is_needed, self.places, self.sizes, self.assertion
+        )
+
+    def unchecked(self) -> Scalar:
+        return Guarded(self.condition, self.then, self.otherwise).simplified()
+
+    def simplified(self) -> Scalar:
+        is_idle = isinstance(self.is_needed, Symbolic) and self.is_needed.index == 0
+        is_inside = all(each == 1 for each in map(within, self.places, self.sizes))
+        return self.unchecked() if is_idle or is_inside else self
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Checked(Scalar):
+    """`value`, after an assertion."""
+
+    condition: Scalar
+    assertion: Assertion
+    value: Scalar
+
+    @property
+    def type(self) -> ir.Type:
+        return self.value.type
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Accumulator(Scalar):
+    identity: object
+    type: ir.Type
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduce(Scalar):
+    """The last value of the first accumulator. The others are those that it depends on."""
+
+    loops: tuple[Loop, ...]
+    accumulators: tuple[Accumulator, ...]
+    starts: tuple[Scalar, ...]
+    updates: tuple[Scalar, ...]
+    source: str | None
+
+    @property
+    def type(self) -> ir.Type:
+        return self.accumulators[0].type
+
+    def first_step(self, point: Point) -> Scalar:
+        """The result if the element at `point` were the only one."""
+        starts: dict[Scalar, Scalar] = dict(zip(self.accumulators, self.starts, strict=True))
+        positions = dict(zip(self.loops, point, strict=True))
+        return rewrite(self.updates[0], positions, lambda part: starts.get(part, part))
+
+
+def as_index(scalar: Scalar) -> Index:
+    return scalar.index if isinstance(scalar, Symbolic) else Data(scalar).index
+
+
+def is_known_to_host(index: Index) -> bool:
+    return not any(isinstance(variable, Data) for variable in index.variables)
+
+
+def rewrite(
+    root: Scalar,
+    positions: Mapping[Loop, Index] | None = None,
+    replace: Callable[[Scalar], Scalar] = lambda scalar: scalar,
+) -> Scalar:
+    """Put `positions` in place of loops, then pass each part through `replace`, operands first."""
+    return rebuilt(root, positions, lambda _, new: replace(new))
+
+
+def rebuilt(
+    root: Scalar, positions: Mapping[Loop, Index] | None, replace: Callable[[Scalar, Scalar], Scalar]
+) -> Scalar:
+    """As `rewrite`, but `replace` gets each part as it was and as it has become."""
+    done: dict[Scalar, Scalar] = {}
+
+    def variable(old: Variable) -> Index | None:
+        if isinstance(old, Data):
+            return as_index(done[old.origin])
+        return positions.get(old) if positions and isinstance(old, Loop) else None
+
+    def part(old: Any) -> Any:
+        if isinstance(old, tuple):
+            return tuple(map(part, old))
+        if isinstance(old, Index):
+            return old.substitute(variable)
+        return done[old] if isinstance(old, Scalar) else old
+
+    for scalar in root.walk():
+        fields = (part(getattr(scalar, name)) for name in scalar.__match_args__)
+        done[scalar] = replace(scalar, type(scalar)(*fields).simplified())
+    return done[root]

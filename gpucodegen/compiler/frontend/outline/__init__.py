@@ -1,0 +1,1 @@
+"""Outlining: each kernel becomes a function of linalg ops, and the rest the launch plan."""

@@ -1,0 +1,50 @@
+"""Writing a kernel as a function of linalg ops.
+
+Each reduction is a linalg.generic over the kernel's rows and then its own loops. The last op is
+always elementwise, and writes the results.
+"""
+
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import func
+
+from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.formulas import to_storage
+from gpucodegen.compiler.frontend.graph.kernel import Kernel
+from gpucodegen.compiler.frontend.graph.scalars import Assertion, Reduce
+from gpucodegen.compiler.frontend.outline.attention import write_attention
+from gpucodegen.compiler.frontend.outline.generics import GenericWriter, Stored, extents_of
+from gpucodegen.compiler.frontend.outline.scalar_body import located
+from gpucodegen.compiler.frontend.outline.signature import Signature
+from gpucodegen.compiler.ir import attributes
+
+
+def outline(kernel: Kernel, name: str, assertions: Sequence[Assertion]) -> Signature:
+    rows = [loop for loop in kernel.loops if loop in (kernel.rows or ())]
+
+    def write_reduction(reduce: Reduce) -> Stored:
+        with located(reduce.source):
+            if isinstance(reduce, Attention):
+                attributes.mark(function, attributes.ATTENTION)
+                return Stored(write_attention(reduce, rows, writer), rows)
+            starts = [writer.elementwise(rows, start) for start in reduce.starts]
+            results = writer.generic(
+                [*rows, *reduce.loops], reduce.updates, starts, reduce.accumulators, rows
+            )
+            return Stored(results[0], rows)
+
+    with located(next(iter(kernel.bodies)).source):
+        function = func.FuncOp(name, ([], []))
+        if kernel.roundings:
+            attributes.put(function, attributes.ROUNDINGS, kernel.roundings)
+        signature = Signature(function, assertions)
+        writer = GenericWriter(signature, write_reduction)
+        with ir.InsertionPoint(function.entry_block):
+            destinations = [signature.output(node, extents_of(kernel.loops)) for node in kernel.bodies]
+            results = writer.generic(
+                kernel.loops, list(map(to_storage, kernel.bodies.values())), destinations
+            )
+            func.return_(results)
+        signature.finish(results)
+    return signature

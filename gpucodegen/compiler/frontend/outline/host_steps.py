@@ -1,0 +1,93 @@
+"""Writing a function's parts as the steps of a launch plan, and its kernels as dispatches."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from gpucodegen.compiler.frontend.fusion.batches import Batch
+from gpucodegen.compiler.frontend.fusion.loop_coalescing import coalesce
+from gpucodegen.compiler.frontend.graph.formulas import storage_type
+from gpucodegen.compiler.frontend.graph.kernel import Kernel
+from gpucodegen.compiler.frontend.graph.nodes import Node
+from gpucodegen.compiler.frontend.graph.preserved_kernel import Written
+from gpucodegen.compiler.frontend.graph.regions import Choice, Fetch, Part, Repeat, Store, Work
+from gpucodegen.compiler.frontend.graph.scalars import Assertion
+from gpucodegen.compiler.frontend.outline.dispatch import outline
+from gpucodegen.compiler.frontend.outline.preserved_dispatch import outline_as_written
+from gpucodegen.compiler.frontend.outline.trip_sizes import largest
+from gpucodegen.compiler.ir.types import bytes_of
+from gpucodegen.compiler.symbolic.conditions import maximum
+from gpucodegen.compiler.symbolic.index import ZERO, Index, product
+from gpucodegen.formats.dispatch_names import numbers_taken
+from gpucodegen.runtime.plan import STATUS_BUFFER, Branch, Copy, Launch, Loop, Read, Step
+
+
+class StepWriter:
+    """`buffers` names some tensors' buffers. Every other one gets a name, and its size in `temporaries`."""
+
+    def __init__(
+        self,
+        prefix: str,
+        batches: Mapping[Work, Batch],
+        assertions: Sequence[Assertion],
+        buffers: Mapping[Node, str],
+    ) -> None:
+        self._prefix, self._number = prefix, 0
+        self._batches, self._assertions, self._buffers = batches, assertions, dict(buffers)
+        self.temporaries: dict[str, Index] = {}
+
+    def steps(self, parts: Sequence[Part], is_checked: bool = True) -> Iterator[Step]:
+        """The sizes in a loop or a branch are checked there, which is after the buffers are allocated."""
+        for part in parts:
+            match part:
+                case Work():
+                    batch = self._batches[part]
+                    known = set(self.temporaries)
+                    yield from (self._launch(kernel, batch) for kernel in batch.kernels)
+                    yield from (self._copy(store, batch) for store in batch.copies)
+                    for name in () if is_checked else self.temporaries.keys() - known:
+                        self.temporaries[name] = maximum(self.temporaries[name], ZERO)
+                case Fetch(word, name):
+                    yield Read(kind="read", buffer=self._buffer(word), name=name)
+                case Repeat(counter, count, body):
+                    loop = Loop(kind="loop", counter=counter.name, body=list(self.steps(body, False)))
+                    yield loop if count is None else loop | {"count": count}
+                case Choice(condition, first, second):
+                    then, otherwise = (list(self.steps(side, False)) for side in (first, second))
+                    yield Branch(kind="branch", condition=condition, then=then, otherwise=otherwise)
+                case _:
+                    yield part
+
+    def _buffer(self, node: Node, batch: Batch | None = None) -> str:
+        node = batch.homes.get(node, node) if batch else node
+        if node not in self._buffers:
+            self._buffers[node] = name = f"tensor{len(self.temporaries)}"
+            self.temporaries[name] = product(map(largest, node.shape)) * bytes_of(storage_type(node.type))
+        return self._buffers[node]
+
+    def _launch(self, kernel: Kernel, batch: Batch) -> Step:
+        name = f"{self._prefix}_{self._number}_{kernel.label}"
+        self._number += numbers_taken(kernel.label)
+        if isinstance(kernel, Written):
+            signature = outline_as_written(kernel, name)
+        else:
+            coalesce(kernel)
+            signature = outline(kernel, name, self._assertions)
+        passed = [self._buffer(node, batch) for node, _ in (*signature.inputs, *signature.outputs)]
+        launch = Launch(
+            kind="launch",
+            dispatch=name,
+            buffers=passed + [STATUS_BUFFER] * len(signature.status),
+            sizes=[size.as_size() for size in signature.sizes],
+        )
+        elements = next(iter(kernel.bodies)).size
+        if elements.bounds[0] > 0:
+            return launch
+        return Branch(kind="branch", condition=f"{elements} > 0", then=[launch], otherwise=[])
+
+    def _copy(self, store: Store, batch: Batch) -> Copy:
+        return Copy(
+            kind="copy",
+            source=self._buffer(store.value, batch),
+            target=self._buffer(store.target),
+            offset=(store.offset * bytes_of(storage_type(store.value.type))).as_size(),
+            bytes=store.value.bytes.as_size(),
+        )

@@ -1,0 +1,94 @@
+"""A function's dispatches, and the plan by which the host launches them."""
+
+import hashlib
+import re
+from collections.abc import Container, Sequence
+
+from mlir import ir
+
+from gpucodegen.compiler.frontend.decompose.complex_numbers import declared_type
+from gpucodegen.compiler.frontend.fusion.batches import batch_for, underlying
+from gpucodegen.compiler.frontend.graph.bounds_checks import assertions_in
+from gpucodegen.compiler.frontend.graph.kernel import Kernel
+from gpucodegen.compiler.frontend.graph.nodes import Computed, Constant, Node
+from gpucodegen.compiler.frontend.graph.regions import Choice, Stored, work_in
+from gpucodegen.compiler.frontend.graph.scalars import Assertion
+from gpucodegen.compiler.frontend.outline.buffer_reuse import assign_temporaries
+from gpucodegen.compiler.frontend.outline.host_steps import StepWriter
+from gpucodegen.compiler.frontend.read.function import Graph, name_of_value
+from gpucodegen.compiler.ir.types import element_of
+from gpucodegen.compiler.symbolic.shapes import Shape
+from gpucodegen.formats.options import Options
+from gpucodegen.runtime.plan import Allocation, Function, Tensor
+from gpucodegen.runtime.plan import Constant as ConstantFile
+
+
+def split_into_dispatches(
+    graph: Graph, prefixes: dict[str, bool], options: Options
+) -> tuple[Function, dict[str, bytes]]:
+    """Write the dispatches at the insertion point. Returns the plan, and the files of its constants.
+
+    `prefixes` has the start of each function's dispatch names, and whether it is redivided. This adds one.
+    """
+    results = [underlying(node) for node in graph.results]
+    *earlier, last = work_in(graph.parts)
+    batches = {work: batch_for(work, options) for work in earlier} | {last: batch_for(last, options, results)}
+    kernels = [kernel for batch in batches.values() for kernel in batch.kernels]
+    read = [*results, *(node for kernel in kernels for node in kernel.inputs)]
+    read += [store.value for batch in batches.values() for store in batch.copies]
+    outputs = list(dict.fromkeys(node for node in results if isinstance(node, Computed | Stored)))
+    constants = list(dict.fromkeys(node for node in read if isinstance(node, Constant)))
+
+    buffers: dict[Node, str] = {}
+    for prefix, nodes in (("arg", graph.arguments), ("out", outputs), ("const", constants)):
+        buffers.update((node, f"{prefix}{number}") for number, node in enumerate(nodes))
+    files = {node: f"constants/{hashlib.sha256(node.data).hexdigest()[:32]}.bin" for node in constants}
+
+    name, type_ = graph.function.sym_name.value, declared_type(graph.function)
+    assertions = _assertions(kernels)
+    writer = StepWriter(prefix := _identifier(name, prefixes), batches, assertions, buffers)
+    steps = [*graph.checks, *writer.steps(graph.parts)]
+    has_choice = any(isinstance(part, Choice) for part in graph.parts)
+    prefixes[prefix] = has_choice or any(kernel.is_redivided for kernel in kernels)
+    arguments = list(map(_tensor, map(buffers.__getitem__, graph.arguments), type_.inputs, graph.signature))
+    for number, value in graph.values.items():
+        arguments[number]["value"] = str(value)
+    for number, argument in enumerate(arguments):
+        if name_of_value(number) in graph.bounds.arguments:
+            argument["checked_as"] = name_of_value(number)
+    plan = Function(
+        name=name,
+        arguments=arguments,
+        results=list(
+            map(_tensor, map(buffers.__getitem__, results), type_.results, (n.shape for n in graph.results))
+        ),
+        outputs=[Allocation(buffer=buffers[node], bytes=node.bytes.as_size()) for node in outputs],
+        temporaries=assign_temporaries(steps, writer.temporaries),
+        constants=[ConstantFile(buffer=buffers[node], file=files[node]) for node in constants],
+        assertions=[each.message for each in assertions],
+        steps=steps,
+    )
+    if assertions:
+        plan["assertion_sources"] = [each.source or "" for each in assertions]
+    if graph.bounds.on_arguments:
+        plan["argument_checks"] = list(graph.bounds.on_arguments.values())
+    return plan, {files[node]: node.data for node in constants}
+
+
+def _identifier(name: str, taken: Container[str]) -> str:
+    """A name that both assemblers accept."""
+    identifier = re.sub(r"^(?![A-Za-z])", "f", re.sub(r"[^A-Za-z0-9]", "_", name))
+    while identifier in taken:
+        identifier += "_"
+    return identifier
+
+
+def _assertions(kernels: Sequence[Kernel]) -> list[Assertion]:
+    bodies = (body for kernel in kernels for body in kernel.bodies.values())
+    return list(dict.fromkeys(each for body in reversed(list(bodies)) for each in assertions_in(body)))
+
+
+def _tensor(buffer: str, type_: ir.Type, shape: Shape) -> Tensor:
+    element = element_of(type_)
+    sizes = shape[:-1] if isinstance(element, ir.ComplexType) else shape
+    return Tensor(buffer=buffer, type=str(element), shape=[size.as_size() for size in sizes])

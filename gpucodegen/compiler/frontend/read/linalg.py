@@ -1,0 +1,135 @@
+"""Reading any structured linalg op through its indexing maps and its body."""
+
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import linalg
+
+from gpucodegen.compiler.frontend.graph.formulas import guarded
+from gpucodegen.compiler.frontend.graph.nodes import Computed, Node
+from gpucodegen.compiler.frontend.graph.reductions import canonical
+from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Reduce, Scalar
+from gpucodegen.compiler.frontend.read.scalar import read_body, unsupported
+from gpucodegen.compiler.frontend.read.scan import as_a_scan
+from gpucodegen.compiler.frontend.read.scope import Scope
+from gpucodegen.compiler.frontend.rewrite.accumulator_form import with_one_term
+from gpucodegen.compiler.frontend.rewrite.complex_products import as_two_contractions
+from gpucodegen.compiler.frontend.rewrite.parallel_argmax import by_its_winner
+from gpucodegen.compiler.ir.index.ops import apply_map
+from gpucodegen.compiler.ir.module import error_at, source_name
+from gpucodegen.compiler.ir.walk import body_of, name_of
+from gpucodegen.compiler.symbolic.conditions import equal, less
+from gpucodegen.compiler.symbolic.division import count_divisions
+from gpucodegen.compiler.symbolic.index import ZERO, Index, product
+from gpucodegen.compiler.symbolic.shapes import Point
+
+
+def read_linalg_op(op: ir.OpView, scope: Scope) -> list[Node]:
+    maps = [map_.value for map_ in linalg.get_indexing_maps(op.operation) or ()]
+    if not maps:
+        raise unsupported(op)
+    operands = [scope.values[operand] for operand in op.operands]
+    loops = _loops(op, maps, operands, scope)
+    point = tuple(loop.position for loop in loops)
+    elements = [
+        _element(op, operand, map_, loops, scope) if isinstance(operand, Node) else operand
+        for operand, map_ in zip(operands, maps, strict=True)
+    ]
+    first = len(operands) - len(op.results)
+    accumulators = [Accumulator(object(), element.type) for element in elements[first:]]
+    updates = read_body(body_of(op), [*elements[:first], *accumulators], scope, point)
+    outputs = {
+        accumulator: _Output(
+            scope.node(op.operands[first + n]), maps[first + n], accumulator, updates[n], loops
+        )
+        for n, accumulator in enumerate(accumulators)
+    }
+    return [_result(op, _with_dependencies(output, outputs), loops) for output in outputs.values()]
+
+
+def _loops(
+    op: ir.OpView, maps: Sequence[ir.AffineMap], operands: Sequence[object], scope: Scope
+) -> list[Loop]:
+    extents: list[list[Index]] = [[] for _ in range(maps[0].n_dims)]
+    for map_, operand in zip(maps, operands, strict=True):
+        for result, size in zip(
+            map_.results, operand.shape if isinstance(operand, Node) else (), strict=True
+        ):
+            if isinstance(result, ir.AffineDimExpr):
+                extents[result.position].append(size)
+    for first, *others in extents:
+        for other in others:
+            scope.checks.equal(op, first, other)
+    return [Loop(min(sizes, key=lambda size: len(list(size.atoms())))) for sizes in extents]
+
+
+def _element(op: ir.OpView, node: Node, map_: ir.AffineMap, loops: Sequence[Loop], scope: Scope) -> Scalar:
+    """The operand's element. A window, as in a convolution, must be shown to stay inside."""
+    point = apply_map(map_, [loop.position for loop in loops])
+    is_empty = less(product(loop.extent for loop in loops), 1)
+    for result, index, size in zip(map_.results, point, node.shape, strict=True):
+        if count_divisions(index):
+            return scope.gathered(op, node, point)
+        if not isinstance(result, ir.AffineDimExpr):
+            least, most = (_extreme(index, loops, sign) for sign in (-1, 1))
+            scope.checks.at_most(op, "its indices not to be negative", ZERO, least, unless=is_empty)
+            scope.checks.at_most(op, "an operand as large as its indices", most + 1, size, unless=is_empty)
+    return node.load(point)
+
+
+def _extreme(index: Index, loops: Sequence[Loop], sign: int) -> Index:
+    slopes = [(index.terms.get((loop,), 0), loop) for loop in loops]
+    return sum(
+        ((loop.extent - 1) * slope for slope, loop in slopes if slope * sign > 0), Index.of(index.offset)
+    )
+
+
+class _Output:
+    def __init__(
+        self, start: Node, map_: ir.AffineMap, accumulator: Accumulator, update: Scalar, loops: Sequence[Loop]
+    ) -> None:
+        self.start = start
+        self.accumulator = accumulator
+        self.update = update
+        self.point: Point = apply_map(map_, [loop.position for loop in loops])
+        # For each dimension the loop that runs along it, or a new one where the map is more than that.
+        self.loops: list[Loop] = []
+        for result, size in zip(map_.results, start.shape, strict=True):
+            is_own = isinstance(result, ir.AffineDimExpr) and loops[result.position] not in self.loops
+            self.loops.append(loops[result.position] if is_own else Loop(size))
+
+
+def _with_dependencies(output: _Output, outputs: dict[Accumulator, _Output]) -> list[_Output]:
+    needed = [output]
+    for member in needed:
+        found = (outputs.get(part) for part in member.update.walk() if isinstance(part, Accumulator))
+        needed += [other for other in found if other and other not in needed]
+    return needed
+
+
+def _result(op: ir.OpView, outputs: list[_Output], loops: Sequence[Loop]) -> Node:
+    """The first output, which may depend on the running values of the others."""
+    main, source = outputs[0], source_name(op.location)
+    point = tuple(loop.position for loop in main.loops)
+    is_written = product(map(equal, main.point, point))
+    if any(set(other.point) != set(main.point) for other in outputs):
+        raise error_at(
+            op, "results that depend on each other must be indexed by the same loops; split the op"
+        )
+    where = dict(zip(main.point, point, strict=True))
+    starts = {
+        other.accumulator: other.start.load(point if other is main else [where[i] for i in other.point])
+        for other in outputs
+    }
+    updates = [guarded(is_written, output.update, output.accumulator) for output in outputs]
+    reduced = [loop for loop in loops if loop not in main.loops]
+    label = name_of(op).removeprefix("linalg.").replace("generic", "reduce")
+    if any(loop.extent == 0 for loop in reduced):
+        return Computed(main.loops, starts[main.accumulator], source, label)
+    longer = tuple(loop for loop in reduced if loop.extent != 1) or tuple(reduced[:1])
+    reduce = Reduce(longer, tuple(starts), tuple(starts.values()), tuple(updates), source)
+    if not reduced:
+        return Computed(main.loops, reduce.first_step(()), source, label)
+    special = (rewritten(reduce, main.loops) for rewritten in (by_its_winner, as_a_scan, as_two_contractions))
+    body = next(filter(None, special), None) or canonical(with_one_term(reduce))
+    return Computed(main.loops, body, source, label)

@@ -1,0 +1,92 @@
+"""Reading torch-mlir's scan, and finding the one in the sliding window that JAX writes for a cumsum."""
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from gpucodegen.compiler.frontend.decompose.loop_nests import with_index
+from gpucodegen.compiler.frontend.graph.formulas import applied, guarded, is_literal, zero
+from gpucodegen.compiler.frontend.graph.nodes import Computed, Node
+from gpucodegen.compiler.frontend.graph.reductions import combined_value, combiner_name, neutral
+from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Load, Loop, Reduce, Scalar, rewrite
+from gpucodegen.compiler.frontend.read.scalar import read_body
+from gpucodegen.compiler.frontend.read.scope import Scope
+from gpucodegen.compiler.frontend.rewrite.parallel_scan import Scan
+from gpucodegen.compiler.ir.module import source_name
+from gpucodegen.compiler.ir.walk import body_of
+from gpucodegen.compiler.symbolic.conditions import less
+from gpucodegen.compiler.symbolic.index import ZERO, Index
+from gpucodegen.compiler.symbolic.shapes import Point
+
+_LEAST_WINDOW = 128  # A shorter one is quicker as it stands, in one launch.
+
+
+def read_scan(op: ir.OpView, scope: Scope) -> list[Node]:
+    """The running values, and the last of them. An exclusive scan starts from its accumulator."""
+    terms, _, first = map(scope.node, op.operands)
+    axis, source = op.attributes["dimension"].value, source_name(op.location)
+    length = terms.shape[axis]
+    for ours, theirs in zip(first.shape, (*terms.shape[:axis], *terms.shape[axis + 1 :]), strict=True):
+        scope.checks.equal(op, ours, theirs)
+
+    def shifted(point: Point) -> Scalar:
+        earlier = terms.load(with_index(point, axis, point[axis] - 1))
+        return guarded(less(ZERO, point[axis]), earlier, first.load((*point[:axis], *point[axis + 1 :])))
+
+    def combine(total: Scalar, term: Scalar) -> Scalar:
+        return read_body(body_of(op), (total, term), scope)[0]
+
+    row = terms if op.attributes["inclusive"].value else Computed.of(terms.shape, shifted, source)
+    total, term = (Accumulator(object(), terms.type) for _ in range(2))
+    probe, scan = Reduce((), (total,), (term,), (combine(total, term),), source), Scan(axis, source)
+    is_associative = combined_value(probe) is term
+    running = (
+        scan.in_any_grouping(row, combiner_name(probe)) if is_associative else scan.in_order(row, combine)
+    )
+
+    def last(point: Point) -> Scalar:
+        return guarded(
+            less(ZERO, length), running.load((*point[:axis], length - 1, *point[axis:])), first.load(point)
+        )
+
+    return [running, Computed.of(first.shape, last, source)]
+
+
+def as_a_scan(reduce: Reduce, rows: Sequence[Loop]) -> Scalar | None:
+    """The result for a row, if a window as long as a tensor slides into it, or out, over idle padding."""
+    term, (window, *others), (start, *_) = combined_value(reduce), reduce.loops, reduce.starts
+    length = window.extent
+    if others or length.bounds[1] < _LEAST_WINDOW or not isinstance(term, Load):
+        return None
+    if not isinstance(padded := term.node, Computed):
+        return None
+    op, point = combiner_name(reduce), [row.position for row in rows]
+
+    def element(along: Loop, row: Sequence[Index], index: Index) -> Scalar:
+        positions = dict(zip(rows, row, strict=True)) | {along: ZERO, window: index}
+        moved = rewrite(term, positions)
+        return padded.at(moved.point) if isinstance(moved, Load) else moved
+
+    def is_idle(value: Scalar) -> bool:
+        is_repeatable = op.startswith(("arith.max", "arith.min")) or (
+            op == "arith.addf" and value is zero(value.type)
+        )
+        return value is neutral(op, value.type) or (is_literal(value) and value is start and is_repeatable)
+
+    for axis, along in enumerate(rows):
+        if (
+            along.extent != length
+            or rewrite(term, {along: ZERO, window: along.index + window.index}) is not term
+        ):
+            continue
+        first = length - 1  # The one term that every window holds. The others lie to one side of it.
+        for step in (1, -1):
+            if is_idle(element(along, point, first - (Loop(length - 1).index + 1) * step)):
+                loops = [Loop(row.extent) for row in rows]
+                row = [loop.position for loop in loops]
+                terms = Computed(loops, element(along, row, first + row[axis] * step), reduce.source)
+                running = Scan(axis, reduce.source).in_any_grouping(terms, op)
+                running.is_redivided = True
+                at = along.index if step == 1 else length - 1 - along.index
+                return applied(op, start, running.load(with_index(point, axis, at)))
+    return None

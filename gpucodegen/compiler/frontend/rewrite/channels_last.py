@@ -1,0 +1,86 @@
+"""Turning a large convolution's operands so that their channels come last, and load 16 bytes at a time.
+
+Where another convolution computes the image, that one writes it so, and the turn costs nothing.
+"""
+
+from collections.abc import Sequence
+
+from gpucodegen.compiler.frontend.graph.formulas import unwidened
+from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, dense_order
+from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction, own_loops
+from gpucodegen.compiler.frontend.graph.scalars import Guarded, Load, Loop, Scalar, rewrite
+from gpucodegen.compiler.ir.types import bytes_of
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
+from gpucodegen.compiler.symbolic.index import product
+from gpucodegen.compiler.symbolic.shapes import estimate
+from gpucodegen.formats.dispatch_names import TURNED_LABEL
+
+_LEAST_WORK = 1 << 28  # Multiply-adds, for two more launches to pay.
+_LEAST_REUSE = 256  # Of each element of the image.
+
+Turned = dict[tuple[Node, int], Computed]
+
+
+def with_channels_last(nodes: Sequence[Computed]) -> list[Computed]:
+    """The nodes, operands first, with the turned copies among them."""
+    ordered: list[Computed] = []
+    turned: Turned = {}
+    for node in nodes:
+        if is_contraction(node):
+            known = len(turned)
+            _turn_operands(node, turned)
+            ordered += list(turned.values())[known:]
+        ordered.append(node)
+    return ordered
+
+
+def _turn_operands(node: Computed, turned: Turned) -> None:
+    (reduce,) = node.reductions
+    channels = max(reduce.loops, key=lambda loop: estimate(loop.extent))
+    image, filter_ = map(unwidened, factors(reduce))
+    own_to_image, own_to_filter = own_loops(node)
+
+    def is_read_plainly(side: Scalar) -> bool:
+        return isinstance(side, Load) and bool(dense_order(side.flat, (*node.loops, *reduce.loops)))
+
+    if is_read_plainly(image):
+        image, filter_, own_to_image, own_to_filter = filter_, image, own_to_filter, own_to_image
+    if is_read_plainly(image) or not is_read_plainly(filter_) or image.type != filter_.type:
+        return
+    filters, pixels = (product(loop.extent for loop in own) for own in (own_to_filter, own_to_image))
+    depth = product(loop.extent for loop in reduce.loops)
+    is_worth_it = (
+        estimate(filters * pixels * depth) >= _LEAST_WORK
+        and estimate(filters * depth) >= _LEAST_REUSE * estimate(channels.extent)
+        and channels.extent.content * bytes_of(image.type) % ACCESS_BYTES == 0
+    )
+    if is_worth_it and (turned_image := _turned(_padding_shown(image), channels, turned)):
+        node.replace(image, turned_image)
+        node.replace(filter_, _turned(filter_, channels, turned) or filter_)
+
+
+def _padding_shown(image: Scalar) -> Scalar:
+    if isinstance(image, Load) and isinstance(image.node, Computed) and isinstance(image.node.body, Guarded):
+        return image if image.node.must_be_stored or image.node.reductions else image.node.at(image.point)
+    return image
+
+
+def _turned(operand: Scalar, channels: Loop, turned: Turned) -> Scalar | None:
+    """The same element from a copy, unless the channels are last already."""
+    match [part for part in operand.walk() if isinstance(part, Load)]:
+        case [load] if load.flat.terms.get((channels,)) != 1:
+            dims = [dim for dim, index in enumerate(load.point) if channels in index.variables]
+        case _:
+            return None
+    if len(dims) != 1 or load.point[dims[0]].terms.get((channels,)) != 1:
+        return None
+    source, (last,) = load.node, dims
+    order = [*(dim for dim in range(len(source.shape)) if dim != last), last]
+    if (source, last) not in turned:
+        loops = [Loop(size) for size in source.shape]
+        element = source.load([loop.position for loop in loops])
+        origin = source.source if isinstance(source, Computed) else None
+        copy = Computed([loops[dim] for dim in order], element, origin, f"{TURNED_LABEL}{len(turned)}")
+        copy.must_be_stored, turned[source, last] = True, copy
+    read = Load(turned[source, last], tuple(load.point[dim] for dim in order))
+    return rewrite(operand, replace=lambda part: read if part is load else part)

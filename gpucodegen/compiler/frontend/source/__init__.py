@@ -1,0 +1,1 @@
+"""From the user's file to flat functions of linalg and tensor ops."""

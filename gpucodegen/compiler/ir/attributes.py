@@ -1,0 +1,80 @@
+"""JSON-like data as MLIR attributes, so that a stage's file carries every decision made so far."""
+
+from typing import Any
+
+from mlir import ir
+
+PLAN = "gcg.plan"  # On the module: the `functions` of launch.json.
+REDIVIDED = "gcg.redivided"  # On the module, until configure: see formats/dispatch_names.py.
+CONFIG = "gcg.config"  # On a dispatch: its LoweringConfig.
+ATTENTION = "gcg.attention"  # On a dispatch that is one.
+ROUNDINGS = "gcg.roundings"  # On a dispatch: its `weights_type` or `winograd_type` in launch.json.
+LAUNCH = "gcg.launch"  # On a dispatch, once distributed: `grid`, `block`, and later `shared_bytes`.
+READONLY = "gcg.readonly"  # On an argument of a dispatch: it is an input.
+SWIZZLED = "gcg.swizzled"  # On a shared allocation: see layouts/shared.py.
+ORDERED = "gcg.ordered"  # On a shared allocation: its accesses have their barriers already.
+OFFSET = "gcg.offset"  # On a shared allocation, once placed: its first byte.
+PADDING = "gcg.padding"  # On a tiled linalg op: what its vector holds beyond the edge.
+TILE = "gcg.tile"  # On a tiled linalg op: the full size of each of its loops.
+ALONG = "gcg.along"  # On an op that packs or unpacks for a CPU: the loop that its vectors run along.
+
+# Requests to the layout engine.
+ASYNC = "gcg.async"  # On a write of a tile: copy it from global memory by cp.async.
+BLOCKS = "gcg.blocks"  # On a read of a tile: give each thread square blocks of it.
+CHAINED = "gcg.chained"  # On a contraction of attention: "scores" or "sums".
+EARLY = "gcg.early"  # On a tile: compute it here, however much later it is used.
+FRAGMENTS = "gcg.fragments"  # On a write of a tile: it is held in WMMA's opaque fragments.
+OPERAND = "gcg.operand"  # On a tile: hold it as a contraction's left operand.
+THREADS = "gcg.threads"  # On an scf.if that parts the warps: how many threads take each side.
+
+
+def to_attribute(data: Any) -> ir.Attribute:
+    match data:
+        case bool():
+            return ir.BoolAttr.get(data)
+        case int():
+            return ir.IntegerAttr.get(ir.IntegerType.get_signless(64), data)
+        case str():
+            return ir.StringAttr.get(data)
+        case list() | tuple():
+            return ir.ArrayAttr.get([to_attribute(item) for item in data])
+        case dict():
+            return ir.DictAttr.get({key: to_attribute(value) for key, value in data.items()})
+    raise TypeError(f"no attribute stands for {data!r}")
+
+
+def from_attribute(attribute: ir.Attribute) -> Any:
+    if isinstance(attribute, ir.ArrayAttr):
+        return [from_attribute(item) for item in attribute]
+    if isinstance(attribute, ir.DictAttr):
+        return {entry.name: from_attribute(entry.attr) for entry in attribute}
+    return attribute.value
+
+
+def get(op: ir.OpView, name: str) -> Any:
+    return from_attribute(op.attributes[name])
+
+
+def put(op: ir.OpView, name: str, data: Any) -> None:
+    op.attributes[name] = to_attribute(data)
+
+
+def mark(op: ir.OpView, name: str) -> None:
+    op.attributes[name] = ir.UnitAttr.get()
+
+
+def pretty(data: Any, indent: str = "", width: int = 110) -> str:
+    """The attribute's syntax, broken over lines wherever it would not fit on one."""
+    if not isinstance(data, dict | list):
+        return str(data).lower() if isinstance(data, int) else str(to_attribute(data))
+    inner = indent + "  "
+    if isinstance(data, dict):
+        opening, closing = "{}"
+        items = [f"{key} = {pretty(value, inner)}" for key, value in data.items()]
+    else:
+        opening, closing = "[]"
+        items = [pretty(item, inner) for item in data]
+    line = ", ".join(items)
+    if len(indent + line) <= width and "\n" not in line:
+        return opening + line + closing
+    return f"{opening}\n{inner}" + f",\n{inner}".join(items) + f"\n{indent}{closing}"

@@ -1,0 +1,51 @@
+"""Tidying that leaves a dispatch's structure alone.
+
+Upstream's canonicalizer does not: it removes the copies that stage a tile or write a result.
+"""
+
+from mlir import ir
+
+from gpucodegen.compiler.ir.effects import ATOMICS, WRITES
+from gpucodegen.compiler.ir.module import run_passes
+from gpucodegen.compiler.ir.schedule import apply_patterns
+from gpucodegen.compiler.ir.walk import is_unused, name_of, ops_in
+
+# Ops that matter even if nothing uses their results, or those of an op around them.
+_EFFECTS = (
+    *WRITES,
+    *ATOMICS,
+    "memref.copy",
+    "func.call",
+    "llvm.call",
+    "gpu.barrier",
+    "gpu.printf",
+    "cf.assert",
+)
+
+
+def fold(root: ir.OpView) -> None:
+    """Fold constants and slices of tensor.empty, and merge repeats."""
+    apply_patterns(root, "tensor.fold_tensor_empty")
+    run_passes(root, "cse")
+
+
+def erase_unused(root: ir.OpView) -> None:
+    for op in _users_first(root):
+        if op.results and is_unused(op) and not _has_effects(op):
+            op.operation.erase()
+
+
+def _has_effects(op: ir.OpView) -> bool:
+    if op.regions:
+        return name_of(op) in ATOMICS or bool(ops_in(op, *_EFFECTS))
+    return name_of(op) in _EFFECTS and not isinstance(op.results[0].type, ir.RankedTensorType)
+
+
+def _users_first(root: ir.OpView) -> list[ir.OpView]:
+    """Backwards, but with the ops inside a region ahead of the op that holds it."""
+    found = []
+    for region in root.regions:
+        for block in region:
+            for op in reversed(list(block.operations)):
+                found += [*_users_first(op), op]
+    return found

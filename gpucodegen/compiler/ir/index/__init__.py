@@ -1,0 +1,1 @@
+"""Between the integer ops of the IR and the polynomials of symbolic/."""

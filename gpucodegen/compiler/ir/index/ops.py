@@ -1,0 +1,145 @@
+"""What integer ops mean, as Index expressions."""
+
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+from mlir.dialects import arith
+
+from gpucodegen.compiler.ir.types import bits_of, is_boolean, is_float
+from gpucodegen.compiler.ir.walk import name_of
+from gpucodegen.compiler.symbolic.conditions import (
+    at_least,
+    choose,
+    either,
+    equal,
+    less,
+    maximum,
+    minimum,
+    negated,
+)
+from gpucodegen.compiler.symbolic.division import ceildiv, floordiv, mod
+from gpucodegen.compiler.symbolic.index import ANY_SIZE, ONE, ZERO, Index, is_nonnegative
+
+
+def _truncating(dividend: Index, divisor: Index) -> Index:
+    return choose(at_least(dividend, 0), floordiv(dividend, divisor), -floordiv(-dividend, divisor))
+
+
+def _signed_remainder(dividend: Index, divisor: Index) -> Index:
+    return choose(at_least(dividend, 0), mod(dividend, divisor), -mod(-dividend, divisor))
+
+
+_ARITHMETIC: dict[str, Callable[..., Index]] = {
+    "arith.addi": lambda a, b: a + b,
+    "arith.subi": lambda a, b: a - b,
+    "arith.muli": lambda a, b: a * b,
+    "arith.minsi": minimum,
+    "arith.maxsi": maximum,
+    "arith.select": choose,
+    "arith.index_cast": lambda a: a,
+    "arith.extsi": lambda a: a,
+    "arith.trunci": lambda a: a,
+    "math.absi": lambda a: maximum(a, -a),
+}
+_DIVISIONS: dict[str, Callable[..., Index]] = {
+    "arith.divsi": _truncating,
+    "arith.remsi": _signed_remainder,
+    "arith.floordivsi": floordiv,
+    "arith.ceildivsi": ceildiv,
+}
+_UNSIGNED: dict[str, Callable[..., Index]] = {
+    "arith.divui": floordiv,
+    "arith.remui": mod,
+    "arith.ceildivui": ceildiv,
+    "arith.minui": minimum,
+    "arith.maxui": maximum,
+    "arith.extui": lambda a: a,
+    "arith.index_castui": lambda a: a,
+}
+_LOGIC: dict[str, Callable[..., Index]] = {
+    "arith.andi": lambda a, b: a * b,
+    "arith.ori": either,
+    "arith.xori": lambda a, b: either(a * negated(b), negated(a) * b),
+    "arith.select": lambda c, a, b: either(c * a, negated(c) * b),
+    "arith.extui": lambda a: choose(a, ONE, ZERO),
+}
+_COMPARISONS: dict[str, Callable[..., Index]] = {
+    "eq": equal,
+    "ne": lambda a, b: negated(equal(a, b)),
+    "lt": less,
+    "le": lambda a, b: at_least(b, a),
+    "gt": lambda a, b: less(b, a),
+    "ge": at_least,
+}
+_AFFINE = ("affine.apply", "affine.min", "affine.max")
+
+INTERPRETED = frozenset((*_ARITHMETIC, *_DIVISIONS, *_UNSIGNED, *_LOGIC, *_AFFINE, "arith.cmpi"))
+
+
+def interpret(op: ir.OpView, operands: Sequence[Index], *, never_wraps: bool = False) -> Index | None:
+    """The op's result, unless it is out of the algebra's reach or might wrap round."""
+    name = name_of(op)
+    if name not in INTERPRETED or is_float(op.result.type):
+        return None
+    if is_boolean(op.operands[len(operands) - 1].type if operands else op.result.type):
+        return _LOGIC[name](*operands) if name in _LOGIC else None
+    if name == "arith.cmpi":
+        predicate = arith.CmpIPredicate(op.predicate.value).name
+        if predicate.startswith("u") and not all(map(is_nonnegative, operands)):
+            return None
+        return _COMPARISONS[predicate[-2:]](*operands)
+    result = _number(op, operands)
+    return result if result is not None and (never_wraps or _fits(result, op.result.type)) else None
+
+
+def _number(op: ir.OpView, operands: Sequence[Index]) -> Index | None:
+    name = name_of(op)
+    if name in _AFFINE:
+        first, *others = apply_map(op.attributes["map"].value, operands)
+        for other in others:
+            first = (minimum if name == "affine.min" else maximum)(first, other)
+        return first
+    found = formula_of(name)
+    return found[0](*operands) if found and all(map(is_nonnegative, operands[found[1]])) else None
+
+
+def formula_of(name: str) -> tuple[Callable[..., Index], slice] | None:
+    """What an op on numbers gives, and which of its operands must not be negative for that to hold."""
+    kinds = ((_ARITHMETIC, slice(0)), (_DIVISIONS, slice(1, 2)), (_UNSIGNED, slice(None)))
+    return next(((table[name], unsigned) for table, unsigned in kinds if name in table), None)
+
+
+def _fits(index: Index, type_: ir.Type) -> bool:
+    bits = bits_of(type_)
+    if bits == 64 and index.constant is None:
+        # Products of sizes have loose bounds but do not wrap. Hashes, which do, have huge factors.
+        return all(abs(factor) <= ANY_SIZE[1] for factor in index.terms.values())
+    return bits > 1 and -(2 ** (bits - 1)) <= index.bounds[0] and index.bounds[1] < 2 ** (bits - 1)
+
+
+def apply_map(map_: ir.AffineMap, operands: Sequence[Index]) -> tuple[Index, ...]:
+    """The map's results, given its dimensions and then its symbols."""
+
+    def value(expression: ir.AffineExpr) -> Index:
+        match expression:
+            case ir.AffineConstantExpr():
+                return Index.of(expression.value)
+            case ir.AffineDimExpr():
+                return operands[expression.position]  # type: ignore[no-any-return]
+            case ir.AffineSymbolExpr():
+                return operands[map_.n_dims + expression.position]  # type: ignore[no-any-return]
+        return binary[type(expression)](value(expression.lhs), value(expression.rhs))
+
+    binary: dict[type, Callable[[Index, Index], Index]] = {
+        ir.AffineAddExpr: Index.__add__,
+        ir.AffineMulExpr: Index.__mul__,
+        ir.AffineModExpr: mod,
+        ir.AffineFloorDivExpr: floordiv,
+        ir.AffineCeilDivExpr: ceildiv,
+    }
+    return tuple(value(result) for result in map_.results)
+
+
+def integer_value(attribute: ir.Attribute) -> Index:
+    """True is 1 here, though as a signed i1 it would be -1."""
+    return Index.of(int(attribute.value))

@@ -1,0 +1,59 @@
+"""The GPUs' f32 approximations: the only place where the vendors differ.
+
+All of them flush denormal operands and results to zero. docs/math.md lists their errors.
+"""
+
+from mlir import ir
+from mlir.dialects import llvm
+
+from gpucodegen.compiler.mathlib.functions import software
+from gpucodegen.compiler.mathlib.library import current_library
+from gpucodegen.compiler.mathlib.values import Float
+
+INTRINSICS = {
+    "exp2": {"nvidia": "llvm.nvvm.ex2.approx.ftz.f32", "amd": "llvm.amdgcn.exp2.f32"},
+    "log2": {"nvidia": "llvm.nvvm.lg2.approx.ftz.f", "amd": "llvm.amdgcn.log.f32"},
+    "sqrt": {"nvidia": "llvm.nvvm.sqrt.approx.ftz.f", "amd": "llvm.amdgcn.sqrt.f32"},
+    "rsqrt": {"nvidia": "llvm.nvvm.rsqrt.approx.ftz.f", "amd": "llvm.amdgcn.rsq.f32"},
+    "reciprocal": {"nvidia": "llvm.nvvm.rcp.approx.ftz.f", "amd": "llvm.amdgcn.rcp.f32"},
+}
+
+
+def exp2(x: Float) -> Float:
+    return _call("exp2", x)
+
+
+def log2(x: Float) -> Float:
+    """On NVIDIA the error near 1 is absolute, so this is only good for a first guess."""
+    return _call("log2", x)
+
+
+def sqrt(x: Float) -> Float:
+    return _call("sqrt", x)
+
+
+def rsqrt(x: Float) -> Float:
+    return _call("rsqrt", x)
+
+
+def reciprocal(x: Float) -> Float:
+    return _call("reciprocal", x)
+
+
+def has_exp2() -> bool:
+    return _WITHOUT_INTRINSICS.get(current_library().vendor) is not software.approximate
+
+
+def _as_math_op(function: str, x: Float) -> Float:
+    return 1 / x if function == "reciprocal" else x.apply(f"math.{function}")
+
+
+_WITHOUT_INTRINSICS = {"vulkan": _as_math_op, "cpu": software.approximate}
+
+
+def _call(function: str, x: Float) -> Float:
+    vendor = current_library().vendor
+    if vendor in _WITHOUT_INTRINSICS:
+        return _WITHOUT_INTRINSICS[vendor](function, x)
+    intrinsic = INTRINSICS[function][vendor]
+    return Float(llvm.CallIntrinsicOp(x.type, intrinsic, [x.value], [], ir.DenseI32ArrayAttr.get([])).result)

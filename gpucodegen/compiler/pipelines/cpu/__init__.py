@@ -1,0 +1,1 @@
+"""Pipelines for a CPU."""

@@ -1,0 +1,1 @@
+"""Pipelines that a schedule or a routine in the source chooses."""

@@ -1,0 +1,35 @@
+"""Contractions in which every warp both loads and multiplies, a few steps apart."""
+
+from collections.abc import Sequence
+
+from gpucodegen.compiler.pipelines.matmul.common import MatrixPipeline
+from gpucodegen.compiler.pipelines.matmul.problem import Problem, Tile
+from gpucodegen.compiler.pipelines.pipeline import TargetStep
+from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
+from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
+from gpucodegen.compiler.transforms.distribute.memory.barriers import insert_barriers
+from gpucodegen.compiler.transforms.distribute.pipelining.software_pipelining import load_ahead
+from gpucodegen.formats.lowering import LoweringConfig, Rejection
+from gpucodegen.formats.tuning import Tuning
+
+_ASYNC_STAGES = 4
+_REGISTER_STAGES = 2  # Registers hold one step, so more would not load any further ahead.
+
+
+class BufferedPipeline(MatrixPipeline):
+    distribute: Sequence[TargetStep] = (map_to_workgroups, load_ahead, distribute_vectors, insert_barriers)
+
+    def completed(
+        self, config: LoweringConfig, problem: Problem, tile: Tile, tuning: Tuning
+    ) -> LoweringConfig | Rejection:
+        config = config.model_copy(update=tuning.given("shared_layout"))
+        stage_bytes, limit = problem.stage_bytes(tile, config), problem.target.max_shared_bytes
+        if "async" in config.loads:
+            stages = max(min(_ASYNC_STAGES, limit // stage_bytes), 2)
+        else:  # Leave room for a second workgroup, which hides the loads better than a second stage.
+            stages = max(min(_REGISTER_STAGES, limit // 2 // stage_bytes), 1)
+        stages = tuning.stages or stages
+        if "async" in config.loads and stages < 2:
+            return Rejection("async loads need at least 2 stages")
+        slabs = problem.slab_bytes(tile) if config.epilogue == "staged" else 0  # They reuse the stages' room.
+        return config.model_copy(update={"stages": stages, "shared_bytes": max(stages * stage_bytes, slabs)})

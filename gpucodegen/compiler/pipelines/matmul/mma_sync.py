@@ -1,0 +1,34 @@
+"""NVIDIA's tensor cores from Ampere on: cp.async into a ring of stages, then ldmatrix and mma.sync."""
+
+from collections.abc import Sequence
+
+from gpucodegen.compiler.pipelines.matmul.buffered import BufferedPipeline
+from gpucodegen.compiler.pipelines.matmul.common import shapes_up_to, square_blocks
+from gpucodegen.compiler.pipelines.matmul.problem import Problem, Tile
+from gpucodegen.formats.lowering import Epilogue
+
+
+class MatmulMmaSync(BufferedPipeline):
+    name = "matmul_mma_sync"
+    units = ("mma_sync", "mma_sync_fp8")
+
+    def shapes(self, problem: Problem) -> Sequence[tuple[int, int]]:
+        return shapes_up_to(problem, 256 * self._accumulators(problem))
+
+    def warps(self, problem: Problem, m: int, n: int) -> tuple[int, int]:
+        """At least four, unless that would leave each too little to share its operands between."""
+        return square_blocks(problem, m, n, max(m * n // self._accumulators(problem), min(128, m * n // 8)))
+
+    def step_bytes(self, problem: Problem, m: int, n: int) -> int:
+        """A small tile takes longer steps, to keep as many bytes in flight. Three stages must fit."""
+        if not problem.has_whole_accesses:
+            return 64
+        wanted = 256 if min(m, n) <= 32 else 128
+        return wanted if 3 * (m + n) * wanted <= problem.target.max_shared_bytes else wanted // 2
+
+    def epilogues(self, problem: Problem, tile: Tile) -> tuple[Epilogue, ...]:
+        return ("staged", "direct") if problem.can_stage_results(tile) else ("direct",)
+
+    def _accumulators(self, problem: Problem) -> int:
+        """For a thread. Operands that pass through registers need half of the room."""
+        return 128 if all(loads[0] == "async" for loads in self.loads(problem)) else 64

@@ -1,0 +1,1 @@
+"""Pipelines for reductions along rows, such as softmax and the norms."""

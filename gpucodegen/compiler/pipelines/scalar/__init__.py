@@ -1,0 +1,1 @@
+"""Pipelines that write scalar code, and take what no other does."""

@@ -1,0 +1,24 @@
+"""Stage 4: give every tensor a place in global, workgroup or private memory."""
+
+from gpucodegen.compiler.analysis.dispatch import dispatches_of
+from gpucodegen.compiler.ir.module import load_dialects, parsed, printed
+from gpucodegen.compiler.stages.steps import run_on_module
+from gpucodegen.compiler.transforms.bufferize.buffers import (
+    drop_results,
+    hoist_allocations,
+    require_tiles_put_back,
+    to_memrefs,
+)
+from gpucodegen.compiler.transforms.bufferize.products import merge_repeated_products
+from gpucodegen.formats.stage import Files, Job
+
+STEPS = (to_memrefs, merge_repeated_products, drop_results, hoist_allocations)
+
+
+def run(job: Job) -> Files:
+    with parsed(job.inputs["3-vectorize.mlir"]) as module:
+        load_dialects("linalg", "memref")
+        for dispatch in dispatches_of(module):
+            require_tiles_put_back(dispatch)
+        run_on_module(STEPS, module, job)
+        return {"4-bufferize.mlir": printed(module)}

@@ -1,0 +1,88 @@
+"""Stage 7 for Vulkan: expand math and narrow types, and leave nothing but the spirv dialect."""
+
+from mlir import ir
+
+from gpucodegen.compiler.ir.module import load_dialects, parsed, printed, run_passes
+from gpucodegen.compiler.mathlib.expand import expand_math
+from gpucodegen.compiler.stages.steps import run_on_module
+from gpucodegen.compiler.targets.vulkan.matrices import lower_matrix_products
+from gpucodegen.compiler.targets.vulkan.memory_model import memory_model_of
+from gpucodegen.compiler.transforms.llvm.buffers import exchanged_arguments
+from gpucodegen.compiler.transforms.llvm.fma import allow_fused_multiply_add
+from gpucodegen.compiler.transforms.llvm.kernels import kernels_in
+from gpucodegen.compiler.transforms.llvm.rounding_modes import expand_rounding_modes
+from gpucodegen.compiler.transforms.spirv import buffers, integers, rounding, small_floats, threads
+from gpucodegen.compiler.transforms.spirv.arithmetic import lower_arithmetic
+from gpucodegen.compiler.transforms.spirv.calls import inline_calls_with_several_results
+from gpucodegen.compiler.transforms.spirv.control import lower_control_flow
+from gpucodegen.compiler.transforms.spirv.legalization import expand_missing_ops
+from gpucodegen.compiler.transforms.spirv.module import (
+    refuse_missing_types,
+    refuse_other_ops,
+    to_spirv_module,
+)
+from gpucodegen.compiler.transforms.spirv.scalarization import unroll_vectors
+from gpucodegen.formats.stage import Files, Job
+from gpucodegen.formats.target import Target
+
+
+def call_math_library(module: ir.Module, job: Job) -> None:
+    """Replace math ops by calls to the project's own approximations."""
+    expand_math(module, job.target.vendor, job.options.fast_math)
+
+
+def bind_kernels(module: ir.Module, target: Target) -> None:
+    """Turn buffers into arrays of words, and put ids, shuffles and barriers in Vulkan's terms."""
+    model = memory_model_of(module.operation)
+    for kernel in kernels_in(module):
+        exchanged = exchanged_arguments(kernel)
+        threads.lower_ids(kernel)
+        threads.lower_shuffles(kernel, target)
+        threads.lower_barriers(kernel, model, orders_global_memory=bool(exchanged))
+        buffers.lower_arguments(kernel, exchanged, model)
+        buffers.lower_shared_buffers(kernel, model)
+        buffers.lower_private_buffers(kernel)
+
+
+def fold_elements(module: ir.Module) -> None:
+    """Follow each element through the vectors that only moved it, and leave one kind of loop."""
+    run_passes(module.operation, "canonicalize", "cse", "scf-for-to-while")
+
+
+def merge_repeats(module: ir.Module) -> None:
+    """Remove the ops that repeat another, or have no use."""
+    run_passes(module.operation, "cse")
+
+
+STEPS = (
+    refuse_missing_types,
+    allow_fused_multiply_add,
+    expand_rounding_modes,
+    call_math_library,
+    integers.split_wide_integers,
+    lower_matrix_products,
+    bind_kernels,
+    unroll_vectors,
+    fold_elements,
+    small_floats.compute_small_floats_in_f32,
+    small_floats.expand_small_float_casts,
+    rounding.emulate_fma,
+    expand_missing_ops,
+    inline_calls_with_several_results,
+    integers.widen_narrow_arithmetic,
+    integers.keep_in_registers,
+    rounding.fuse_multiply_adds,
+    rounding.hide_operands,
+    lower_arithmetic,
+    refuse_other_ops,
+    merge_repeats,
+    lower_control_flow,
+    to_spirv_module,
+)
+
+
+def run(job: Job) -> Files:
+    with parsed(job.inputs["6-address.mlir"]) as module:
+        load_dialects("arith", "func", "llvm", "math", "scf", "spirv", "vector")
+        run_on_module(STEPS, module, job)
+        return {"7-spirv.mlir": printed(module)}

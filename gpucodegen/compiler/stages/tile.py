@@ -1,0 +1,20 @@
+"""Stage 2: tile and fuse to workgroups, then to serial steps or threads, and promote operands."""
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.analysis.dispatch_form import require_dispatch_form
+from gpucodegen.compiler.ir.preconditions import unsupported
+from gpucodegen.compiler.pipelines.selection import pipeline_of
+from gpucodegen.compiler.stages.per_dispatch import rewritten
+from gpucodegen.compiler.stages.steps import run_on_dispatch
+from gpucodegen.formats.stage import Files, Job
+
+
+def run(job: Job) -> Files:
+    def tile(dispatch: Dispatch) -> None:
+        require_dispatch_form(dispatch)
+        pipeline = pipeline_of(dispatch)
+        if rejection := pipeline.unsuited_to(dispatch):
+            raise unsupported(dispatch.function, f"cannot go through {pipeline.name}, as {rejection.reason}")
+        run_on_dispatch(pipeline.tile, dispatch, job)
+
+    return {"2-tile.mlir": rewritten(job.inputs["1-configure.mlir"], tile)}

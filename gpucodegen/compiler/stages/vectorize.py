@@ -1,0 +1,14 @@
+"""Stage 3: turn linalg ops into vector ops the size of a workgroup's tile, masked at the edges."""
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.pipelines.selection import pipeline_of
+from gpucodegen.compiler.stages.per_dispatch import rewritten
+from gpucodegen.compiler.stages.steps import run_on_dispatch
+from gpucodegen.formats.stage import Files, Job
+
+
+def run(job: Job) -> Files:
+    def vectorize(dispatch: Dispatch) -> None:
+        run_on_dispatch(pipeline_of(dispatch).vectorize, dispatch, job)
+
+    return {"3-vectorize.mlir": rewritten(job.inputs["2-tile.mlir"], vectorize)}

@@ -1,0 +1,242 @@
+"""Integer polynomials with known bounds.
+
+Sizes, addresses and masks are all `Index` values. The canonical form makes the compiler's questions
+cheap: two addresses are adjacent when their difference is 1, and aligned when their content says so.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from gpucodegen.compiler.symbolic.memo import remembered
+
+Bounds = tuple[int, int]  # Both inclusive.
+ANY_INT64: Bounds = (-(2**63), 2**63 - 1)
+ANY_SIZE: Bounds = (0, 2**48)
+
+
+class Atom:
+    """A factor that the polynomial does not look into."""
+
+    bounds: Bounds
+    order: tuple[Any, ...]  # Sorts terms the same way in every process.
+    below: Index | None = None  # An exclusive upper limit, which may be symbolic.
+    is_condition = False
+
+    @property
+    def operands(self) -> tuple[Index, ...]:
+        return ()
+
+    def rebuilt(self, *operands: Index) -> Index:
+        """The same operation on other operands, simplified."""
+        return self.index
+
+    @property
+    def index(self) -> Index:
+        return Index({(self,): 1})
+
+
+class Variable(Atom):
+    """An unknown. `origin` is what it stands for, to whoever made it."""
+
+    _serials = itertools.count()
+
+    def __init__(
+        self, name: str, bounds: Bounds, origin: Any = None, below: Index | None = None, flag: bool = False
+    ) -> None:
+        self.name = name
+        self.bounds = bounds
+        self.origin = origin
+        self.below = below
+        self.is_condition = flag
+        self.order = (0, next(self._serials))
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+Monomial = tuple[Atom, ...]
+
+
+class Index:
+    """A sum of products of atoms. Immutable."""
+
+    def __init__(self, terms: Mapping[Monomial, int]) -> None:
+        self.terms = {monomial: factor for monomial, factor in terms.items() if factor}
+
+    @staticmethod
+    def of(value: Index | int) -> Index:
+        return value if isinstance(value, Index) else Index({(): value})
+
+    def __add__(self, other: Index | int) -> Index:
+        if isinstance(other, int):
+            return Index({**self.terms, (): self.offset + other}) if other else self
+        terms = dict(self.terms)
+        for monomial, factor in other.terms.items():
+            terms[monomial] = terms.get(monomial, 0) + factor
+        return Index(terms)
+
+    def __mul__(self, other: Index | int) -> Index:
+        if isinstance(other, Index) and other.constant is not None:
+            other = other.constant
+        if other == 1:
+            return self
+        if isinstance(other, int):
+            return Index({monomial: factor * other for monomial, factor in self.terms.items()})
+        terms: dict[Monomial, int] = {}
+        for (left, a), (right, b) in itertools.product(self.terms.items(), other.terms.items()):
+            monomial = _multiplied(left, right)
+            terms[monomial] = terms.get(monomial, 0) + a * b
+        return Index(terms)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Index:
+        return self * -1
+
+    def __sub__(self, other: Index | int) -> Index:
+        return self + -other
+
+    def __rsub__(self, other: int) -> Index:
+        return -self + other
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, int):
+            return self.constant == other
+        return isinstance(other, Index) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(frozenset(self.terms.items()) if self.constant is None else self.constant)
+
+    @property
+    def offset(self) -> int:
+        """The constant term."""
+        return self.terms.get((), 0)
+
+    @property
+    def constant(self) -> int | None:
+        return self.offset if len(self.terms) == (() in self.terms) else None
+
+    @property
+    def content(self) -> int:
+        """The largest number known to divide every value; 0 for zero."""
+        return math.gcd(*self.terms.values())
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that this is, if it is just that."""
+        match list(self.terms.items()):
+            case [((Atom() as atom,), 1)]:
+                return atom
+        return None
+
+    @cached_property
+    def sorted_terms(self) -> list[tuple[Monomial, int]]:
+        """In a reproducible order, with the constant last."""
+        return sorted(self.terms.items(), key=lambda term: (not term[0], [atom.order for atom in term[0]]))
+
+    @cached_property
+    def order(self) -> tuple[Any, ...]:
+        return tuple((tuple(atom.order for atom in atoms), factor) for atoms, factor in self.sorted_terms)
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        least = most = 0
+        for monomial, factor in self.terms.items():
+            low = high = factor
+            for atom in monomial:
+                corners = [a * b for a in (low, high) for b in atom.bounds]
+                low, high = min(corners), max(corners)
+            least, most = least + low, most + high
+        return least, most
+
+    @cached_property
+    def weight(self) -> int:
+        """How many atoms it takes to write it out, which may be far more than it holds."""
+        return sum(1 + sum(each.weight for each in atom.operands) for atoms in self.terms for atom in atoms)
+
+    def atoms(self) -> Iterator[Atom]:
+        """Every atom, nested ones included."""
+        for monomial, _ in self.sorted_terms:
+            for atom in monomial:
+                yield atom
+                for operand in atom.operands:
+                    yield from operand.atoms()
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        return tuple(dict.fromkeys(atom for atom in self.atoms() if isinstance(atom, Variable)))
+
+    def substitute(self, replacement: Callable[[Variable], Index | None]) -> Index:
+        """Replace each variable for which `replacement` has an answer, and simplify."""
+        new = {old: value for old in self.variables if (value := replacement(old)) is not None}
+        if not new:
+            return self
+
+        def replaced(atom: Atom) -> Index:
+            if isinstance(atom, Variable):
+                return new.get(atom, atom.index)
+            return atom.rebuilt(*(operand.substitute(new.get) for operand in atom.operands))
+
+        return total(product(map(replaced, atoms)) * factor for atoms, factor in self.terms.items())
+
+    def __repr__(self) -> str:
+        """Python's syntax, as launch.json has it."""
+        text = ""
+        for monomial, factor in sorted(self.sorted_terms, key=lambda term: term[1] < 0):
+            number = [str(abs(factor))] if abs(factor) != 1 or not monomial else []
+            sign = " - " if factor < 0 else " + "
+            text += sign + " * ".join([*number, *map(repr, monomial)])
+        return text.removeprefix(" + ").strip() or "0"
+
+    def as_size(self) -> int | str:
+        return repr(self) if self.constant is None else self.constant
+
+
+def _multiplied(left: Monomial, right: Monomial) -> Monomial:
+    if not left or not right:
+        return left or right
+    new = (atom for atom in right if not (atom.is_condition and atom in left))
+    return tuple(sorted((*left, *new), key=lambda atom: atom.order))
+
+
+ZERO = Index.of(0)
+ONE = Index.of(1)
+
+
+def total(indices: Iterable[Index]) -> Index:
+    terms: dict[Monomial, int] = {}
+    for index in indices:
+        for monomial, factor in index.terms.items():
+            terms[monomial] = terms.get(monomial, 0) + factor
+    return Index(terms)
+
+
+def product(indices: Iterable[Index]) -> Index:
+    result = ONE
+    for index in indices:
+        result *= index
+    return result
+
+
+@remembered
+def is_nonnegative(index: Index) -> bool:
+    """Whether it provably is. Knows that a loop's variable stays under a symbolic extent."""
+    if index.bounds[0] >= 0:
+        return True
+
+    def least(atoms: Monomial, factor: int) -> Index:
+        if factor > 0 or any(atom.bounds[0] < 0 for atom in atoms):
+            return Index({atoms: factor})
+        return product(atom.index if atom.below is None else atom.below - 1 for atom in atoms) * factor
+
+    return total(least(*term) for term in index.terms.items()).bounds[0] >= 0

@@ -1,0 +1,47 @@
+"""Finding the index arithmetic of a kernel, and having it rebuilt."""
+
+from collections.abc import Iterator
+
+from mlir import ir
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir.cleanup import erase_unused
+from gpucodegen.compiler.ir.index.reader import IndexReader, is_symbolic
+from gpucodegen.compiler.ir.module import run_passes
+from gpucodegen.compiler.ir.types import is_boolean
+from gpucodegen.compiler.symbolic.index import Variable
+from gpucodegen.compiler.transforms.address.counters import narrow_counter, short_loops
+from gpucodegen.compiler.transforms.address.hoisting import HoistingWriter
+
+
+def optimize_index_arithmetic(dispatch: Dispatch) -> None:
+    read, write = IndexReader(dispatch.function), HoistingWriter(dispatch.function)
+    uses = [
+        (op, position, read(op.operands[position])) for op, position in _uses(dispatch.function, read, set())
+    ]
+    loops = short_loops(dispatch)
+    for op, position, index in uses:
+        with op.location:
+            build = write.condition if is_boolean(op.operands[position].type) else write.index
+            op.operands[position] = build(index, op)
+    for loop in loops:
+        narrow_counter(loop)
+    erase_unused(dispatch.function)
+    run_passes(dispatch.function, "cse")
+
+
+def _uses(holder: ir.OpView, read: IndexReader, understood: set[ir.Value]) -> Iterator[tuple[ir.OpView, int]]:
+    """In program order, the operands by which the rest of the kernel takes an index or a mask."""
+    for op in (op for region in holder.regions for block in region for op in block.operations):
+        if _is_understood(op, read):
+            understood.add(op.result)
+        else:
+            yield from ((op, n) for n, operand in enumerate(op.operands) if operand in understood)
+            yield from _uses(op, read, understood)
+
+
+def _is_understood(op: ir.OpView, read: IndexReader) -> bool:
+    if not is_symbolic(op) or len(op.results) != 1 or isinstance(op.result.type, ir.ShapedType):
+        return False
+    atom = read(op.result).atom
+    return not (isinstance(atom, Variable) and atom.origin == op.result)

@@ -1,0 +1,109 @@
+"""Giving every access a buffer and a single index."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+from mlir import ir
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.build import attributes_of, before
+from gpucodegen.compiler.ir.cleanup import erase_unused
+from gpucodegen.compiler.ir.index.reader import SHAPE, IndexReader
+from gpucodegen.compiler.ir.index.writer import IndexWriter
+from gpucodegen.compiler.ir.loops import rebind
+from gpucodegen.compiler.ir.preconditions import require
+from gpucodegen.compiler.ir.types import is_shared
+from gpucodegen.compiler.ir.views import VIEWS, buffer_of, element_address, swizzle_of
+from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, producer, users
+
+ACCESSES = (
+    "memref.load",
+    "vector.load",
+    "nvgpu.ldmatrix",
+    "memref.store",
+    "vector.store",
+    "vector.maskedload",
+    "vector.maskedstore",
+    "vector.gather",
+    "vector.scatter",
+    "nvgpu.device_async_copy",
+    "gpu.subgroup_mma_load_matrix",
+    "gpu.subgroup_mma_store_matrix",
+)
+_POINTERS = ("memref.extract_aligned_pointer_as_index", "builtin.unrealized_conversion_cast")
+
+
+def flatten_accesses(dispatch: Dispatch) -> None:
+    function, read, write = dispatch.function, IndexReader(dispatch.function), IndexWriter()
+    for dim in ops_in(function, "memref.dim"):
+        with before(dim):
+            dim.result.replace_all_uses_with(write(read(dim.result)))
+    accesses = ops_in(function, *ACCESSES)
+    for op in accesses:
+        if name_of(op) in ("vector.load", "vector.store"):
+            require((op.results or op.operands)[0].type.rank == 1, op, "must take a vector of one dimension")
+        with before(op):
+            operands, settings = list(_flat_operands(op, read)), attributes_of(op)
+            if "operandSegmentSizes" in settings:
+                settings["operandSegmentSizes"] = ir.DenseI32ArrayAttr.get([1, 1, 1, 1, len(operands) - 4])
+            flat = ir.Operation.create(
+                name_of(op), [result.type for result in op.results], operands, settings
+            )
+        rebind(op.results, flat.results)
+    for op in accesses:
+        op.operation.erase()
+    erase_unused(function)
+    for allocation in ops_in(function, "memref.alloc"):
+        if swizzle := swizzle_of(allocation.result):
+            attributes.put(allocation, "alignment", swizzle.alignment)
+            del allocation.attributes[attributes.SWIZZLED]
+    _flatten_buffers(function)
+
+
+def _flat_operands(op: ir.OpView, read: IndexReader) -> Iterator[ir.Value]:
+    """Each memref is followed by its indices."""
+    operands = iter(op.operands)
+    for operand in operands:
+        if isinstance(operand.type, ir.MemRefType):
+            point = [read(index) for index in islice(operands, operand.type.rank)]
+            yield from (buffer_of(operand), IndexWriter()(element_address(operand, point, read)))
+        else:
+            yield operand
+
+
+def _require_flat_uses(buffer: ir.Value, function: ir.OpView) -> None:
+    type_, allocation = buffer.type, producer(buffer)
+    is_dense = isinstance(type_.layout, ir.AffineMapAttr) and type_.affine_map == ir.AffineMap.get_identity(
+        type_.rank
+    )
+    require(is_dense, allocation or function, "must have buffers with the identity layout")
+    if allocation:
+        is_placed = type_.has_static_shape and is_shared(type_) == (name_of(allocation) == "memref.alloc")
+        require(
+            is_placed,
+            allocation,
+            "must have a static shape, and be in shared memory only if it is a memref.alloc",
+        )
+    for user in users(buffer):
+        while name_of(user) in VIEWS:
+            user = users(user.result)[0]
+        require(name_of(user) in (*ACCESSES, *_POINTERS), user, "is not an access that a kernel can make")
+
+
+def _flatten_buffers(function: ir.OpView) -> None:
+    arguments = list(body_of(function).arguments)
+    for buffer in (*arguments, *(op.result for op in ops_in(function, "memref.alloc", "memref.alloca"))):
+        if isinstance(type_ := buffer.type, ir.MemRefType):
+            _require_flat_uses(buffer, function)
+            size = math.prod(type_.shape) if type_.has_static_shape else ir.ShapedType.get_dynamic_size()
+            buffer.set_type(ir.MemRefType.get([size], type_.element_type, memory_space=type_.memory_space))
+    function.function_type = ir.TypeAttr.get(
+        ir.FunctionType.get([argument.type for argument in arguments], [])
+    )
+    if "arg_attrs" in function.attributes:
+        kept = (
+            {named.name: named.attr for named in entry if named.name != SHAPE} for entry in function.arg_attrs
+        )
+        function.arg_attrs = ir.ArrayAttr.get(list(map(ir.DictAttr.get, kept)))

@@ -1,0 +1,53 @@
+"""Folding a row of workgroups that may be too long for the grid's x axis into several rows along y."""
+
+from mlir import ir
+from mlir.dialects import gpu, scf
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.analysis.resources import grid_for
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.build import at_start, before
+from gpucodegen.compiler.ir.index.reader import IndexReader
+from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, replace, terminator
+from gpucodegen.compiler.symbolic.conditions import less
+from gpucodegen.compiler.symbolic.parsing import parse_size
+from gpucodegen.compiler.transforms.address.hoisting import HoistingWriter
+from gpucodegen.formats.target import Target
+
+_UNGUARDED = ("arith.constant", "memref.alloca")  # A private array outside the entry block stays in memory.
+
+
+def fold_grid(dispatch: Dispatch, target: Target) -> None:
+    """The last row's spare workgroups do nothing. Earlier steps would take their test for a thread's."""
+    function, read = dispatch.function, IndexReader(dispatch.function)
+    launch = attributes.get(function, attributes.LAUNCH)
+    count = parse_size(launch["grid"][0], {str(size): size for size in read.sizes})
+    grid = grid_for(count, target.max_threads, target)  # A plan has one limit for blocks of every size.
+    if grid[1] == 1 or launch["grid"][1:] != [1, 1]:
+        return
+    attributes.put(function, attributes.LAUNCH, launch | {"grid": [size.as_size() for size in grid]})
+
+    old_ids = ops_in(function, "gpu.block_id")
+    *ops, end = body_of(function).operations
+    with at_start(function):
+        x, y = (
+            read(gpu.block_id(gpu.Dimension[axis], upper_bound=_bound(min(size.bounds[1], most))))
+            for axis, size, most in zip("xy", grid, target.max_grid, strict=False)
+        )
+    number, write = x + y * grid[0].bounds[1], HoistingWriter(function)
+    with before(end):
+        guard = scf.IfOp(write.condition(less(number, count), end))
+        with ir.InsertionPoint(guard.then_block):
+            scf.yield_([])
+        new_id = write.index(number, guard)
+    last = terminator(guard.then_block)
+    for op in ops:
+        if name_of(op) not in _UNGUARDED:
+            op.move_before(last)
+    for op in old_ids:
+        if op.dimension == ir.Attribute.parse("#gpu<dim x>"):
+            replace(op, new_id)
+
+
+def _bound(count: int) -> ir.Attribute:
+    return ir.IntegerAttr.get(ir.IndexType.get(), count)

@@ -1,0 +1,15 @@
+"""Refusing a kernel that its target cannot launch."""
+
+import math
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.analysis.resources import exceeded_limit
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.module import error_at
+from gpucodegen.formats.target import Target
+
+
+def check_resources(dispatch: Dispatch, target: Target) -> None:
+    launch = attributes.get(dispatch.function, attributes.LAUNCH)
+    if limit := exceeded_limit(launch["grid"], math.prod(launch["block"]), launch["shared_bytes"], target):
+        raise error_at(dispatch.function, f"{dispatch.name} needs {limit}; choose a smaller configuration")

@@ -1,0 +1,29 @@
+"""A CPU's workgroup has one thread, which takes the parts of its tile in turn."""
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir.build import before
+from gpucodegen.compiler.ir.index.reader import IndexReader
+from gpucodegen.compiler.ir.index.writer import IndexWriter
+from gpucodegen.compiler.ir.loops import rebind, with_carried
+from gpucodegen.compiler.ir.module import run_passes
+from gpucodegen.compiler.ir.types import is_index
+from gpucodegen.compiler.ir.walk import ops_in, replace
+from gpucodegen.compiler.symbolic.division import ceildiv
+from gpucodegen.compiler.symbolic.index import ONE, ZERO
+from gpucodegen.formats.target import Target
+
+
+def to_serial_loops(dispatch: Dispatch, _: Target) -> None:
+    """Loop over the parts of a tile, counting from zero by one, which shows where each part starts."""
+    run_passes(dispatch.function, "scf-forall-to-for")
+    write = IndexWriter()
+    for old in ops_in(dispatch.function, "scf.for"):
+        read = IndexReader(dispatch.function)
+        start, end, step = map(read, list(old.operands)[:3])
+        if is_index(old.step.type) and (step.constant or 0) > 1:
+            with before(old):
+                loop = with_carried(old, old.initArgs, write.all([ZERO, ceildiv(end - start, step), ONE]))
+            with before(loop.body.operations[0]):
+                position = write(start + read(loop.induction_variable) * step)
+            rebind([old.induction_variable, *old.inner_iter_args], [position, *loop.inner_iter_args])
+            replace(old, *loop.results)

@@ -1,0 +1,1 @@
+"""The layout engine: from a workgroup's tiles to one thread's registers."""

@@ -1,0 +1,124 @@
+"""A vector.multi_reduction: within each thread, then by shuffles, then through shared memory."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from mlir import ir
+from mlir.dialects import arith, gpu
+
+from gpucodegen.compiler.analysis.combiners import combiner_of
+from gpucodegen.compiler.ir.build import constant, create
+from gpucodegen.compiler.ir.preconditions import require
+from gpucodegen.compiler.ir.types import bits_of, bytes_of, integer, is_float
+from gpucodegen.compiler.layouts.layout import Digit, Layout
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
+from gpucodegen.compiler.symbolic.conditions import less
+from gpucodegen.compiler.symbolic.division import floordiv, mod
+from gpucodegen.compiler.symbolic.index import ONE, Index, product, total
+from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.compiler.transforms.distribute.layout.assignment import kept_dims
+from gpucodegen.compiler.transforms.distribute.layout.pieces import Element, Piece
+from gpucodegen.compiler.transforms.distribute.layout.tiles import Tiles
+from gpucodegen.compiler.transforms.distribute.layout.windows import reduce_alone
+from gpucodegen.formats.target import Target
+
+Combine = Callable[[ir.Value, ir.Value], ir.Value]
+
+
+def reduce_across_threads(op: ir.OpView, layout: Layout, tiles: Tiles) -> list[Piece]:
+    """The result's runs. Every thread that shared a row ends with the same value for it."""
+    if layout.thread_count == 1:
+        return reduce_alone(op, tiles)
+    name, kept, target = combiner_of(op).op, kept_dims(op), tiles.target
+
+    def combine(first: ir.Value, second: ir.Value) -> ir.Value:
+        return create(name, [first, second], first.type)
+
+    terms: dict[Point, list[ir.Value]] = defaultdict(list)
+    for run, piece in zip(layout.runs(tiles.thread), tiles.pieces(op.source, layout), strict=True):
+        for point, element in zip(run, piece, strict=True):
+            terms[tuple(point[dim] for dim in kept)].append(element.scalar())
+    partial = {row: reduce(combine, values) for row, values in terms.items()}
+
+    # The bits of a thread's number that tell apart the threads that share a row.
+    sharing = [weight << bit for digit, weight, bit in _thread_bits(layout) if digit.dim not in (None, *kept)]
+    for distance in (bit for bit in sharing if bit < target.warp_size):
+        partial = {row: combine(value, _shuffled(value, distance, target)) for row, value in partial.items()}
+    if warps := [bit for bit in sharing if bit >= target.warp_size]:
+        require(
+            not tiles.dispatch.config.instruction, op, "cannot span warps in a dispatch with a contraction"
+        )
+        lanes = (less(_bit(tiles.thread, bit), 1) for bit in sharing if bit < target.warp_size)
+        is_writer = layout.is_owner(tiles.thread) * product(lanes)
+        holders = [weight << bit for digit, weight, bit in _thread_bits(layout) if digit.dim in kept]
+        exchanged = _across_warps(list(partial.values()), warps, holders, is_writer, tiles)
+        partial = {
+            row: reduce(combine, map(Element.scalar, piece))
+            for row, piece in zip(partial, exchanged, strict=True)
+        }
+
+    def started(run: tuple[Point, ...]) -> Piece:
+        starts = zip(run, tiles.piece(op.acc, run), strict=True)
+        return tuple(Element(combine(start.scalar(), partial[row])) for row, start in starts)
+
+    return [started(run) for run in layout.keeping(kept).runs(tiles.thread)]
+
+
+def _bit(thread: Index, bit: int) -> Index:
+    return mod(floordiv(thread, bit), 2)
+
+
+def _thread_bits(layout: Layout) -> list[tuple[Digit, int, int]]:
+    """Each digit of a thread's number with its weight, once for each of its bits."""
+    weighted = layout.weighted_threads()
+    return [(digit, weight, bit) for digit, weight in weighted for bit in range(digit.size.bit_length() - 1)]
+
+
+def _number(thread: Index, bits: Sequence[int]) -> Index:
+    return total(_bit(thread, bit) * (1 << n) for n, bit in enumerate(bits))
+
+
+def _across_warps(
+    values: Sequence[ir.Value], warps: Sequence[int], holders: Sequence[int], is_writer: Index, tiles: Tiles
+) -> list[Piece]:
+    """For each of a thread's values, that of every warp. The `holders` bits tell rows apart."""
+    count, type_ = 1 << len(warps), values[0].type
+    warp, holder = _number(tiles.thread, warps), _number(tiles.thread, holders)
+    # Lanes with rows of their own lie side by side, in different banks. A warp with one row reads one vector.
+    is_by_lane = bool(holders) and holders[0] < tiles.target.warp_size
+    width = min(ACCESS_BYTES // bytes_of(type_), len(values)) if is_by_lane else 1
+    sides = [count, 1 << len(holders)] if is_by_lane else [1 << len(holders), count]
+    scratch = tiles.scratch([len(values) // width, *sides, width], type_)
+
+    def places(group: int, of: Index) -> list[Point]:
+        pair = (of, holder) if is_by_lane else (holder, of)
+        return [(Index.of(group), *pair, Index.of(step)) for step in range(width)]
+
+    groups = range(len(values) // width)
+    for group in groups:
+        piece = tuple(map(Element, values[group * width : (group + 1) * width]))
+        scratch.store(places(group, warp), [is_writer] * width, piece)
+    gathered = []
+    for group in groups:
+        points = [point for other in range(count) for point in places(group, Index.of(other))]
+        piece = scratch.load(points, [ONE] * len(points))
+        gathered += [piece[step::width] for step in range(width)]
+    return gathered
+
+
+def _shuffled(value: ir.Value, distance: int, target: Target) -> ir.Value:
+    """The value of the lane whose number differs in that bit. A shuffle moves 32 bits."""
+    type_, bits, word = value.type, bits_of(value.type), integer(32)
+    if is_float(type_):
+        return arith.bitcast(type_, _shuffled(arith.bitcast(integer(bits), value), distance, target))
+    if bits < 32:
+        return arith.trunci(type_, _shuffled(arith.extui(word, value), distance, target))
+    if bits > 32:
+        shift = constant(type_, 32)
+        halves = (arith.trunci(word, half) for half in (value, arith.shrui(value, shift)))
+        low, high = (arith.extui(type_, _shuffled(half, distance, target)) for half in halves)
+        return arith.ori(low, arith.shli(high, shift))
+    return gpu.shuffle(
+        value, constant(word, distance), constant(word, target.warp_size), gpu.ShuffleMode.XOR
+    )[0]

@@ -1,0 +1,187 @@
+"""Evaluating workgroup-sized vectors at the points that one thread needs.
+
+Only a few values sit in registers as a whole, in a layout: accumulators, and what a loop carries.
+Any other is computed on demand, a run of elements at a time, at whatever points its reader asks
+for. That is how a layout reaches back through elementwise ops, broadcasts and transposes to the
+loads. Indices and masks stay symbolic on the way, so that memory.py can tell what is adjacent.
+"""
+
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from mlir import ir
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir.build import create, reshaped
+from gpucodegen.compiler.ir.index.ops import integer_value, interpret
+from gpucodegen.compiler.ir.index.reader import IndexReader, is_symbolic, unknown
+from gpucodegen.compiler.ir.index.writer import IndexWriter
+from gpucodegen.compiler.ir.preconditions import require
+from gpucodegen.compiler.ir.types import element_of, is_boolean, is_index
+from gpucodegen.compiler.ir.walk import name_of, producer
+from gpucodegen.compiler.layouts.layout import Layout
+from gpucodegen.compiler.symbolic.conditions import less
+from gpucodegen.compiler.symbolic.index import ONE, Index, product
+from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.compiler.transforms.distribute.layout.accesses import Memory
+from gpucodegen.compiler.transforms.distribute.layout.pieces import Element, Piece, is_uniform, pack, unpack
+from gpucodegen.compiler.transforms.distribute.layout.realign import load_realigned
+from gpucodegen.compiler.transforms.distribute.mapping.forall import thread_number
+from gpucodegen.compiler.transforms.distribute.memory.allocation import allocate
+from gpucodegen.compiler.transforms.distribute.vector_ops import LOADS, MOVES, access_of, source_point
+from gpucodegen.formats.target import Target
+
+Points = tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Held:
+    """A tile in registers: a piece for each run of its layout."""
+
+    layout: Layout
+    pieces: Sequence[Piece]
+    elements: dict[Point, Element]
+
+
+class Tiles:
+    def __init__(self, dispatch: Dispatch, target: Target) -> None:
+        self.dispatch = dispatch
+        self.target = target
+        self.read = IndexReader(dispatch.function)
+        self.thread = thread_number(dispatch, self.read)
+        self.held: dict[ir.Value, Held] = {}
+        self._known: ChainMap[Any, Any] = ChainMap()
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        """What is computed inside a loop is not there after it."""
+        self._known = self._known.new_child()
+        yield
+        self._known = self._known.parents
+
+    def hold(self, value: ir.Value, layout: Layout, pieces: Sequence[Piece]) -> None:
+        runs = zip(layout.runs(self.thread), pieces, strict=True)
+        self.held[value] = Held(
+            layout, pieces, {p: e for run, piece in runs for p, e in zip(run, piece, strict=True)}
+        )
+
+    def provide(self, value: ir.Value, points: Points, piece: Piece) -> None:
+        """Take these elements as given, from one who has a better way to load them."""
+        self._known[value, points] = piece
+
+    def pieces(self, value: ir.Value, layout: Layout) -> list[Piece]:
+        return [self.piece(value, run) for run in layout.runs(self.thread)]
+
+    def memory(self, base: ir.Value) -> Memory:
+        return Memory(base, self.read, self._known)
+
+    def scratch(self, shape: Sequence[int], element: ir.Type) -> Memory:
+        return self.memory(allocate(self.dispatch, shape, element))
+
+    def piece(self, value: ir.Value, points: Points) -> Piece:
+        if not isinstance(value.type, ir.VectorType):
+            return (Element(value),) * len(points)
+        if (value, points) not in self._known:
+            self._known[value, points] = self._evaluate(value, points)
+        return self._known[value, points]  # type: ignore[no-any-return]
+
+    def indices(self, value: ir.Value, points: Points) -> list[Index]:
+        """The elements of a vector of indices or conditions."""
+        symbolic = self._symbolic(value, points)
+        return symbolic or [self._unknown(element) for element in self.piece(value, points)]
+
+    def sites(self, op: ir.OpView, points: Points) -> tuple[Memory, list[Point], list[Index]]:
+        """Where a load or a store of a vector accesses these of its elements, and whether it does."""
+        access = access_of(op)
+        steps = [(step,) for step in self.indices(access.gathered, points)] if access.gathered else points
+        start = [self.read(index) for index in access.start]
+        located = []
+        for step in steps:
+            moved = dict(zip(access.dims, step, strict=True))
+            located.append(tuple(index + moved.get(dim, 0) for dim, index in enumerate(start)))
+        conditions = self.indices(access.mask, points) if access.mask else [ONE] * len(points)
+        return self.memory(access.base), located, conditions
+
+    def _evaluate(self, value: ir.Value, points: Points) -> Piece:
+        if value in self.held:
+            return self._from_registers(value, points)
+        op = producer(value)
+        assert op is not None
+        with op.location:
+            if name_of(op) in MOVES:
+                return self.piece(op.operands[0], tuple(source_point(op, point) for point in points))
+            if name_of(op) in LOADS:
+                memory, located, conditions = self.sites(op, points)
+                if self.dispatch.config.realigns and name_of(op) == "vector.gather":
+                    return load_realigned(memory, located, conditions, self.target)
+                return memory.load(located, conditions)
+            if name_of(op) == "arith.constant":
+                scalar = create(
+                    "arith.constant", [], element_of(value.type), value=op.value.get_splat_value()
+                )
+                return (Element(scalar),) * len(points)
+            is_logic = op.operands and all(is_boolean(operand.type) for operand in op.operands)
+            if not is_logic and (indices := self._symbolic(value, points)):
+                write = IndexWriter().condition if is_boolean(value.type) else IndexWriter()
+                scalars = {index: Element(write(index)) for index in dict.fromkeys(indices)}
+                return tuple(scalars[index] for index in indices)
+            return self._elementwise(op, ir.OpResult(value).result_number, points)
+
+    def _elementwise(self, op: ir.OpView, result: int, points: Points) -> Piece:
+        operands = [self.piece(operand, points) for operand in op.operands]
+        if all(map(is_uniform, operands)):
+            return (Element(reshaped(op, [piece[0].scalar() for piece in operands], [])[result]),) * len(
+                points
+            )
+        return unpack(reshaped(op, list(map(pack, operands)), [len(points)])[result])
+
+    def _from_registers(self, value: ir.Value, points: Points) -> Piece:
+        held = self.held[value]
+        if all(point in held.elements for point in points):
+            return tuple(held.elements[point] for point in points)
+        # Two layouts meet, and other threads have the elements.
+        need = (
+            "gives elements that other threads would need, and a contraction leaves no room to exchange them"
+        )
+        require(not self.dispatch.config.instruction, producer(value) or value.owner.owner, need)
+        if ("shared", value) not in self._known:
+            scratch = self._known["shared", value] = self.scratch(value.type.shape, value.type.element_type)
+            for run, piece in zip(held.layout.runs(self.thread), held.pieces, strict=True):
+                scratch.store(run, [held.layout.is_owner(self.thread)] * len(run), piece)
+        return self.memory(self._known["shared", value].base).load(points, [ONE] * len(points))
+
+    def _symbolic(self, value: ir.Value, points: Points) -> list[Index] | None:
+        if not isinstance(value.type, ir.VectorType):
+            return [self.read(value)] * len(points)
+        op = producer(value)
+        if op is None or value in self.held or not (is_index(value.type) or is_boolean(value.type)):
+            return None
+        if ("indices", value, points) not in self._known:
+            self._known["indices", value, points] = self._interpret(op, points)
+        return self._known["indices", value, points]  # type: ignore[no-any-return]
+
+    def _interpret(self, op: ir.OpView, points: Points) -> list[Index] | None:
+        match name_of(op):
+            case "arith.constant":
+                return [integer_value(op.value.get_splat_value())] * len(points)
+            case "vector.step":
+                return [point[0] for point in points]
+            case "vector.create_mask":
+                return [product(map(less, point, map(self.read, op.operands))) for point in points]
+            case "vector.constant_mask":
+                return [product(map(less, point, op.mask_dim_sizes)) for point in points]
+            case name if name in MOVES:
+                return self.indices(op.operands[0], tuple(source_point(op, point) for point in points))
+        if not is_symbolic(op):
+            return None
+        columns = zip(*(self.indices(operand, points) for operand in op.operands), strict=True)
+        results = [result for operands in columns if (result := interpret(op, operands)) is not None]
+        return results if len(results) == len(points) else None
+
+    def _unknown(self, element: Element) -> Index:
+        if element not in self._known:
+            self._known[element] = unknown(element.scalar())
+        return self._known[element]  # type: ignore[no-any-return]

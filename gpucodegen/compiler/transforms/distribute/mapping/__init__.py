@@ -1,0 +1,1 @@
+"""Mapping parallel loops to workgroups and threads."""

@@ -1,0 +1,109 @@
+"""Replacing each scf.forall by the ids of the workgroups or threads that run it."""
+
+import math
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import gpu
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.analysis.mappings import trip_counts
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.build import at_start, before
+from gpucodegen.compiler.ir.effects import written_by
+from gpucodegen.compiler.ir.index.reader import IndexReader
+from gpucodegen.compiler.ir.index.writer import when
+from gpucodegen.compiler.ir.loops import counting
+from gpucodegen.compiler.ir.module import run_passes
+from gpucodegen.compiler.ir.preconditions import require, required
+from gpucodegen.compiler.ir.walk import body_of, ops_in
+from gpucodegen.compiler.symbolic.conditions import less, minimum
+from gpucodegen.compiler.symbolic.division import ceildiv
+from gpucodegen.compiler.symbolic.index import ZERO, Index, product
+from gpucodegen.compiler.symbolic.shapes import delinearize
+from gpucodegen.compiler.transforms.distribute.mapping.cyclic_distribution import inline_body
+from gpucodegen.compiler.transforms.distribute.mapping.workgroup_order import tile_of
+from gpucodegen.formats.target import Target
+
+
+def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
+    """Number the tiles along the grid's x axis. The address stage folds one that is too long."""
+    config, read = dispatch.config, IndexReader(dispatch.function)
+    loop = _mapped_to("block", dispatch)
+    counts = tuple(trip_counts(loop, read)) if loop else ()
+    if loop:
+        require_known_at_launch(loop, counts, read)
+    tiles = product(counts)
+    workgroups = minimum(tiles, Index.of(target.compute_units)) if config.persistent else tiles
+    launch = {"grid": [workgroups.as_size(), 1, 1], "block": [config.threads, 1, 1]}
+    attributes.put(dispatch.function, attributes.LAUNCH, launch)
+    if not loop:
+        return
+    with at_start(dispatch.function):
+        most = min(workgroups.bounds[1], target.max_grid[0] * target.max_grid[1])
+        number = ZERO if workgroups == 1 else read(_id(gpu.block_id, "x", most))
+    with before(loop):
+        if workgroups == tiles:
+            inline_body(loop, tile_of(number, counts, config, target), read)
+        else:
+            with counting(ceildiv(tiles - number, target.compute_units), read) as turn:
+                inline_body(loop, tile_of(number + turn * target.compute_units, counts, config, target), read)
+    loop.operation.erase()
+
+
+def map_to_threads(dispatch: Dispatch, _: Target) -> None:
+    """Threads beyond the edge of a tile sit out."""
+    config, read = dispatch.config, IndexReader(dispatch.function)
+    loop = required(
+        _mapped_to("thread", dispatch), dispatch.function, "must have an scf.forall mapped to threads"
+    )
+    thread, counts = thread_number(dispatch, read), trip_counts(loop, read)
+    parts = config.thread_tile or [1] * len(config.workgroup_tile)
+    tile = [size // part for size, part in zip(config.workgroup_tile, parts, strict=False)]
+    fits = len(tile) == len(counts) and all(
+        0 < n.bounds[1] <= size for n, size in zip(counts, tile, strict=True)
+    )
+    need = f"must have from 1 to {tile} iterations, which is the workgroup_tile over the thread_tile"
+    require(fits, loop, need)
+    dispatch.require_config(math.prod(tile) <= config.threads, f"at least {math.prod(tile)} threads")
+    point = delinearize(thread, list(map(Index.of, tile)))
+    with before(loop), when(product(map(less, point, counts))):
+        inline_body(loop, point, read)
+    loop.operation.erase()
+
+
+def map_to_one_thread(dispatch: Dispatch, target: Target) -> None:
+    dispatch.require_config(dispatch.config.threads == 1, "one thread")
+    run_passes(dispatch.function, "scf-forall-to-for")
+    map_to_workgroups(dispatch, target)
+
+
+def thread_number(dispatch: Dispatch, read: IndexReader) -> Index:
+    with at_start(dispatch.function):
+        return read(_id(gpu.thread_id, "x", dispatch.config.threads))
+
+
+def _id(build: ir.OpView, axis: str, count: int) -> ir.Value:
+    return build(gpu.Dimension[axis], upper_bound=ir.IntegerAttr.get(ir.IndexType.get(), count))
+
+
+def require_all_work(loop: ir.OpView, dispatch: Dispatch) -> None:
+    """Whatever is outside a parallel loop is done again by each that runs a part of it, in no order."""
+    function = dispatch.function
+    require(loop.operation.parent == function.operation, loop, "must not be inside a serial loop or a branch")
+    for outer in (op for op in body_of(function).operations if op != loop):
+        for op in (outer, *ops_in(outer)) if outer.regions else (outer,):
+            require(not written_by(op), op, "must be inside the scf.forall that shares out the work")
+
+
+def require_known_at_launch(loop: ir.OpView, counts: Sequence[Index], read: IndexReader) -> None:
+    is_known = {variable.index for count in counts for variable in count.variables} <= set(read.sizes)
+    require(is_known, loop, "must have a number of iterations that follows from the sizes of the arguments")
+    require(all(count.bounds[1] > 0 for count in counts), loop, "must have at least one iteration")
+
+
+def _mapped_to(unit: str, dispatch: Dispatch) -> ir.OpView | None:
+    loops = [loop for loop in ops_in(dispatch.function, "scf.forall") if f"#gpu.{unit}<" in str(loop.mapping)]
+    for loop in loops:
+        require_all_work(loop, dispatch)
+    return loops[-1] if loops else None

@@ -1,0 +1,1 @@
+"""A vector.contract as the instructions of each kind of matrix unit."""

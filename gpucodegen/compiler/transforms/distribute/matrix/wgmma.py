@@ -1,0 +1,90 @@
+"""A vector.contract as wgmma instructions. Those of a plain sum are left running."""
+
+import itertools
+
+from mlir import ir
+from mlir.dialects import arith, llvm, nvvm
+
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.index.writer import IndexWriter
+from gpucodegen.compiler.ir.preconditions import require, required
+from gpucodegen.compiler.ir.types import element_of, integer
+from gpucodegen.compiler.ir.views import swizzle_of
+from gpucodegen.compiler.ir.walk import is_zero
+from gpucodegen.compiler.layouts.instructions import MatrixInstruction
+from gpucodegen.compiler.layouts.layout import Layout
+from gpucodegen.compiler.symbolic.division import floordiv
+from gpucodegen.compiler.symbolic.index import Index
+from gpucodegen.compiler.targets.nvidia import hopper, wgmma
+from gpucodegen.compiler.transforms.distribute.layout.pieces import Element, Piece, pack
+from gpucodegen.compiler.transforms.distribute.layout.tiles import Tiles
+from gpucodegen.compiler.transforms.distribute.memory.allocation import byte_address
+from gpucodegen.compiler.transforms.distribute.operands import is_k_first, is_staged
+
+
+def warpgroup_contract(
+    op: ir.OpView, instruction: MatrixInstruction, layout: Layout, tiles: Tiles
+) -> list[Piece]:
+    """One instruction covers the whole width of a warpgroup's block."""
+    top, left = layout.group_origin(tiles.thread, instruction.lanes)
+    corners = layout.offsets()[:: layout.run]
+    rows: dict[int, list[ir.Value]] = {}
+    for (row, _), piece in zip(corners, tiles.pieces(op.acc, layout), strict=True):
+        rows.setdefault(row, []).extend(element.scalar() for element in piece)
+    is_chained = attributes.CHAINED in op.attributes
+    is_fresh = instruction.sums_coarsely or is_zero(op.acc)  # A coarse sum starts anew at every step.
+    if is_chained and not is_fresh:
+        rows = {row: list(map(wgmma.pinned, scalars)) for row, scalars in rows.items()}
+    totals = {row: wgmma.packed(scalars, is_ignored=is_fresh) for row, scalars in rows.items()}
+
+    height, width, step = instruction.shape
+    shape, element = (height, width * len(corners) // len(rows), step), element_of(op.lhs.type)
+    require(shape[1] <= 256, op, "must give a warpgroup no more than 256 columns")
+    depth = op.lhs.type.shape[0 if is_k_first(op, 0) else 1]
+    held = {} if is_staged(op.lhs) else _held_operand(op, instruction, tiles)
+    nvvm.WgmmaFenceAlignedOp()
+    for k, row in itertools.product(range(0, depth, step), rows):
+        a = held.get((row, k)) or _matrix(op, 0, top + row, Index.of(k), tiles)
+        b = _matrix(op, 1, left, Index.of(k), tiles)
+        totals[row] = wgmma.multiply_add(shape, a, b, element, totals[row], is_fresh and k == 0)
+    nvvm.WgmmaGroupSyncAlignedOp()
+    sums = [scalar for total in totals.values() for scalar in wgmma.unpacked(total)]
+    if is_chained or instruction.sums_coarsely:
+        hopper.wait_for_products(pending=0)
+        sums = list(map(wgmma.pinned, sums))
+    if instruction.sums_coarsely:
+        sums = list(map(arith.addf, itertools.chain(*rows.values()), sums))
+    elements = list(map(Element, sums))
+    return [tuple(elements[start : start + layout.run]) for start in range(0, len(elements), layout.run)]
+
+
+def _held_operand(
+    op: ir.OpView, instruction: MatrixInstruction, tiles: Tiles
+) -> dict[tuple[int, ...], list[ir.Value]]:
+    """The left operand's registers for the instruction at each corner, all ready before the fence."""
+    assert tiles.dispatch.config.warps
+    layout = instruction.left_operand(op.lhs.type.shape, tiles.dispatch.config.warps[0])
+    pairs = [
+        tiles.piece(op.lhs, run[n : n + 2])
+        for run in layout.runs(tiles.thread)
+        for n in range(0, len(run), 2)
+    ]
+    words = [llvm.bitcast(integer(32), pack(pair)) for pair in pairs]
+    if attributes.OPERAND not in op.lhs.owner.attributes:  # A pin in a loop would copy what the loop keeps.
+        words = list(map(wgmma.pinned, words))
+    return {corner: words[4 * n : 4 * n + 4] for n, corner in enumerate(layout.offsets()[:: layout.run])}
+
+
+def _matrix(op: ir.OpView, side: int, start: Index, k: Index, tiles: Tiles) -> wgmma.Matrix:
+    read, k_first = op.operands[side].owner, is_k_first(op, side)
+    memory, (point,), _ = tiles.sites(read, ((k, start) if k_first else (start, k),))
+    need = "must have operands in swizzled shared memory, whose rows have at least 32 bytes"
+    layout = required(swizzle_of(memory.base), op, need)
+    require(layout.panel_bytes >= 32, op, need)
+    require(
+        not k_first or layout.element_bytes == 2,
+        op,
+        "must have operands that run along k, unless they have 16 bits",
+    )
+    address = floordiv(byte_address(memory.base, point, tiles.read), wgmma.ADDRESS_UNIT)
+    return wgmma.Matrix(IndexWriter()(address), layout, k_first)

@@ -1,0 +1,1 @@
+"""Shared memory: its allocation, its padding and its barriers."""

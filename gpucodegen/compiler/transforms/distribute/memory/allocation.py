@@ -1,0 +1,49 @@
+"""Allocating shared memory, and taking addresses in it for the instructions that want them."""
+
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import arith, llvm, memref
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.build import at_start
+from gpucodegen.compiler.ir.index.reader import IndexReader
+from gpucodegen.compiler.ir.index.writer import IndexWriter
+from gpucodegen.compiler.ir.module import load_dialects
+from gpucodegen.compiler.ir.types import WORKGROUP_MEMORY, bytes_of, integer
+from gpucodegen.compiler.ir.views import element_address
+from gpucodegen.compiler.layouts.shared import padded
+from gpucodegen.compiler.symbolic.index import Index
+from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.compiler.targets.nvidia.lowering import SHARED_SPACE
+
+
+def allocate(dispatch: Dispatch, shape: Sequence[int], element: ir.Type) -> ir.Value:
+    with at_start(dispatch.function):
+        type_ = ir.MemRefType.get(list(shape), element, memory_space=ir.Attribute.parse(WORKGROUP_MEMORY))
+        return memref.alloc(type_, [], [])
+
+
+def allocate_tiles(
+    dispatch: Dispatch, shape: Sequence[int], element: ir.Type, layout: str | None = None
+) -> ir.Value:
+    """Tiles that are free of bank conflicts, and whose user orders the accesses to them."""
+    is_swizzled = (layout or dispatch.config.shared_layout) == "swizzled"
+    whole = shape if is_swizzled else padded(shape, bytes_of(element), dispatch.config.instruction)
+    buffer = allocate(dispatch, whole, element)
+    attributes.mark(buffer.owner, attributes.ORDERED)
+    if is_swizzled:
+        attributes.mark(buffer.owner, attributes.SWIZZLED)
+    return buffer
+
+
+def byte_address(buffer: ir.Value, point: Point, read: IndexReader) -> Index:
+    start = read(memref.extract_aligned_pointer_as_index(buffer))
+    return start + element_address(buffer, point, read) * bytes_of(buffer.type)
+
+
+def pointer_to(buffer: ir.Value, point: Point, read: IndexReader) -> ir.Value:
+    load_dialects("llvm")
+    address = arith.index_cast(integer(32), IndexWriter()(byte_address(buffer, point, read)))
+    return llvm.inttoptr(llvm.PointerType.get(SHARED_SPACE), address)

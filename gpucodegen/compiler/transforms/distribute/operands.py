@@ -1,0 +1,103 @@
+"""How a vector.contract's instructions get their operands."""
+
+import operator
+
+from mlir import ir
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.preconditions import require
+from gpucodegen.compiler.ir.types import bytes_of, is_shared
+from gpucodegen.compiler.ir.walk import name_of, producer, terminator, users
+from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS, MatrixInstruction
+from gpucodegen.formats.lowering import LoweringConfig
+from gpucodegen.formats.target import Target
+
+_K = 2  # The position of the reduction among a contraction's loops.
+
+
+def require_contraction_form(op: ir.OpView, dispatch: Dispatch, target: Target) -> None:
+    """A sum of products of two matrices, which the dispatch's instruction and warps cover exactly."""
+    config = dispatch.config
+    require(config.instruction and config.warps, op, "needs a pipeline for contractions")
+    require(str(op.kind).endswith("<add>"), op, "must have the kind add")
+    left, right, total = ([each.position for each in map_.value.results] for map_ in op.indexing_maps)
+    is_product = (sorted(left), sorted(right), total) == ([0, _K], [1, _K], [0, 1])
+    require(
+        is_product,
+        op,
+        "must index its operands by (d0, d2) and (d1, d2), each in either order, and its sums by (d0, d1)",
+    )
+    instruction, warps = instruction_of(op, config), config.warps or ()
+    is_present = (
+        instruction.unit in (*target.matrix_units, "fma") and instruction.lanes % target.warp_size == 0
+    )
+    dispatch.require_config(is_present, f"an instruction that {target.name} has")
+    operand, sums = (str(each.type.element_type) for each in (op.lhs, op.result))
+    is_taken = instruction.takes(operand, sums) and operand == str(op.rhs.type.element_type)
+    require(is_taken, op, f"must have types that {instruction.name} takes")
+    sizes = [*op.result.type.shape, op.lhs.type.shape[left.index(_K)]]
+    least = [*map(operator.mul, instruction.tile, warps), instruction.shape[-1]]
+    fits = all(
+        size >= each and size.bit_count() == each.bit_count() == 1
+        for size, each in zip(sizes, least, strict=True)
+    )
+    require(
+        fits,
+        op,
+        "must have powers of two as its sizes and its warps, with at least {} x {} x {}".format(*least),
+    )
+
+
+def require_plain_sum(op: ir.OpView) -> None:
+    """Its sums are not in ordinary registers until its loop has ended."""
+    loop = op.operation.parent.opview
+    if name_of(loop) == "scf.for" and loop.results:
+        is_carried = list(loop.inner_iter_args) == [op.acc] and users(op.acc) == [op]
+        is_plain = is_carried and users(op.result) == [terminator(loop.body)]
+        require(
+            is_plain, op, "must add to all that its loop carries, and be the only op there that uses the sums"
+        )
+
+
+def instruction_of(contraction: ir.OpView, config: LoweringConfig) -> MatrixInstruction:
+    instruction, role = INSTRUCTIONS[config.instruction or ""], _role(contraction)
+    return instruction.chained(is_second=role == "sums") if role else instruction
+
+
+def is_staged(operand: ir.Value) -> bool:
+    read = producer(operand, "vector.transfer_read")
+    return read is not None and is_shared(read.base.type)
+
+
+def is_k_first(contraction: ir.OpView, side: int) -> bool:
+    """Whether that operand's tile has a row for each k."""
+    return bool(contraction.indexing_maps[side].value.results[0].position == _K)
+
+
+def has_ldmatrix(contraction: ir.OpView, side: int, instruction: MatrixInstruction) -> bool:
+    """It transposes 16-bit elements only."""
+    is_readable = bytes_of(contraction.lhs.type) == 2 or not is_k_first(contraction, side)
+    return instruction.unit.startswith("mma_sync") and is_readable and is_staged(contraction.operands[side])
+
+
+def interleaving(contraction: ir.OpView, config: LoweringConfig) -> tuple[int, int]:
+    """Where plain loads must cross a tile's rows, one load should serve several instructions."""
+    assert config.instruction and config.warps
+    instruction, warps = INSTRUCTIONS[config.instruction], config.warps
+    # CDNA serves 16-byte loads to lanes of different rows together, and the swizzle does not part those.
+    widest = config.vector_width // (2 if instruction.unit.startswith("mfma") else 1)
+
+    def along(side: int) -> int:
+        if not instruction.fragments or has_ldmatrix(contraction, side, instruction):
+            return 1
+        repeats: int = contraction.result.type.shape[side] // warps[side] // instruction.tile[side]
+        return min(repeats, widest) if is_k_first(contraction, side) else 1
+
+    # Scores must stay where the next product expects them.
+    return (1, 1) if _role(contraction) == "scores" else (along(0), along(1))
+
+
+def _role(contraction: ir.OpView) -> str | None:
+    is_chained = attributes.CHAINED in contraction.attributes
+    return str(attributes.get(contraction, attributes.CHAINED)) if is_chained else None

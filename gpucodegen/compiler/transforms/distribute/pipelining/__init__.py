@@ -1,0 +1,1 @@
+"""Overlapping loads with products: multi-buffering, software pipelining and warp specialisation."""

@@ -1,0 +1,115 @@
+"""Describing a tensor to Hopper's copy engine, which then finds the edges of each tile by itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mlir import ir
+from mlir.dialects import llvm
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.index.reader import IndexReader
+from gpucodegen.compiler.ir.index.writer import IndexWriter
+from gpucodegen.compiler.ir.preconditions import require, required
+from gpucodegen.compiler.ir.types import bytes_of, element_of
+from gpucodegen.compiler.ir.views import buffer_of, swizzle_of, view_of
+from gpucodegen.compiler.ir.walk import body_of, name_of, producer
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
+from gpucodegen.compiler.symbolic.conditions import every, less, maximum
+from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable
+from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.compiler.targets.nvidia import hopper
+from gpucodegen.compiler.transforms.distribute.memory.allocation import pointer_to
+from gpucodegen.compiler.transforms.distribute.vector_ops import access_of
+from gpucodegen.runtime.plan import TensorMap
+
+
+@dataclass(frozen=True)
+class MappedTile:
+    """The tile that a vector transfer accesses."""
+
+    parameter: ir.Value
+    corner: Point
+    dims: tuple[int, ...]  # Of the tensor, along the tile's rows and columns.
+
+    def coordinates(self, row: Index, column: Index) -> list[ir.Value]:
+        moved = dict(zip(self.dims, (row, column), strict=True))
+        return IndexWriter().all([index + moved.get(dim, 0) for dim, index in enumerate(self.corner)])
+
+
+def mapped(dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: IndexReader) -> MappedTile:
+    """Add a parameter with a tensor map, whose box is one panel of a tile in `shared`."""
+    access, layout = access_of(transfer), swizzle_of(shared)
+    assert layout is not None
+    tensor, corner = access.base, [read(index) for index in access.start]
+    while (tiling := producer(tensor, "memref.subview")) is not None:
+        is_dense = set(tiling.static_strides) == {1} and tiling.source.type.rank == tensor.type.rank
+        require(is_dense, tiling, "must keep every dimension, with strides of 1, for the copy engine")
+        offsets = read.mixed(tiling.static_offsets, tiling.offsets)
+        tensor, corner = tiling.source, list(map(Index.__add__, corner, offsets))
+
+    _require_box(transfer, tensor, corner, read)
+    view, box = view_of(tensor, read), dict(zip(access.dims, (layout.shape[-2], layout.panel), strict=True))
+    least_stride = Index.of(ACCESS_BYTES // bytes_of(tensor.type))
+    # The driver refuses an empty tensor, although no box of it would be copied.
+    tensor_map = TensorMap(
+        buffer=ir.BlockArgument(buffer_of(tensor)).arg_number,
+        type=str(element_of(tensor.type)),
+        offset=view.offset.as_size(),
+        shape=[maximum(size, ONE).as_size() for size in read.shape(tensor)],
+        strides=[*(maximum(stride, least_stride).as_size() for stride in view.strides[:-1]), 1],
+        box=[box.get(dim, 1) for dim in range(len(corner))],
+        swizzle=layout.panel_bytes,
+    )
+    return MappedTile(_add_parameter(dispatch.function, tensor_map), tuple(corner), tuple(access.dims))
+
+
+def load_tile(
+    dispatch: Dispatch, tile: ir.Value, ring: ir.Value, slot: Index, barrier: ir.Value, read: IndexReader
+) -> None:
+    """Copy into a slot what a vector.transfer_read would have read."""
+    load = producer(tile) or dispatch.function
+    require(
+        name_of(load) == "vector.transfer_read",
+        load,
+        "cannot be done by the copy engine; have other loads than tma",
+    )
+    source, layout = mapped(dispatch, load, ring, read), swizzle_of(ring)
+    assert layout is not None
+    for column in map(Index.of, range(0, layout.shape[-1], layout.panel)):
+        destination = pointer_to(ring, (slot, ZERO, column), read)
+        hopper.load_box(source.parameter, source.coordinates(ZERO, column), destination, barrier)
+
+
+def _require_box(transfer: ir.OpView, tensor: ir.Value, corner: Sequence[Index], read: IndexReader) -> None:
+    """The copy engine takes aligned rows, and leaves out just what is beyond the whole tensor's edge."""
+    access, view, shape = access_of(transfer), view_of(tensor, read), read.shape(tensor)
+    starts = (view.offset, corner[-1], *view.strides[:-1])
+    is_aligned = all(each.content * bytes_of(tensor.type) % ACCESS_BYTES == 0 for each in starts)
+    is_in_rows = access.dims[-1] == len(shape) - 1 and view.strides[-1] == 1
+    require(
+        is_aligned and is_in_rows,
+        transfer,
+        f"must take rows that start at multiples of {ACCESS_BYTES} bytes, for the copy engine",
+    )
+    if access.mask is None:
+        return
+    need = "must have a mask that leaves out just what is beyond its tensor's edge, for the copy engine"
+    mask = required(producer(access.mask, "vector.create_mask", "vector.constant_mask"), transfer, need)
+    ends = map(read, mask.operands) if mask.operands else map(Index.of, mask.mask_dim_sizes)
+    for dim, size, end in zip(access.dims, access.mask.type.shape, ends, strict=True):
+        lane = Variable("lane", (0, size - 1)).index
+        require(
+            every([less(lane, end)]) in (ONE, every([less(corner[dim] + lane, shape[dim])])), transfer, need
+        )
+
+
+def _add_parameter(function: ir.OpView, tensor_map: TensorMap) -> ir.Value:
+    launch = attributes.get(function, attributes.LAUNCH)
+    launch["tensor_maps"] = [*launch.get("tensor_maps", []), tensor_map]
+    attributes.put(function, attributes.LAUNCH, launch)
+    parameter = body_of(function).add_argument(llvm.PointerType.get(), function.location)
+    function.function_type = ir.TypeAttr.get(ir.FunctionType.get([*function.type.inputs, parameter.type], []))
+    if "arg_attrs" in function.attributes:
+        function.arg_attrs = ir.ArrayAttr.get([*function.arg_attrs, ir.DictAttr.get({})])
+    return parameter

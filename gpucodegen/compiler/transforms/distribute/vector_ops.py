@@ -1,0 +1,63 @@
+"""The vector ops that only move elements, each described in one form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mlir import ir
+
+from gpucodegen.compiler.ir.preconditions import require
+from gpucodegen.compiler.ir.walk import name_of
+from gpucodegen.compiler.symbolic.index import ZERO, Index
+from gpucodegen.compiler.symbolic.shapes import Point, delinearize, linearize
+
+MOVES = ("vector.broadcast", "vector.transpose", "vector.shape_cast")
+LOADS = ("vector.transfer_read", "vector.gather", "vector.maskedload", "vector.load")
+
+
+@dataclass(frozen=True)
+class Access:
+    """An element is at `start`, moved along `dims` by its own position or by its `gathered` index."""
+
+    base: ir.Value
+    start: Sequence[ir.Value]
+    dims: Sequence[int]
+    mask: ir.Value | None
+    gathered: ir.Value | None = None
+
+
+def access_of(op: ir.OpView) -> Access:
+    last = [op.base.type.rank - 1]
+    match name_of(op):
+        case "vector.transfer_read" | "vector.transfer_write":
+            return Access(
+                op.base, op.indices, [dim.position for dim in op.permutation_map.value.results], op.mask
+            )
+        case "vector.gather" | "vector.scatter":
+            return Access(op.base, op.offsets, last, op.mask, op.indices)
+    return Access(op.base, op.indices, last, op.mask if name_of(op) == "vector.maskedload" else None)
+
+
+def require_plain_transfer(op: ir.OpView) -> None:
+    """Each dimension of the vector runs along one of the memref's, and only a mask leaves elements out."""
+    map_ = op.permutation_map.value
+    require(map_.results and map_.is_projected_permutation, op, "must not broadcast in its permutation_map")
+    dims = [each.position for each in map_.results]
+    require(not op.mask or dims == sorted(dims), op, "cannot both transpose and have a mask")
+    require(
+        all(each.value for each in op.in_bounds), op, "must be in_bounds throughout, with a mask for any edge"
+    )
+
+
+def source_point(op: ir.OpView, point: Point) -> Point:
+    """Where in its operand one of the MOVES finds an element of its result."""
+    source = op.operands[0].type
+    shape = source.shape if isinstance(source, ir.VectorType) else []
+    match name_of(op):
+        case "vector.broadcast":
+            trailing = point[len(point) - len(shape) :]
+            return tuple(index if size > 1 else ZERO for index, size in zip(trailing, shape, strict=True))
+        case "vector.transpose":
+            return tuple(point[list(op.permutation).index(dim)] for dim in range(len(point)))
+    return delinearize(
+        linearize(point, list(map(Index.of, op.result.type.shape))), list(map(Index.of, shape))
+    )

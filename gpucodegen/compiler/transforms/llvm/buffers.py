@@ -1,0 +1,94 @@
+"""Buffers to pointers: a kernel's arguments, its shared memory and its private arrays."""
+
+from mlir import ir
+from mlir.dialects import arith, llvm
+
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.directions import EXCHANGED
+from gpucodegen.compiler.ir.module import error_at
+from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, replace, users
+from gpucodegen.compiler.targets.lowering import GLOBAL_SPACE, Lowering
+from gpucodegen.compiler.transforms.llvm.accesses import (
+    ADDRESS,
+    BUFFER_LOAD,
+    COPY,
+    LOADS,
+    STORES,
+)
+from gpucodegen.compiler.transforms.llvm.masked import MASKED
+from gpucodegen.compiler.transforms.llvm.pointers import element_pointer, stored_type
+
+ALIGNMENT = 16  # Of every buffer, in bytes.
+_AS_POINTER = "builtin.unrealized_conversion_cast"  # For a routine.
+
+
+def exchanged_arguments(kernel: ir.OpView) -> list[ir.Value]:
+    """The arguments through which one thread might pass data to another, across a barrier."""
+    if EXCHANGED in kernel.attributes:
+        return [body_of(kernel).arguments[number] for number in attributes.get(kernel, EXCHANGED)]
+    if not ops_in(kernel, "gpu.barrier"):
+        return []
+    return [
+        argument
+        for argument in body_of(kernel).arguments
+        if (uses := set(map(name_of, users(argument)))) & LOADS and uses & STORES
+    ]
+
+
+def lower_arguments(kernel: ir.OpView, exchanged: list[ir.Value]) -> None:
+    """A bare pointer for each memref, with all that the launch promises about it and about the sizes."""
+    arguments = list(body_of(kernel).arguments)
+    given = kernel.attributes["arg_attrs"] if "arg_attrs" in kernel.attributes else [()] * len(arguments)
+    promised = []
+    for argument, entries in zip(arguments, given, strict=True):
+        facts = {entry.name: entry.attr for entry in entries} | {"llvm.noundef": ir.UnitAttr.get()}
+        if isinstance(argument.type, ir.MemRefType):
+            _require_plain_accesses(argument)
+            argument.set_type(llvm.PointerType.get(GLOBAL_SPACE))
+            facts["llvm.align"] = attributes.to_attribute(ALIGNMENT)
+            if "gcg.readonly" in facts:
+                facts["llvm.readonly"] = ir.UnitAttr.get()
+            if argument not in exchanged:  # LLVM moves accesses to a noalias pointer past barriers.
+                facts["llvm.noalias"] = ir.UnitAttr.get()
+        elif isinstance(argument.type, ir.IndexType):
+            facts["llvm.range"] = ir.Attribute.parse(f"#llvm.constant_range<i64, 0, {2**63 - 1}>")
+        promised.append(ir.DictAttr.get(facts))
+    kernel.attributes["arg_attrs"] = ir.ArrayAttr.get(promised)
+    kernel.function_type = ir.TypeAttr.get(ir.FunctionType.get([argument.type for argument in arguments], []))
+
+
+def lower_shared_buffers(module: ir.Module, kernel: ir.OpView, lowering: Lowering) -> None:
+    """Each allocation is an offset into the kernel's one block of shared memory."""
+    allocations = ops_in(kernel, "memref.alloc")
+    if not allocations:
+        return
+    size = attributes.get(kernel, attributes.LAUNCH)["shared_bytes"]
+    with ir.InsertionPoint.at_block_begin(body_of(kernel)), kernel.location:
+        start = lowering.shared_memory(module, kernel.sym_name.value, size)
+    for op in allocations:
+        if attributes.OFFSET not in op.attributes:
+            raise error_at(op, "cannot lower a memref.alloc that has no gcg.offset in shared memory")
+        _require_plain_accesses(op.result)
+        with ir.InsertionPoint(op), op.location:
+            offset = arith.constant(ir.IndexType.get(), attributes.get(op, attributes.OFFSET))
+            replace(op, element_pointer(start, offset, ir.IntegerType.get_signless(8)))
+
+
+def lower_private_buffers(kernel: ir.OpView, lowering: Lowering) -> None:
+    pointer = llvm.PointerType.get(lowering.private_space)
+    for op in ops_in(kernel, "memref.alloca"):
+        _require_plain_accesses(op.result)
+        with ir.InsertionPoint(op), op.location:
+            count = arith.constant(ir.IntegerType.get_signless(32), op.result.type.shape[0])
+            element = stored_type(op.result.type.element_type)
+            replace(op, llvm.alloca(pointer, count, element, alignment=ALIGNMENT))
+
+
+def _require_plain_accesses(buffer: ir.Value) -> None:
+    """A pointer has no shape, so it can stand in for a memref only in one-index loads and stores."""
+    for user in users(buffer):
+        if (
+            name_of(user) not in {*LOADS, *STORES, *MASKED, BUFFER_LOAD, COPY, ADDRESS, _AS_POINTER}
+            or buffer.type.rank != 1
+        ):
+            raise error_at(user, f"cannot lower {name_of(user)} on {buffer.type} to LLVM")

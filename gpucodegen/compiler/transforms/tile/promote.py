@@ -1,0 +1,70 @@
+"""Staging a contraction's operands in shared memory."""
+
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import arith, bufferization, linalg
+
+from gpucodegen.compiler.analysis.bodies import inputs_behind
+from gpucodegen.compiler.analysis.contraction import Side, contraction_of
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.build import before, multiplied_and_added
+from gpucodegen.compiler.ir.cleanup import erase_unused, fold
+from gpucodegen.compiler.ir.generic import Generic, Operand, build_generic, copy_body, shape_only
+from gpucodegen.compiler.ir.preconditions import require
+from gpucodegen.compiler.ir.reshape import sliced
+from gpucodegen.compiler.ir.types import WORKGROUP_MEMORY, is_byte_float
+from gpucodegen.compiler.ir.walk import replace
+from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
+from gpucodegen.compiler.symbolic.index import ZERO
+from gpucodegen.compiler.symbolic.shapes import Shape
+
+
+def promote_operands(dispatch: Dispatch) -> None:
+    """Compute each side's tile into shared memory once, fused casts and gathers included."""
+    contraction = contraction_of(dispatch)
+    op, sides = contraction.op, contraction.sides
+    is_widened = INSTRUCTIONS[dispatch.config.instruction or ""].widens(str(contraction.operand_type))
+    is_exact = not is_widened or is_byte_float(contraction.operand_type)
+    require(
+        is_exact,
+        op.op,
+        f"multiplies {contraction.operand_type}, which {dispatch.config.instruction} does not take",
+    )
+    element = ir.F16Type.get() if is_widened else contraction.operand_type
+
+    def multiply_add(elements: Sequence[ir.Value]) -> list[ir.Value]:
+        return [multiplied_and_added(elements[:2], elements[-1])]
+
+    with before(op.op):
+        staged = [Operand(_staged(op, side, contraction.extents, element), side.loops) for side in sides]
+        staged += shape_only([*staged, *op.outputs], contraction.extents)
+        plain = build_generic(op.rank, staged, op.outputs, multiply_add)
+        plain.attributes[attributes.TILE] = op.op.attributes[attributes.TILE]
+    replace(op.op, plain.result)
+    erase_unused(dispatch.function)
+    fold(dispatch.function)
+
+
+def _staged(op: Generic, side: Side, extents: Shape, element: ir.Type) -> ir.Value:
+    used = inputs_behind(op, [side.value])
+    tile = [attributes.get(op.op, attributes.TILE)[loop] for loop in side.loops]
+
+    def body(elements: Sequence[ir.Value]) -> list[ir.Value]:
+        positions = {loop: linalg.IndexOp(number).result for number, loop in enumerate(side.loops)}
+        (value,) = copy_body(op, dict(zip(used, elements, strict=False)), positions, [side.value])
+        return [value if value.type == element else arith.extf(element, value)]
+
+    inputs = [Operand(op.inputs[n].value, tuple(map(side.loops.index, op.inputs[n].loops))) for n in used]
+    shared = shared_tile(tile, tuple(extents[loop] for loop in side.loops), element)
+    copy = build_generic(len(tile), inputs, [Operand(shared, tuple(range(len(tile))))], body)
+    attributes.put(copy, attributes.TILE, tile)
+    return copy.result
+
+
+def shared_tile(tile: Sequence[int], sizes: Shape, element: ir.Type) -> ir.Value:
+    """The part of a whole tile's allocation that lies inside the operand."""
+    whole = ir.RankedTensorType.get(list(tile), element)
+    allocation = bufferization.alloc_tensor(whole, [], memory_space=ir.Attribute.parse(WORKGROUP_MEMORY))
+    return sliced(allocation, [ZERO] * len(tile), sizes)

@@ -1,0 +1,1 @@
+"""From a kernel's LLVM IR to host code for one thread."""

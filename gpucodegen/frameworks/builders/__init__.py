@@ -1,0 +1,1 @@
+"""Short ways to write the lowerings of StableHLO, TOSA and tm_tensor."""

@@ -1,0 +1,120 @@
+"""An AMD GPU, through hip-python."""
+
+import importlib
+from collections.abc import Mapping
+from typing import Any
+
+from gpucodegen.errors import UserError
+from gpucodegen.runtime import dlpack
+from gpucodegen.runtime.device import Bytes, Dim3
+from gpucodegen.runtime.gpu.driver import BAD_ACCESS, NO_MEMORY, OR_EMULATE, value_of
+from gpucodegen.runtime.plan import Dispatch, TensorMap
+
+_ADVICE = {
+    "hipErrorNoDevice": f"no AMD GPU is visible; check HIP_VISIBLE_DEVICES, {OR_EMULATE}",
+    "hipErrorInvalidDevice": "no visible GPU has that number; check HIP_VISIBLE_DEVICES",
+    "hipErrorNoBinaryForGpu": "kernel.hsaco is for another chip; build it for this one",
+    "hipErrorInvalidImage": "kernel.hsaco is damaged, or too new for this ROCm",
+    "hipErrorNotFound": "kernel.hsaco does not match launch.json; build it again",
+    "hipErrorOutOfMemory": NO_MEMORY,
+    "hipErrorIllegalAddress": BAD_ACCESS,
+}
+
+
+class HipDriver:
+    binary = "kernel.hsaco"
+
+    def __init__(self, ordinal: int) -> None:
+        try:
+            self._api: Any = importlib.import_module("hip").hip
+        except ImportError:
+            raise UserError(f"an AMD GPU needs hip-python: pip install hip-python, {OR_EMULATE}") from None
+        try:
+            self._checked("hipInit", 0)
+        except (RuntimeError, OSError) as error:  # The bindings look for libamdhip64 at the first call.
+            raise UserError(f"found no HIP runtime: install ROCm or set ROCM_PATH, {OR_EMULATE}") from error
+        self.dlpack_device = (dlpack.ROCM, ordinal)
+        self._ordinal = ordinal
+
+    def check_chip(self, target: str) -> None:
+        """A code object runs on one chip only. For a custom target, the driver decides."""
+        chip = _text(self._properties().gcnArchName).partition(":")[0]  # gfx942:xnack-
+        if target.startswith("gfx") and target.isalnum() and target != chip:
+            raise UserError(
+                f"the kernel is built for {target}, and this GPU is {chip}: "
+                f"build it with --target {chip}, {OR_EMULATE}"
+            )
+
+    def load(self, image: bytes) -> Any:
+        return self._call("hipModuleLoadData", image)
+
+    def unload(self, module: Any) -> None:
+        self._call("hipModuleUnload", module)
+
+    def kernel(self, module: Any, dispatch: Dispatch) -> Any:
+        return self._call("hipModuleGetFunction", module, dispatch["name"].encode())
+
+    def tensor_map(self, described: TensorMap, address: int, sizes: Mapping[str, int]) -> bytes:
+        raise UserError("launch.json has a tensor map, which an AMD GPU cannot use; build it again")
+
+    def launch(
+        self, kernel: Any, grid: Dim3, block: Dim3, shared_bytes: int, stream: int, parameters: int
+    ) -> None:
+        self._call("hipModuleLaunchKernel", kernel, *grid, *block, shared_bytes, stream, parameters, None)
+
+    def allocate(self, size: int) -> int:
+        return int(self._call("hipMalloc", size))
+
+    def free(self, address: int) -> None:
+        self._call("hipFree", address)
+
+    def upload(self, address: int, data: Bytes, stream: int) -> None:
+        self._call("hipMemcpyHtoDAsync", address, data.ctypes.data, data.size, stream)
+
+    def download(self, data: Bytes, address: int, stream: int) -> None:
+        self._call("hipMemcpyDtoHAsync", data.ctypes.data, address, data.size, stream)
+
+    def copy(self, destination: int, source: int, size: int, stream: int) -> None:
+        self._call("hipMemcpyDtoDAsync", destination, source, size, stream)
+
+    def wait(self, stream: int) -> None:
+        self._call("hipStreamSynchronize", stream)
+
+    def wait_for_all_streams(self) -> None:
+        self._call("hipDeviceSynchronize")
+
+    def name(self) -> str:
+        return _text(self._properties().name)
+
+    def event(self) -> Any:
+        return self._call("hipEventCreate")
+
+    def record(self, event: Any, stream: int) -> None:
+        self._call("hipEventRecord", event, stream)
+
+    def milliseconds(self, start: Any, end: Any) -> float:
+        return float(self._call("hipEventElapsedTime", start, end))
+
+    def _properties(self) -> Any:
+        try:
+            return self._checked("hipGetDeviceProperties", self._ordinal)
+        except TypeError:  # hip-python 6 and 7 fill in a structure that the caller makes.
+            properties = self._api.hipDeviceProp_t()
+            self._checked("hipGetDeviceProperties", properties, self._ordinal)
+            return properties
+
+    def _call(self, function: str, *arguments: object) -> Any:
+        """Leaves the thread's current device as it was, since other libraries go by it."""
+        previous = self._checked("hipGetDevice")
+        self._checked("hipSetDevice", self._ordinal)
+        try:
+            return self._checked(function, *arguments)
+        finally:
+            self._checked("hipSetDevice", previous)
+
+    def _checked(self, function: str, *arguments: object) -> Any:
+        return value_of(function, getattr(self._api, function)(*arguments), _ADVICE)
+
+
+def _text(field: object) -> str:
+    return field.decode() if isinstance(field, bytes) else str(field)

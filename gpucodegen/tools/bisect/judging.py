@@ -1,0 +1,124 @@
+"""Compares what a device computes with the source, by the verifier's inputs, checks and tolerances."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from gpucodegen.emulator.interpreter.device import InterpretedDevice
+from gpucodegen.runtime.arguments import bind_arguments
+from gpucodegen.runtime.elements import element
+from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.npz import read_inputs
+from gpucodegen.runtime.plan import has_control
+from gpucodegen.runtime.program import Program
+from gpucodegen.tools.bisect.trial import Trial
+from gpucodegen.verify.boxes import Wanted, whole
+from gpucodegen.verify.case import Case, recording_failure
+from gpucodegen.verify.checks.control_flow import check_steered_plan, most_trips
+from gpucodegen.verify.checks.direct import compare_boxes
+from gpucodegen.verify.checks.dispatches import steps_of
+from gpucodegen.verify.checks.large import check_large
+from gpucodegen.verify.checks.plan import check_plan, corners
+from gpucodegen.verify.checks.whole import check_whole
+from gpucodegen.verify.inputs import Inputs, fairest, require_defined
+from gpucodegen.verify.sizes import choose_sizes
+from gpucodegen.verify.verdict import Check, Verdict
+
+# Of the reference's units of cost, and of results. Neither depends on the file, so all are run alike.
+_WHOLE_UP_TO = 200_000_000
+_MOST_ELEMENTS = 1_000_000
+
+Checker = Callable[[Case, Verdict], None]
+
+
+def judge(trial: Trial, folder: BuiltFolder, device: Any, large: Checker = check_large) -> Verdict:
+    """Stops at the first failure."""
+    verdict = Verdict()
+    for case in _cases(trial, folder, device):
+        if _is_whole(trial, case):
+            verdict.checks.append(check_whole(case))
+        else:
+            large(case, verdict)
+        if verdict.failures:
+            break
+    return verdict
+
+
+def judge_on_gpu(trial: Trial, program: Program) -> Verdict:
+    verdict = Verdict()
+    for case in _cases(trial, program.folder, program.device):
+        boxes = _everything(case) if _is_whole(trial, case) else corners(case)
+        _check_boxes(case, verdict, boxes, compare_boxes)
+    return verdict
+
+
+def check_undivided(case: Case, verdict: Verdict) -> None:
+    """A large function with no workgroups yet: upstream's lowering computes its results' corners."""
+    if has_control(case.function):  # No part of a loop's result can be had without the rest.
+        _check_boxes(
+            case,
+            verdict,
+            _everything(case),
+            lambda case, inputs, _, check: check_steered_plan(case, inputs, check),
+        )
+    else:
+        _check_boxes(
+            case, verdict, corners(case), lambda case, *rest: check_plan(case, steps_of(case), *rest)
+        )
+
+
+def check_tiled(device: InterpretedDevice, case: Case, verdict: Verdict) -> None:
+    """A large function that loops over its workgroups: some turns of that loop are run."""
+    given = {each.buffer: prod(each.shape) * element(each.type).stored.itemsize for each in case.parameters}
+    given |= {name: array.nbytes for name, array in case.constants.items()}
+    for place, launch in enumerate(case.launches):
+        sizes = {
+            name: given[name] if name in given else case.allocated_bytes(name) for name in launch.buffers
+        }
+        buffers = [device.allocate(name, sizes[name]) for name in launch.buffers]
+        count = device.workgroups_of(launch.dispatch, buffers, launch.sizes)
+        case.launches[place] = replace(launch, grid=(count, 1, 1))
+    check_large(case, verdict)
+
+
+def _cases(trial: Trial, folder: BuiltFolder, device: Any) -> Iterator[Case]:
+    is_chosen = trial.function is not None or trial.inputs is not None
+    functions = [Program(folder, device, trial.function).function] if is_chosen else folder.plan["functions"]
+    for function in functions:
+        if trial.inputs:
+            arrays, sizes = bind_arguments(function, read_inputs(trial.inputs, function))
+            given = [np.array(each, order="C") for each in arrays]
+            yield Case(folder, device, function, sizes, trial.seed, given)
+        else:
+            for sizes in trial.sizes.get(function["name"]) or choose_sizes(function, folder, trial.seed):
+                yield Case(folder, device, function, sizes, trial.seed)
+
+
+def _is_whole(trial: Trial, case: Case) -> bool:
+    if trial.coverage != "auto" or not case.launches:
+        return trial.coverage == "whole" or not case.launches
+    cost = case.reference.cost() * most_trips(case.function["steps"], case.sizes)
+    return case.elements <= _MOST_ELEMENTS and cost <= _WHOLE_UP_TO
+
+
+def _everything(case: Case) -> list[Wanted]:
+    return [[whole(output.shape) for output in case.outputs]]
+
+
+def _check_boxes(
+    case: Case,
+    verdict: Verdict,
+    boxes: list[Wanted],
+    run: Callable[[Case, Inputs, list[Wanted], Check], None],
+) -> None:
+    if not boxes:
+        verdict.not_run.append(f"{case.name}: even one row of its result is too much work")
+        return
+    inputs = fairest(case.draws(boxes[0]))
+    require_defined(inputs, case.name)
+    verdict.checks.append(check := Check("plan", case.name, elements=case.elements))
+    with recording_failure(check):
+        run(case, inputs, boxes, check)

@@ -1,0 +1,1 @@
+"""`gpucodegen diff`: comparing files, kernels and builds."""

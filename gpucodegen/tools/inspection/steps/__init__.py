@@ -1,0 +1,1 @@
+"""`gpucodegen steps` and `opt`: running a stage step by step, or one step alone."""

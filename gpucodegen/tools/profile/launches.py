@@ -1,0 +1,85 @@
+"""Finds a launch of each dispatch, choosing sizes where a function leaves them dynamic."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import prod
+
+from gpucodegen.errors import UserError
+from gpucodegen.runtime.elements import element
+from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.plan import STATUS_BUFFER, Check, Function
+from gpucodegen.runtime.sizes import evaluate
+from gpucodegen.runtime.steps import SizedLaunch, resolve
+
+_ELEMENTS = 1 << 24  # In the largest dynamic argument, so a matrix is 4096 by 4096.
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Function
+    sizes: dict[str, int]
+    launch: SizedLaunch
+
+    def buffer_bytes(self) -> dict[str, int]:
+        """Of all but the constants."""
+        allocated = self.function["outputs"] + self.function["temporaries"]
+        sizes = {each["buffer"]: evaluate(each["bytes"], self.sizes) for each in allocated}
+        for argument in self.function["arguments"]:
+            elements = prod(evaluate(extent, self.sizes) for extent in argument["shape"])
+            sizes[argument["buffer"]] = elements * element(argument["type"]).stored.itemsize
+        return sizes | {STATUS_BUFFER: 4 * len(self.function["assertions"])}
+
+
+def first_launches(folder: BuiltFolder, given: Mapping[str, int]) -> dict[str, Call | str]:
+    """By dispatch: its first launch, or why there is none."""
+    calls: dict[str, Call] = {}
+    reason = "no sizes that were tried launch it"
+    for function in folder.plan["functions"]:
+        for sizes in _candidates(function, given):
+            try:
+                for launch in list(resolve(function["steps"], sizes, folder)):
+                    calls.setdefault(launch.dispatch["name"], Call(function, sizes, launch))
+            except UserError as refusal:
+                reason = f"{function['name']} refuses the sizes {sizes}: {refusal}"
+    return {each["name"]: calls.get(each["name"], reason) for each in folder.plan["dispatches"]}
+
+
+def _candidates(function: Function, given: Mapping[str, int]) -> Iterator[dict[str, int]]:
+    """A power of two for every size, and then an odd number, which takes the general variants."""
+    shapes = [argument["shape"] for argument in function["arguments"]]
+    shapes.append([argument["value"] for argument in function["arguments"] if "value" in argument])
+    names = [extent for shape in shapes for extent in shape if isinstance(extent, str)]
+    free, extent = [name for name in names if name not in given], _ELEMENTS
+    while extent > 2 and any(
+        prod(extent if each in free else evaluate(each, given) for each in shape) > _ELEMENTS
+        for shape in shapes
+        if set(shape) & set(free)
+    ):
+        extent //= 2
+    for start in (extent, extent - 1):
+        sizes = {name: given.get(name, start) for name in names}
+        for step in function["steps"]:
+            if step["kind"] == "check":
+                sizes = _adjusted(sizes, step, free)
+        yield sizes
+
+
+def _adjusted(sizes: dict[str, int], check: Check, free: list[str]) -> dict[str, int]:
+    """Pass the check by the smallest move of one size, to a sum, difference or multiple of its terms."""
+    words = re.findall(r"\w+", str(check["condition"]))
+    terms = {1, *(int(word) if word.isdigit() else sizes.get(word, 1) for word in words)}
+    for name in [name for name in reversed(free) if name in words]:
+        values = {a + b for a in terms for b in (0, *terms, *(-term for term in terms))}
+        values |= {sizes[name] // term * term for term in terms if term}
+        for value in sorted(values, key=lambda value: (abs(value - sizes[name]), value)):
+            if value > 0 and _passes(check, sizes | {name: value}):
+                return sizes | {name: value}
+    return sizes
+
+
+def _passes(check: Check, sizes: Mapping[str, int]) -> bool:
+    try:
+        return evaluate(check["condition"], sizes) != 0
+    except UserError:  # It divides by zero.
+        return False

@@ -1,0 +1,90 @@
+"""Runs a few workgroups of a launch at its full size, and counts what they do."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, count, islice
+from math import ceil, gcd, prod
+
+import numpy as np
+
+from gpucodegen.emulator import EmulatedDevice
+from gpucodegen.emulator.memory import EmulatedBuffer, sparse_zeros
+from gpucodegen.emulator.translation.source import GpuModule
+from gpucodegen.emulator.translation.translate import translate
+from gpucodegen.formats.target import Target
+from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.tools.profile.instructions import has_lanes, matrix_instruction
+from gpucodegen.tools.profile.issued import instructions_issued
+from gpucodegen.tools.profile.launches import Call
+from gpucodegen.tools.profile.loops import blocks_of, main_loop
+from gpucodegen.tools.profile.merging import merged
+from gpucodegen.tools.profile.recorder import Recorder, Requests
+from gpucodegen.tools.profile.results import Counts
+from gpucodegen.tools.profile.tally import Tally
+
+_MOST_WORKGROUPS = 8
+_AFFORDABLE_ACCESSES = 1 << 19
+
+
+class Sampler:
+    def __init__(self, folder: BuiltFolder, target: Target) -> None:
+        self._folder, self._target = folder, target
+        text = folder.read_text("kernel.ll")
+        self._device, self._module = EmulatedDevice(text, target.name), GpuModule(text, target.name)
+
+    def count(self, call: Call, workgroups: int | None) -> Counts:
+        launch, buffers = call.launch, self._buffers(call)
+        source = self._module.kernel(launch.dispatch["name"])
+        blocks = blocks_of(source.text)
+        recorder = Recorder(translate(source, self._module.warp_size).sites)
+        arguments = launch.dispatch, launch.grid, [buffers[name] for name in launch.buffers], launch.sizes
+
+        def run(chosen: list[int]) -> list[Requests]:
+            self._device.bind(*arguments, workgroups=chosen, trace=recorder)()
+            return list(merged(recorder.take(), blocks))
+
+        total = prod(launch.grid)
+        scattered = _scattered(total)
+        first = run([next(scattered)])
+        affordable = max(_AFFORDABLE_ACCESSES // max(recorder.accesses, 1), 1)
+        others = list(islice(scattered, (workgroups or min(affordable, _MOST_WORKGROUPS)) - 1))
+        rest = (run(others[start : start + affordable]) for start in range(0, len(others), affordable))
+
+        tally = Tally(self._target, main_loop(blocks), total / (1 + len(others)))
+        reached = Counter[str]()
+        for requests in chain(first, chain.from_iterable(rest)):
+            tally.add(requests)
+            reached[requests.instruction] += len(requests.sizes) * has_lanes(requests.instruction)
+        reached |= Counter({line: n for line, n in recorder.executed.items() if matrix_instruction(line)})
+        warps = (1 + len(others)) * ceil(prod(launch.dispatch["block"]) / self._target.warp_size)
+        return Counts(
+            sizes=call.sizes,
+            workgroups=total,
+            sampled=1 + len(others),
+            global_memory=tally.global_counts({name: buffer.size for name, buffer in buffers.items()}),
+            shared_in_main_loop=tally.shared_counts(in_main_loop=True),
+            shared_elsewhere=tally.shared_counts(in_main_loop=False),
+            matrix_instructions=tally.matrix_instructions(recorder.executed),
+            instructions=instructions_issued(blocks, reached, warps) * total // (1 + len(others)),
+            findings=tally.findings(),
+        )
+
+    def _buffers(self, call: Call) -> dict[str, EmulatedBuffer]:
+        """Zeros cost nothing until they are touched, and are in range as indices."""
+        files = {each["buffer"]: each["file"] for each in call.function["constants"]}
+        sizes, buffers = call.buffer_bytes(), {}
+        for name in call.launch.buffers:
+            if name in files:
+                contents = np.frombuffer(self._folder.read_bytes(files[name]), np.uint8).copy()
+            elif name in sizes:
+                contents = sparse_zeros(sizes[name], name)
+            else:
+                raise self._folder.damaged(f"launch.json launches with {name}, which it does not define")
+            buffers[name] = self._device.adopt(name, contents)
+        return buffers
+
+
+def _scattered(total: int) -> Iterator[int]:
+    """Every position once, in steps of the golden ratio, so that the first few favour no edge."""
+    step = next(each for each in count(round(total * 0.382)) if gcd(each, total) == 1)
+    return (turn * step % total for turn in range(1, total + 1))

@@ -1,0 +1,15 @@
+"""Reads what the configure stage chose. It loads MLIR, so only workers import it."""
+
+from pathlib import Path
+from typing import Any
+
+from gpucodegen.compiler.analysis.dispatch import dispatches_of
+from gpucodegen.compiler.ir.module import parsed
+
+
+def run_job(folder: Path, *_: object) -> dict[str, Any]:
+    with parsed((folder / "1-configure.mlir").read_bytes()) as module:
+        return {
+            dispatch.name: dispatch.config.model_dump(mode="json", exclude={"reason", "declined"})
+            for dispatch in dispatches_of(module)
+        }

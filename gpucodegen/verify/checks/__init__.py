@@ -1,0 +1,1 @@
+"""Each way of holding a built function to its source."""

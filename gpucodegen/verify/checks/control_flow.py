@@ -1,0 +1,60 @@
+"""Checks the plan of a large function with loops or branches, by following it on the CPU."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from gpucodegen.runtime.elements import Array
+from gpucodegen.runtime.plan import Step, every_step, steps_inside
+from gpucodegen.runtime.sizes import evaluate
+from gpucodegen.runtime.steps import SizedCopy, SizedLaunch, actions
+from gpucodegen.verify.case import Case
+from gpucodegen.verify.checks.dispatches import step_for
+from gpucodegen.verify.comparison import compare
+from gpucodegen.verify.formats import to_stored
+from gpucodegen.verify.inputs import Expected, Inputs
+from gpucodegen.verify.memory import sparse_zeros, view
+from gpucodegen.verify.verdict import Check
+
+_TYPICAL_TRIPS = 16  # Of a loop that data ends.
+
+
+def most_trips(steps: Sequence[Step], sizes: Mapping[str, int]) -> int:
+    """About how often the innermost steps are taken."""
+    known = {
+        **sizes,
+        **{step["name"]: _TYPICAL_TRIPS for step in every_step(steps) if step["kind"] == "read"},
+    }
+    most = 1
+    for step in steps:
+        trips = 1
+        if step["kind"] == "loop":
+            trips = evaluate(step.get("count", _TYPICAL_TRIPS), known)
+            known[step["counter"]] = trips // 2
+        most = max([most, *(trips * most_trips(inner, known) for inner in steps_inside(step))])
+    return most
+
+
+def check_steered_plan(case: Case, inputs: Inputs, check: Check) -> None:
+    memory, known = case.read_only(inputs.arrays), dict(case.sizes)
+
+    def buffer(name: str) -> Array:
+        if name not in memory:
+            memory[name] = sparse_zeros((case.allocated_bytes(name),), np.uint8)
+        return memory[name].reshape(-1).view(np.uint8)
+
+    for action in actions(case.function["steps"], known, case.folder):
+        if isinstance(action, SizedLaunch):
+            step = step_for(case, action)
+            arrays = [view(buffer(each.buffer), each.type, each.shape) for each in step.parameters]
+            for output, values in zip(step.outputs, step.reference.evaluate(arrays).results, strict=True):
+                view(buffer(output.buffer), output.type, output.shape)[...] = to_stored(values, output.type)
+        elif isinstance(action, SizedCopy):
+            buffer(action.target)[action.offset :][: action.size] = buffer(action.source)[: action.size]
+        else:
+            known[action["name"]] = int(view(buffer(action["buffer"]), "i64", ()))
+    expected = Expected(case.reference, inputs)
+    for place, output in enumerate(case.outputs):
+        got = np.ravel(view(buffer(output.buffer), output.type, output.shape))
+        compare(check, output, range(got.size), got, partial(expected.values, place))

@@ -1,0 +1,117 @@
+"""Verifying on a device that runs the binary itself, and so cannot say which bytes a kernel has written."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpucodegen.runtime.device import Buffer, Bytes, Device, Dim3
+from gpucodegen.runtime.plan import STATUS_BUFFER, Dispatch, has_control
+from gpucodegen.verify.boxes import Wanted, positions_in, slices
+from gpucodegen.verify.case import Case, recording_failure
+from gpucodegen.verify.checks.control_flow import most_trips
+from gpucodegen.verify.checks.dispatches import Step, inputs_for, steps_of
+from gpucodegen.verify.checks.plan import corners
+from gpucodegen.verify.checks.whole import check_whole, launched
+from gpucodegen.verify.comparison import compare
+from gpucodegen.verify.inputs import Expected, Inputs, fairest, require_defined
+from gpucodegen.verify.verdict import Check, Verdict
+
+_MOST_WHOLE = 30_000_000_000  # In the reference's units of cost.
+_UNWRITTEN = 0xFF  # A NaN in every float type that has one, so what is never written is wrong.
+
+
+class WatchedBuffer:
+    def __init__(self, inner: Buffer) -> None:
+        self.inner, self.size = inner, inner.size
+        self._uploaded: Bytes | None = None
+        inner.write(np.full(inner.size, _UNWRITTEN, np.uint8))
+
+    def write(self, data: Bytes) -> None:
+        self._uploaded = data
+        self.inner.write(data)
+
+    def read(self, size: int) -> Bytes:
+        return self.inner.read(size)
+
+    def copy_from(self, source: "WatchedBuffer", offset: int, size: int) -> None:
+        self.inner.copy_from(source.inner, offset, size)
+
+    def written(self) -> NDArray[np.bool_]:
+        """Of an input, the bytes that have changed. Any byte of another buffer may have been written."""
+        if self._uploaded is None:
+            return np.ones(self.size, bool)
+        return np.asarray(self.read(self._uploaded.size) != self._uploaded)
+
+
+class WatchedDevice:
+    def __init__(self, inner: Device[Any]) -> None:
+        self._inner = inner
+
+    def allocate(self, name: str, size: int) -> WatchedBuffer:
+        return WatchedBuffer(self._inner.allocate(name, size))
+
+    def bind(
+        self, dispatch: Dispatch, grid: Dim3, buffers: Sequence[WatchedBuffer], sizes: Sequence[int]
+    ) -> Callable[[], None]:
+        return self._inner.bind(dispatch, grid, [buffer.inner for buffer in buffers], sizes)
+
+
+def check_corners(case: Case, verdict: Verdict) -> None:
+    """Run all of a large function, and compare as much of its results as the reference can afford."""
+    boxes = [] if has_control(case.function) else corners(case)  # A loop's result needs all of its trips.
+    if not boxes and most_trips(case.function["steps"], case.sizes) * case.reference.cost() <= _MOST_WHOLE:
+        verdict.checks.append(check_whole(case))
+        return
+    if not boxes:
+        verdict.checks += [_check_step(case, step) for step in steps_of(case)]
+        verdict.not_run.append(f"{case.name} against the source: that would take too long; try --whole")
+        return
+    inputs = fairest(case.draws(boxes[0]))
+    require_defined(inputs, case.name)
+    groups = sum(prod(launch.grid) for launch in case.launches)
+    names = [launch.dispatch["name"] for launch in case.launches]
+    verdict.checks.append(check := Check("sampled", case.name, names, groups, groups, elements=case.elements))
+    with recording_failure(check):
+        compare_boxes(case, inputs, boxes, check)
+
+
+def compare_boxes(case: Case, inputs: Inputs, boxes: list[Wanted], check: Check) -> None:
+    _compare(case, launched(case, inputs).buffer, inputs, boxes, check)
+
+
+def _check_step(case: Case, step: Step) -> Check:
+    launch, inputs, groups = step.launch, inputs_for(case, step, case.constants), prod(step.launch.grid)
+    device: Any = case.device
+    buffers = []
+    for name, array in zip(launch.buffers, inputs.arrays, strict=True):
+        buffers.append(device.allocate(name, array.nbytes))
+        if name == STATUS_BUFFER or name not in step.written:
+            buffers[-1].write(np.ravel(array).view(np.uint8))
+    device.bind(launch.dispatch, launch.grid, buffers, launch.sizes)()
+    name, elements = launch.dispatch["name"], sum(prod(output.shape) for output in step.outputs)
+    check = Check("dispatch", name, [name], groups, groups, elements=elements)
+    with recording_failure(check):
+        _compare(
+            step, dict(zip(launch.buffers, buffers, strict=True)).__getitem__, inputs, corners(step), check
+        )
+    return check
+
+
+def _compare(
+    work: Case | Step, buffer: Callable[[str], Buffer], inputs: Inputs, boxes: list[Wanted], check: Check
+) -> None:
+    results = [
+        buffer(each.buffer).read(prod(each.shape) * each.stored.itemsize).view(each.stored)
+        for each in work.outputs
+    ]
+    for wanted in boxes:
+        expected = Expected(work.reference, inputs, wanted)
+        for place, (output, box) in enumerate(zip(work.outputs, wanted, strict=True)):
+            if box is not None:
+                got = results[place].reshape(output.shape)[slices(box)]
+                positions = positions_in(box, output.shape)
+                compare(check, output, positions, np.ravel(got), partial(expected.values, place))

@@ -1,0 +1,60 @@
+"""A launch's own function in 1-configure.mlir: the reference for a kernel that uses temporaries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpucodegen.runtime.elements import Array
+from gpucodegen.runtime.plan import STATUS_BUFFER
+from gpucodegen.runtime.steps import SizedLaunch
+from gpucodegen.verify.boxes import Shape
+from gpucodegen.verify.case import Case
+from gpucodegen.verify.checks.tiles import last_row
+from gpucodegen.verify.comparison import Output
+from gpucodegen.verify.inputs import Inputs, Parameter, draws, fairest
+from gpucodegen.verify.memory import sparse_zeros
+from gpucodegen.verify.reference.error.relaxations import Liberties
+from gpucodegen.verify.reference.function import Reference
+from gpucodegen.verify.reference.lowering.prepare import Known
+from gpucodegen.verify.reference.signature import buffer_parameters
+
+CONFIGURED = "1-configure.mlir"
+
+
+@dataclass(frozen=True)
+class Step:
+    """`parameters` has the type and shape in which the function sees each of the launch's buffers."""
+
+    launch: SizedLaunch
+    reference: Reference
+    parameters: list[Parameter]
+    outputs: list[Output]
+
+    @property
+    def written(self) -> set[str]:
+        return {STATUS_BUFFER, *(output.buffer for output in self.outputs)}
+
+
+def inputs_for(case: Case, step: Step, known: dict[str, Array]) -> Inputs:
+    """It gets the function's own arguments and constants, and random values for other dispatches' results."""
+    given = known | {name: sparse_zeros((case.allocated_bytes(name),), np.uint8) for name in step.written}
+    ends = [last_row(output.shape) for output in step.outputs]
+    return fairest(draws(step.reference, step.parameters, case.seed + 1, given, ends))
+
+
+def steps_of(case: Case) -> list[Step]:
+    return [step_for(case, launch) for launch in case.launches]
+
+
+def step_for(case: Case, launch: SizedLaunch) -> Step:
+    text = case.folder.read_text(CONFIGURED)
+    name = launch.dispatch["name"]
+    buffers = buffer_parameters(text, name, launch.sizes)
+    if len(buffers) != len(launch.buffers):
+        raise case.folder.damaged(f"launch.json and {CONFIGURED} disagree on the buffers of {name}")
+    arguments: list[Shape | Known] = [*(each.shape for each in buffers), *map(Known, launch.sizes)]
+    reference = Reference(text, name, arguments, Liberties.of([launch.dispatch]))
+    named = list(zip(launch.buffers, buffers, strict=True))
+    parameters = [Parameter(buffer, each.type, each.shape) for buffer, each in named]
+    outputs = [Output(buffer, buffer, each.type, each.shape) for buffer, each in named if each.is_output]
+    return Step(launch, reference, parameters, outputs)

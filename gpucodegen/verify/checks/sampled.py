@@ -1,0 +1,130 @@
+"""Runs a few workgroups of a launch at its real size, and compares what they are seen to write."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from gpucodegen.emulator.memory import EmulatedBuffer
+from gpucodegen.runtime.elements import Array
+from gpucodegen.runtime.plan import STATUS_BUFFER
+from gpucodegen.runtime.steps import SizedLaunch
+from gpucodegen.verify.boxes import Positions
+from gpucodegen.verify.case import Case
+from gpucodegen.verify.checks.gaps import holes, missed_corners, tile_of
+from gpucodegen.verify.checks.tiles import Tiles
+from gpucodegen.verify.checks.workgroups import choose_workgroups, near_the_ends
+from gpucodegen.verify.comparison import Mismatch, Output, compare
+from gpucodegen.verify.memory import true_positions, view
+from gpucodegen.verify.reference.function import Reference
+from gpucodegen.verify.verdict import Check
+
+# How far from the first and the last workgroup to look for the one that writes a skipped element.
+_SEARCH_DISTANCES = (0, 1, 4, 16)
+# Workgroups that write unequal amounts say only roughly how much the rest write.
+_UNEVEN_SHARE = 0.75
+
+
+class Sample:
+    """`inputs` are the contents of the buffers that the launch reads. The others start poisoned."""
+
+    def __init__(
+        self,
+        case: Case,
+        launch: SizedLaunch,
+        inputs: Mapping[str, Array],
+        outputs: Sequence[Output],
+        check: Check,
+    ) -> None:
+        self._case, self._launch, self._outputs, self._check = case, launch, outputs, check
+        self._inputs = inputs
+        self._buffers = {name: self._buffer(name) for name in launch.buffers}
+        self._ran: list[int] = []
+        check.dispatches, check.workgroups = [launch.dispatch["name"]], prod(launch.grid)
+        check.elements = sum(prod(output.shape) for output in outputs)
+
+    def run(self, cost: int) -> None:
+        """The first and the last run alone, so that it is known what each wrote."""
+        count, outputs = self._check.workgroups, self._outputs
+        self._run([0])
+        first = [self._written(output) for output in outputs]
+        tiles = [tile_of(written, output.shape) for written, output in zip(first, outputs, strict=True)]
+        lead = max(range(len(first)), key=lambda place: first[place].size)
+        chosen = choose_workgroups(count, outputs[lead].shape, tiles[lead], cost // count, self._case.seed)
+        self._run(chosen[:2])
+        last = [np.setdiff1d(self._written(each), early) for each, early in zip(outputs, first, strict=True)]
+        self._run(chosen)
+
+        for output, tile, by_first, by_last in zip(outputs, tiles, first, last, strict=True):
+            if prod(output.shape):
+                suspects = [holes(written, output.shape, tile) for written in (by_first, by_last)]
+                suspects.append(missed_corners(self._written(output), output.shape, tile))
+                self._require_written(output, np.concatenate(suspects))
+                self._require_enough(output, by_first.size)
+        for name in self._inputs.keys() & self._buffers.keys() - {output.buffer for output in self._outputs}:
+            if true_positions(self._buffers[name].written()).size:
+                raise Mismatch(f"it writes to {name}, which is an input")
+
+    def compare(self, reference: Reference, arguments: Sequence[Array]) -> None:
+        for place, output in enumerate(self._outputs):
+            tiles = Tiles(reference, place, len(self._outputs), output.shape, self._written(output))
+            if tiles.positions.size:
+                got = view(self._buffers[output.buffer].bytes, output.type, output.shape).ravel()[
+                    tiles.positions
+                ]
+                compare(self._check, output, tiles.positions, got, partial(tiles.expected, arguments))
+
+    def failed_assertion(self) -> str | None:
+        if STATUS_BUFFER not in self._buffers:
+            return None
+        failed = np.flatnonzero(self._buffers[STATUS_BUFFER].bytes.view(np.uint32))
+        return self._case.function["assertions"][failed[0]] if failed.size else None
+
+    def _buffer(self, name: str) -> EmulatedBuffer:
+        device = self._case.device
+        if name == STATUS_BUFFER:
+            return device.adopt(name, np.zeros(len(self._case.function["assertions"]), np.uint32))
+        if name in self._inputs:
+            return device.adopt(name, self._inputs[name])
+        return device.allocate(name, self._case.allocated_bytes(name))
+
+    def _run(self, workgroups: list[int]) -> None:
+        if not (workgroups := [each for each in workgroups if each not in self._ran]):
+            return
+        launch, buffers = self._launch, [self._buffers[name] for name in self._launch.buffers]
+        self._ran += workgroups
+        self._check.workgroups_run = len(self._ran)
+        self._case.device.bind(launch.dispatch, launch.grid, buffers, launch.sizes, workgroups=workgroups)()
+
+    def _written(self, output: Output) -> Positions:
+        """The elements all of whose bytes have been stored."""
+        width = output.stored.itemsize
+        elements = (
+            true_positions(self._buffers[output.buffer].written()[: prod(output.shape) * width]) // width
+        )
+        last = elements[width - 1 :]
+        return np.extract(last == elements[: last.size], last)
+
+    def _require_written(self, output: Output, suspects: Positions) -> None:
+        for distance in _SEARCH_DISTANCES:
+            if suspects.size:
+                self._run(near_the_ends(self._check.workgroups, distance))
+                suspects = np.setdiff1d(suspects, self._written(output))
+        if suspects.size:
+            raise Mismatch(
+                f"{output.element_at(suspects[0])} is not written by the workgroups that write around it, "
+                "nor by their neighbours"
+            )
+
+    def _require_enough(self, output: Output, by_first: int) -> None:
+        count, size, written = self._check.workgroups, prod(output.shape), self._written(output)
+        if len(self._ran) == count and written.size < size:
+            missing = np.flatnonzero(np.append(written != np.arange(written.size), True))[0]
+            raise output.unwritten(missing, size - written.size)
+        most = int(count * max(by_first, written.size / len(self._ran)))
+        if most < size * (1 if written.size == by_first * len(self._ran) else _UNEVEN_SHARE):
+            raise Mismatch(
+                f"at the rate of those that ran, all the workgroups write only {most:,} "
+                f"of {output.name}'s {size:,} elements"
+            )

@@ -1,0 +1,1 @@
+"""From the source to scalar loops that run on this CPU."""

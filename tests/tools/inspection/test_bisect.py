@@ -1,0 +1,172 @@
+"""Faults are planted in the stages' own code, which the command's forked worker inherits. So a file is
+found right only if running it does not go through the faulty stage after it."""
+
+import os
+import re
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from inspected import SPREAD
+
+import gpucodegen
+from gpucodegen.build.in_process import run_stage
+from gpucodegen.build.inputs.config import load_target
+from gpucodegen.build.programs import lacks_linker, runnable_stages
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir.walk import ops_in
+from gpucodegen.compiler.stages import address, table
+from gpucodegen.compiler.stages.table import SOURCE
+from gpucodegen.emulator.interpreter.program import DECODERS
+from gpucodegen.errors import CompileError
+from gpucodegen.formats.options import Options
+from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.program import Program
+from gpucodegen.tools.bisect import runners
+
+STAGES = {stage.name: stage for vendor in ("amd", "nvidia") for stage in table.STAGES[vendor]}
+SUM_FOR_DIFFERENCE = (r"(arith\.|llvm\.f| f)sub(f? )", r"\1add\2")
+
+
+@pytest.fixture
+def plant(monkeypatch):
+    def plant(name, pattern=None, replacement=None, action=None):
+        module = import_module(f"gpucodegen.compiler.stages.{STAGES[name].module}")
+
+        def run(job, original=module.run):
+            files = action() if action else dict(original(job))
+            edited = {
+                name: re.sub(pattern, replacement, text.decode()).encode() for name, text in files.items()
+            }
+            assert edited != files
+            return edited
+
+        monkeypatch.setattr(module, "run", run)
+
+    return plant
+
+
+def compiled(project, first="import", target="sm_90"):
+    """Redoes the built folder from a stage on, in this process, as far as it goes."""
+    folder, chip = project / f"build/{target}/rows/spread", load_target(target)
+    files, stages = project.built(f"{target}/rows/spread"), runnable_stages(chip)
+    stages = stages[[stage.name for stage in stages].index(first) :]
+    for name in {name for stage in stages for name in stage.outputs} - {SOURCE}:
+        (folder / name).unlink()
+    with suppress(CompileError, KeyError):
+        for stage in stages:
+            files |= (made := run_stage(stage, files, chip, Options()))
+            for name, content in made.items():
+                (folder / name).write_bytes(content)
+
+
+def bisected(project, flags=""):
+    found = project.json(f"bisect spread {flags}", status=1)
+    assert {each["result"] for each in found["files"][:-1]} <= {"right", "not run"}
+    return found["suspects"], found["files"][-1]
+
+
+@pytest.mark.parametrize("target", ["sm_90", "gfx942"])
+def test_a_sound_kernel_is_right_in_every_file_that_can_be_run(project, target):
+    text = project.run(f"bisect spread -t {target}")
+    assert len(re.findall(r"\.mlir +interpreter +right +2 of 2 elements", text)) == 7
+    assert len(re.findall(r"emulator +right", text)) == 3
+    assert "every file that was run is right; not run: kernel." in text
+
+
+@pytest.mark.parametrize("stage", [*list(STAGES)[: list(STAGES).index("optimize") + 1], "launch"])
+def test_wrong_results_are_laid_to_the_stage_that_brings_them_in(project, plant, stage):
+    plant(stage, *((r'"grid": \[2', '"grid": [1') if stage == "launch" else SUM_FOR_DIFFERENCE))
+    compiled(project, stage)
+    suspects, last = bisected(project)
+    assert (suspects, last["result"]) == ([stage], "wrong")
+    assert re.search(r"out0\[\d\] is (never written|.*, but should be)", last["detail"])
+
+
+@pytest.mark.halved
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_that_fails_is_named_with_its_error(project, plant, stage):
+    def refuse():
+        raise CompileError("planted")
+
+    target = "gfx942" if stage in ("amdgcn", "hsaco") else "sm_90"
+    if stage == "hsaco" and lacks_linker(load_target(target)):
+        pytest.skip("needs a linker")
+    plant(stage, action=refuse)
+    compiled(project, stage, target)
+    if stage in ("tile", "ptx"):
+        plant(stage, action=os.abort)
+    suspects, last = bisected(project, f"-t {target}")
+    assert (suspects, last["result"]) == ([stage], "fails")
+    assert ("SIGABRT" if stage in ("tile", "ptx") else "planted") in last["detail"]
+
+
+def test_the_step_is_named_too(project, monkeypatch):
+    def swap_operands(dispatch: Dispatch):
+        for op in ops_in(dispatch.function, "arith.subf"):
+            op.operands[0], op.operands[1] = op.operands[1], op.operands[0]
+
+    monkeypatch.setattr(address, "STEPS", (*address.STEPS[:1], swap_operands, *address.STEPS[1:]))
+    compiled(project, "address")
+    assert project.refusal("bisect spread").endswith("is wrong is address, in its step swap_operands\n")
+
+
+@pytest.mark.parametrize(
+    ("stage", "pattern", "replacement", "result", "detail"),
+    [
+        ("distribute", r"gpu\.barrier .*", "", "wrong", "missing barrier"),
+        (
+            "bufferize",
+            r"in \(2\)",
+            "in (3)",
+            "wrong",
+            r"reads element \d+ of arg0.*\n +line \d+",
+        ),
+        ("import", 'dispatch = "', 'dispatch = "no_', "fails", "its plan launches no_main"),
+        ("launch", '"grid"', '"grit"', "fails", "has no `grid`"),
+        ("vectorize", "arith.subf", "arith.subi", "fails", r"3-vectorize.mlir:\d+:\d+: 'arith.subi' op"),
+    ],
+)
+def test_undefined_behaviour_and_invalid_ir_are_found_in_the_file_itself(
+    project, stage, pattern, replacement, result, detail
+):
+    file = next(name for name in STAGES[stage].outputs if name not in (SOURCE, "kernel.h"))
+    project.edit(f"build/sm_90/rows/spread/{file}", pattern, replacement)
+    suspects, last = bisected(project)
+    assert (suspects, last["result"]) == ([stage], result)
+    assert re.search(detail, last["detail"])
+
+
+def test_a_file_beyond_the_interpreter_goes_through_the_later_stages_and_shares_their_blame(
+    project, plant, monkeypatch
+):
+    monkeypatch.delitem(DECODERS, "gpu.shuffle")
+    plant("address", *SUM_FOR_DIFFERENCE)
+    compiled(project, "address")
+    text = project.refusal("bisect spread")
+    assert re.search(r"5-distribute.mlir +later stages +wrong\n.*\n.*cannot run it: gpu.shuffle", text)
+    assert text.endswith("is one of distribute, address, llvm\n")
+
+
+def test_a_gpu_shows_what_the_back_end_gets_wrong(project, monkeypatch):
+    """The stand-in for a GPU emulates another kernel."""
+    project.write("kernels/other.mlir", SPREAD.replace("linalg.sub", "linalg.add"))
+    project.build()
+    device = gpucodegen.load("build/sm_90/other").device
+    monkeypatch.setattr(runners, "load", lambda folder, _: Program(BuiltFolder(folder), device))
+    text = project.refusal("bisect spread --on gpu")
+    assert re.search(r"kernel.cubin +gpu +wrong", text) and text.endswith("is one of ptx, cubin\n")
+
+
+def test_a_large_kernel_is_sampled_in_every_file(project, plant):
+    plant("vectorize", *SUM_FOR_DIFFERENCE)
+    compiled(project, "vectorize")
+    found = project.json("bisect spread --sampled", status=1)
+    assert [each["runner"] for each in found["files"]] == ["reference"] * 2 + ["interpreter"] * 2
+    assert found["suspects"] == ["vectorize"]
+
+
+def test_an_unfinished_build_is_not_taken_for_a_fault(project):
+    Path("build/sm_90/gap/1-configure.mlir").unlink()
+    assert "though its stage does not fail; build it again" in project.refusal("bisect gap")
