@@ -18,8 +18,9 @@ from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.build.inputs.config import load_target
 from gpucodegen.build.project import CONFIGS
 from gpucodegen.compiler.stages.table import stage_named
-from gpucodegen.formats import host, target
+from gpucodegen.formats import target
 from gpucodegen.formats.options import Options
+from gpucodegen.runtime.cpu import host
 from gpucodegen.runtime.cpu.device import THREADS
 from gpucodegen.tools.profile.folder import profile_folder
 from gpucodegen.tools.profile.options import ProfileOptions

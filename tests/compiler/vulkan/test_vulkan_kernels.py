@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from checked import verdict_on
 from compiled import DTYPES, random, whole_numbers
-from control.directed import Built
-from control.schedules import forall, product, schedule, serial, vectorized
+from compiler.directed.directed import Built
+from compiler.directed.schedules import forall, product, schedule, serial, vectorized
 from effort import examples
 from hypothesis import example, given
 from hypothesis import strategies as st

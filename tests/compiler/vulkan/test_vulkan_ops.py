@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from compiled import FLOATS, assert_identical
-from mathlib.math_reference import (
+from compiler.mathlib.math_reference import (
     BINARY,
     UNARY,
     any_floats,
