@@ -14,10 +14,10 @@ from mlir.dialects import arith
 
 from gpucodegen.compiler.frontend.attention.constants import known_value
 from gpucodegen.compiler.frontend.attention.masks import Score
-from gpucodegen.compiler.frontend.graph.formulas import applied, cast, compared, guarded, number, zero
+from gpucodegen.compiler.frontend.graph.formulas import applied, cast, compared, guarded
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import combined
-from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Apply, Loop, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Apply, Loop, Scalar, number, rewrite, zero
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import Index, product

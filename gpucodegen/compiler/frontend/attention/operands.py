@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpucodegen.compiler.frontend.graph.formulas import applied, cast, zero
+from gpucodegen.compiler.frontend.graph.formulas import applied, cast
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.scalars import (
     Apply,
@@ -13,6 +13,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Scalar,
     Verbatim,
     rewrite,
+    zero,
 )
 
 

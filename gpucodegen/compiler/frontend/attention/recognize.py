@@ -12,18 +12,20 @@ from gpucodegen.compiler.frontend.attention.operands import expanded, has_effect
 from gpucodegen.compiler.frontend.attention.scores import hidden_score, with_scale_fused
 from gpucodegen.compiler.frontend.attention.softmax import Softmax, softmax_along
 from gpucodegen.compiler.frontend.graph.attention import Attention
-from gpucodegen.compiler.frontend.graph.formulas import (
-    applied,
-    cast,
+from gpucodegen.compiler.frontend.graph.formulas import applied, cast, operands_of, truth, unwidened
+from gpucodegen.compiler.frontend.graph.nodes import Computed, needed_for, reductions_in
+from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Accumulator,
+    Guarded,
+    Load,
+    Node,
+    Reduce,
+    Scalar,
     number,
-    operands_of,
-    truth,
-    unwidened,
+    rewrite,
     zero,
 )
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, needed_for, reductions_in
-from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction
-from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Guarded, Load, Reduce, Scalar, rewrite
 from gpucodegen.compiler.ir.types import bits_of, is_byte_float, is_float, is_half
 from gpucodegen.formats.dispatch_names import ATTENTION_LABEL
 

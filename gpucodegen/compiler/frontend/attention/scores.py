@@ -11,12 +11,11 @@ from gpucodegen.compiler.frontend.graph.formulas import (
     applied,
     cast,
     compared,
-    number,
     operands_of,
     truth,
     with_contraction,
 )
-from gpucodegen.compiler.frontend.graph.scalars import Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Scalar, number, rewrite
 from gpucodegen.compiler.ir.types import is_half
 from gpucodegen.compiler.symbolic.conditions import negated
 from gpucodegen.compiler.symbolic.index import ONE, ZERO

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from gpucodegen.compiler.frontend.fusion.check_kernels import with_accesses_asserted
 from gpucodegen.compiler.frontend.fusion.producers import fuse
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, covering_loops
+from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops
 from gpucodegen.compiler.frontend.graph.regions import Store, Work
-from gpucodegen.compiler.frontend.graph.scalars import Load
+from gpucodegen.compiler.frontend.graph.scalars import Load, Node
 from gpucodegen.compiler.frontend.read.preserved_ops import with_written_apart
 from gpucodegen.compiler.frontend.rewrite.fma import mark_fusable_products
 from gpucodegen.formats.options import Options

@@ -4,8 +4,17 @@ import math
 from collections.abc import Collection, Sequence
 
 from gpucodegen.compiler.frontend.graph.formulas import WIDENINGS
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node
-from gpucodegen.compiler.frontend.graph.scalars import Apply, Checked, Guarded, Load, Reduce, Scalar, Verbatim
+from gpucodegen.compiler.frontend.graph.nodes import Computed
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Apply,
+    Checked,
+    Guarded,
+    Load,
+    Node,
+    Reduce,
+    Scalar,
+    Verbatim,
+)
 
 _COSTLY = ("math.", "arith.div", "arith.rem", "arith.floordiv", "arith.ceildiv")
 _COSTLY_OP = 10

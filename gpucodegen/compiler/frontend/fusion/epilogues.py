@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from gpucodegen.compiler.frontend.graph.formulas import is_widened_load, unwidened
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, covering_loops
-from gpucodegen.compiler.frontend.graph.scalars import Load, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops
+from gpucodegen.compiler.frontend.graph.scalars import Load, Node, Scalar, rewrite
 from gpucodegen.compiler.frontend.graph.uses import uses_in
 from gpucodegen.compiler.symbolic.division import count_divisions
 

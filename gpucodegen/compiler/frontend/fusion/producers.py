@@ -10,9 +10,9 @@ from gpucodegen.compiler.frontend.fusion.horizontal import with_siblings_merged
 from gpucodegen.compiler.frontend.fusion.row_groups import regroup, scales_a_statistic
 from gpucodegen.compiler.frontend.graph.formulas import is_widened_load
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, covering_loops, needed_for
+from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops, needed_for
 from gpucodegen.compiler.frontend.graph.reductions import is_row_reduction, is_thin_contraction
-from gpucodegen.compiler.frontend.graph.scalars import Load, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Load, Node, Scalar, rewrite
 from gpucodegen.compiler.frontend.graph.uses import Use, uses_in
 from gpucodegen.compiler.frontend.rewrite.channels_last import with_channels_last
 from gpucodegen.compiler.frontend.rewrite.inlined_reductions import take_shortcuts

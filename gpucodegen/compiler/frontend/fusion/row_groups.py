@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from gpucodegen.compiler.frontend.graph.formulas import is_literal, operands_of
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, covering_loops, reductions_in
-from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, rewrite
+from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops, reductions_in
+from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, Node, rewrite
 from gpucodegen.compiler.frontend.graph.uses import uses_in
 from gpucodegen.compiler.symbolic.division import Quotient, divide
 from gpucodegen.compiler.symbolic.index import Index, product

@@ -10,13 +10,14 @@ A read stays guarded in every case, so it never touches memory outside its tenso
 from collections.abc import Iterable, Mapping, Sequence
 
 from gpucodegen.compiler.frontend.graph.formulas import both, truth
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node
+from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.path_conditions import Path, paths_to_accesses
 from gpucodegen.compiler.frontend.graph.scalars import (
     Access,
     Assertion,
     Checked,
     Loop,
+    Node,
     Scalar,
     Verbatim,
     rebuilt,

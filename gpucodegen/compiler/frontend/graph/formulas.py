@@ -5,7 +5,6 @@ from mlir.dialects import arith
 
 from gpucodegen.compiler.frontend.graph.scalars import Apply, Guarded, Load, Scalar, Symbolic
 from gpucodegen.compiler.ir.fastmath import allows_contraction, contraction_flag
-from gpucodegen.compiler.ir.index.ops import integer_value
 from gpucodegen.compiler.ir.types import bits_of, integer, is_boolean, is_float, is_index
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
 
@@ -13,22 +12,6 @@ WIDENINGS = ("arith.extf", "arith.extsi", "arith.extui")
 ROUNDING_MODE = "roundingmode"
 # Formulas have a name apart for an arith.truncf with a rounding mode, so no pattern takes it for a plain one.
 DIRECTED_ROUNDING = "arith.truncf with a mode"
-
-
-def literal(value: ir.Attribute, type_: ir.Type) -> Scalar:
-    if is_float(type_):
-        return Apply("arith.constant", (), type_, (("value", value),), None)
-    return Symbolic(integer_value(value), type_)
-
-
-def number(value: float, type_: ir.Type) -> Scalar:
-    if is_float(type_):
-        return literal(ir.FloatAttr.get(type_, value), type_)
-    return Symbolic(Index.of(int(value)), type_)
-
-
-def zero(type_: ir.Type) -> Scalar:
-    return number(0, type_)
 
 
 def applied(name: str, *operands: Scalar) -> Scalar:

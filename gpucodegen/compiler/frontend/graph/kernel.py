@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, nodes_read_by
-from gpucodegen.compiler.frontend.graph.scalars import Loop, Scalar
+from gpucodegen.compiler.frontend.graph.nodes import Computed, nodes_read_by
+from gpucodegen.compiler.frontend.graph.scalars import Loop, Node, Scalar
 
 LARGEST_BODY = 400  # Scalar ops in one kernel.
 

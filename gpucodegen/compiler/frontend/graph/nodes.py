@@ -1,8 +1,7 @@
-"""The tensors of a function, as a graph."""
+"""The tensors whose elements are known: constants, and those that a formula computes."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
@@ -10,44 +9,25 @@ import numpy as np
 from mlir import ir
 from numpy.typing import NDArray
 
-from gpucodegen.compiler.frontend.graph.formulas import is_literal, storage_type, zero
+from gpucodegen.compiler.frontend.graph.formulas import is_literal, storage_type
 from gpucodegen.compiler.frontend.graph.iota import ramp_of
-from gpucodegen.compiler.frontend.graph.scalars import Contents, Load, Loop, Reduce, Scalar, Symbolic, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Contents,
+    Load,
+    Loop,
+    Node,
+    Reduce,
+    Scalar,
+    Symbolic,
+    rewrite,
+)
 from gpucodegen.compiler.ir.types import bytes_of, is_float
-from gpucodegen.compiler.symbolic.conditions import within
 from gpucodegen.compiler.symbolic.index import ONE, Bounds, Index, product
 from gpucodegen.compiler.symbolic.shapes import Point, Shape
 
 _SHORT = 16  # The most elements in a list of sizes: the padding of rank 8.
 # Atoms in the indices of one load. A reshape of a transpose may double them, so a chain must be cut.
 _HEAVIEST = 200
-
-
-class Node:
-    """A tensor. A plain Node is one that the caller passes in."""
-
-    _serials = itertools.count()
-
-    def __init__(self, shape: Shape, type_: ir.Type) -> None:
-        self.shape = shape
-        self.type = type_
-        self.size = product(shape)
-        self.is_redivided = False  # See formats/dispatch_names.py.
-        self.serial: float = next(self._serials)  # Operands come before their users.
-
-    @property
-    def bytes(self) -> Index:
-        return self.size * bytes_of(storage_type(self.type))
-
-    def load(self, point: Sequence[Index]) -> Scalar:
-        """The element at a point that is known to lie inside."""
-        return zero(self.type) if self.size == 0 else self._load(tuple(point))
-
-    def holds(self, point: Sequence[Index]) -> Index:
-        return product(within(index, size) for index, size in zip(point, self.shape, strict=True))
-
-    def _load(self, point: Point) -> Scalar:
-        return Load(self, point)
 
 
 class Constant(Node):
@@ -139,6 +119,10 @@ def _weight_of(body: Scalar) -> int:
 
 def _looked_up(part: Scalar) -> Scalar:
     return part.node.load(part.point) if isinstance(part, Load) else part
+
+
+def bytes_in(shape: Shape, type_: ir.Type) -> Index:
+    return product(shape) * bytes_of(storage_type(type_))
 
 
 def nodes_read_by(body: Scalar) -> list[Node]:

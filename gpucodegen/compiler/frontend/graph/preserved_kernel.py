@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
-from gpucodegen.compiler.frontend.graph.nodes import Node
+from gpucodegen.compiler.frontend.graph.scalars import Node
 from gpucodegen.compiler.ir.walk import (
     producer,
 )

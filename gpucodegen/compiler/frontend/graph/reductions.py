@@ -11,7 +11,6 @@ from gpucodegen.compiler.frontend.graph.formulas import (
     converted,
     from_storage,
     is_literal,
-    number,
     operands_of,
     storage_type,
     to_storage,
@@ -19,7 +18,16 @@ from gpucodegen.compiler.frontend.graph.formulas import (
     value_of,
 )
 from gpucodegen.compiler.frontend.graph.nodes import Computed
-from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Apply, Load, Loop, Reduce, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Accumulator,
+    Apply,
+    Load,
+    Loop,
+    Reduce,
+    Scalar,
+    number,
+    rewrite,
+)
 from gpucodegen.compiler.ir.types import bits_of, is_boolean, is_half
 from gpucodegen.compiler.symbolic.shapes import Point, Shape
 

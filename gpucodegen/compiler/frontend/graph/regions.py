@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gpucodegen.compiler.frontend.graph.nodes import Node
+from gpucodegen.compiler.frontend.graph.scalars import Node
 from gpucodegen.compiler.symbolic.index import ZERO, Index, Variable
 from gpucodegen.runtime.plan import Check, Exit, Size
 

@@ -1,4 +1,4 @@
-"""Expressions for one element of a tensor.
+"""Expressions for one element of a tensor, and the tensors that they read.
 
 Every tensor is a formula over its indices (see nodes.py), so fusing a producer, or folding a
 transpose, slice or pad, is one and the same substitution.
@@ -6,20 +6,43 @@ transpose, slice or pad, is one and the same substitution.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
+from gpucodegen.compiler.ir.index.ops import integer_value
+from gpucodegen.compiler.ir.types import is_float
 from gpucodegen.compiler.symbolic.conditions import within
-from gpucodegen.compiler.symbolic.index import ANY_INT64, ZERO, Index, Variable
+from gpucodegen.compiler.symbolic.index import ANY_INT64, ZERO, Index, Variable, product
 from gpucodegen.compiler.symbolic.interned import Interned
 from gpucodegen.compiler.symbolic.shapes import Point, Shape, linearize
 
-if TYPE_CHECKING:
-    from gpucodegen.compiler.frontend.graph.nodes import Node
+
+class Node:
+    """A tensor, as a formula that reads it sees it. A plain one is an argument; nodes.py has other kinds."""
+
+    _serials = itertools.count()
+
+    def __init__(self, shape: Shape, type_: ir.Type) -> None:
+        self.shape = shape
+        self.type = type_
+        self.size = product(shape)
+        self.is_redivided = False  # See formats/dispatch_names.py.
+        self.serial: float = next(self._serials)  # Operands come before their users.
+
+    def load(self, point: Sequence[Index]) -> Scalar:
+        """The element at a point that is known to lie inside."""
+        return zero(self.type) if self.size == 0 else self._load(tuple(point))
+
+    def holds(self, point: Sequence[Index]) -> Index:
+        return product(within(index, size) for index, size in zip(point, self.shape, strict=True))
+
+    def _load(self, point: Point) -> Scalar:
+        return Load(self, point)
 
 
 class Loop(Variable):
@@ -237,6 +260,22 @@ class Reduce(Scalar):
         starts: dict[Scalar, Scalar] = dict(zip(self.accumulators, self.starts, strict=True))
         positions = dict(zip(self.loops, point, strict=True))
         return rewrite(self.updates[0], positions, lambda part: starts.get(part, part))
+
+
+def literal(value: ir.Attribute, type_: ir.Type) -> Scalar:
+    if is_float(type_):
+        return Apply("arith.constant", (), type_, (("value", value),), None)
+    return Symbolic(integer_value(value), type_)
+
+
+def number(value: float, type_: ir.Type) -> Scalar:
+    if is_float(type_):
+        return literal(ir.FloatAttr.get(type_, value), type_)
+    return Symbolic(Index.of(int(value)), type_)
+
+
+def zero(type_: ir.Type) -> Scalar:
+    return number(0, type_)
 
 
 def as_index(scalar: Scalar) -> Index:

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from gpucodegen.compiler.frontend.graph.nodes import Node
-from gpucodegen.compiler.frontend.graph.scalars import Contents, Guarded, Load, Loop, Reduce, Scalar
+from gpucodegen.compiler.frontend.graph.scalars import Contents, Guarded, Load, Loop, Node, Reduce, Scalar
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,8 @@ from mlir.dialects import arith
 
 from gpucodegen.compiler.frontend.attention.constants import lowest
 from gpucodegen.compiler.frontend.graph.attention import Attention
-from gpucodegen.compiler.frontend.graph.formulas import (
-    applied,
-    cast,
-    compared,
-    number,
-    truth,
-    with_contraction,
-    zero,
-)
-from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Scalar
+from gpucodegen.compiler.frontend.graph.formulas import applied, cast, compared, truth, with_contraction
+from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Scalar, number, zero
 from gpucodegen.compiler.frontend.outline.generics import GenericWriter, Stored
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import ZERO

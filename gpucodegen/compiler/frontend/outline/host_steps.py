@@ -4,18 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from gpucodegen.compiler.frontend.fusion.batches import Batch
 from gpucodegen.compiler.frontend.fusion.loop_coalescing import coalesce
-from gpucodegen.compiler.frontend.graph.formulas import storage_type
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
-from gpucodegen.compiler.frontend.graph.nodes import Node
+from gpucodegen.compiler.frontend.graph.nodes import bytes_in
 from gpucodegen.compiler.frontend.graph.preserved_kernel import Written
 from gpucodegen.compiler.frontend.graph.regions import Choice, Fetch, Part, Repeat, Store, Work
-from gpucodegen.compiler.frontend.graph.scalars import Assertion
+from gpucodegen.compiler.frontend.graph.scalars import Assertion, Node
 from gpucodegen.compiler.frontend.outline.dispatch import outline
 from gpucodegen.compiler.frontend.outline.preserved_dispatch import outline_as_written
 from gpucodegen.compiler.frontend.outline.trip_sizes import largest
-from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.symbolic.conditions import maximum
-from gpucodegen.compiler.symbolic.index import ZERO, Index, product
+from gpucodegen.compiler.symbolic.index import ZERO, Index
 from gpucodegen.formats.dispatch_names import numbers_taken
 from gpucodegen.runtime.plan import STATUS_BUFFER, Branch, Copy, Launch, Loop, Read, Step
 
@@ -60,7 +58,7 @@ class StepWriter:
         node = batch.homes.get(node, node) if batch else node
         if node not in self._buffers:
             self._buffers[node] = name = f"tensor{len(self.temporaries)}"
-            self.temporaries[name] = product(map(largest, node.shape)) * bytes_of(storage_type(node.type))
+            self.temporaries[name] = bytes_in(tuple(map(largest, node.shape)), node.type)
         return self._buffers[node]
 
     def _launch(self, kernel: Kernel, batch: Batch) -> Step:
@@ -88,6 +86,6 @@ class StepWriter:
             kind="copy",
             source=self._buffer(store.value, batch),
             target=self._buffer(store.target),
-            offset=(store.offset * bytes_of(storage_type(store.value.type))).as_size(),
-            bytes=store.value.bytes.as_size(),
+            offset=bytes_in((store.offset,), store.value.type).as_size(),
+            bytes=bytes_in(store.value.shape, store.value.type).as_size(),
         )

@@ -10,9 +10,9 @@ from gpucodegen.compiler.frontend.decompose.complex_numbers import declared_type
 from gpucodegen.compiler.frontend.fusion.batches import batch_for, underlying
 from gpucodegen.compiler.frontend.graph.bounds_checks import assertions_in
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Constant, Node
+from gpucodegen.compiler.frontend.graph.nodes import Computed, Constant, bytes_in
 from gpucodegen.compiler.frontend.graph.regions import Choice, Stored, work_in
-from gpucodegen.compiler.frontend.graph.scalars import Assertion
+from gpucodegen.compiler.frontend.graph.scalars import Assertion, Node
 from gpucodegen.compiler.frontend.outline.buffer_reuse import assign_temporaries
 from gpucodegen.compiler.frontend.outline.host_steps import StepWriter
 from gpucodegen.compiler.frontend.read.function import Graph, name_of_value
@@ -62,7 +62,7 @@ def split_into_dispatches(
         results=list(
             map(_tensor, map(buffers.__getitem__, results), type_.results, (n.shape for n in graph.results))
         ),
-        outputs=[Allocation(buffer=buffers[node], bytes=node.bytes.as_size()) for node in outputs],
+        outputs=[Allocation(buffer=buffers[n], bytes=bytes_in(n.shape, n.type).as_size()) for n in outputs],
         temporaries=assign_temporaries(steps, writer.temporaries),
         constants=[ConstantFile(buffer=buffers[node], file=files[node]) for node in constants],
         assertions=[each.message for each in assertions],

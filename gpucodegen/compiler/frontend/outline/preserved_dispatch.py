@@ -3,8 +3,8 @@
 from mlir import ir
 from mlir.dialects import arith, func, linalg, tensor
 
-from gpucodegen.compiler.frontend.graph.nodes import Node
 from gpucodegen.compiler.frontend.graph.preserved_kernel import Written, plain_start, under_reshapes
+from gpucodegen.compiler.frontend.graph.scalars import Node
 from gpucodegen.compiler.frontend.outline.signature import Signature
 from gpucodegen.compiler.frontend.source.poison import without_poison
 from gpucodegen.compiler.ir import attributes

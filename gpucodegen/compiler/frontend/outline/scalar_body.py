@@ -9,7 +9,6 @@ from mlir import ir
 from mlir.dialects import arith, linalg, memref, tensor
 
 from gpucodegen.compiler.frontend.graph.formulas import DIRECTED_ROUNDING, from_storage, storage_type
-from gpucodegen.compiler.frontend.graph.nodes import Node
 from gpucodegen.compiler.frontend.graph.scalars import (
     Accumulator,
     Apply,
@@ -20,6 +19,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Guarded,
     Load,
     Loop,
+    Node,
     Scalar,
     Symbolic,
     Verbatim,

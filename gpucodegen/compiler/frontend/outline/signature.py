@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from gpucodegen.compiler.frontend.graph.formulas import storage_type
-from gpucodegen.compiler.frontend.graph.nodes import Node
-from gpucodegen.compiler.frontend.graph.scalars import Assertion
+from gpucodegen.compiler.frontend.graph.scalars import Assertion, Node
 from gpucodegen.compiler.ir.build import create
 from gpucodegen.compiler.ir.index.reader import SHAPE
 from gpucodegen.compiler.ir.index.writer import IndexWriter, polynomial_map

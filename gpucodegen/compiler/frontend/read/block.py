@@ -10,12 +10,13 @@ from mlir import ir
 
 from gpucodegen.compiler.frontend.graph.bounds_checks import BoundsChecks
 from gpucodegen.compiler.frontend.graph.formulas import converted, is_literal
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, needed_for
+from gpucodegen.compiler.frontend.graph.nodes import Computed, needed_for
 from gpucodegen.compiler.frontend.graph.regions import Fetch, Part, Store, Stored, Work
 from gpucodegen.compiler.frontend.graph.scalars import (
     Checked,
     Contents,
     Load,
+    Node,
     Scalar,
     Symbolic,
     is_known_to_host,

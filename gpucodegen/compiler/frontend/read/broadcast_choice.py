@@ -2,8 +2,8 @@
 
 from mlir import ir
 
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, nodes_read_by
-from gpucodegen.compiler.frontend.graph.scalars import Guarded, Load, Scalar, Symbolic, as_index
+from gpucodegen.compiler.frontend.graph.nodes import Computed, nodes_read_by
+from gpucodegen.compiler.frontend.graph.scalars import Guarded, Load, Node, Scalar, Symbolic, as_index
 from gpucodegen.compiler.frontend.read.scope import Scope
 from gpucodegen.compiler.ir.module import source_name
 from gpucodegen.compiler.symbolic.conditions import choose, equal

@@ -6,8 +6,8 @@ from mlir import ir
 from mlir.dialects.arith import CmpIPredicate
 
 from gpucodegen.compiler.frontend.graph.formulas import operands_of
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, nodes_read_by
-from gpucodegen.compiler.frontend.graph.scalars import Apply, Load, Scalar, as_index, rewrite
+from gpucodegen.compiler.frontend.graph.nodes import Computed, nodes_read_by
+from gpucodegen.compiler.frontend.graph.scalars import Apply, Load, Node, Scalar, as_index, rewrite
 from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.block import Block, Meaning
 from gpucodegen.compiler.frontend.read.scope import signless

@@ -7,9 +7,9 @@ from mlir import ir
 
 from gpucodegen.compiler.frontend.decompose.loop_nests import STORED
 from gpucodegen.compiler.frontend.graph.bounds_checks import BoundsChecks
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node
+from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.regions import Part
-from gpucodegen.compiler.frontend.graph.scalars import Symbolic
+from gpucodegen.compiler.frontend.graph.scalars import Node, Symbolic
 from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.block import Block, as_node
 from gpucodegen.compiler.frontend.read.branches import read_if

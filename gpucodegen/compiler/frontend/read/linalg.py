@@ -6,9 +6,9 @@ from mlir import ir
 from mlir.dialects import linalg
 
 from gpucodegen.compiler.frontend.graph.formulas import guarded
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node
+from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import canonical
-from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Reduce, Scalar
+from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Node, Reduce, Scalar
 from gpucodegen.compiler.frontend.read.scalar import read_body, unsupported
 from gpucodegen.compiler.frontend.read.scan import as_a_scan
 from gpucodegen.compiler.frontend.read.scope import Scope

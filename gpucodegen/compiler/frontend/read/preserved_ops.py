@@ -9,14 +9,21 @@ from mlir import ir
 from gpucodegen.compiler.frontend.graph.bounds_checks import assertions_in
 from gpucodegen.compiler.frontend.graph.formulas import storage_type
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, needed_for
+from gpucodegen.compiler.frontend.graph.nodes import Computed, needed_for
 from gpucodegen.compiler.frontend.graph.preserved_kernel import (
     Written,
     is_number,
     plain_start,
     under_reshapes,
 )
-from gpucodegen.compiler.frontend.graph.scalars import Contents, Loop, Scalar, Symbolic, is_known_to_host
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Contents,
+    Loop,
+    Node,
+    Scalar,
+    Symbolic,
+    is_known_to_host,
+)
 from gpucodegen.compiler.frontend.read.block import Block, as_node
 from gpucodegen.compiler.ir.directions import ROUTINE, SCHEDULED
 from gpucodegen.compiler.ir.module import error_at, source_name

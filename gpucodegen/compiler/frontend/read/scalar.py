@@ -7,15 +7,7 @@ from mlir import ir
 from mlir.dialects.arith import CmpIPredicate
 
 from gpucodegen.compiler.frontend.graph.bounds_checks import BoundsChecks
-from gpucodegen.compiler.frontend.graph.formulas import (
-    DIRECTED_ROUNDING,
-    ROUNDING_MODE,
-    compared,
-    literal,
-    truth,
-    zero,
-)
-from gpucodegen.compiler.frontend.graph.nodes import Node
+from gpucodegen.compiler.frontend.graph.formulas import DIRECTED_ROUNDING, ROUNDING_MODE, compared, truth
 from gpucodegen.compiler.frontend.graph.scalars import (
     Accumulator,
     Apply,
@@ -25,10 +17,13 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Data,
     Guarded,
     Loop,
+    Node,
     Scalar,
     Symbolic,
     Verbatim,
     as_index,
+    literal,
+    zero,
 )
 from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.scope import Scope, check_type, signless

@@ -5,10 +5,19 @@ from collections.abc import Sequence
 from mlir import ir
 
 from gpucodegen.compiler.frontend.decompose.loop_nests import with_index
-from gpucodegen.compiler.frontend.graph.formulas import applied, guarded, is_literal, zero
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node
+from gpucodegen.compiler.frontend.graph.formulas import applied, guarded, is_literal
+from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import combined_value, combiner_name, neutral
-from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Load, Loop, Reduce, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Accumulator,
+    Load,
+    Loop,
+    Node,
+    Reduce,
+    Scalar,
+    rewrite,
+    zero,
+)
 from gpucodegen.compiler.frontend.read.scalar import read_body
 from gpucodegen.compiler.frontend.read.scope import Scope
 from gpucodegen.compiler.frontend.rewrite.parallel_scan import Scan

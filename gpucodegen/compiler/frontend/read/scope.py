@@ -9,15 +9,17 @@ from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
-from gpucodegen.compiler.frontend.graph.formulas import both, guarded, truth, zero
-from gpucodegen.compiler.frontend.graph.nodes import Node, nodes_read_by
+from gpucodegen.compiler.frontend.graph.formulas import both, guarded, truth
+from gpucodegen.compiler.frontend.graph.nodes import nodes_read_by
 from gpucodegen.compiler.frontend.graph.scalars import (
     Access,
     Assertion,
+    Node,
     Scalar,
     Symbolic,
     as_index,
     is_known_to_host,
+    zero,
 )
 from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.scaled_sizes import in_integers

@@ -5,9 +5,17 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from gpucodegen.compiler.frontend.decompose.constants import stored_bytes
-from gpucodegen.compiler.frontend.graph.formulas import converted, guarded, literal, zero
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Constant, Node
-from gpucodegen.compiler.frontend.graph.scalars import Scalar, Symbolic, as_index, is_known_to_host
+from gpucodegen.compiler.frontend.graph.formulas import converted, guarded
+from gpucodegen.compiler.frontend.graph.nodes import Computed, Constant
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Node,
+    Scalar,
+    Symbolic,
+    as_index,
+    is_known_to_host,
+    literal,
+    zero,
+)
 from gpucodegen.compiler.frontend.read.scalar import read_body, unsupported
 from gpucodegen.compiler.frontend.read.scope import Scope, signless
 from gpucodegen.compiler.ir.index.reader import kept_dimensions

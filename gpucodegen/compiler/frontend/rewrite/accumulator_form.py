@@ -1,9 +1,9 @@
 """Bringing an update to the form `accumulator op term`, where the source spells it another way."""
 
 from gpucodegen.compiler.analysis.combiners import COMBINERS
-from gpucodegen.compiler.frontend.graph.formulas import applied, zero
+from gpucodegen.compiler.frontend.graph.formulas import applied
 from gpucodegen.compiler.frontend.graph.reductions import combined_value, neutral
-from gpucodegen.compiler.frontend.graph.scalars import Apply, Checked, Guarded, Reduce, Scalar
+from gpucodegen.compiler.frontend.graph.scalars import Apply, Checked, Guarded, Reduce, Scalar, zero
 from gpucodegen.compiler.ir.types import is_boolean
 
 _AS_SUMS = {"math.fma": "arith.addf", "arith.subf": "arith.addf", "arith.subi": "arith.addi"}

@@ -6,9 +6,9 @@ Where another convolution computes the image, that one writes it so, and the tur
 from collections.abc import Sequence
 
 from gpucodegen.compiler.frontend.graph.formulas import unwidened
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, dense_order
+from gpucodegen.compiler.frontend.graph.nodes import Computed, dense_order
 from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction, own_loops
-from gpucodegen.compiler.frontend.graph.scalars import Guarded, Load, Loop, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Guarded, Load, Loop, Node, Scalar, rewrite
 from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.index import product

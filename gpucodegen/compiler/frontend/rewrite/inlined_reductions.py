@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from gpucodegen.compiler.frontend.graph.formulas import applied, is_literal, zero
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, covering_loops, needed_for
+from gpucodegen.compiler.frontend.graph.formulas import applied, is_literal
+from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops, needed_for
 from gpucodegen.compiler.frontend.graph.reductions import (
     combined_value,
     combiner_name,
     is_row_reduction,
     neutral,
 )
-from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, Reduce, Scalar
+from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, Node, Reduce, Scalar, zero
 from gpucodegen.compiler.ir.types import is_float
 from gpucodegen.compiler.symbolic.index import Index, Variable, product
 from gpucodegen.compiler.symbolic.shapes import delinearize, estimate

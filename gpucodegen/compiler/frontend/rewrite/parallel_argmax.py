@@ -8,18 +8,19 @@ from collections.abc import Sequence
 
 from mlir.dialects.arith import CmpFPredicate, CmpIPredicate
 
-from gpucodegen.compiler.frontend.graph.formulas import (
-    applied,
-    compared,
-    converted,
-    guarded,
-    number,
-    storage_type,
-    zero,
-)
+from gpucodegen.compiler.frontend.graph.formulas import applied, compared, converted, guarded, storage_type
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import combined, combined_value, neutral
-from gpucodegen.compiler.frontend.graph.scalars import Loop, Reduce, Scalar, Symbolic, as_index, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Loop,
+    Reduce,
+    Scalar,
+    Symbolic,
+    as_index,
+    number,
+    rewrite,
+    zero,
+)
 from gpucodegen.compiler.frontend.rewrite.argmax_matching import Contest, NaN, find_contest
 from gpucodegen.compiler.ir.types import bits_of, integer, is_float, is_index
 from gpucodegen.compiler.symbolic.conditions import within

@@ -6,9 +6,9 @@ from functools import partial
 
 from gpucodegen.compiler.frontend.decompose.loop_nests import with_index
 from gpucodegen.compiler.frontend.graph.formulas import applied, guarded
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node
+from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import canonical, combined, neutral
-from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Reduce, Scalar
+from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Node, Reduce, Scalar
 from gpucodegen.compiler.symbolic.conditions import at_least, less
 from gpucodegen.compiler.symbolic.division import divide, floordiv
 from gpucodegen.compiler.symbolic.index import ZERO, Index

@@ -10,9 +10,8 @@ from gpucodegen.compiler.frontend.graph.formulas import (
     is_literal,
     operands_of,
     unwidened,
-    zero,
 )
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node, covering_loops, needed_for
+from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops, needed_for
 from gpucodegen.compiler.frontend.graph.reductions import (
     combined,
     combined_value,
@@ -21,7 +20,7 @@ from gpucodegen.compiler.frontend.graph.reductions import (
     is_contraction,
     own_loops,
 )
-from gpucodegen.compiler.frontend.graph.scalars import Apply, Load, Loop, Reduce, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Apply, Load, Loop, Node, Reduce, Scalar, rewrite, zero
 from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, BANK_ROW_BYTES, aligned
 from gpucodegen.compiler.symbolic.conditions import less

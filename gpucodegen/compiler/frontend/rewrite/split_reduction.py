@@ -7,7 +7,7 @@ shape alone, so the result is the same on every run.
 from collections.abc import Sequence
 
 from gpucodegen.compiler.frontend.graph.formulas import guarded
-from gpucodegen.compiler.frontend.graph.nodes import Computed, Node
+from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import (
     combined,
     combined_value,
@@ -15,7 +15,7 @@ from gpucodegen.compiler.frontend.graph.reductions import (
     is_row_reduction,
     neutral,
 )
-from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, Reduce, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, Node, Reduce, Scalar, rewrite
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import Index, product

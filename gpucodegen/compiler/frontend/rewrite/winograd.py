@@ -10,10 +10,18 @@ and their products m give the two results m0 + m1 + m2 and m1 - m2 - m3.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gpucodegen.compiler.frontend.graph.formulas import applied, cast, guarded, number, truth, unwidened, zero
+from gpucodegen.compiler.frontend.graph.formulas import applied, cast, guarded, truth, unwidened
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction
-from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Reduce, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Accumulator,
+    Loop,
+    Reduce,
+    Scalar,
+    number,
+    rewrite,
+    zero,
+)
 from gpucodegen.compiler.ir.types import is_byte_float, is_float
 from gpucodegen.compiler.symbolic.conditions import choose, equal, less
 from gpucodegen.compiler.symbolic.division import ceildiv, divide, floordiv
