@@ -3,7 +3,7 @@
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.resources import require_launch
 from gpucodegen.compiler.stages.per_dispatch import rewritten
-from gpucodegen.compiler.stages.steps import run_on_dispatch
+from gpucodegen.compiler.stages.steps import on_dispatch
 from gpucodegen.compiler.transforms.address.arithmetic import optimize_index_arithmetic
 from gpucodegen.compiler.transforms.address.buffer_loads import use_buffer_loads
 from gpucodegen.compiler.transforms.address.flatten import flatten_accesses
@@ -26,18 +26,19 @@ def check_limits(dispatch: Dispatch, job: Job) -> None:
 
 
 STEPS = (
-    flatten_accesses,
-    choose_buffer_loads,
-    optimize_index_arithmetic,
-    place_shared_memory,
-    fold_grid,
-    check_limits,
+    on_dispatch(flatten_accesses),
+    on_dispatch.with_target(choose_buffer_loads),
+    on_dispatch(optimize_index_arithmetic),
+    on_dispatch(place_shared_memory),
+    on_dispatch.with_target(fold_grid),
+    on_dispatch.with_job(check_limits),
 )
 
 
 def run(job: Job) -> Files:
     def address(dispatch: Dispatch) -> None:
         require_launch(dispatch.function)
-        run_on_dispatch(STEPS, dispatch, job)
+        for step in STEPS:
+            step.run_on(dispatch, job)
 
     return {"6-address.mlir": rewritten(job.inputs["5-distribute.mlir"], address)}

@@ -2,7 +2,7 @@
 
 from gpucodegen.compiler.analysis.dispatch import dispatches_of
 from gpucodegen.compiler.ir.module import load_dialects, parsed, printed
-from gpucodegen.compiler.stages.steps import run_on_module
+from gpucodegen.compiler.stages.steps import on_dispatch, on_module, run_on_module
 from gpucodegen.compiler.transforms.bufferize.buffers import (
     drop_results,
     hoist_allocations,
@@ -12,7 +12,12 @@ from gpucodegen.compiler.transforms.bufferize.buffers import (
 from gpucodegen.compiler.transforms.bufferize.products import merge_repeated_products
 from gpucodegen.formats.stage import Files, Job
 
-STEPS = (to_memrefs, merge_repeated_products, drop_results, hoist_allocations)
+STEPS = (
+    on_module(to_memrefs),
+    on_dispatch(merge_repeated_products),
+    on_dispatch(drop_results),
+    on_dispatch(hoist_allocations),
+)
 
 
 def run(job: Job) -> Files:

@@ -2,13 +2,16 @@
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.cleanup import fold
+from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.selection import pipeline_of
 from gpucodegen.compiler.stages.per_dispatch import rewritten
-from gpucodegen.compiler.stages.steps import run_on_dispatch
+from gpucodegen.compiler.stages.steps import Step, on_dispatch, on_function
 from gpucodegen.compiler.transforms.distribute.form import require_tile_form, require_unwritten_inputs
 from gpucodegen.formats.stage import Files, Job
 
-STEPS = (fold,)  # After the pipeline's own.
+
+def steps_of(pipeline: Pipeline) -> list[Step]:
+    return [*map(on_dispatch.with_target, pipeline.distribute), on_function(fold)]
 
 
 def run(job: Job) -> Files:
@@ -19,6 +22,7 @@ def run(job: Job) -> Files:
         require_unwritten_inputs(dispatch)
         if pipeline.vectorize and processor == "gpu":
             require_tile_form(dispatch, job.target)
-        run_on_dispatch((*pipeline.distribute, *STEPS), dispatch, job)
+        for step in steps_of(pipeline):
+            step.run_on(dispatch, job)
 
     return {"5-distribute.mlir": rewritten(job.inputs["4-bufferize.mlir"], distribute)}

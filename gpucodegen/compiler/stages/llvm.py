@@ -7,7 +7,7 @@ from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.module import load_dialects, parsed, printed
 from gpucodegen.compiler.ir.walk import body_of
 from gpucodegen.compiler.mathlib.expand import expand_math
-from gpucodegen.compiler.stages.steps import run_on_module
+from gpucodegen.compiler.stages.steps import on_function, on_module, run_on_module
 from gpucodegen.compiler.targets.amd.subnormals import widen_flushing_mfma
 from gpucodegen.compiler.targets.lowering import lowering_for
 from gpucodegen.compiler.targets.nvidia.wgmma import pin_accumulators
@@ -60,18 +60,18 @@ def to_llvm_dialect(module: ir.Module, target: Target) -> None:
 
 
 STEPS = (
-    allow_fused_multiply_add,
-    widen_flushing_mfma,
-    expand_rounding_modes,
-    guard_divisions,
-    lower_math,
-    expand_byte_float_casts,
-    expand_bfloat_rounding,
-    legalization.unroll_sub_byte_vectors,
-    lower_memory,
-    pin_accumulators,
-    lower_threads,
-    to_llvm_dialect,
+    on_function.with_job(allow_fused_multiply_add),
+    on_function.with_job(widen_flushing_mfma),
+    on_module(expand_rounding_modes),
+    on_function.with_target(guard_divisions),
+    on_module.with_job(lower_math),
+    on_module(expand_byte_float_casts),
+    on_module.with_target(expand_bfloat_rounding),
+    on_module(legalization.unroll_sub_byte_vectors),
+    on_module.with_target(lower_memory),
+    on_function(pin_accumulators),
+    on_function.with_target(lower_threads),
+    on_module.with_target(to_llvm_dialect),
 )
 
 

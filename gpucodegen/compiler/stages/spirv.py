@@ -4,7 +4,7 @@ from mlir import ir
 
 from gpucodegen.compiler.ir.module import load_dialects, parsed, printed, run_passes
 from gpucodegen.compiler.mathlib.expand import expand_math
-from gpucodegen.compiler.stages.steps import run_on_module
+from gpucodegen.compiler.stages.steps import on_function, on_module, run_on_module
 from gpucodegen.compiler.targets.vulkan.matrices import lower_matrix_products
 from gpucodegen.compiler.targets.vulkan.memory_model import memory_model_of
 from gpucodegen.compiler.transforms.llvm.buffers import exchanged_arguments
@@ -55,29 +55,29 @@ def merge_repeats(module: ir.Module) -> None:
 
 
 STEPS = (
-    refuse_missing_types,
-    allow_fused_multiply_add,
-    expand_rounding_modes,
-    call_math_library,
-    integers.split_wide_integers,
-    lower_matrix_products,
-    bind_kernels,
-    unroll_vectors,
-    fold_elements,
-    small_floats.compute_small_floats_in_f32,
-    small_floats.expand_small_float_casts,
-    rounding.emulate_fma,
-    expand_missing_ops,
-    inline_calls_with_several_results,
-    integers.widen_narrow_arithmetic,
-    integers.keep_in_registers,
-    rounding.fuse_multiply_adds,
-    rounding.hide_operands,
-    lower_arithmetic,
-    refuse_other_ops,
-    merge_repeats,
-    lower_control_flow,
-    to_spirv_module,
+    on_module.with_target(refuse_missing_types),
+    on_function.with_job(allow_fused_multiply_add),
+    on_module(expand_rounding_modes),
+    on_module.with_job(call_math_library),
+    on_module(integers.split_wide_integers),
+    on_module(lower_matrix_products),
+    on_module.with_target(bind_kernels),
+    on_module(unroll_vectors),
+    on_module(fold_elements),
+    on_module(small_floats.compute_small_floats_in_f32),
+    on_module(small_floats.expand_small_float_casts),
+    on_module.with_target(rounding.emulate_fma),
+    on_module(expand_missing_ops),
+    on_module(inline_calls_with_several_results),
+    on_module(integers.widen_narrow_arithmetic),
+    on_module(integers.keep_in_registers),
+    on_module(rounding.fuse_multiply_adds),
+    on_module.with_target(rounding.hide_operands),
+    on_module(lower_arithmetic),
+    on_module(refuse_other_ops),
+    on_module(merge_repeats),
+    on_module(lower_control_flow),
+    on_module(to_spirv_module),
 )
 
 

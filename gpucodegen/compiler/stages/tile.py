@@ -3,10 +3,15 @@
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.dispatch_form import require_dispatch_form
 from gpucodegen.compiler.ir.preconditions import unsupported
+from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.selection import pipeline_of
 from gpucodegen.compiler.stages.per_dispatch import rewritten
-from gpucodegen.compiler.stages.steps import run_on_dispatch
+from gpucodegen.compiler.stages.steps import Step, on_dispatch
 from gpucodegen.formats.stage import Files, Job
+
+
+def steps_of(pipeline: Pipeline) -> list[Step]:
+    return list(map(on_dispatch, pipeline.tile))
 
 
 def run(job: Job) -> Files:
@@ -15,6 +20,7 @@ def run(job: Job) -> Files:
         pipeline = pipeline_of(dispatch)
         if rejection := pipeline.unsuited_to(dispatch):
             raise unsupported(dispatch.function, f"cannot go through {pipeline.name}, as {rejection.reason}")
-        run_on_dispatch(pipeline.tile, dispatch, job)
+        for step in steps_of(pipeline):
+            step.run_on(dispatch, job)
 
     return {"2-tile.mlir": rewritten(job.inputs["1-configure.mlir"], tile)}

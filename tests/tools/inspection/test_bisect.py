@@ -14,9 +14,9 @@ import gpucodegen
 from gpucodegen.build.in_process import run_stage
 from gpucodegen.build.inputs.config import load_target
 from gpucodegen.build.programs import lacks_linker, runnable_stages
-from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.walk import ops_in
 from gpucodegen.compiler.stages import address, table
+from gpucodegen.compiler.stages.steps import on_dispatch
 from gpucodegen.compiler.stages.table import SOURCE
 from gpucodegen.emulator.interpreter.program import DECODERS
 from gpucodegen.errors import CompileError
@@ -103,11 +103,13 @@ def test_a_stage_that_fails_is_named_with_its_error(project, plant, stage):
 
 
 def test_the_step_is_named_too(project, monkeypatch):
-    def swap_operands(dispatch: Dispatch):
+    def swap_operands(dispatch):
         for op in ops_in(dispatch.function, "arith.subf"):
             op.operands[0], op.operands[1] = op.operands[1], op.operands[0]
 
-    monkeypatch.setattr(address, "STEPS", (*address.STEPS[:1], swap_operands, *address.STEPS[1:]))
+    monkeypatch.setattr(
+        address, "STEPS", (*address.STEPS[:1], on_dispatch(swap_operands), *address.STEPS[1:])
+    )
     compiled(project, "address")
     assert project.refusal("bisect spread").endswith("is wrong is address, in its step swap_operands\n")
 

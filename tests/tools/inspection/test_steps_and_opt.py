@@ -5,6 +5,7 @@ import pytest
 
 from gpucodegen.compiler.pipelines.selection import STRATEGIES
 from gpucodegen.compiler.stages import address
+from gpucodegen.compiler.stages.steps import on_dispatch
 from gpucodegen.compiler.stages.table import stage_named
 from gpucodegen.tools.inspection.steps.registry import registered_steps
 
@@ -14,7 +15,7 @@ FOLDER = "build/sm_90/rows/spread"
 def test_every_pipelines_steps_can_be_run_by_name(project):
     steps = registered_steps()
     listed = {step for each in STRATEGIES for step in (*each.tile, *each.vectorize, *each.distribute)}
-    assert listed < {entry.step for entry in steps.values()}
+    assert listed < {entry.step.rewrite for entry in steps.values()}
     assert [each["step"] for each in project.json("opt --list")["steps"]] == list(steps)
 
 
@@ -43,7 +44,7 @@ def test_an_abort_is_told_with_its_step_and_leaves_the_dumps_before_it(project, 
     def planted(dispatch):
         os.abort()
 
-    monkeypatch.setattr(address, "STEPS", (address.STEPS[0], planted))
+    monkeypatch.setattr(address, "STEPS", (address.STEPS[0], on_dispatch(planted)))
     assert "the address stage fails in planted, on main_0" in project.refusal("steps gap -s 6 --dump dumps")
     assert len(os.listdir("dumps/address")) == 1
 

@@ -11,7 +11,7 @@ from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.edited import parse_edited, require_valid
 from gpucodegen.compiler.ir.module import fresh_context, load_dialects
 from gpucodegen.compiler.stages.per_dispatch import DIALECTS
-from gpucodegen.compiler.stages.steps import needs_job, run_on_dispatch, run_on_module, wants_module
+from gpucodegen.compiler.stages.steps import on_module, run_on_module
 from gpucodegen.compiler.stages.table import EVERY_STAGE, SOURCE, Stage
 from gpucodegen.errors import CompileError, UserError
 from gpucodegen.formats.options import Options
@@ -61,16 +61,17 @@ def _run_stage(name: str, text: bytes, target: Target | None, options: Options) 
 
 
 def _run_step(name: str, entry: Entry, module: ir.Module, target: Target | None, options: Options) -> None:
-    _require_target(name, needs_job(entry.step), target)
+    _require_target(name, entry.step.needs_target, target)
     if attributes.PLAN not in module.operation.attributes:
         raise UserError(f"{name} is a step of the {entry.stage} stage, which starts from {input_of(name)}")
     load_dialects(*DIALECTS, *_LATER_DIALECTS)
     job = Job({}, target, options)  # type: ignore[arg-type]
-    if wants_module(entry.step) or any(attributes.CONFIG in op.attributes for op in module.body.operations):
+    is_configured = any(attributes.CONFIG in op.attributes for op in module.body.operations)
+    if is_configured or entry.step.scope is on_module:
         run_on_module([entry.step], module, job)
     else:
         for dispatch in dispatches_of(module):
-            run_on_dispatch([entry.step], dispatch, job)
+            entry.step.run_on(dispatch, job)
 
 
 def _run_upstream(name: str, module: ir.Module, own: list[str]) -> None:

@@ -1,39 +1,41 @@
 """Every step that can be run by name, found in the stages and the pipelines themselves."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from importlib import import_module
 from inspect import getdoc, getmodule
 
 from gpucodegen.compiler.pipelines.directed.choice import DIRECTED
+from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.selection import STRATEGIES
-from gpucodegen.compiler.stages.steps import Step, step_name
-from gpucodegen.compiler.stages.table import EVERY_STAGE
+from gpucodegen.compiler.stages import address, bufferize, distribute, llvm, spirv, tile, vectorize
+from gpucodegen.compiler.stages.steps import Step
 
 
 @dataclass
 class Entry:
     step: Step
     stage: str
-    pipelines: list[str] = field(default_factory=list)  # None, if the stage runs it for all.
+    pipelines: list[str] = field(default_factory=list)  # Empty if the stage runs it for all.
 
 
 def registered_steps() -> dict[str, Entry]:
-    """In the order of the stages. Different steps of one name get that of a pipeline in front."""
+    """In the order of the stages. Different steps of one name get that of a pipeline or a stage in front."""
     entries: dict[Step, Entry] = {}
-    for stage in EVERY_STAGE:
-        for pipeline in (*STRATEGIES, *DIRECTED):
-            listed = getattr(pipeline, stage.name, ())
-            for step in () if callable(listed) else listed:  # `configure` is a method.
-                users = entries.setdefault(step, Entry(step, stage.name)).pipelines
-                users += [] if pipeline.name in users else [pipeline.name]
-        for step in getattr(import_module(f"gpucodegen.compiler.stages.{stage.module}"), "STEPS", ()):
-            entries.setdefault(step, Entry(step, stage.name))
-    counts = Counter(map(step_name, entries))
-    prefixes = {step: f"{[*each.pipelines, each.stage][0]}." for step, each in entries.items()}
+    for entry in (
+        *_of_pipelines("tile", tile.steps_of),
+        *_of_pipelines("vectorize", vectorize.steps_of),
+        *(Entry(step, "bufferize") for step in bufferize.STEPS),
+        *_of_pipelines("distribute", distribute.steps_of),
+        *(Entry(step, "address") for step in address.STEPS),
+        *(Entry(step, "llvm") for step in llvm.STEPS),
+        *(Entry(step, "spirv") for step in spirv.STEPS),
+    ):
+        entries.setdefault(entry.step, entry)
+    counts = Counter(step.name for step in entries)
     return {
-        prefixes[step] * (counts[step_name(step)] > 1) + step_name(step): each
-        for step, each in entries.items()
+        step.name if counts[step.name] == 1 else f"{[*entry.pipelines, entry.stage][0]}.{step.name}": entry
+        for step, entry in entries.items()
     }
 
 
@@ -44,7 +46,17 @@ def described_steps() -> list[dict[str, object]]:
     ]
 
 
+def _of_pipelines(stage: str, steps_of: Callable[[Pipeline], list[Step]]) -> Iterator[Entry]:
+    """The steps that every pipeline has come last."""
+    lists = [(pipeline.name, steps_of(pipeline)) for pipeline in (*STRATEGIES, *DIRECTED)]
+    steps = dict.fromkeys(step for _, listed in lists for step in listed)
+    common = [step for step in steps if all(step in listed for _, listed in lists)]
+    for step in steps:
+        if step not in common:
+            yield Entry(step, stage, list(dict.fromkeys(name for name, listed in lists if step in listed)))
+    yield from (Entry(step, stage) for step in common)
+
+
 def _summary(step: Step) -> str:
     """Its docstring's first line, or else its module's."""
-    function = getattr(step, "func", step)
-    return (getdoc(function) or getdoc(getmodule(function)) or "").partition("\n")[0]
+    return (getdoc(step.rewrite) or getdoc(getmodule(step.rewrite)) or "").partition("\n")[0]
