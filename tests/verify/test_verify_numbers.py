@@ -83,7 +83,7 @@ def attention(mask):
         %is_past = arith.cmpi sle, %j, %i : index
         %low = arith.constant {mask} : f32
         %hidden = arith.addf %x, %low : f32
-        %y = arith.select %is_past, %x, {"%hidden" if mask == "-1.0e9" else "%low"} : f32
+        %y = arith.select %is_past, %x, {"%hidden" if mask.startswith("-") else "%low"} : f32
         linalg.yield %y : f32
       }}
       %p = linalg.softmax dimension(1) ins(%m : {scores}) outs(%zeros : {scores}) -> {scores}
@@ -93,13 +93,21 @@ def attention(mask):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("last_key", [3e9, np.nan])
-def test_a_finite_mask_is_not_minus_infinity(tmp_path, last_key):
+@pytest.mark.parametrize(("mask", "last_key"), [("-1.0e4", 2e3), ("-1.0e9", np.nan)])
+def test_a_finite_mask_is_not_minus_infinity(tmp_path, mask, last_key):
     q, k, v = abs(normal(64, 16)), normal(16, 64), normal(64, 16)
     k[:, -1] = last_key
-    assert verdict_on(build(tmp_path / "right", attention("-1.0e9"), "gfx942"), [q, k, v])
-    wrong = build(tmp_path / "wrong", attention("0xFF800000"), "gfx942", claimed=attention("-1.0e9"))
+    assert verdict_on(build(tmp_path / "right", attention(mask), "gfx942"), [q, k, v])
+    wrong = build(tmp_path / "wrong", attention("0xFF800000"), "gfx942", claimed=attention(mask))
     assert not verdict_on(wrong, [q, k, v])
+
+
+@pytest.mark.long
+def test_scores_whose_own_rounding_is_far_over_one_are_left_open(tmp_path):
+    q, k, v = abs(normal(64, 16)), normal(16, 64), normal(64, 16)
+    k[:, -1] = 3e9
+    verdict = verdict_on(build(tmp_path, attention("-1.0e9"), "gfx942"), [q, k, v])
+    assert verdict.outcome == "passed weakly" and "rounding leaves 1,024 open" in str(verdict)
 
 
 def test_a_verdict_counts_the_elements_that_rounding_leaves_open():

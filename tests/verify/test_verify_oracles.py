@@ -142,7 +142,9 @@ def test_a_large_function_is_compared_at_its_corners(misread):
 @needs_jax
 @pytest.mark.long
 def test_the_interpreter_judges_what_xla_gets_wrong(misread):
-    assert_only_the_oracle_objects(verdict_on(misread(power(255), power(63))), "StableHLO's interpreter")
+    inputs = [np.full(50, 3, np.uint32), np.arange(50, 100, dtype=np.uint32)]
+    verdict = verdict_on(misread(power(255), power(63)), inputs)
+    assert_only_the_oracle_objects(verdict, "StableHLO's interpreter")
 
 
 @needs_jax

@@ -148,9 +148,10 @@ def _shuffle(op: Op) -> Run:
     chosen = op.integers("mask")
 
     def run(frame: Frame, a: Array, b: Array) -> Array:
-        return np.concatenate([a, b] if len(a) == len(b) else list(map(frame.group.spread, (a, b))), axis=1)[
-            :, chosen
-        ]
+        if len(a) != len(b):
+            a, b = frame.group.spread(a), frame.group.spread(b)
+        poison = np.full_like(a[:, :1], frame.group.is_contrary)  # What a position of -1 takes.
+        return np.concatenate([a, b, poison], axis=1)[:, chosen]
 
     return run
 
