@@ -1,6 +1,5 @@
-"""Reading YAML as people save it, within limits that keep reading quick."""
+"""Reading YAML, within limits that keep reading quick."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +18,8 @@ MOST_VALUES = 2_000_000  # With every alias written out.
 class _Loader(yaml.SafeLoader):
     """Refuses a repeated key, where PyYAML would silently take the last, and what is past the limits."""
 
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
         self._depth = self._values = 0
         self._sizes: dict[yaml.Node, int] = {}
 
@@ -36,8 +35,6 @@ class _Loader(yaml.SafeLoader):
         self._sizes[node] = self._values - before
         if self._values > MOST_VALUES:
             raise _refusal(f"it holds more than {MOST_VALUES:,} values, which is the limit", mark)
-        if isinstance(node, yaml.ScalarNode) and "\ufffd" in node.value:  # Only a comment may be undecodable.
-            raise _refusal("this is not UTF-8 text; save it as UTF-8", mark)
         if isinstance(node, yaml.MappingNode) and not is_alias:
             _require_distinct_keys(node)
         return node
@@ -62,9 +59,7 @@ def read_yaml(path: Path, needs: str = "") -> dict[str, Any]:
             content = file.read(LARGEST_BYTES + 1)
         if len(content) > LARGEST_BYTES:
             raise UserError(f"{path}: is over {LARGEST_BYTES // 10**6} MB, which is the limit for YAML")
-        text = content.decode(json.detect_encoding(content), errors="replace")
-        # YAML indents by spaces alone, but a tab, or a no-break space from a web page, can only mean those.
-        data = yaml.load(text.replace("\xa0", " ").expandtabs(), _Loader)
+        data = yaml.load(content, _Loader)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:

@@ -22,10 +22,8 @@ WAYS = {
     "bom": lambda text, _: text.encode("utf-8-sig"),
     "crlf": lambda text, _: text.replace("\n", "\r\n").encode(),
     "cr": lambda text, _: text.replace("\n", "\r").encode(),
-    "tabs": lambda text, _: text.replace("  ", "\t").replace(": ", ":\t").encode(),
     "no final newline": lambda text, comment: f"{text}{comment} the end".encode(),
     "accents": lambda text, comment: f'{comment} Größe, "données\n{text}'.encode(),
-    "accents from Windows": lambda text, comment: f"{comment} Größe\n".encode("cp1252") + text.encode(),
     "lit": lambda text, comment: (
         f"{comment} RUN: x | FileCheck %s\n{comment} -----\n{text}{comment} -----\n".encode()
     ),
@@ -58,14 +56,9 @@ def test_a_kernel_and_its_tuning_however_they_were_saved(way, tmp_path):
 def test_files_beside_a_kernel_as_windows_saves_them(kernel, name, comment):
     source = (EXAMPLES / f"{kernel}.mlir").read_bytes()
     text = (EXAMPLES / name.replace("source", kernel)).read_text()
-    saved = b"\xef\xbb\xbf" + f"{comment} Größe\n{text}".replace("\n", "\r\n").encode("cp1252").rstrip()
+    saved = f"{comment} Größe\n{text}".replace("\n", "\r\n").encode("utf-8-sig").rstrip()
     clean, messy = (stage("optimize", source, **{name: each})["kernel.ll"] for each in (text.encode(), saved))
     assert clean == messy
-
-
-def test_yaml_pasted_from_a_web_page(tmp_path):
-    (tmp_path / "a.yaml").write_text("a:\n\xa0\xa0b:\xa01\n", encoding="utf-8")
-    assert read_yaml(tmp_path / "a.yaml") == {"a": {"b": 1}}
 
 
 def test_accents_in_names(tmp_path):
@@ -83,6 +76,8 @@ def test_accents_in_names(tmp_path):
         (b"// RUN: true\n// -----\n", "holds only comments", 1),
         (b"module {}", "no public function", None),
         (("\n" + SQUARE.replace("@main", '@"größe"')).encode("cp1252"), "not UTF-8", 2),
+        (b"\xef\xbb\xbf\r\n\r\n// Gr\xf6\xdfe", "not UTF-8", 3),
+        (SQUARE.encode("utf-16"), "not UTF-8", 1),
         (("// é\n\u00a0" + SQUARE).encode(), "U.00A0 NO-BREAK SPACE", 2),
         (b"module { func.func @f() { return } }\n" * 2, "another module of this file has a public @f", 2),
         (b"func.func @f(%x: tensor<4000000000x4000000000xf32>) { return }", "too many elements", 1),
@@ -113,7 +108,8 @@ ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
         (ALIASES.encode(), "more than 2,000,000 values"),
         (b"a: &a [*a]", "more than 2,000,000 values"),
         (b"#" * (yaml_files.LARGEST_BYTES + 1), "is over 16 MB"),
-        ("out: größe".encode("cp1252"), ":1:6: not valid YAML: this is not UTF-8"),
+        ("out: größe".encode("cp1252"), "a.yaml: not readable as text; save it as UTF-8"),
+        (b"a:\n\tb: 1", ":2:1: not valid YAML: found character '\\t'"),
         (b"out: 2024-13-45", "not valid YAML"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -1,17 +1,16 @@
 """From a file's bytes to its text, within limits that keep MLIR's parser quick and its stack whole."""
 
+import io
 import re
 import unicodedata
 
 import numpy as np
 
 from gpucodegen.errors import CompileError, Position
-from gpucodegen.formats.beside import ROUTINES
 
 DEEPEST = 256  # Of brackets within brackets.
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
-_UNDECODED = "\ufffd"
 _NOT_BRACKETS = re.compile(rf"{_STRING}|//.*|->|[<>]=")
 _NOTHING = re.compile(r"(?:\s++|//.*+)*+")
 _STEPS = np.zeros(256, np.int8)
@@ -19,14 +18,12 @@ _STEPS[list(b"([{<")], _STEPS[list(b")]}>")] = 1, -1
 
 
 def decoded(content: bytes, beside: str | None = None) -> str:
-    """`beside` names the file, if it is not the kernel. A comment may be in any 8-bit encoding."""
-    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-    comment = ";" if beside == ROUTINES else "//"
-    for token in re.finditer(rf"{_STRING}|({comment}.*)|{_UNDECODED}", text) if _UNDECODED in text else ():
-        if _UNDECODED in token[0] and not token[1]:
-            where = _position(text, text.index(_UNDECODED, token.start()), beside)
-            raise CompileError("this is not UTF-8 text; save the file in UTF-8", where)
-    return text
+    """`beside` names the file, if it is not the kernel."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        where = _start_of(error.object.count(b"\n", 0, error.start) + 1, beside)
+        raise CompileError("this line is not UTF-8 text; save the file in UTF-8", where) from None
 
 
 def mlir_text(content: bytes, beside: str | None = None) -> str:
@@ -34,7 +31,7 @@ def mlir_text(content: bytes, beside: str | None = None) -> str:
     if _NOTHING.fullmatch(text):
         what = "holds only comments" if text.strip() else "is empty"
         advice = "no schedule; add one, or delete it" if beside else "no public function; add a func.func"
-        raise CompileError(f"this file {what}, so it has {advice}", _position(text, 0, beside))
+        raise CompileError(f"this file {what}, so it has {advice}", _start_of(1, beside))
     require_shallow(text, beside)
     return text
 
@@ -44,8 +41,7 @@ def require_shallow(text: str, beside: str | None = None) -> None:
     steps = _STEPS[np.frombuffer(code, np.uint8)]
     brackets = np.flatnonzero(steps)
     if (too_deep := brackets[np.cumsum(steps[brackets]) > DEEPEST]).size:
-        line = code.count(b"\n", 0, too_deep[0]) + 1
-        where: Position = (line, 1, beside) if beside else (line, 1)
+        where = _start_of(code.count(b"\n", 0, too_deep[0]) + 1, beside)
         raise CompileError(f"brackets nest more than {DEEPEST} deep here, which is the limit", where)
 
 
@@ -57,6 +53,5 @@ def stray_character(source: bytes, line: int, column: int) -> CompileError:
     return CompileError(f"MLIR does not allow the character {name} here; {advice}", (line, column))
 
 
-def _position(text: str, offset: int, beside: str | None) -> Position:
-    line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
-    return (line, column, beside) if beside else (line, column)
+def _start_of(line: int, beside: str | None) -> Position:
+    return (line, 1, beside) if beside else (line, 1)
