@@ -1,4 +1,4 @@
-"""`gpucodegen tune`, mostly against a stand-in GPU. The walk-through's test covers ranking by counters."""
+"""`gpucodegen tune`, mostly against a stand-in GPU. tools/tune/ has the tests of ranking by counters."""
 
 import json
 import re
@@ -98,7 +98,13 @@ def test_timings_from_another_machine_are_read_back(tune, elsewhere, tmp_path):
     ranking = tune(f"--timings={results}", "--json")
     times = [round(each["microseconds"]) for each in ranking["candidates"]]
     assert times == sorted(times) and set(times) == {20, 40}
-    assert winners(tmp_path) == {DISPATCH: Tuning(**ranking["candidates"][0]["tuning"])}
+    assert {name: each.given() for name, each in winners(tmp_path).items()} == {
+        DISPATCH: Tuning(**ranking["candidates"][0]["tuning"]).given()
+    }
+
+    renumbered = write(tmp_path / "old.json", results.read_text().replace(DISPATCH, "main_1_elementwise"))
+    with pytest.raises(UserError, match="no longer has main_1_elementwise"):
+        tune(f"--timings={renumbered}")
 
     write(tmp_path / "kernels/small/square.mlir", SQUARE.replace("64x", "8192x"))
     with pytest.raises(UserError, match="no longer compiles to what was timed"):

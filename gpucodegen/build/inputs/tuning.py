@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from gpucodegen.build.inputs.config import known_targets, yaml_files
 from gpucodegen.build.inputs.corpus import kernel_name
 from gpucodegen.build.inputs.target_names import suggestions, target_named
-from gpucodegen.build.inputs.yaml_files import read_yaml, validated
+from gpucodegen.build.inputs.yaml_files import read_yaml
 from gpucodegen.build.project import CONFIGS, shown
 from gpucodegen.errors import UserError
+from gpucodegen.formats.problems import validated
 from gpucodegen.formats.tuning import Tuning
 
 

@@ -5,7 +5,6 @@ from typing import Any
 from mlir import ir
 
 PLAN = "gcg.plan"  # On the module: the `functions` of launch.json.
-REDIVIDED = "gcg.redivided"  # On the module, until configure: see formats/dispatch_names.py.
 CONFIG = "gcg.config"  # On a dispatch: its LoweringConfig.
 ATTENTION = "gcg.attention"  # On a dispatch that is one.
 ROUNDINGS = "gcg.roundings"  # On a dispatch: its `weights_type` or `winograd_type` in launch.json.

@@ -1,4 +1,8 @@
-"""Copies of a dynamic dispatch, for sizes that keep its rows aligned, or short enough to hold."""
+"""Multi-versioning: copies of a dynamic dispatch, for sizes that keep its rows aligned, or short.
+
+launch f(n)      ->      if n % 4 == 0: launch f_aligned(n // 4)
+                         else:          launch f(n)
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -14,8 +18,8 @@ from gpucodegen.compiler.ir.walk import body_of
 from gpucodegen.compiler.pipelines.reduction.row_sharing import reread_bytes
 from gpucodegen.compiler.pipelines.sizing import vector_width
 from gpucodegen.compiler.symbolic.index import Index
-from gpucodegen.formats.dispatch_names import SHORT_SUFFIX
 from gpucodegen.formats.target import Target
+from gpucodegen.formats.tuning import ALIGNED_SUFFIX, SHORT_SUFFIX
 from gpucodegen.runtime.plan import Branch, Launch, Size, Step, steps_inside
 
 # From the sizes of a launch: when a variant serves, and the sizes that it is told.
@@ -60,7 +64,7 @@ def _aligned_variant(dispatch: Dispatch) -> Dispatch | None:
         condition = " and ".join(f"({sizes[number]}) % {width} == 0" for number in scaled)
         return condition, [f"({size}) // {width}" if n in scaled else size for n, size in enumerate(sizes)]
 
-    variant = _copy(dispatch, "aligned", aligned)
+    variant = _copy(dispatch, ALIGNED_SUFFIX, aligned)
     _scale_sizes(variant, scaled, width)
     return Dispatch(variant)
 

@@ -6,6 +6,7 @@ from mlir import ir
 
 from gpucodegen.compiler.analysis.packing import mark_packing, packing_ops
 from gpucodegen.compiler.frontend.outline.launch_plan import split_into_dispatches
+from gpucodegen.compiler.frontend.outline.names import DispatchNames
 from gpucodegen.compiler.frontend.read.function import read_function
 from gpucodegen.compiler.frontend.source.demotion import demote
 from gpucodegen.compiler.frontend.source.directions import Directions
@@ -41,17 +42,17 @@ def _import(source: ir.Module, job: Job) -> Files:
     with watched("normalize", lambda: source), exact_folding(source.operation):
         normalize(source)
     module = ir.Module.create()
-    plans, files, prefixes = [], dict[str, bytes](), dict[str, bool]()
+    plans, files, prefixes = [], dict[str, bytes](), set[str]()
     with watched("split_into_dispatches", lambda: module), ir.InsertionPoint(module.body):
         for function in public_functions(source):
             demoted = demote(function, job.options)
             graph = read_function(function, op_names)
-            plan, constants = split_into_dispatches(graph, prefixes, job.options)
+            names = DispatchNames(function.sym_name.value, prefixes)
+            prefixes.add(names.prefix)
+            plan, constants = split_into_dispatches(graph, names, job.options)
             plans.append({**plan, "demoted": demoted} if demoted else plan)
             files |= constants
     attributes.put(module.operation, attributes.PLAN, plans)
-    if redivided := [prefix for prefix, is_redivided in prefixes.items() if is_redivided]:
-        attributes.put(module.operation, attributes.REDIVIDED, redivided)
     mark_packing(module, packing)
     with watched("fold", lambda: module):
         fold(module.operation)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 
-from gpucodegen.build.inputs.yaml_files import validated
 from gpucodegen.errors import UserError
+from gpucodegen.formats.problems import validated
 from gpucodegen.formats.tuning import Tuning
 from gpucodegen.runtime.timing.candidates import time_apart
 from gpucodegen.runtime.timing.results import Build, Results, fingerprint

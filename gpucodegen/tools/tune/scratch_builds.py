@@ -21,7 +21,8 @@ from gpucodegen.verify.options import VerifyOptions
 from gpucodegen.verify.verdict import Verdict
 
 _RUNS = ("kernel.ll", "launch.json", "constants/*.bin")
-_CONFIGS = Check("configs", "gpucodegen.tools.tune.configs:run_job", ("1-configure.mlir",))
+_DIGESTS = Check("digests", "gpucodegen.tools.tune.stage_files:digests", ("0-import.mlir",))
+_CONFIGS = Check("configs", "gpucodegen.tools.tune.stage_files:configs", ("1-configure.mlir",))
 # As workflow/rules/verify.smk has it, so that the two share their results.
 _VERIFY = Check(
     "verify",
@@ -60,6 +61,10 @@ class Attempt:
         with self._failures_raised():
             self._folder.complete()
 
+    def digests(self) -> dict[str, str]:
+        """Of the imported dispatches, once it is configured."""
+        return self._check(_DIGESTS)
+
     def cost(self, dispatch: str, sizes: dict[str, int]) -> float:
         check = Check(
             "count", "gpucodegen.tools.tune.cost:run_job", _RUNS, Count(dispatch=dispatch, sizes=sizes)
@@ -82,7 +87,7 @@ class Attempt:
             raise UserError(self._report.message) from None
 
 
-class Workshop:
+class ScratchBuilds:
     def __init__(self, batch: Batch, target: str, kernel: str, scratch: Path) -> None:
         self._compilation = replace(batch.folder(target, kernel).compilation, overrides=None)
         self._services = batch.services

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from gpucodegen.errors import UserError
-from gpucodegen.formats.dispatch_names import is_short_variant
-from gpucodegen.formats.tuning import Tuning
+from gpucodegen.formats.tuning import Tuning, is_short_variant
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.tools.tune.neighbours import around
-from gpucodegen.tools.tune.scratch_builds import Workshop
+from gpucodegen.tools.tune.scratch_builds import ScratchBuilds
 from gpucodegen.tools.tune.trial import Ranking, Trial
 
 _AT_ONCE = 8  # Not the number of cores, on which the result must not depend.
@@ -26,11 +25,11 @@ class Judge:
 
 class Search:
     def __init__(
-        self, workshop: Workshop, fixed: Mapping[str, Tuning], skipped: Collection[str], judge: Judge
+        self, builds: ScratchBuilds, fixed: Mapping[str, Tuning], skipped: Collection[str], judge: Judge
     ) -> None:
         """`fixed` has the user's own entries."""
-        self._workshop, self._fixed, self._skipped, self._judge = workshop, dict(fixed), skipped, judge
-        self._untuned = workshop.attempt(fixed)
+        self._builds, self._fixed, self._skipped, self._judge = builds, dict(fixed), skipped, judge
+        self._untuned = builds.attempt(fixed)
         self._configs = self._untuned.configure()
 
     def start(self, dispatch: str) -> Ranking:
@@ -67,16 +66,10 @@ class Search:
         for tuning in tunings:
             if any(tuning == trial.tuning for trial in ranking.candidates):
                 continue
-            attempt = self._workshop.attempt(self._fixed | {dispatch: tuning})
+            attempt = self._builds.attempt(self._fixed | {dispatch: tuning})
             try:
                 configs = attempt.configure()
             except UserError:
-                configs = {}
-            # In a redivided function, an entry that cannot be met is passed over.
-            if (
-                not tuning.model_dump(mode="json", exclude_none=True).items()
-                <= configs.get(dispatch, {}).items()
-            ):
                 ranking.refused += 1
                 continue
             is_new = all(
@@ -96,7 +89,7 @@ class Search:
             try:
                 list(threads.map(prepare, trials))
             except KeyboardInterrupt:
-                self._workshop.interrupt()  # Or the threads would be waited for.
+                self._builds.interrupt()  # Or the threads would be waited for.
                 raise
         for trial in trials if self._judge.needs_quiet else ():
             self._score(trial)

@@ -7,14 +7,13 @@ from tempfile import TemporaryDirectory
 from gpucodegen.build.batch import Batch
 from gpucodegen.build.folders.output_folder import OutputFolder
 from gpucodegen.errors import UserError
-from gpucodegen.formats.dispatch_names import is_short_variant
-from gpucodegen.formats.tuning import Tuning
+from gpucodegen.formats.tuning import Tuning, entries_by_dispatch, imported_name, is_short_variant
 from gpucodegen.runtime.gpu.driver import OR_EMULATE
 from gpucodegen.runtime.timing.results import TIMINGS, Results
 from gpucodegen.tools.tune import export
 from gpucodegen.tools.tune.judges import ReadBack, Timer, by_counters
 from gpucodegen.tools.tune.options import TuneOptions
-from gpucodegen.tools.tune.scratch_builds import Workshop
+from gpucodegen.tools.tune.scratch_builds import ScratchBuilds
 from gpucodegen.tools.tune.search import Judge, Search, reason_in
 from gpucodegen.tools.tune.trial import Outcome, Ranking
 from gpucodegen.tools.tune.winners_file import WinnersFile
@@ -34,7 +33,7 @@ def tune(batch: Batch, target: str, kernel: str, options: TuneOptions, progress:
     elif not options.dry_run:
         file.check_writable()
     with TemporaryDirectory(prefix="gpucodegen-tune-") as scratch:
-        tuner = _Tuner(batch, Workshop(batch, target, kernel, Path(scratch)), file, options)
+        tuner = _Tuner(batch, ScratchBuilds(batch, target, kernel, Path(scratch)), file, options)
         outcome = tuner.search(kernel, target, progress)
         overrides = batch.folder(target, kernel).compilation.overrides
         if overrides and overrides.names:
@@ -50,31 +49,44 @@ def tune(batch: Batch, target: str, kernel: str, options: TuneOptions, progress:
 
 
 class _Tuner:
-    def __init__(self, batch: Batch, workshop: Workshop, file: WinnersFile, options: TuneOptions) -> None:
-        self._batch, self._workshop, self._file, self._options = batch, workshop, file, options
+    def __init__(self, batch: Batch, builds: ScratchBuilds, file: WinnersFile, options: TuneOptions) -> None:
+        self._batch, self._builds, self._file, self._options = batch, builds, file, options
         self._timings: Results | None = None
-        self._dispatches: list[str] = []
+        self._untuned = builds.attempt({n: each for n, each in file.entries.items() if n not in file.own})
+        self._untuned.compile()
+        self._digests, dispatches = self._untuned.digests(), self._untuned.configure()
+        # The source may have changed since the entries were written.
+        placed = entries_by_dispatch(file.entries, self._digests)
+        self._entry_names = {dispatch: name for dispatch, name in placed.items() if dispatch in dispatches}
+        # By dispatch: the entries in the user's own files, and the earlier winners.
+        self._fixed, self._earlier = dict[str, Tuning](), dict[str, Tuning]()
+        for dispatch, name in self._entry_names.items():
+            (self._earlier if name in file.own else self._fixed)[dispatch] = Tuning(
+                **file.entries[name].given()
+            )
 
     def search(self, kernel: str, target: str, progress: Progress) -> Outcome:
         options, file = self._options, self._file
         read_back = ReadBack(options.timings, kernel, target) if options.timings else None
-        (untuned := self._workshop.attempt(file.fixed)).compile()
-        workload = Workload(untuned.path, read_back.sizes if read_back else options.sizes)
-        self._dispatches, dispatches = workload.dispatches, workload.chosen(options.dispatches)
+        workload = Workload(self._untuned.path, read_back.sizes if read_back else options.sizes)
+        dispatches = workload.chosen(options.dispatches)
         outcome = Outcome(kernel, target, workload.sizes, device=None)
         if read_back:
             self._timings, judge = read_back.results, read_back.judge
+            if gone := ", ".join(sorted(read_back.tunings.keys() - workload.dispatches)):
+                raise UserError(
+                    f"{options.timings}: {kernel} no longer has {gone}; export the candidates again"
+                )
             dispatches = [name for name in dispatches if name in read_back.tunings]
         else:
-            judge = self._judge_here(outcome, untuned.path)
+            judge = self._judge_here(outcome, self._untuned.path)
         outcome.device = self._timings.device if self._timings else None
 
-        search = Search(self._workshop, file.fixed, self._batch.settings.skip_pipelines, judge)
+        search = Search(self._builds, self._fixed, self._batch.settings.skip_pipelines, judge)
         for name in dispatches:
-            if name in file.fixed:
-                outcome.notes.append(
-                    f"{name} is left as {file.homes[name]} has it; remove that entry to tune it"
-                )
+            if name in self._fixed:
+                home = file.homes[self._entry_names[name]]
+                outcome.notes.append(f"{name} is left as {home} has it; remove that entry to tune it")
             elif name in workload.launched:
                 outcome.rankings.append(ranking := search.start(name))
                 if ranking.untuned.dropped:
@@ -82,7 +94,7 @@ class _Tuner:
                 if read_back:
                     search.try_only(ranking, read_back.tunings[name])
                 else:
-                    first = [file.earlier[name]] if name in file.earlier else []
+                    first = [self._earlier[name]] if name in self._earlier else []
                     search.climb(ranking, first, options.budget, progress)
         if idle := [name for name in dispatches if name not in workload.launched]:
             outcome.notes.append(f"give other sizes to tune what these do not launch: {', '.join(idle)}")
@@ -90,8 +102,7 @@ class _Tuner:
 
     def conclude(self, outcome: Outcome, progress: Progress) -> None:
         file, tuned = self._file, {ranking.untuned.dispatch for ranking in outcome.rankings}
-        kept = set(self._dispatches) - tuned  # The source may have changed since the earlier winners.
-        entries = {name: entry for name, entry in file.earlier.items() if name in kept}
+        entries = {name: entry for name, entry in self._earlier.items() if name not in tuned}
         for ranking in outcome.rankings:
             progress(f"verifying {ranking.untuned.dispatch}")
             entries = self._with_winner(
@@ -106,13 +117,19 @@ class _Tuner:
         elif file.is_measured and not outcome.device:
             outcome.notes.append(f"{file.path} is kept, since it was ranked by time; delete it to use these")
         elif tuned:
-            if copy := file.write(entries, outcome.device):
+            if copy := file.write(self._with_digests(entries), outcome.device):
                 outcome.notes.append(f"the earlier {file.path} may hold edits, and is set aside in {copy}")
             outcome.written = str(file.path) if entries else None
-            if file.earlier and not entries:
+            if file.own and not entries:
                 outcome.notes.append(f"removed {file.path}")
-            elif gone := sorted(file.earlier.keys() - entries.keys() - tuned):
+            elif gone := sorted(file.own - set(map(self._entry_names.get, {*entries, *tuned}))):
                 outcome.notes.append(f"removed the entries that no longer apply: {', '.join(gone)}")
+
+    def _with_digests(self, entries: dict[str, Tuning]) -> dict[str, Tuning]:
+        return {
+            name: Tuning(**entry.given(), digest=self._digests[imported_name(name)])
+            for name, entry in entries.items()
+        }
 
     def _keep_timings(self, timings: Results, name: str) -> None:
         folder = OutputFolder(self._batch.out, TIMINGS, self._batch.settings.out)
@@ -145,7 +162,7 @@ class _Tuner:
         for trial in ranking.best_first():
             if trial.score > ranking.untuned.score * share:
                 break
-            attempt = self._workshop.attempt(self._file.fixed | others | {dispatch: trial.tuning})
+            attempt = self._builds.attempt(self._fixed | others | {dispatch: trial.tuning})
             try:
                 attempt.compile()
                 verdict = attempt.verify()

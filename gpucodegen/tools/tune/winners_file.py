@@ -26,10 +26,9 @@ class WinnersFile:
     def __init__(self, batch: Batch, kernel: str, target: str) -> None:
         self.path = batch.tuning.folder / f"{kernel.replace('/', '.')}.{target}.yaml"
         self._name, self._target = _as_written(kernel, batch.kernels[kernel]), target
-        entries = batch.tuning.entries(kernel, target)
-        self.homes = {dispatch: batch.tuning.file_of(kernel, target, dispatch) for dispatch in entries}
-        self.earlier = {name: entry for name, entry in entries.items() if self.homes[name] == self.path}
-        self.fixed = {name: entry for name, entry in entries.items() if name not in self.earlier}
+        self.entries = batch.tuning.entries(kernel, target)  # Of all the files, by the names they have there.
+        self.homes = {name: batch.tuning.file_of(kernel, target, name) for name in self.entries}
+        self.own = {name for name, home in self.homes.items() if home == self.path}
         self._text = self._read()
 
     @property

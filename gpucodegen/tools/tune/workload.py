@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gpucodegen.build.inputs.yaml_files import choices
 from gpucodegen.errors import UserError
+from gpucodegen.formats.problems import choices
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.tools.profile.default_sizes import usual_call
 

@@ -81,6 +81,7 @@ LONG_STEP = """func.func @main(%x: tensor<999x1048576xf32>, %start: tensor<999xf
         (transpose('pipeline = "default"'), "without an op with gcg.routine", "linalg.transpose"),
         (transpose('pipeline = "transform_dialect"'), "without a schedule", "linalg.transpose"),
         (transpose("thread = 64"), "(did you mean threads?)", "linalg.transpose"),
+        (transpose(f'digest = "{"0" * 16}"'), "needs no digest", "linalg.transpose"),
         (transpose("threads = 0"), "threads: should be greater than 0", "linalg.transpose"),
         (transpose("threads = 64", "threads = 128"), "whose threads is 64", "linalg.exp"),
         (transpose("threads = 64").replace("tuning", "tunning"), "(did you mean gcg.tuning?)", "transpose"),

@@ -198,14 +198,14 @@ def test_tuning(target, choices):
     assert verify_source(source, target, tuning={NAME: Tuning(**choices)})
 
 
-def test_a_tuning_written_for_the_unfused_dispatches_still_builds(capsys):
+def test_a_tuning_for_an_unfused_dispatch_applies_only_there():
     source, tuning = str(AttentionProgram()).encode(), {"main_2_reduce": Tuning(stages=1)}
     assert (
         b"main_2_reduce"
         in compile_in_process(source, "gfx942", Options(fuse_attention=False), tuning=tuning)["launch.json"]
     )
-    assert NAME.encode() in compile_in_process(source, "gfx942", tuning=tuning)["launch.json"]
-    assert "applies only with fuse_attention: false" in capsys.readouterr().out
+    with pytest.raises(CompileError, match=f"names the dispatch main_2_reduce; use one of {NAME}"):
+        compile_in_process(source, "gfx942", tuning=tuning)
 
 
 def test_dispatches_after_attention_keep_their_names():

@@ -14,6 +14,7 @@ from mlir.dialects import arith
 
 from gpucodegen.compiler.frontend.attention.constants import known_value
 from gpucodegen.compiler.frontend.attention.masks import Score
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import applied, cast, compared, guarded
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import combined
@@ -22,7 +23,6 @@ from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import Index, product
 from gpucodegen.compiler.symbolic.shapes import Point, estimate
-from gpucodegen.formats.dispatch_names import BOUNDS_LABEL
 
 _LEAST_KEYS = 512  # With fewer, reading the operands once more costs about what skipping saves.
 _LIMITS = [2.0**power for power in range(48, 7, -1)]  # Real queries and keys would exceed a lower one.
@@ -56,7 +56,11 @@ def is_out_of_bounds(attention: Computed, operands: Sequence[Scalar], limit: flo
         return reduce(_either, tests)
 
     answers = Computed.of((Index.of(parts), *(loop.extent for loop in heads)), exceeds, attention.source)
-    answers.label, answers.must_be_stored, answers.serial = BOUNDS_LABEL, True, attention.serial - 0.5
+    answers.label, answers.must_be_stored, answers.serial = (
+        labels.ATTENTION_BOUNDS,
+        True,
+        attention.serial - 0.5,
+    )
     head = [loop.position for loop in heads]
     return reduce(_either, (answers.load([Index.of(part), *head]) for part in range(parts)))
 

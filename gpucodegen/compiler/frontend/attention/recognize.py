@@ -11,6 +11,7 @@ from gpucodegen.compiler.frontend.attention.masks import without_finite_masks, w
 from gpucodegen.compiler.frontend.attention.operands import expanded, has_effects, is_plain, peeled
 from gpucodegen.compiler.frontend.attention.scores import hidden_score, with_scale_fused
 from gpucodegen.compiler.frontend.attention.softmax import Softmax, softmax_along
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.attention import Attention
 from gpucodegen.compiler.frontend.graph.formulas import applied, cast, operands_of, truth, unwidened
 from gpucodegen.compiler.frontend.graph.nodes import Computed, needed_for, reductions_in
@@ -27,7 +28,6 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     zero,
 )
 from gpucodegen.compiler.ir.types import bits_of, is_byte_float, is_float, is_half
-from gpucodegen.formats.dispatch_names import ATTENTION_LABEL
 
 _MOST_STEPS = 40  # Between the two contractions.
 
@@ -77,7 +77,7 @@ def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> 
         softmax = softmax_along(keys, weight)
         if softmax and (fused := _attention(node, softmax, unwidened(weight).type, value, result_type)):
             node.replace(average, _started(average, fused))
-            node.label, narrow = ATTENTION_LABEL, fused.updates[2].type
+            node.label, narrow = labels.ATTENTION, fused.updates[2].type
             if is_half(narrow) and unwidened(weight).type != narrow:
                 node.roundings = {"weights_type": str(narrow)}
             return

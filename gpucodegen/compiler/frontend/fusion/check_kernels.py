@@ -7,6 +7,7 @@ anything of them: a small kernel ahead of it checks the indices that it will gat
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.attention import Attention
 from gpucodegen.compiler.frontend.graph.bounds_checks import is_inside, unchecked
 from gpucodegen.compiler.frontend.graph.formulas import both, implies
@@ -16,7 +17,6 @@ from gpucodegen.compiler.frontend.graph.path_conditions import paths_to_accesses
 from gpucodegen.compiler.frontend.graph.reductions import canonical, combined, factors
 from gpucodegen.compiler.frontend.graph.scalars import Access, Checked, Reduce, Scalar, rewrite
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.formats.dispatch_names import CHECK_LABEL
 
 
 def with_accesses_asserted(kernels: Sequence[Kernel]) -> list[Kernel]:
@@ -40,7 +40,7 @@ def _lower(kernel: Kernel, numbers: Iterator[int]) -> list[Kernel]:
             return part
         for access, path in paths_to_accesses(part, through_selects=False).items():
             holds = unchecked(implies(both(path.is_needed, access.is_needed), is_inside(access)))
-            checks.append(_check_kernel(holds, access, part, f"{CHECK_LABEL}{next(numbers)}"))
+            checks.append(_check_kernel(holds, access, part, f"{labels.BOUNDS_CHECK}{next(numbers)}"))
         return unchecked(part)
 
     def checked_in_place(part: Scalar) -> Scalar:

@@ -13,7 +13,6 @@ def with_siblings_merged(kernels: Sequence[Kernel]) -> list[Kernel]:
         if sibling := _sibling(kernel, merged):
             positions = dict(zip(kernel.loops, (loop.position for loop in sibling.loops), strict=True))
             sibling.bodies.update((node, rewrite(body, positions)) for node, body in kernel.bodies.items())
-            sibling.is_redivided |= kernel.is_redivided
         else:
             merged.append(kernel)
     return merged

@@ -8,6 +8,7 @@ from gpucodegen.compiler.frontend.fusion.costs import Costs
 from gpucodegen.compiler.frontend.fusion.epilogues import epilogue
 from gpucodegen.compiler.frontend.fusion.horizontal import with_siblings_merged
 from gpucodegen.compiler.frontend.fusion.row_groups import regroup, scales_a_statistic
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import is_widened_load
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops, needed_for
@@ -24,7 +25,6 @@ from gpucodegen.compiler.frontend.rewrite.split_reduction import (
 from gpucodegen.compiler.frontend.rewrite.winograd import with_winograd
 from gpucodegen.compiler.symbolic.index import product
 from gpucodegen.compiler.symbolic.shapes import estimate
-from gpucodegen.formats.dispatch_names import ATTENTION_LABEL, TURNED_LABEL
 from gpucodegen.formats.options import Options
 
 _MOST_REPEATS = 3  # Of any work within one kernel: a softmax takes each exponential twice.
@@ -59,16 +59,19 @@ def fuse(results: Sequence[Node], options: Options) -> list[Kernel]:
             for use in uses_in(body)
             if use.node is node
         ]
-        if node in absorbed or (node not in stored and _is_worth_inlining(node, reads, per_row, costs)):
+        is_free = node not in stored and node not in absorbed
+        is_inlined = is_free and _is_worth_inlining(node, reads, per_row, costs)
+        if is_inlined and any(use.load and node.is_too_intricate_at(use.load.point) for _, use in reads):
+            is_inlined, node.label = False, node.label if node.reductions else labels.VIEW
+        if is_inlined or node in absorbed:
             computing = list(dict.fromkeys(kernel for kernel, _ in reads))
             for kernel in computing:
                 _inline(node, kernel, reads)
         else:
-            computing = [_kernel_for(node, epilogues.get(node))]
+            computing = [_kernel_for(node, epilogues.get(node), is_result=node in results)]
             kernels += computing
         for kernel in computing:
             kernel.roundings |= node.roundings
-            kernel.is_redivided |= node.is_redivided or node.label == ATTENTION_LABEL
         for operand in node.operands:
             readers[operand].update(dict.fromkeys(computing))
     return with_siblings_merged(kernels[::-1])
@@ -102,9 +105,6 @@ def _row_statistics(nodes: Sequence[Computed], excluded: set[Node]) -> set[Node]
 def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Node], costs: Costs) -> bool:
     if any(use.load is None for _, use in reads):
         return False
-    if any(use.load and node.is_too_intricate_at(use.load.point) for _, use in reads):
-        node.is_redivided = True
-        return False
     if not reads or is_widened_load(node.body):
         return True
     kernels = {kernel for kernel, _ in reads}
@@ -117,7 +117,6 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Nod
         return True
     in_reduction = any(use.reduced for _, use in reads)
     if len(kernels) == 1 and not in_reduction and scales_a_statistic(node, per_row):
-        node.is_redivided = True
         return True  # Which lets the statistic itself follow.
     return costs.is_cheap_to_repeat(node, in_reduction)
 
@@ -148,7 +147,7 @@ def _inline(node: Computed, kernel: Kernel, reads: Sequence[Reader]) -> None:
         kernel.label = node.label
 
 
-def _kernel_for(node: Computed, members: Sequence[Computed] | None) -> Kernel:
+def _kernel_for(node: Computed, members: Sequence[Computed] | None, *, is_result: bool) -> Kernel:
     kernel = Kernel(node.loops, {node: node.body})
     anchor = members[0] if members else node
     if anchor.reductions:
@@ -156,6 +155,6 @@ def _kernel_for(node: Computed, members: Sequence[Computed] | None) -> Kernel:
         kernel.rows = frozenset(loop for loop in node.loops if loop.extent != 1)
         kernel.is_sealed = members is not None
         kernel.keeps_unit_loop = is_thin_contraction(anchor)
-    elif node.label.startswith(TURNED_LABEL):
+    elif node.label.startswith(labels.HELPERS) and not is_result:
         kernel.label = node.label
     return kernel

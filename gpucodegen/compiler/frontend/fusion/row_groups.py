@@ -45,7 +45,7 @@ def regroup(kernel: Kernel, statistic: Node) -> None:
         loops = (*kernel.loops[:first], group, member, *kernel.loops[first + len(old) :])
         moved = rewrite(load, positions)
         if isinstance(moved, Load) and covering_loops(moved, loops) is not None:
-            kernel.loops, kernel.is_redivided = loops, True
+            kernel.loops = loops
             kernel.bodies = {node: rewrite(body, positions) for node, body in kernel.bodies.items()}
             return
 
@@ -60,7 +60,7 @@ def join_columns(kernel: Kernel) -> None:
     if is_last and reduced and all([loop.extent for loop in loops] == [whole.extent] for loops in reduced):
         point = delinearize(whole.position, [loop.extent for loop in columns])
         positions = dict(zip(columns, point, strict=True))
-        kernel.loops, kernel.is_redivided = (*kernel.loops[: -len(columns)], whole), True
+        kernel.loops = (*kernel.loops[: -len(columns)], whole)
         kernel.bodies = {node: rewrite(body, positions) for node, body in kernel.bodies.items()}
 
 

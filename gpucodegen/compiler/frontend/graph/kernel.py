@@ -18,7 +18,6 @@ class Kernel:
     rows: frozenset[Loop] | None = None  # The loops that its reductions are indexed by.
     is_sealed: bool = False  # It holds a reduction that cannot share a dispatch with another.
     keeps_unit_loop: bool = False  # A contraction needs both its sides, however thin.
-    is_redivided: bool = False  # See formats/dispatch_names.py.
     roundings: dict[str, str] = field(default_factory=dict)  # Of all the nodes that it computes.
 
     @property

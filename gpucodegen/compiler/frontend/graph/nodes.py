@@ -9,6 +9,7 @@ import numpy as np
 from mlir import ir
 from numpy.typing import NDArray
 
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import is_literal, storage_type
 from gpucodegen.compiler.frontend.graph.iota import ramp_of
 from gpucodegen.compiler.frontend.graph.scalars import (
@@ -107,7 +108,7 @@ class Computed(Node):
         is_view = isinstance(self.body, Load | Symbolic) and not self.body.children
         is_known = not self.operands and not self.reductions and all(i.constant is not None for i in point)
         if is_view and not is_known and self.is_too_intricate_at(point):
-            self.must_be_stored = self.is_redivided = True
+            self.must_be_stored, self.label = True, labels.VIEW
         elif is_view or is_known or is_literal(self.body):
             return self.at(point)
         return Load(self, point)

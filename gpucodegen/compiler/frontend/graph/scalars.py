@@ -31,7 +31,6 @@ class Node:
         self.shape = shape
         self.type = type_
         self.size = product(shape)
-        self.is_redivided = False  # See formats/dispatch_names.py.
         self.serial: float = next(self._serials)  # Operands come before their users.
 
     def load(self, point: Sequence[Index]) -> Scalar:

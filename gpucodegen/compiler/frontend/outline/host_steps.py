@@ -10,11 +10,11 @@ from gpucodegen.compiler.frontend.graph.preserved_kernel import Written
 from gpucodegen.compiler.frontend.graph.regions import Choice, Fetch, Part, Repeat, Store, Work
 from gpucodegen.compiler.frontend.graph.scalars import Assertion, Node
 from gpucodegen.compiler.frontend.outline.dispatch import outline
+from gpucodegen.compiler.frontend.outline.names import DispatchNames
 from gpucodegen.compiler.frontend.outline.preserved_dispatch import outline_as_written
 from gpucodegen.compiler.frontend.outline.trip_sizes import largest
 from gpucodegen.compiler.symbolic.conditions import maximum
 from gpucodegen.compiler.symbolic.index import ZERO, Index
-from gpucodegen.formats.dispatch_names import numbers_taken
 from gpucodegen.runtime.plan import STATUS_BUFFER, Branch, Copy, Launch, Loop, Read, Step
 
 
@@ -23,12 +23,12 @@ class StepWriter:
 
     def __init__(
         self,
-        prefix: str,
+        names: DispatchNames,
         batches: Mapping[Work, Batch],
         assertions: Sequence[Assertion],
         buffers: Mapping[Node, str],
     ) -> None:
-        self._prefix, self._number = prefix, 0
+        self._names = names
         self._batches, self._assertions, self._buffers = batches, assertions, dict(buffers)
         self.temporaries: dict[str, Index] = {}
 
@@ -62,8 +62,7 @@ class StepWriter:
         return self._buffers[node]
 
     def _launch(self, kernel: Kernel, batch: Batch) -> Step:
-        name = f"{self._prefix}_{self._number}_{kernel.label}"
-        self._number += numbers_taken(kernel.label)
+        name = self._names.following(kernel.label)
         if isinstance(kernel, Written):
             signature = outline_as_written(kernel, name)
         else:

@@ -1,8 +1,7 @@
 """A function's dispatches, and the plan by which the host launches them."""
 
 import hashlib
-import re
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from mlir import ir
 
@@ -11,10 +10,11 @@ from gpucodegen.compiler.frontend.fusion.batches import batch_for, underlying
 from gpucodegen.compiler.frontend.graph.bounds_checks import assertions_in
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, Constant, bytes_in
-from gpucodegen.compiler.frontend.graph.regions import Choice, Stored, work_in
+from gpucodegen.compiler.frontend.graph.regions import Stored, work_in
 from gpucodegen.compiler.frontend.graph.scalars import Assertion, Node
 from gpucodegen.compiler.frontend.outline.buffer_reuse import assign_temporaries
 from gpucodegen.compiler.frontend.outline.host_steps import StepWriter
+from gpucodegen.compiler.frontend.outline.names import DispatchNames
 from gpucodegen.compiler.frontend.read.function import Graph, name_of_value
 from gpucodegen.compiler.ir.types import element_of
 from gpucodegen.compiler.symbolic.shapes import Shape
@@ -24,12 +24,9 @@ from gpucodegen.runtime.plan import Constant as ConstantFile
 
 
 def split_into_dispatches(
-    graph: Graph, prefixes: dict[str, bool], options: Options
+    graph: Graph, names: DispatchNames, options: Options
 ) -> tuple[Function, dict[str, bytes]]:
-    """Write the dispatches at the insertion point. Returns the plan, and the files of its constants.
-
-    `prefixes` has the start of each function's dispatch names, and whether it is redivided. This adds one.
-    """
+    """Write the dispatches at the insertion point. Returns the plan, and the files of its constants."""
     results = [underlying(node) for node in graph.results]
     *earlier, last = work_in(graph.parts)
     batches = {work: batch_for(work, options) for work in earlier} | {last: batch_for(last, options, results)}
@@ -46,10 +43,8 @@ def split_into_dispatches(
 
     name, type_ = graph.function.sym_name.value, declared_type(graph.function)
     assertions = _assertions(kernels)
-    writer = StepWriter(prefix := _identifier(name, prefixes), batches, assertions, buffers)
+    writer = StepWriter(names, batches, assertions, buffers)
     steps = [*graph.checks, *writer.steps(graph.parts)]
-    has_choice = any(isinstance(part, Choice) for part in graph.parts)
-    prefixes[prefix] = has_choice or any(kernel.is_redivided for kernel in kernels)
     arguments = list(map(_tensor, map(buffers.__getitem__, graph.arguments), type_.inputs, graph.signature))
     for number, value in graph.values.items():
         arguments[number]["value"] = str(value)
@@ -73,14 +68,6 @@ def split_into_dispatches(
     if graph.bounds.on_arguments:
         plan["argument_checks"] = list(graph.bounds.on_arguments.values())
     return plan, {files[node]: node.data for node in constants}
-
-
-def _identifier(name: str, taken: Container[str]) -> str:
-    """A name that both assemblers accept."""
-    identifier = re.sub(r"^(?![A-Za-z])", "f", re.sub(r"[^A-Za-z0-9]", "_", name))
-    while identifier in taken:
-        identifier += "_"
-    return identifier
 
 
 def _assertions(kernels: Sequence[Kernel]) -> list[Assertion]:

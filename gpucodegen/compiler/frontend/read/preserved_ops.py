@@ -6,6 +6,7 @@ from typing import TypeGuard
 
 from mlir import ir
 
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.bounds_checks import assertions_in
 from gpucodegen.compiler.frontend.graph.formulas import storage_type
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
@@ -107,7 +108,10 @@ def _asserting(results: Sequence[Node], given: Sequence[Node], block: Block) -> 
     earlier = set(needed_for(given))
     nodes = [node for node in needed_for(results) if node not in earlier]
     block.bounds.settle(nodes)
-    return [node for node in nodes if assertions_in(node.body)]
+    asserting = [node for node in nodes if assertions_in(node.body)]
+    for node in asserting:
+        node.label = labels.BOUNDS_CHECK
+    return asserting
 
 
 def with_written_apart(kernels: Sequence[Kernel]) -> list[Kernel]:

@@ -95,7 +95,6 @@ def as_a_scan(reduce: Reduce, rows: Sequence[Loop]) -> Scalar | None:
                 row = [loop.position for loop in loops]
                 terms = Computed(loops, element(along, row, first + row[axis] * step), reduce.source)
                 running = Scan(axis, reduce.source).in_any_grouping(terms, op)
-                running.is_redivided = True
                 at = along.index if step == 1 else length - 1 - along.index
                 return applied(op, start, running.load(with_index(point, axis, at)))
     return None

@@ -5,6 +5,7 @@ Where another convolution computes the image, that one writes it so, and the tur
 
 from collections.abc import Sequence
 
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import unwidened
 from gpucodegen.compiler.frontend.graph.nodes import Computed, dense_order
 from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction, own_loops
@@ -13,7 +14,6 @@ from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.index import product
 from gpucodegen.compiler.symbolic.shapes import estimate
-from gpucodegen.formats.dispatch_names import TURNED_LABEL
 
 _LEAST_WORK = 1 << 28  # Multiply-adds, for two more launches to pay.
 _LEAST_REUSE = 256  # Of each element of the image.
@@ -80,7 +80,7 @@ def _turned(operand: Scalar, channels: Loop, turned: Turned) -> Scalar | None:
         loops = [Loop(size) for size in source.shape]
         element = source.load([loop.position for loop in loops])
         origin = source.source if isinstance(source, Computed) else None
-        copy = Computed([loops[dim] for dim in order], element, origin, f"{TURNED_LABEL}{len(turned)}")
+        copy = Computed([loops[dim] for dim in order], element, origin, f"{labels.TRANSPOSED}{len(turned)}")
         copy.must_be_stored, turned[source, last] = True, copy
     read = Load(turned[source, last], tuple(load.point[dim] for dim in order))
     return rewrite(operand, replace=lambda part: read if part is load else part)

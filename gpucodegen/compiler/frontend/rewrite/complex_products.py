@@ -26,6 +26,4 @@ def as_two_contractions(reduce: Reduce, rows: Sequence[Loop]) -> Scalar | None:
     nodes = [Computed(rows, each, reduce.source, "matmul") for each in sums]
     if not nodes or not all(map(is_contraction, nodes)):
         return None
-    for node in nodes:
-        node.is_redivided = True
     return applied(term.name, *(node.load([row.position for row in rows]) for node in nodes))

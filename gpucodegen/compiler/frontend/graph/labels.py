@@ -1,0 +1,9 @@
+"""The labels that import itself tests for. A label ends a dispatch's name, which users store."""
+
+ATTENTION = "attention"
+ATTENTION_BOUNDS = "attention_bounds"  # Tests whether attention may skip the keys under a finite mask.
+BOUNDS_CHECK = "check"  # Tests the indices that the next dispatch gathers by.
+TRANSPOSED = "turned"  # A convolution's operand, with its channels last.
+VIEW = "view"  # Cuts a chain of reshapes and transposes, whose indices would cost more than a copy.
+
+HELPERS = (ATTENTION_BOUNDS, BOUNDS_CHECK, TRANSPOSED, VIEW)  # Any of them may have a count after it.
