@@ -20,6 +20,13 @@ from commands import ROOT, contents, copy_project, write
 from gpucodegen.compiler.stages.table import EVERY_STAGE, STAGES
 
 NVIDIA = [stage.name for stage in STAGES["nvidia"]]
+_OF_THE_COMPILER = (
+    "__init__.py",
+    "stages/__init__.py",
+    "stages/table.py",
+    "targets/__init__.py",
+    "targets/tools.py",
+)
 
 
 def stages_from(first, kernel):
@@ -30,7 +37,9 @@ class Toy:
     """A checkout that builds for sm_90 by default. A kernel's first word names it in the trace."""
 
     def __init__(self, root, cache):
-        self.root = copy_project(root, packages=("build", "cli", "model", "stages", "targets"))
+        self.root = copy_project(root, packages=("build", "cli", "formats", "runtime"))
+        for name in _OF_THE_COMPILER:
+            write(root / "gpucodegen/compiler" / name, (ROOT / "gpucodegen/compiler" / name).read_text())
         self.cache = cache / "gpucodegen"
         self.environment = {
             "XDG_CACHE_HOME": str(cache),

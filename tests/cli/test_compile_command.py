@@ -1,22 +1,21 @@
 import sys
 
 import pytest
-from commands import (
-    SQUARE,
-    UNKNOWN_OP,
-    call,
-    contents,
-    copy_project,
-    gpucodegen,
-    patch_stage,
-    with_constant,
-    write,
-)
+from commands import SQUARE, UNKNOWN_OP, call, contents, copy_project, gpucodegen, with_constant, write
 
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.formats.options import Options
 
 COMPILE = ("compile", "k.mlir", "--target", "sm_90", "-o", "out")
+
+
+def patch_stage(project, module, statement):
+    """Make a stage of the project's copy run `statement` first, with `job` at hand."""
+    with (project / f"gpucodegen/compiler/stages/{module}.py").open("a") as file:
+        file.write(
+            "\n\nimport os\nfrom gpucodegen.errors import CompileError\n"
+            f"def run(job, original=run):\n    {statement}\n    return original(job)\n"
+        )
 
 
 def test_the_folder_holds_the_last_compilation_and_nothing_of_an_earlier_one(tmp_path):
