@@ -1,6 +1,6 @@
 # Compiles every kernel for every target. The settings are in configs/config.yaml; see docs/workflow.md.
 
-from gpucodegen.build.rules import Build
+from gpucodegen.build.workflow.rules import Build
 
 build = Build(workflow, config)
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from gpucodegen.build.built_folder import BuiltFolder, Services
 from gpucodegen.build.cache.store import Store
 from gpucodegen.build.compilation import Compilation
+from gpucodegen.build.folders.code_digests import save_code_digests
 from gpucodegen.build.folders.ledger import Ledger
-from gpucodegen.build.folders.manifests import save_manifests
 from gpucodegen.build.folders.output_folder import STATE
 from gpucodegen.build.inputs.config import known_targets, load_target
 from gpucodegen.build.inputs.corpus import find_kernels
@@ -90,7 +90,7 @@ class Batch:
         shutil.rmtree(self.journals, ignore_errors=True)
         self.journals.mkdir(exist_ok=True)
         targets = self._wanted.values()
-        save_manifests(self.out, {stage for target in targets for stage in runnable_stages(target)})
+        save_code_digests(self.out, {stage for target in targets for stage in runnable_stages(target)})
         if any(map(lacks_linker, targets)):
             self.report.say_once(NO_LINKER)
         for kernel, file in self.tuning.kernels().items() if self.settings.tuning else ():

@@ -1,6 +1,6 @@
 """What a failure says when the stage was given something that the user has edited."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,13 +11,23 @@ from gpucodegen.build.messages.failure import StageCrash, StageFailure
 from gpucodegen.build.workers.worker import Worker
 from gpucodegen.compiler.stages.table import STAGES, Stage
 from gpucodegen.errors import CompileError
-from gpucodegen.formats.stage import Files
+from gpucodegen.formats.stage import Files, Product
+
+Edits = Mapping[str, Path]  # For each edited file before a stage, the path at which the user edits it.
 
 
-def blaming_edits(
-    failure: StageFailure, stage: Stage, compilation: Compilation, edits: Mapping[str, Path], worker: Worker
+def run_blaming_edits(
+    compilation: Compilation, stage: Stage, inputs: Files, edits: Callable[[], Edits], worker: Worker
+) -> Product:
+    try:
+        return compilation.run(stage, inputs, worker)
+    except StageFailure as failure:
+        raise _blamed(failure, stage, compilation, edits(), worker) from None
+
+
+def _blamed(
+    failure: StageFailure, stage: Stage, compilation: Compilation, edits: Edits, worker: Worker
 ) -> StageFailure:
-    """`edits` has, for each edited file before this stage, the path at which the user edits it."""
     if not edits:
         return failure
     if worker.is_ready() and (found := _at_its_line(stage, compilation, edits, worker)):
@@ -29,9 +39,7 @@ def blaming_edits(
     return StageFailure(message, failure.output)
 
 
-def _at_its_line(
-    stage: Stage, compilation: Compilation, edits: Mapping[str, Path], worker: Worker
-) -> str | None:
+def _at_its_line(stage: Stage, compilation: Compilation, edits: Edits, worker: Worker) -> str | None:
     """Runs the stages again from the last edit, which stands for all that came before it."""
     stages = STAGES[compilation.target.vendor]
     stages = stages[: stages.index(stage) + 1]

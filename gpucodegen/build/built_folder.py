@@ -1,15 +1,16 @@
-"""A built folder that knows which of its files are current, and brings the others up to date."""
+"""The incremental build of one kernel for one target: which files are current, and making the others."""
 
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from gpucodegen.build.blame import blaming_edits
+from gpucodegen.build.blame import run_blaming_edits
 from gpucodegen.build.cache.keys import Key, digest, implementation_of, key_of
 from gpucodegen.build.cache.store import Store
-from gpucodegen.build.check import Check, Step
+from gpucodegen.build.check import Check, Task
 from gpucodegen.build.compilation import Compilation
 from gpucodegen.build.folders.ledger import FAILED, Ledger
 from gpucodegen.build.folders.output_folder import UNKNOWN, Record
@@ -45,21 +46,21 @@ class BuiltFolder:
         self._services = services
         self._is_claimed = self._has_room = False
 
-    def key(self, step: Step, inputs: Files) -> Key:
+    def key(self, task: Task, inputs: Files) -> Key:
         return key_of(
-            step, self.compilation.target, self.compilation.options, self.compilation.tuning, inputs
+            task, self.compilation.target, self.compilation.options, self.compilation.tuning, inputs
         )
 
-    def override_key(self, step: Step) -> Key:
+    def override_key(self, task: Task) -> Key:
         """What a record has besides `key`. The store goes by that alone, and never holds an override."""
-        return self.compilation.overrides.key(step) if self.compilation.overrides else {}
+        return self.compilation.overrides.key(task) if self.compilation.overrides else {}
 
-    def is_current(self, step: Step) -> bool:
-        """Whether the step's files exist, and were made with today's inputs, code, options and tools."""
-        if (record := self.ledger.read(step)) is None:
+    def is_current(self, task: Task) -> bool:
+        """Whether the task's files exist, and were made with today's inputs, code, options and tools."""
+        if (record := self.ledger.read(task)) is None:
             return False
         try:
-            key = self.key(step, self.compilation.read_inputs(step)) | self.override_key(step)
+            key = self.key(task, self.compilation.read_inputs(task)) | self.override_key(task)
             return key == record.key and not self.lost_files(record)
         except OSError:
             return False
@@ -78,37 +79,37 @@ class BuiltFolder:
     def edited_files(self) -> list[str]:
         return [name for stage in self.stages for name in self._edits_of(stage)]
 
-    def edits_that_hold(self, step: Step, files: Files) -> list[str]:
-        """Once the step has made `files`. An edit holds as long as the file it was made to stays the same."""
-        return [name for name, original in self._edits_of(step).items() if digest(files[name]) == original]
+    def edits_that_hold(self, task: Task, files: Files) -> list[str]:
+        """Once the task has made `files`. An edit holds as long as the file it was made to stays the same."""
+        return [name for name, original in self._edits_of(task).items() if digest(files[name]) == original]
 
-    def restore(self, step: Step) -> bool:
-        """Take the step's files from the store, if it has them."""
+    def restore(self, task: Task) -> bool:
+        """Take the task's files from the store, if it has them."""
         try:
-            key = self.key(step, self.compilation.read_inputs(step))
+            key = self.key(task, self.compilation.read_inputs(task))
             if (product := self._services.store.get(key)) is None:
                 return False
-            self._make_room(step)
-            self._keep(step, key, product, "taken from the cache")
+            self._make_room(task)
+            self._keep(task, key, product, "taken from the cache")
         except (OSError, UserError):
             return False  # The job will meet the same trouble, and report it.
-        self._report(step, "cached")
+        self._report(task, "cached")
         return True
 
-    def make(self, step: Step, *, afresh: bool = False) -> None:
-        """Do the step's job, on a worker unless the folder or the store has its result."""
-        if not afresh and self._reuse(step):
+    def make(self, task: Task, *, afresh: bool = False) -> None:
+        """Do the task's job, on a worker unless the folder or the store has its result."""
+        if not afresh and self._reuse(task):
             return
         try:
-            self._compile(step, afresh)
+            self._compile(task, afresh)
         except OSError as error:
             file = str(error.filename or self.typed).replace(str(self.compilation.folder), str(self.typed))
-            self._fail(step, self.compilation.failure(f"{file}: {error.strerror}"))
+            self._fail(task, self.compilation.failure(f"{file}: {error.strerror}"))
         except StageFailure as failure:
-            self._fail(step, failure)
+            self._fail(task, failure)
         except UserError as error:
-            self._fail(step, self.compilation.failure(str(error)))
-        self._report(step, "built")
+            self._fail(task, self.compilation.failure(str(error)))
+        self._report(task, "built")
 
     def catch_up(self) -> bool:
         """Go as far as the store allows. Returns whether the folder is then complete."""
@@ -126,38 +127,35 @@ class BuiltFolder:
         for stage in self.stages:
             self.make(stage, afresh=afresh)
 
-    def _reuse(self, step: Step) -> bool:
-        if not self.is_current(step):
-            return self.restore(step)
-        self.ledger.log_as_current(step)
-        self._note_overrides(step)
-        self._report(step, "cached")
+    def _reuse(self, task: Task) -> bool:
+        if not self.is_current(task):
+            return self.restore(task)
+        self.ledger.log_as_current(task)
+        self._note_overrides(task)
+        self._report(task, "cached")
         return True
 
-    def _compile(self, step: Step, afresh: bool) -> None:
-        self._make_room(step)
-        inputs = self.compilation.read_inputs(step)
-        key = self.key(step, inputs)
+    def _compile(self, task: Task, afresh: bool) -> None:
+        self._make_room(task)
+        inputs = self.compilation.read_inputs(task)
+        key = self.key(task, inputs)
         with self._services.workers.lend() as worker:
             start = time.monotonic()
-            try:
-                product = self.compilation.run(step, inputs, worker)
-            except StageFailure as failure:
-                if isinstance(step, Check):
-                    raise
-                raise blaming_edits(
-                    failure, step, self.compilation, self._edits_before(step), worker
-                ) from None
+            if isinstance(task, Check):
+                product = self.compilation.run(task, inputs, worker)
+            else:
+                edits = partial(self._edits_before, task)
+                product = run_blaming_edits(self.compilation, task, inputs, edits, worker)
             seconds = time.monotonic() - start
-        if file := self._services.snapshot.first_changed(implementation_of(step).files):
+        if file := self._services.snapshot.first_changed(implementation_of(task).files):
             raise self.compilation.failure(f"{shown(file)} changed during the build; run it again")
         self._services.store.put(key, product)
-        self._keep(step, key, product, f"ran in {seconds:.3f} s", keeps_edits=not afresh)
+        self._keep(task, key, product, f"ran in {seconds:.3f} s", keeps_edits=not afresh)
 
-    def _make_room(self, step: Step) -> None:
+    def _make_room(self, task: Task) -> None:
         self._claim()
-        if isinstance(step, Check):
-            self.ledger.make_room([step])
+        if isinstance(task, Check):
+            self.ledger.make_room([task])
         elif not self._has_room:
             self.ledger.make_room(self.stages)
             self._has_room = True
@@ -167,30 +165,30 @@ class BuiltFolder:
             self.ledger.claim_for(self.compilation.source)
             self._is_claimed = True
 
-    def _keep(self, step: Step, key: Key, product: Product, how: str, *, keeps_edits: bool = True) -> None:
-        kept = self.compilation.overridden(step, product.files)
-        spared = self.edits_that_hold(step, kept.files) if keeps_edits else []
+    def _keep(self, task: Task, key: Key, product: Product, how: str, *, keeps_edits: bool = True) -> None:
+        kept = self.compilation.overridden(task, product.files)
+        spared = self.edits_that_hold(task, kept.files) if keeps_edits else []
         vendor = self.compilation.target.vendor
-        self.ledger.keep(step, vendor, kept.files, key | kept.key, kept.replaced, spared)
-        self.ledger.log(step, product.output, how)
-        for line in product.output.splitlines() if isinstance(step, Stage) else ():
+        self.ledger.keep(task, vendor, kept.files, key | kept.key, kept.replaced, spared)
+        self.ledger.log(task, product.output, how)
+        for line in product.output.splitlines() if isinstance(task, Stage) else ():
             if line.startswith(WARNING):
                 self._services.report.say_once(f"{WARNING}{self.name}: {line.removeprefix(WARNING)}")
         if kept.replaced:
-            self._note_overrides(step)
+            self._note_overrides(task)
 
-    def _fail(self, step: Step, failure: StageFailure) -> NoReturn:
+    def _fail(self, task: Task, failure: StageFailure) -> NoReturn:
         with suppress(OSError):  # The disk may be full.
-            self.ledger.discard_from(step, self.compilation.target.vendor)
+            self.ledger.discard_from(task, self.compilation.target.vendor)
             self._claim()
-            self.ledger.log(step, failure.output, f"{FAILED}{failure}")
+            self.ledger.log(task, failure.output, f"{FAILED}{failure}")
             self._note_edits()
-        self._report(step, "failed", str(failure))
+        self._report(task, "failed", str(failure))
         raise ReportedFailure from None
 
-    def _report(self, step: Step, outcome: Outcome, message: str = "") -> None:
-        check = step.name if isinstance(step, Check) else None
-        if completes := step is self.stages[-1] and outcome != "failed":
+    def _report(self, task: Task, outcome: Outcome, message: str = "") -> None:
+        check = task.name if isinstance(task, Check) else None
+        if completes := task is self.stages[-1] and outcome != "failed":
             self._note_edits()
         self._services.report.finished(Event(self.name, check, outcome, message, completes))
 
@@ -201,9 +199,9 @@ class BuiltFolder:
                 f"note: {self.typed / name} has been edited; delete it to get the compiler's own back"
             )
 
-    def _note_overrides(self, step: Step) -> None:
+    def _note_overrides(self, task: Task) -> None:
         overrides = self.compilation.overrides
-        if overrides and overrides.names and (record := self.ledger.read(step)):
+        if overrides and overrides.names and (record := self.ledger.read(task)):
             for name, replaced in record.replaced.items():
                 self._services.report.say_once(overrides.note(name, replaced))
 
@@ -218,11 +216,11 @@ class BuiltFolder:
             edits |= {name: self.typed / name for name in self._edits_of(earlier)}
         return edits
 
-    def _edits_of(self, step: Step) -> dict[str, str]:
-        """The step's intermediates that have been edited, with their digests as it wrote them."""
+    def _edits_of(self, task: Task) -> dict[str, str]:
+        """The task's intermediates that have been edited, with their digests as it wrote them."""
         return {
             name: original
-            for name, original in self.ledger.folder.written(step.name).items()
+            for name, original in self.ledger.folder.written(task.name).items()
             if name in INTERMEDIATES and original != UNKNOWN
             if not self._is_unchanged(name, original) and self._has_text(name)
         }

@@ -26,8 +26,8 @@ class Check:
         return (f"{self.name}.json",)
 
 
-# One job's worth of work in a built folder.
-Step = Stage | Check
+# What one job does in a built folder.
+Task = Stage | Check
 
 
 def run_check(check: Check, files: Files, target: Target) -> Files:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import gettempdir
 
-from gpucodegen.build.check import Check, Step, run_check
+from gpucodegen.build.check import Check, Task, run_check
 from gpucodegen.build.folders.files import read_whole
 from gpucodegen.build.in_process import run_stage
 from gpucodegen.build.inputs.overrides import Overridden, Overrides
@@ -38,11 +38,11 @@ class Compilation:
     typed_tuning: Path | None
     overrides: Overrides | None = None
 
-    def read_inputs(self, step: Step) -> Files:
-        if isinstance(step, Check):
-            paths = sorted(path for pattern in step.reads for path in self.folder.glob(pattern))
+    def read_inputs(self, task: Task) -> Files:
+        if isinstance(task, Check):
+            paths = sorted(path for pattern in task.reads for path in self.folder.glob(pattern))
             return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
-        return {name: self.read_input(name) for name in self.input_names(step)}
+        return {name: self.read_input(name) for name in self.input_names(task)}
 
     def read_input(self, name: str) -> bytes:
         path = self.path_of(name)
@@ -64,29 +64,29 @@ class Compilation:
         is_source = source_file == SOURCE
         return self.typed_source if is_source else str(path_beside(Path(self.typed_source), source_file))
 
-    def run(self, step: Step, inputs: Files, worker: Worker) -> Product:
-        if isinstance(step, Check):
-            what, call = f"{step.name} check", partial(run_check, step, inputs, self.target)
+    def run(self, task: Task, inputs: Files, worker: Worker) -> Product:
+        if isinstance(task, Check):
+            what, call = f"{task.name} check", partial(run_check, task, inputs, self.target)
         else:
-            what = f"{step.name} stage"
-            call = partial(run_stage, step, inputs, self.target, self.options, self.tuning)
+            what = f"{task.name} stage"
+            call = partial(run_stage, task, inputs, self.target, self.options, self.tuning)
         result, output = worker.run(call)
         if isinstance(result, CompileError):
             raise self.failure(result.message, output, position(result, self.folder / LOCATIONS))
         if isinstance(result, Overrun):
             raise self.failure(f"the {what} {result.complaint}", output)
         if isinstance(result, Crash):
-            advice = "" if isinstance(step, Check) else f" To reproduce it: {self._command()}"
+            advice = "" if isinstance(task, Check) else f" To reproduce it: {self._command()}"
             details = crash_details(result.cause, output)
             message = f"internal error in the {what}\n{details}\n  This is a bug in gpucodegen.{advice}"
             raise StageCrash(str(self.failure(message)), output, details)
         return Product(result, output)
 
-    def overridden(self, step: Step, made: Files) -> Overridden:
-        """What to keep of the files that the step has made."""
+    def overridden(self, task: Task, made: Files) -> Overridden:
+        """What to keep of the files that the task has made."""
         try:
             if self.overrides:
-                return self.overrides.apply(step, made, partial(self.read_inputs, EVERY_STAGE[0]))
+                return self.overrides.apply(task, made, partial(self.read_inputs, EVERY_STAGE[0]))
         except UserError as error:
             raise self.failure(str(error)) from None
         return Overridden(made)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gpucodegen.build.batch import Batch
 from gpucodegen.build.built_folder import BuiltFolder
 from gpucodegen.build.cache.keys import file_digest, implementation_of
-from gpucodegen.build.folders.manifests import read_manifest
+from gpucodegen.build.folders.code_digests import read_code_digests
 from gpucodegen.build.inputs.config import target_file
 from gpucodegen.build.project import PACKAGE, shown
 from gpucodegen.compiler.stages.table import SOURCE, Stage
@@ -75,9 +75,9 @@ def _describe(
             state = "has changed" if old and new else "was added" if new else "was removed"
             yield f"{batch.settings.overrides / folder.name / name} {state}"
         case "code":
-            yield from _changed_code(stage, read_manifest(batch.out, old or ""))
+            yield from _changed_code(stage, read_code_digests(batch.out, old or ""))
         case "step":
-            yield f"{shown(PACKAGE / 'stages' / 'table.py')}: the row of {stage.name} has changed"
+            yield f"{shown(PACKAGE / 'compiler/stages/table.py')}: the row of {stage.name} has changed"
         case "target":
             yield f"{target_file(folder.compilation.typed_target)}: {name}: {change}"
         case "tuning":
@@ -95,7 +95,7 @@ def _changed_code(stage: Stage, old: dict[str, str] | None) -> Iterator[str]:
     if old is None:
         yield f"the code of the {stage.name} stage has changed"
         return
-    new = implementation_of(stage).manifest
+    new = implementation_of(stage).digests
     for name in sorted(old.keys() | new.keys()):
         if old.get(name) != new.get(name):
             state = (

@@ -19,8 +19,8 @@ COMPILING_RULES = {"stage": ("mlir", "binaries"), "kernel": ("kernel",)}
 
 
 @cache
-def check_names() -> list[str]:
-    """Each other file there holds the check of its name, whose options are under that key in the config."""
+def optional_rule_files() -> list[str]:
+    """The other files there, such as verify. The options of each are under its name in the config."""
     names = {file.stem for file in (_ROOT / "workflow" / "rules").glob("[!.]*.smk")}
     return sorted(names.difference(*COMPILING_RULES.values()))
 

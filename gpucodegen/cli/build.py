@@ -1,41 +1,46 @@
-"""`gpucodegen build`."""
+"""`gpucodegen build`, `explain` and `report`, which take the same flags."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gpucodegen.cli import flags
 
+if TYPE_CHECKING:
+    from gpucodegen.formats.settings import Settings
 
-def build(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="The kernels: .mlir files, at any depth.")],
-    targets: flags.Targets = None,
-    cores: Annotated[int | None, typer.Option("--cores", "-c", min=1, help="By default all.")] = None,
-    out: flags.Out = None,
-    job_per: Annotated[
-        str | None, typer.Option(metavar="stage|kernel", help="`kernel` is faster for large cold builds.")
-    ] = None,
-    tuning: flags.TuningFolder = None,
-    overrides: flags.OverridesFolder = None,
-    shared_memory_limit: flags.SharedMemoryLimit = None,
-    skip_pipelines: flags.SkipPipelines = None,
-    configfile: flags.ConfigFile = None,
-    config: flags.Config = None,
-) -> None:
+
+@flags.with_build_flags
+def build(settings: "Settings", cores: flags.Cores = None) -> None:
     """Compile a folder of kernels into OUT/<target>/<kernel>/, redoing only what is out of date."""
-    from gpucodegen.build.launcher import run_workflow
+    from gpucodegen.build.workflow.launcher import run_workflow
 
-    settings = flags.settings_from(
-        configfile,
-        config,
-        kernels=folder,
-        out=out,
-        targets=targets,
-        job_per=job_per,
-        tuning=tuning,
-        overrides=overrides,
-        shared_memory_limit=shared_memory_limit,
-        skip_pipelines=skip_pipelines,
-    )
     if not run_workflow(settings, cores):
+        raise typer.Exit(1)
+
+
+@flags.with_build_flags
+def explain(settings: "Settings") -> None:
+    """Say what a build with the same flags would redo, and which file or key has changed."""
+    from gpucodegen.build.batch import Batch
+    from gpucodegen.build.explain import explain
+
+    print(explain(Batch(settings)).encode(errors="backslashreplace").decode())
+
+
+@flags.with_build_flags
+def report(
+    settings: "Settings",
+    cores: flags.Cores = None,
+    timings: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="The bundle's results.json; may be repeated.")
+    ] = None,
+    counters: Annotated[bool, typer.Option(help="Profile the kernels that have no profile yet.")] = True,
+) -> None:
+    """Build a folder of kernels, and write a site about them to OUT/report/, to open in a browser."""
+    from gpucodegen.build.workflow.launcher import run_workflow
+
+    options = {"timings": [file.absolute() for file in timings or ()], "counters": counters}
+    if not run_workflow(settings, cores, {"report": options}):
         raise typer.Exit(1)

@@ -31,7 +31,7 @@ def compile_(
 ) -> None:
     """Compile one kernel for one target: the same bytes as a build, without Snakemake."""
     from gpucodegen.build.messages.failure import StageFailure
-    from gpucodegen.build.single import compile_file
+    from gpucodegen.build.single_file.compile import compile_file
 
     settings = flags.settings_from(
         configfile,

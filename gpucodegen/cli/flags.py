@@ -1,5 +1,7 @@
 """The flags that several commands share. Each is named after its key in configs/config.yaml."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,12 +12,7 @@ from gpucodegen.errors import UserError
 if TYPE_CHECKING:
     from gpucodegen.formats.settings import Settings
 
-Targets = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--target", "-t", help="A name or a YAML file; repeat it for more. By default sm_90, gfx942."
-    ),
-]
+Cores = Annotated[int | None, typer.Option("--cores", "-c", min=1, help="By default all.")]
 Out = Annotated[str | None, typer.Option("--out", "-o", metavar="OUT", help="By default build.")]
 TuningFolder = Annotated[
     str | None, typer.Option("--tuning", metavar="DIR", help="A folder of tuning files to obey.")
@@ -41,6 +38,7 @@ Config = Annotated[
 Kernel = Annotated[
     str, typer.Argument(metavar="KERNEL", help="A built kernel's name, the end of it, or its built folder.")
 ]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A built kernel's folder, with launch.json.")]
 OneTarget = Annotated[
     str | None,
     typer.Option("--target", "-t", help="By default the first of the setting `targets` that is built."),
@@ -56,6 +54,39 @@ Seed = Annotated[int, typer.Option(min=0, help="For the inputs, sizes and sample
 Whole = Annotated[bool, typer.Option("--whole", help="Run every workgroup, however many.")]
 Sampled = Annotated[bool, typer.Option("--sampled", help="Run only some, however few.")]
 
+_BUILD_FLAGS = {
+    "kernels": Annotated[
+        str | None, typer.Argument(metavar="[DIR]", help=".mlir files, at any depth. By default kernels.")
+    ],
+    "targets": Annotated[
+        list[str] | None,
+        typer.Option("--target", "-t", help="A name or a YAML file; repeatable. By default sm_90, gfx942."),
+    ],
+    "out": Out,
+    "job_per": Annotated[
+        str | None, typer.Option(metavar="stage|kernel", help="`kernel` is faster for large cold builds.")
+    ],
+    "tuning": TuningFolder,
+    "overrides": OverridesFolder,
+    "shared_memory_limit": SharedMemoryLimit,
+    "skip_pipelines": SkipPipelines,
+    "configfile": ConfigFile,
+    "config": Config,
+}
+
+
+def with_build_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command all flags of a build, and calls it with their Settings as its first argument."""
+
+    def run(**given: Any) -> None:
+        command(settings_from(**{name: given.pop(name) for name in _BUILD_FLAGS}), **given)
+
+    # Typer has no groups of flags, but reads any signature.
+    kind, (_, *own) = Parameter.POSITIONAL_OR_KEYWORD, signature(command).parameters.values()
+    shared = [Parameter(name, kind, default=None, annotation=flag) for name, flag in _BUILD_FLAGS.items()]
+    vars(run)["__signature__"], run.__doc__ = Signature([*shared, *own]), command.__doc__
+    return run
+
 
 def coverage_from(whole: bool, sampled: bool) -> Literal["auto", "whole", "sampled"]:
     if whole and sampled:
@@ -63,15 +94,15 @@ def coverage_from(whole: bool, sampled: bool) -> Literal["auto", "whole", "sampl
     return "whole" if whole else "sampled" if sampled else "auto"
 
 
-def settings_from(file: Path | None, pairs: list[str] | None, **flags: object) -> "Settings":
+def settings_from(configfile: Path | None, config: list[str] | None, **flags: object) -> "Settings":
     """The defaults, then --configfile, then --config, then the other flags that were given."""
     from gpucodegen.build.inputs.config import load_settings
     from gpucodegen.build.inputs.yaml_files import read_yaml
 
     given = {key: value for key, value in flags.items() if value is not None}
     return load_settings(
-        (str(file), read_yaml(file) if file else {}),
-        ("--config", dict(map(_key_and_value, pairs or ()))),
+        (str(configfile), read_yaml(configfile) if configfile else {}),
+        ("--config", dict(map(_key_and_value, config or ()))),
         ("command line", {key: ",".join(to) if isinstance(to, list) else to for key, to in given.items()}),
     )
 

@@ -4,14 +4,12 @@ import typer
 
 from gpucodegen.build.messages.failure import errors_end_the_run
 from gpucodegen.cli.bisect import bisect
-from gpucodegen.cli.build import build
+from gpucodegen.cli.build import build, explain, report
 from gpucodegen.cli.cache import cache
 from gpucodegen.cli.compile import compile_
 from gpucodegen.cli.diff import diff
-from gpucodegen.cli.explain import explain
 from gpucodegen.cli.opt import opt
 from gpucodegen.cli.override import override
-from gpucodegen.cli.report import report
 from gpucodegen.cli.run import run
 from gpucodegen.cli.show import show
 from gpucodegen.cli.steps import steps

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
+from gpucodegen.cli import flags
 from gpucodegen.cli.overwriting import refuse_to_overwrite
 from gpucodegen.compiler.stages.table import BUILT_FILES
 
 
 def run(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A built kernel's folder, with launch.json.")],
+    folder: flags.Folder,
     outputs: Annotated[Path, typer.Option(help="The .npz file to write, with out0, out1 and so on.")],
     inputs: Annotated[Path | None, typer.Option(help="A .npz file with in0, in1 and so on.")] = None,
     on: Annotated[

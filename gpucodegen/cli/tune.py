@@ -34,7 +34,7 @@ def tune(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Write no tuning file.")] = False,
     as_json: flags.Json = False,
-    cores: Annotated[int | None, typer.Option("--cores", "-c", min=1, help="By default all.")] = None,
+    cores: flags.Cores = None,
     kernels: Annotated[str | None, typer.Option(metavar="DIR", help="By default kernels.")] = None,
     out: flags.Out = None,
     tuning: flags.TuningFolder = None,
@@ -44,7 +44,7 @@ def tune(
     """Search for a faster configuration of each dispatch, verify it, and write it where builds find it."""
     from gpucodegen.build.batch import Batch
     from gpucodegen.build.inputs.config import load_target
-    from gpucodegen.build.inputs.yaml_files import validated
+    from gpucodegen.formats.problems import validated
     from gpucodegen.runtime.timing.results import Results
     from gpucodegen.tools.tune.command import tune_and_tell
     from gpucodegen.tools.tune.options import TuneOptions

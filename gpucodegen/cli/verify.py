@@ -1,15 +1,12 @@
 """`gpucodegen verify`."""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
 from gpucodegen.cli import flags
 
 
 def verify(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A built kernel's folder, with launch.json.")],
+    folder: flags.Folder,
     inputs: flags.GivenInputs = None,
     function: flags.CheckedFunction = None,
     seed: flags.Seed = 0,

@@ -9,7 +9,7 @@ force-use-threads: true
 scheduler: greedy
 scheduler-subsample: 32
 
-# The build keeps its own ledger and its own lock in the output folder: see docs/workflow.md.
+# The build keeps its own records and its own lock in the output folder.
 drop-metadata: true
 nolock: true
 rerun-incomplete: true

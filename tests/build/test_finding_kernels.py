@@ -45,7 +45,7 @@ def test_links_are_followed_and_hidden_and_built_files_are_skipped(tmp_path):
     assert find_kernels(corpus).keys() == {"a", "a/b", "link/c"}
 
 
-def test_any_case_of_either_ending_is_a_kernel_and_twins_get_a_folder_each(tmp_path):
+def test_any_case_of_either_ending_is_a_kernel_and_namesakes_get_a_folder_each(tmp_path):
     kernels = {"B": "B.MLIR", "c": "c.mlirbc", "d": "d.mlir", "d.mlirbc": "d.mlirbc", "d.MLIR": "d.MLIR"}
     for name in (*kernels.values(), "B.schedule.mlir", "c.schedule.mlir"):
         write(tmp_path / name, "")

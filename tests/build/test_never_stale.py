@@ -2,84 +2,106 @@
 
 import os
 import shutil
-from itertools import islice
+from itertools import count
 from random import Random
 
 import pytest
 from commands import built_files, contents
-from effort import examples
 from toy import Toy
 
-from gpucodegen.compiler.stages.table import EVERY_STAGE
+from gpucodegen.compiler.stages.table import STAGES
 
 NAMES = ("a", "a/b", "c d")
-SOURCES = (("one",), ("two",), ("// A comment.", "one"), ("one", "address: raise CompileError('too wide')"))
-
+SOURCES = ("one\n", "two\n", "// A comment.\none\n", "one\naddress: raise CompileError('too wide')\n")
 
 # Set these for another or a longer search.
 SEED = int(os.environ.get("NEVER_STALE_SEED", 1))
-BUILDS = int(os.environ.get("NEVER_STALE_BUILDS", examples(12).max_examples))
+BUILDS = int(os.environ.get("NEVER_STALE_BUILDS", 20))
 
 
 class Checkout:
+    """Each change really changes something. The kernel `steady` always compiles, so it shows them all."""
+
     def __init__(self, scratch):
-        self.toy = Toy(scratch / "project", scratch / "cache")
+        self.toy, self.random = Toy(scratch / "project", scratch / "cache"), Random(SEED)
+        self.toy.kernel("steady")
         self.toy.kernel("a", "one")
-        self.limit = ""
+        self.toy.kernel("c d", "two")
+        self.toy.tune("steady", 32, "gfx942")
+        self.values = {"limit": "", "max_threads": 1024, "threads": 32, "linker": "19.0"}
+        self.numbers = count()
+
+    def build_and_compare(self):
+        toy, clean = self.toy, f"clean-{next(self.numbers)}"
+        fails = any("raise" in file.read_text() for file in self.kernels())
+        config = ("targets=gfx942", f"shared_memory_limit={self.values['limit']}")
+        job_per = self.random.choice(["stage", "stage", "kernel"])
+        toy.start("toy_clean_build", clean, *config).finish()
+        print(toy.snakemake("--cores", "1", "--config", *config, f"job_per={job_per}", fails=fails))
+        assert toy.built() == contents(toy / clean)
 
     def kernels(self):
-        return sorted((self.toy / "kernels").rglob("*.mlir"))
+        return sorted(file for file in (self.toy / "kernels").rglob("*.mlir") if file.stem != "steady")
 
-    def write_kernel(self, random):
-        self.toy.kernel(random.choice(NAMES), *random.choice(SOURCES))
+    def another(self, name, *choices):
+        """From few choices, so that a long search comes back to states that the cache has seen."""
+        old = self.values.get(name, choices[0])
+        self.values[name] = self.random.choice([each for each in choices if each != old])
+        return self.values[name]
 
-    def edit_kernel_with_an_old_date(self, random):
-        file = random.choice(self.kernels())
-        file.write_text("\n".join(random.choice(SOURCES)) + "\n")
-        os.utime(file, (1, 1))
+    def rewrite(self, file):
+        file.parent.mkdir(exist_ok=True)
+        old = file.read_text() if file.exists() else None
+        file.write_text(self.random.choice([new for new in SOURCES if new != old]))
+        return file
 
-    def rename_kernel(self, random):
-        new = self.toy / f"kernels/{random.choice(NAMES)}.mlir"
-        new.parent.mkdir(exist_ok=True)
-        random.choice(self.kernels()).replace(new)
+    def write_kernel(self):
+        self.rewrite(self.toy / f"kernels/{self.random.choice(NAMES)}.mlir")
 
-    def remove_kernel(self, random):
-        if len(self.kernels()) > 1:
-            random.choice(self.kernels()).unlink()
+    def edit_kernel_with_an_old_date(self):
+        os.utime(self.rewrite(self.random.choice(self.kernels())), (1, 1))
 
-    def change_setting(self, random):
-        self.limit = random.choice(sorted({"", "1024", "2048"} - {self.limit}))
+    def rename_kernel(self):
+        old, files = self.random.choice(self.kernels()), [self.toy / f"kernels/{name}.mlir" for name in NAMES]
+        (new := self.random.choice([file for file in files if file != old])).parent.mkdir(exist_ok=True)
+        old.replace(new)
 
-    def change_target(self, random):
-        file = self.toy / "configs/targets/gfx942.yaml"
-        old, new = ("1024", "512") if "max_threads: 1024" in file.read_text() else ("512", "1024")
-        self.toy.replace(file, f"max_threads: {old}", f"max_threads: {new}")
+    def remove_kernel(self):
+        self.random.choice(self.kernels()).unlink()
+        if not self.kernels():
+            self.write_kernel()
 
-    def change_tuning(self, random):
-        file = self.toy.tune("a", random.choice([32, 64]), "gfx942")
-        if random.random() < 0.3:
+    def change_setting(self):
+        self.another("limit", "", "1024", "2048")
+
+    def change_target(self):
+        old, new = self.values["max_threads"], self.another("max_threads", 1024, 512)
+        self.toy.replace("configs/targets/gfx942.yaml", f"max_threads: {old}", f"max_threads: {new}")
+
+    def change_tuning(self):
+        file = self.toy.tune("steady", threads := self.another("threads", 32, 64, None), "gfx942")
+        if not threads:
             file.unlink()
 
-    def change_compiler(self, random):
-        self.toy.set_stage(random.choice(EVERY_STAGE).module, random.randrange(2), random.randrange(2))
+    def change_compiler(self):
+        module = self.random.choice(STAGES["amd"]).module
+        self.toy.set_stage(module, self.another(module, 0, 1))
 
-    def change_tool(self, random):
-        self.toy.set_linker(random.choice(["19.0", "20.0", "21.0"]))
+    def change_tool(self):
+        self.toy.set_linker(self.another("linker", "19.0", "20.0", "21.0"))
 
-    def delete_built_file(self, random):
-        if files := sorted(built_files(self.toy / "build").values()):
-            random.choice(files).unlink()
+    def delete_built_file(self):
+        self.random.choice(sorted(built_files(self.toy / "build").values())).unlink()
 
-    def delete_state(self, random):
-        shutil.rmtree(random.choice([self.toy / ".snakemake", self.toy.cache]), ignore_errors=True)
+    def delete_state(self):
+        shutil.rmtree(self.random.choice([self.toy / ".snakemake", self.toy.cache]), ignore_errors=True)
 
-    def damage_store(self, random):
-        for entry in sorted(self.toy.cache.glob("*/??/*")):
-            if random.random() < 0.3:
-                entry.write_bytes(entry.read_bytes()[:-1] + b"?")
+    def damage_cache_and_need_it(self):
+        for entry in self.toy.cache.glob("*/??/*"):
+            entry.write_bytes(entry.read_bytes()[:-1] + b"?")
+        (self.toy / "build/gfx942/steady/kernel.ll").unlink(missing_ok=True)
 
     CHANGES = (
-        write_kernel,
         write_kernel,
         edit_kernel_with_an_old_date,
         rename_kernel,
@@ -91,26 +113,25 @@ class Checkout:
         change_tool,
         delete_built_file,
         delete_state,
-        damage_store,
+        damage_cache_and_need_it,
     )
 
+    def follow(self, rounds):
+        self.build_and_compare()
+        for changes in rounds:
+            for change in changes:
+                print(change.__name__)
+                change(self)
+            self.build_and_compare()
 
-def changes(random):
-    """Dealt like cards, so that even a short search makes every kind of change."""
-    while True:
-        yield from random.sample(Checkout.CHANGES, len(Checkout.CHANGES))
+
+def test_each_kind_of_change_by_itself_leaves_nothing_stale(tmp_path):
+    """One change for each build, so that none hides another that was missed."""
+    shuffled = Random(SEED).sample(Checkout.CHANGES, len(Checkout.CHANGES))
+    Checkout(tmp_path).follow([change] for change in shuffled)
 
 
 @pytest.mark.long
-def test_an_incremental_build_is_as_a_clean_one(tmp_path):
-    random, checkout = Random(SEED), Checkout(tmp_path)
-    deck, toy = changes(random), checkout.toy
-    for number in range(BUILDS):
-        fails = any("raise" in file.read_text() for file in checkout.kernels())
-        config = ("--config", "targets=gfx942", f"shared_memory_limit={checkout.limit}")
-        print(toy.snakemake(*config, f"job_per={random.choice(['stage', 'stage', 'kernel'])}", fails=fails))
-        toy.snakemake(*config, f"out=clean-{number}", "cache_limit=0", "job_per=kernel", fails=fails)
-        assert toy.built() == contents(toy / f"clean-{number}")
-        for change in islice(deck, random.randint(1, 4)):
-            print(change.__name__)
-            change(checkout, random)
+def test_several_changes_at_once_leave_nothing_stale(tmp_path):
+    random = Random(SEED)
+    Checkout(tmp_path).follow(random.sample(Checkout.CHANGES, random.randint(2, 4)) for _ in range(BUILDS))

@@ -16,8 +16,7 @@ def set_aside(project, output):
     return {file: (project / copy).read_text() for file, copy in notes}
 
 
-@pytest.mark.halved
-@pytest.mark.parametrize("job_per", ["kernel", "stage"])
+@pytest.mark.parametrize("job_per", ["stage", pytest.param("kernel", marks=pytest.mark.long)])
 def test_a_users_file_in_the_way_fails_its_kernel_and_the_others_are_left_alone(toy, job_per):
     in_the_way = {"a": "kernel.h", "b": "source.mlir", "c": "launch.json"}
     mine = [f"{kernel}/{name}" for kernel, name in in_the_way.items()]

@@ -47,7 +47,6 @@ def test_a_later_stages_error_points_at_the_source_op(tmp_path):
     assert message.endswith(": too wide; narrow it\n")
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [

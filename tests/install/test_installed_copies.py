@@ -42,8 +42,7 @@ def install(requirement, environment):
     call(*pip, "install", *flags, requirement, cwd=environment)
 
 
-@pytest.mark.halved
-@pytest.mark.parametrize("packaged", [as_wheel, as_git_url])
+@pytest.mark.parametrize("packaged", [as_wheel, pytest.param(as_git_url, marks=pytest.mark.long)])
 def test_an_installed_copy_does_the_main_job(tmp_path, packaged):
     project = copy_project(tmp_path / "project")
     environment = tmp_path / "environment"

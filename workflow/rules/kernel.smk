@@ -5,7 +5,7 @@ rule kernel:
     """Run all of a kernel's stages that are out of date."""
     input:
         build.key(),
-    # Snakemake removes a job's outputs before it starts and when it fails, so it is told only of the last.
+    # The other files depend on the vendor.
     output:
         build.file("launch.json"),
     log:

@@ -2,7 +2,7 @@
 
 
 rule tune:
-    """Search for faster configurations, and write the winners to the folder of tuning files."""
+    """Search for faster configurations, and write the best to the folder of tuning files."""
     localrule: True
     handover: True  # It uses every core, and has nothing to log.
     run:

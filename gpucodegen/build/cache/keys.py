@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from gpucodegen.build.cache.code import Code, code_behind, code_of
-from gpucodegen.build.check import Check, Step
+from gpucodegen.build.check import Check, Task
 from gpucodegen.build.project import PACKAGE
 from gpucodegen.compiler.stages.table import EVERY_STAGE
 from gpucodegen.compiler.targets import tools
@@ -41,19 +41,19 @@ _CALLS_CHECKS = PACKAGE / "build" / "check.py"
 @dataclass(frozen=True)
 class Implementation:
     files: frozenset[Path]
-    manifest: dict[str, str]  # Each file's digest, by its path in the package. Too long to be in every key.
+    digests: dict[str, str]  # Of each file, by its path in the package. A key holds one digest of them all.
     key: Key
 
 
-def key_of(step: Step, target: Target, options: Options, tuning: Mapping[str, Tuning], inputs: Files) -> Key:
+def key_of(task: Task, target: Target, options: Options, tuning: Mapping[str, Tuning], inputs: Files) -> Key:
     target, options = target.on_this_host(), options.suited_to(target)
-    key = implementation_of(step).key | {f"file:{name}": digest(data) for name, data in inputs.items()}
-    if isinstance(step, Check):
-        return key | _parts("target:", target) | _parts(f"setting:{step.name}.", step.options)
-    key |= {f"setting:{name}": json.dumps(getattr(options, name)) for name in step.options}
-    if step.uses_target:
+    key = implementation_of(task).key | {f"file:{name}": digest(data) for name, data in inputs.items()}
+    if isinstance(task, Check):
+        return key | _parts("target:", target) | _parts(f"setting:{task.name}.", task.options)
+    key |= {f"setting:{name}": json.dumps(getattr(options, name)) for name in task.options}
+    if task.uses_target:
         key |= _parts("target:", target)
-    for dispatch, entry in tuning.items() if step.uses_tuning else ():
+    for dispatch, entry in tuning.items() if task.uses_tuning else ():
         key |= {f"tuning:{dispatch}:": "an entry"} | _parts(f"tuning:{dispatch}:", entry)
     return key
 
@@ -77,30 +77,29 @@ def _parts(prefix: str, model: BaseModel | None) -> Key:
 
 
 @cache
-def implementation_of(step: Step) -> Implementation:
-    """The step's code, and the versions of the libraries and programs that it uses."""
-    code = _code_of(step)
-    manifest = dict(map(_named_digest, code.files))
+def implementation_of(task: Task) -> Implementation:
+    """The task's code, and the versions of the libraries and programs that it uses."""
+    code = _code_of(task)
+    digests = dict(map(_named_digest, code.files))
+    declared = task.function if isinstance(task, Check) else digest(repr(task).encode())
     key = {
-        "step:": step.name
-        + " "
-        + (step.function if isinstance(step, Check) else digest(repr(step).encode())),
-        CODE: digest_of(manifest),
+        "step:": f"{task.name} {declared}",
+        CODE: digest_of(digests),
         "tool:Python": "{}.{}".format(*sys.version_info),
     }
     for library in sorted(code.libraries - sys.stdlib_module_names):
         versions = ((name, _library_version(name)) for name in _DISTRIBUTIONS.get(library, (library,)))
         key |= {f"tool:{name}": version for name, version in versions if version}
-    if not isinstance(step, Check) and step.program:
-        key[f"tool:{step.program}"] = _program_version(step.program)
-    return Implementation(code.files, manifest, key)
+    if not isinstance(task, Check) and task.program:
+        key[f"tool:{task.program}"] = _program_version(task.program)
+    return Implementation(code.files, digests, key)
 
 
-def _code_of(step: Step) -> Code:
-    if not isinstance(step, Check):
-        code = code_of(step)
+def _code_of(task: Task) -> Code:
+    if not isinstance(task, Check):
+        code = code_of(task)
         return Code(code.files | {_CALLS_STAGES}, code.libraries)
-    parts = [code_behind(step.function.partition(":")[0])]
+    parts = [code_behind(task.function.partition(":")[0])]
     if _CALLS_STAGES in parts[0].files:  # It imports them by a computed name.
         parts += map(code_of, EVERY_STAGE)
     files = frozenset({_CALLS_CHECKS}).union(*(part.files for part in parts))

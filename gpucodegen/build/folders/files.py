@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from gpucodegen.build.check import Step
+from gpucodegen.build.check import Task
 
 LARGEST_INPUT = 4 * 10**9  # Bytes.
 
@@ -34,11 +34,11 @@ def write_whole(path: Path, content: bytes, partial: Path) -> None:
     partial.replace(path)
 
 
-def put_dates_in_order(folder: Path, steps: Sequence[Step], latest_ns: int) -> None:
-    """Set back any file that is newer than a later step's, so that dates give Snakemake no reason to act."""
-    for step in reversed(steps):
+def put_dates_in_order(folder: Path, tasks: Sequence[Task], latest_ns: int) -> None:
+    """Set back any file that is newer than a later task's, so that dates give Snakemake no reason to act."""
+    for task in reversed(tasks):
         limit = latest_ns
-        for name in step.outputs:
+        for name in task.outputs:
             with suppress(OSError):
                 if (date := (folder / name).stat().st_mtime_ns) > limit:
                     os.utime(folder / name, ns=(limit, limit))

@@ -1,7 +1,7 @@
-"""The record of what each built file was made from.
+"""A built folder's records and logs, and writing its files so that none outlives those that it came from.
 
-It lives in the output folder and not in Snakemake's metadata, which belongs to a working folder: so it stays
-true when .snakemake is deleted, or when builds from different places write to one output folder.
+They live in the output folder and not in Snakemake's metadata, which belongs to a working folder: so they
+hold when .snakemake is deleted, or when builds from different places write to one output folder.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from gpucodegen.build.cache.keys import Key, digest
-from gpucodegen.build.check import Check, Step
+from gpucodegen.build.check import Check, Task
 from gpucodegen.build.folders.files import names_in, remove_empty_folders, write_whole
 from gpucodegen.build.folders.output_folder import STATE, UNKNOWN, OutputFolder, Record, Say, say_on_stderr
 from gpucodegen.build.folders.unrecorded import possible_files, stages_that_wrote
@@ -48,13 +48,13 @@ class Ledger:
                 return cls(out, name.as_posix(), out if folder.is_absolute() else Path(os.path.relpath(out)))
         return cls(folder, ".")
 
-    def read(self, step: Step) -> Record | None:
-        return self.folder.record(step.name)
+    def read(self, task: Task) -> Record | None:
+        return self.folder.record(task.name)
 
-    def make_room(self, steps: Sequence[Step], earlier: Collection[Stage] = ()) -> None:
-        """Call before the steps first write, to refuse in time. The files of `earlier` stages are to stay."""
+    def make_room(self, tasks: Sequence[Task], earlier: Collection[Stage] = ()) -> None:
+        """Call before the tasks first write, to refuse in time. The files of `earlier` stages are to stay."""
         folder, jobs = self.folder, self.folder.jobs()
-        if isinstance(check := steps[0], Check):
+        if isinstance(check := tasks[0], Check):
             folder.adopt(check.name, check.outputs if check.name in jobs else ())
         elif (present := names_in(folder.path) & BUILT_FILES) and present - (known := folder.all_written()):
             recorded = [stage for stage in EVERY_STAGE if stage.name in jobs]  # Their records may be damaged.
@@ -62,49 +62,49 @@ class Ledger:
                 if stage not in earlier:
                     names = possible_files(stage, folder.path)
                     folder.adopt(stage.name, (name for name in names if name not in known))
-        folder.require_free(name for step in steps for name in step.outputs)
+        folder.require_free(name for task in tasks for name in task.outputs)
 
     def keep(
         self,
-        step: Step,
+        task: Task,
         vendor: str,
         files: Files,
         key: Key | None = None,
         replaced: dict[str, str] | None = None,
         spared: Collection[str] = (),
     ) -> None:
-        """Write the step's files. Those of later stages go first, unless what they came from is the same."""
-        if isinstance(step, Stage):
+        """Write the task's files. Those of later stages go first, unless what they came from is the same."""
+        if isinstance(task, Stage):
             self.remove_check_results()
             stages = STAGES[vendor]
-            if not self._passes_on_the_same(step, files, spared):
-                self._remove_all_but(stages[: stages.index(step) + 1])
-            elif step != stages[-1] and UNKNOWN not in self.folder.written(stages[-1].name).values():
+            if not self._passes_on_the_same(task, files, spared):
+                self._remove_all_but(stages[: stages.index(task) + 1])
+            elif task != stages[-1] and UNKNOWN not in self.folder.written(stages[-1].name).values():
                 self.folder.remove(stages[-1].name)  # launch.json would say that the folder is complete.
-        self.folder.write(step.name, files, key, replaced, spared)
+        self.folder.write(task.name, files, key, replaced, spared)
 
-    def discard_from(self, step: Step, vendor: str) -> None:
-        """Remove the files of this step and the later ones, so that none looks current after a failure."""
-        if isinstance(step, Check):
-            self.folder.remove(step.name)
+    def discard_from(self, task: Task, vendor: str) -> None:
+        """Remove the files of this task and the later ones, so that none looks current after a failure."""
+        if isinstance(task, Check):
+            self.folder.remove(task.name)
         else:
             self.remove_check_results()
-            self._remove_all_but(STAGES[vendor][: STAGES[vendor].index(step)])
+            self._remove_all_but(STAGES[vendor][: STAGES[vendor].index(task)])
             remove_empty_folders(self._out, Path(STATE, self.name))
 
-    def log(self, step: Step, output: str, ending: str) -> None:
-        self._log(step).write_text(f"{output}{step.name}: {ending}\n", errors="surrogateescape")
+    def log(self, task: Task, output: str, ending: str) -> None:
+        self._log(task).write_text(f"{output}{task.name}: {ending}\n", errors="surrogateescape")
 
-    def log_as_current(self, step: Step) -> None:
-        """The log keeps what the step printed when it made its files."""
+    def log_as_current(self, task: Task) -> None:
+        """The log keeps what the task printed when it made its files."""
         with suppress(OSError):
-            printed = self._log(step).read_text(errors="surrogateescape").rpartition(f"{step.name}: ")[0]
-            self.log(step, printed, "was up to date")
+            printed = self._log(task).read_text(errors="surrogateescape").rpartition(f"{task.name}: ")[0]
+            self.log(task, printed, "was up to date")
 
-    def last_failure(self, step: Step) -> str | None:
+    def last_failure(self, task: Task) -> str | None:
         """The first line of the message."""
         try:
-            found = re.search(f"{step.name}: {FAILED}(.*)", self._log(step).read_text(errors="replace"))
+            found = re.search(f"{task.name}: {FAILED}(.*)", self._log(task).read_text(errors="replace"))
         except OSError:
             return None
         return found[1] if found else None
@@ -155,8 +155,8 @@ class Ledger:
         for job in filter(jobs.__contains__, _LAST_FIRST):
             self.folder.remove(job)
 
-    def _log(self, step: Step) -> Path:
-        return self._state / f"{step.name}.log"
+    def _log(self, task: Task) -> Path:
+        return self._state / f"{task.name}.log"
 
     def _source(self) -> bytes:
         try:

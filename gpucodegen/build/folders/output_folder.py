@@ -76,6 +76,11 @@ class OutputFolder:
         """Of the file as it is now, if there is one."""
         return file_digest(self.path / name) if (self.path / name).is_file() else None
 
+    def is_as_written(self, name: str) -> bool:
+        return (now := self.digest_of(name)) is not None and any(
+            self.written(job).get(name) == now for job in self.jobs()
+        )
+
     def adopt(self, job: str, names: Iterable[str]) -> None:
         """Take these for the files of a job that left no record. They are treated as if they were edited."""
         if not self.record(job) and (present := [name for name in names if (self.path / name).is_file()]):

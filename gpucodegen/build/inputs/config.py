@@ -6,21 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from gpucodegen.build.inputs.target_names import suggestions, target_named
-from gpucodegen.build.inputs.yaml_files import read_yaml, validated
-from gpucodegen.build.project import CONFIGS, check_names, shown
+from gpucodegen.build.inputs.yaml_files import read_yaml
+from gpucodegen.build.project import CONFIGS, optional_rule_files, shown
 from gpucodegen.errors import UserError
+from gpucodegen.formats.problems import validated
 from gpucodegen.formats.settings import Settings
 from gpucodegen.formats.target import Target
 
 _YAML_SUFFIXES = (".yaml", ".yml")
 
 
-def load_settings(*overrides: tuple[str, Mapping[str, Any]]) -> Settings:
-    """configs/config.yaml, then each override: a file's or flag's name, and the values that it sets."""
+def load_settings(*layers: tuple[str, Mapping[str, Any]]) -> Settings:
+    """configs/config.yaml, then each layer: a file's or flag's name, and the values that it sets."""
     defaults = shown(CONFIGS / "config.yaml")
     merged: dict[str, Any] = {}
-    for origin, given in ((str(defaults), read_yaml(defaults)), *overrides):
-        values = {key: value for key, value in given.items() if key not in check_names()}
+    for origin, given in ((str(defaults), read_yaml(defaults)), *layers):
+        values = {key: value for key, value in given.items() if key not in optional_rule_files()}
         layer = validated(Settings, values, origin)
         for target in layer.targets if "targets" in values else ():
             target_file(target, context=f"{origin}: targets: ")

@@ -14,7 +14,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from gpucodegen.build.cache.keys import Key, digest, digest_of, file_digest
-from gpucodegen.build.check import Step
+from gpucodegen.build.check import Task
 from gpucodegen.build.folders.files import names_in, read_whole
 from gpucodegen.compiler.stages.table import EVERY_STAGE, SOURCE
 from gpucodegen.errors import UserError
@@ -60,15 +60,15 @@ class Overrides:
         present = names_in(self.folder) if self.folder.is_dir() else set()
         return [name for name in INTERMEDIATES if name in present]
 
-    def files(self, step: Step) -> Files:
-        return {name: read_whole(self.folder / name) for name in self.names if name in step.outputs}
+    def files(self, task: Task) -> Files:
+        return {name: read_whole(self.folder / name) for name in self.names if name in task.outputs}
 
-    def key(self, step: Step) -> Key:
-        return self._key(self.files(step))
+    def key(self, task: Task) -> Key:
+        return self._key(self.files(task))
 
-    def apply(self, step: Step, made: Files, source: Callable[[], Files]) -> Overridden:
+    def apply(self, task: Task, made: Files, source: Callable[[], Files]) -> Overridden:
         """Raises UserError rather than let an override stand for something that it was not copied from."""
-        files = self.files(step)
+        files = self.files(task)
         replaced = {name: digest(made[name]) for name in files}
         for name, content in files.items():
             today = Origin(format=1, source=source_digest(source()), replaces=replaced[name])

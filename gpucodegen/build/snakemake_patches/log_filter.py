@@ -1,12 +1,21 @@
-"""Keeping Snakemake's remarks on every job, and its echoes of reported failures, off the screen."""
+"""Keeping Snakemake's remarks on every job, and its echoes of reported failures, off the screen.
+
+The profile's `quiet` hides what it can. `--quiet progress` would also end the events that move the progress
+bar, and `--quiet all` would hide unforeseen errors. Most remarks carry no event, so a logger plugin too would
+have to know them by their text, and every workflow in the environment would import it.
+"""
 
 import logging
+from collections.abc import Callable
+
+from snakemake.logging import logger
+from snakemake_interface_logger_plugins.common import LogEvent
 
 from gpucodegen.build.messages.failure import ReportedFailure
-from gpucodegen.build.messages.progress import ProgressBar
+from gpucodegen.build.snakemake_patches.invocation import Invocation
 
-_QUIET_EVENTS = {"group_error", "job_error", "job_finished", "job_started", "progress", "resources_info"}
-_QUIET_MESSAGES = (
+_HIDDEN_EVENTS = {LogEvent.JOB_FINISHED, LogEvent.JOB_STARTED, LogEvent.PROGRESS, LogEvent.RESOURCES_INFO}
+_HIDDEN_TEXTS = (
     ReportedFailure.__name__,
     "Assuming unrestricted shared filesystem",
     "At least one job did not complete successfully",
@@ -16,31 +25,23 @@ _QUIET_MESSAGES = (
     "Exiting because a job execution failed",
     "Group jobs: inactive",
     "Handing over execution",
-    "Job failed, going on with independent jobs",
     "--keep-incomplete mode is set",
-    "Removing output files of failed job",
     "Select jobs to execute",
     "Using shell",
-    "jobs have missing provenance/metadata",
+    "provenance/metadata",
     "potential jobs.",
 )
 
 
-class LogFilter(logging.Filter):
+def filter_log(invocation: Invocation, show_progress: Callable[[int, int], None]) -> None:
     """It drops only what it knows, so unforeseen errors get through."""
 
-    def __init__(self, bar: ProgressBar) -> None:
-        super().__init__()
-        self._bar = bar
-        self.quiet_events = set(_QUIET_EVENTS)
-        self.quiet_messages = set(_QUIET_MESSAGES)
-
-    def filter(self, record: logging.LogRecord) -> bool:
+    def is_shown(record: logging.LogRecord) -> bool:
         event = getattr(record, "event", None)
-        if event == "progress":
-            self._bar.show(vars(record)["done"], vars(record)["total"])
-        if record.levelno <= logging.DEBUG and not event:
-            return False
-        return event not in self.quiet_events and not any(
-            text in str(record.msg) for text in self.quiet_messages
-        )
+        if event == LogEvent.PROGRESS:
+            show_progress(vars(record)["done"], vars(record)["total"])
+        if event == LogEvent.RUN_INFO:  # The table of jobs, which is what a dry run is for.
+            return not invocation.builds
+        return event not in _HIDDEN_EVENTS and not any(text in str(record.msg) for text in _HIDDEN_TEXTS)
+
+    logger.addFilter(is_shown)

@@ -22,13 +22,13 @@ class WorkerPool:
         self._limits = limits
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
-        self._turns = threading.Semaphore(sys.maxsize)
+        self._slots = threading.Semaphore(sys.maxsize)
         self._yet_to_warm = 0
         self._interrupted = False
 
     def keep_to(self, size: int) -> None:
         """Threads then wait for their turn."""
-        self._turns = threading.Semaphore(size)
+        self._slots = threading.Semaphore(size)
         self._yet_to_warm = size
 
     def warm_one(self) -> None:
@@ -44,7 +44,7 @@ class WorkerPool:
 
     @contextmanager
     def lend(self) -> Iterator[Worker]:
-        with self._turns:
+        with self._slots:
             worker = self._take()
             self._busy.add(worker)
             try:

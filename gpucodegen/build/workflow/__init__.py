@@ -1,1 +1,1 @@
-"""The build as a Snakemake workflow."""
+"""The build as a Snakemake workflow. `rules.Build` is what the Snakefile and its rules call."""

@@ -1,4 +1,4 @@
-"""The words that a check's two rules are written in."""
+"""What a check's two rules call: the one for each kernel, and the one that asks for them all."""
 
 import json
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 from gpucodegen.build.check import Check
-from gpucodegen.build.inputs.yaml_files import validated
 from gpucodegen.build.messages.failure import ReportedFailure, errors_end_the_run
 from gpucodegen.build.workflow.graph import Graph
 from gpucodegen.errors import UserError
+from gpucodegen.formats.problems import validated
 
 
 @dataclass
@@ -40,15 +40,15 @@ class CheckRules:
     def everything(self, wildcards: Any) -> list[str]:
         """The same, with a summary at the end of the run."""
         files = self.files(wildcards)
-        if self._summarize not in self._graph.session.closing_words:
-            self._graph.session.closing_words.append(self._summarize)
+        if self._summarize not in self._graph.run.finish_hooks:
+            self._graph.run.finish_hooks.append(self._summarize)
         return files
 
     def key(self, wildcards: Any) -> Any:
         return self._graph.marker(self._graph.folder(wildcards), [self.check])
 
     def run(self, wildcards: Any) -> None:
-        afresh = self._graph.session.is_forced(f"{self._name}_kernel")
+        afresh = self._graph.invocation.is_forced(f"{self._name}_kernel")
         self._graph.folder(wildcards).make(self.check, afresh=afresh)
 
     def conclude(self) -> None:

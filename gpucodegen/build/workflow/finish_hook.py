@@ -6,15 +6,15 @@ from functools import cached_property, partial
 from pkgutil import resolve_name
 from typing import Any
 
-from gpucodegen.build.inputs.yaml_files import validated
 from gpucodegen.build.messages.failure import errors_end_the_run
 from gpucodegen.build.workflow.check_rules import CheckRules
 from gpucodegen.build.workflow.graph import Graph
 from gpucodegen.errors import UserError
+from gpucodegen.formats.problems import validated
 
 
 @dataclass
-class Finale:
+class FinishHook:
     _graph: Graph
     _checks: Mapping[str, CheckRules]
     _name: str
@@ -34,12 +34,12 @@ class Finale:
         if not self._is_begun:
             self._is_begun = True
             checks = {name: rules.check for name, rules in self._checks.items()}
-            self._graph.session.closing_words.append(partial(self._run, checks, self.options))
+            self._graph.run.finish_hooks.append(partial(self._run, checks, self.options))
         return []
 
     def _run(self, *arguments: object) -> str:
         try:
             return str(resolve_name(self._function)(self._graph.batch, *arguments))
         except (UserError, OSError, KeyboardInterrupt) as error:
-            self._graph.session.failed_outside_the_graph = True
+            self._graph.run.failed_outside_the_graph = True
             return f"{self._name}: not written: {str(error) or 'interrupted'}"

@@ -8,9 +8,9 @@ from pathlib import Path
 from gpucodegen.build.folders.files import read_whole
 from gpucodegen.build.folders.unrecorded import PLAN
 from gpucodegen.build.inputs.overrides import INTERMEDIATES
-from gpucodegen.build.inputs.yaml_files import choices
 from gpucodegen.compiler.stages.table import EVERY_STAGE, LAUNCH, LOCATIONS, STAGES, Stage
 from gpucodegen.errors import UserError
+from gpucodegen.formats.problems import choices
 from gpucodegen.formats.stage import Files
 from gpucodegen.formats.target import Target
 

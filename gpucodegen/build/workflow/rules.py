@@ -1,4 +1,4 @@
-"""The words that the rules under workflow/ are written in."""
+"""What the Snakefile and the rules under workflow/rules/ call, as `build`."""
 
 import os
 import re
@@ -9,16 +9,18 @@ from typing import Any
 
 from gpucodegen.build.batch import Batch
 from gpucodegen.build.inputs.config import load_settings
-from gpucodegen.build.inputs.yaml_files import read_yaml, validated
+from gpucodegen.build.inputs.yaml_files import read_yaml
 from gpucodegen.build.messages.failure import ReportedFailure, errors_end_the_run
 from gpucodegen.build.programs import runnable_stages
-from gpucodegen.build.project import COMPILING_RULES, check_names
+from gpucodegen.build.project import COMPILING_RULES, optional_rule_files
+from gpucodegen.build.snakemake_patches.invocation import Invocation
 from gpucodegen.build.workflow.check_rules import CheckRules
+from gpucodegen.build.workflow.finish_hook import FinishHook
 from gpucodegen.build.workflow.graph import Graph
-from gpucodegen.build.workflow.on_finish import Finale
-from gpucodegen.build.workflow.session import Session
+from gpucodegen.build.workflow.run import Run
 from gpucodegen.compiler.stages.table import COMMON, stage_named
 from gpucodegen.errors import UserError
+from gpucodegen.formats.problems import validated
 
 # `gpucodegen build` runs Snakemake in a folder of its own, and passes the user's under this key.
 USER_FOLDER = "user_folder"
@@ -27,19 +29,18 @@ USER_FOLDER = "user_folder"
 class Build:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         base = Path(config.get(USER_FOLDER, ""))
-        self._config, self._workflow = config, workflow
+        self._config, self._invocation = config, Invocation(workflow)
         values = {key: value for key, value in config.items() if key != USER_FOLDER}
         with errors_end_the_run():
-            self._batch = Batch(load_settings(*_overrides(workflow, values)), base)
+            self._batch = Batch(load_settings(*_config_layers(self._invocation, values)), base)
             out = Path(os.path.relpath(self._batch.out.resolve())) if base.parts else self._batch.out
-        self._session = Session(workflow, self._batch)
-        self._graph = Graph(self._batch, self._session, out)
+        self._graph = Graph(self._batch, Run(workflow, self._invocation, self._batch), self._invocation, out)
         self._checks: dict[str, CheckRules] = {}
         self.file = self._graph.file
         self.log = self._graph.log
 
     def rule_files(self) -> list[str]:
-        names = (*COMPILING_RULES[self._batch.settings.job_per], *check_names())
+        names = (*COMPILING_RULES[self._batch.settings.job_per], *optional_rule_files())
         return [f"workflow/rules/{name}.smk" for name in names]
 
     def targets(self, vendor: str | None = None) -> str:
@@ -69,12 +70,11 @@ class Build:
 
     def run(self, stage: str, wildcards: Any) -> None:
         folder = self._graph.folder(wildcards)
-        folder.make(
-            stage_named(stage, folder.compilation.target.vendor), afresh=self._session.is_forced(stage)
-        )
+        vendor = folder.compilation.target.vendor
+        folder.make(stage_named(stage, vendor), afresh=self._invocation.is_forced(stage))
 
     def run_every_stage(self, rule: str, wildcards: Any) -> None:
-        self._graph.folder(wildcards).complete(afresh=self._session.is_forced(rule))
+        self._graph.folder(wildcards).complete(afresh=self._invocation.is_forced(rule))
 
     def check(
         self,
@@ -90,26 +90,25 @@ class Build:
         self._checks[name] = CheckRules(self._graph, name, tuple(reads), run, summary, options, values)
         return self._checks[name]
 
-    def finale(self, name: str, *, run: str, options: str) -> Finale:
+    def finale(self, name: str, *, run: str, options: str) -> FinishHook:
         """Declare `run(batch, checks, options) -> str`, for the end of a run. The text is printed."""
-        return Finale(self._graph, self._checks, name, run, options, self._config.get(name))
+        return FinishHook(self._graph, self._checks, name, run, options, self._config.get(name))
 
     def call(self, function: str, name: str, options: str) -> None:
         """Run `function(batch, options)`, with the options from the config key `name`."""
         try:
             values = validated(resolve_name(options), self._config.get(name) or {}, f"config: {name}")
-            self._batch.services.workers.keep_to(self._workflow.cores)
+            self._batch.services.workers.keep_to(self._invocation.cores)
             resolve_name(function)(self._batch, values)
         except (UserError, OSError) as error:
             self._batch.report.say_once(str(error))
             raise ReportedFailure from None
 
 
-def _overrides(workflow: Any, values: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _config_layers(invocation: Invocation, values: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Snakemake has merged --configfile and --config; part them again, so that errors name the right one."""
-    flags = workflow.config_settings.config
-    for file in workflow.config_settings.configfiles if len(workflow.modifier_stack) == 1 else ():
-        read_yaml(Path(file))  # Snakemake takes the last of a repeated key in silence.
-    files = ", ".join(map(str, workflow.config_settings.configfiles)) or "config"
+    for file in () if invocation.is_module else invocation.config_files:
+        read_yaml(file)  # Snakemake takes the last of a repeated key in silence.
+    files, flags = ", ".join(map(str, invocation.config_files)) or "config", invocation.config_flags
     yield files, {key: value for key, value in values.items() if key not in flags}
     yield "--config", {key: value for key, value in values.items() if key in flags}

@@ -1,10 +1,10 @@
-"""Compiling one file, with no Snakemake and no cache."""
+"""Running the stages on one file, into one folder."""
 
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from gpucodegen.build.blame import blaming_edits
+from gpucodegen.build.blame import run_blaming_edits
 from gpucodegen.build.cache.keys import digest
 from gpucodegen.build.compilation import Compilation
 from gpucodegen.build.folders.files import check_size
@@ -13,15 +13,13 @@ from gpucodegen.build.inputs.config import load_target
 from gpucodegen.build.inputs.corpus import kernel_name
 from gpucodegen.build.inputs.overrides import Overrides
 from gpucodegen.build.inputs.tuning import TuningFiles
-from gpucodegen.build.messages.failure import StageFailure
 from gpucodegen.build.programs import NO_LINKER, lacks_linker, runnable_stages
-from gpucodegen.build.resuming import files_until, intermediate_in, other_target
+from gpucodegen.build.single_file.resume import files_until, intermediate_in, other_target
 from gpucodegen.build.workers.worker import Worker
 from gpucodegen.compiler.stages.table import BUILT_FILES, SOURCE, Stage
 from gpucodegen.errors import UserError
 from gpucodegen.formats.beside import BESIDE, path_beside
 from gpucodegen.formats.settings import Settings
-from gpucodegen.formats.stage import Files, Product
 
 
 def compile_file(typed: str, typed_target: str, out: Path, settings: Settings, made_by: str | None) -> None:
@@ -63,7 +61,7 @@ def _run(
     for stage in stages:
         inputs = compilation.read_inputs(stage)
         try:
-            product = _product_of(compilation, stage, inputs, edits, worker)
+            product = run_blaming_edits(compilation, stage, inputs, edits.copy, worker)
             overridden = compilation.overridden(stage, product.files)
             ledger.keep(stage, vendor, overridden.files)
         except (UserError, OSError):
@@ -75,15 +73,6 @@ def _run(
                 print(overrides.note(name, replaced), file=sys.stderr)
                 if digest(overridden.files[name]) != replaced:
                     edits[name] = overrides.typed / name
-
-
-def _product_of(
-    compilation: Compilation, stage: Stage, inputs: Files, edits: dict[str, Path], worker: Worker
-) -> Product:
-    try:
-        return compilation.run(stage, inputs, worker)
-    except StageFailure as failure:
-        raise blaming_edits(failure, stage, compilation, edits, worker) from None
 
 
 def _take_earlier_files(compilation: Compilation, ledger: Ledger, start: str, file: Path) -> int:

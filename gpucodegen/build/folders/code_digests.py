@@ -5,26 +5,26 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gpucodegen.build.cache.keys import CODE, implementation_of
-from gpucodegen.build.check import Step
+from gpucodegen.build.check import Task
 from gpucodegen.build.folders.output_folder import STATE
 
 _KEPT = 500
 
 
-def save_manifests(out: Path, steps: Iterable[Step]) -> None:
+def save_code_digests(out: Path, tasks: Iterable[Task]) -> None:
     folder = _folder(out)
     folder.mkdir(exist_ok=True)
-    for implementation in map(implementation_of, steps):
+    for implementation in map(implementation_of, tasks):
         file = folder / implementation.key[CODE]
-        if read_manifest(out, file.name):
+        if read_code_digests(out, file.name):
             file.touch()
         else:
-            file.write_text(json.dumps(implementation.manifest))
+            file.write_text(json.dumps(implementation.digests))
     for file in sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime)[_KEPT:]:
         file.unlink()
 
 
-def read_manifest(out: Path, digest: str) -> dict[str, str] | None:
+def read_code_digests(out: Path, digest: str) -> dict[str, str] | None:
     try:
         return dict(json.loads((_folder(out) / digest).read_bytes()))
     except (OSError, ValueError):

@@ -1,19 +1,16 @@
 """Starting the workflow from any folder."""
 
-import io
 import json
 from collections.abc import Mapping
-from contextlib import redirect_stderr
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from snakemake.cli import args_to_api, parse_args
-
 from gpucodegen.build.batch import Batch
 from gpucodegen.build.folders.output_folder import STATE
 from gpucodegen.build.project import PROFILE, SNAKEFILE
-from gpucodegen.build.rules import USER_FOLDER
+from gpucodegen.build.snakemake_patches.command_line import run_snakemake
+from gpucodegen.build.workflow.rules import USER_FOLDER
 from gpucodegen.formats.settings import Settings
 
 
@@ -37,8 +34,4 @@ def run_workflow(settings: Settings, cores: int | None, rules: Mapping[str, Any]
             "configfile": config.name,
             "cores": cores or "all",
         }
-        with redirect_stderr(io.StringIO()):  # It only announces the profile.
-            parser, arguments = parse_args(
-                [*(rules or ()), *(f"--{flag}={to}" for flag, to in flags.items())]
-            )
-        return bool(args_to_api(arguments, parser))
+        return run_snakemake(*(rules or ()), *(f"--{flag}={to}" for flag, to in flags.items()))
