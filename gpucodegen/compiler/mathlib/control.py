@@ -20,14 +20,14 @@ def select(condition: Bool, if_true: S | Number, if_false: S) -> S:
     return type(if_false)(chosen)
 
 
-def unless(condition: Bool, rare: Callable[[], State], usual: State) -> State:
-    """`usual`, unless the condition holds: only then is `rare` computed."""
-    branch = scf.IfOp(condition.value, [item.type for item in usual], has_else=True)
+def unless(condition: Bool, rare: Callable[[], State], common: State) -> State:
+    """`common`, unless the condition holds: only then is `rare` computed."""
+    branch = scf.IfOp(condition.value, [item.type for item in common], has_else=True)
     with ir.InsertionPoint(branch.then_block):
         scf.YieldOp(_values(rare()))
     with ir.InsertionPoint(branch.else_block):
-        scf.YieldOp(_values(usual))
-    return _like(usual, branch.results)
+        scf.YieldOp(_values(common))
+    return _like(common, branch.results)
 
 
 def repeat_while(condition: Callable[..., Bool], step: Callable[..., State], start: State) -> State:

@@ -1,4 +1,10 @@
-"""Replacing math ops by calls to the project's own functions."""
+"""Math expansion: replace math ops by calls to the project's own functions.
+
+    math.exp %v : vector<2xf32>   ->   a func.call @__math_exp_f32 for each element
+
+A CPU calls one function on the whole vector, unless its formula branches. A small constant power becomes
+multiplications, which is a strength reduction. Needs scalars or 1-D vectors of floats no wider than f64.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,13 +13,14 @@ from mlir import ir
 from mlir.dialects import arith, vector
 
 from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.directions import FAST_MATH
 from gpucodegen.compiler.ir.module import error_at, load_dialects
 from gpucodegen.compiler.ir.types import bits_of, element_of
 from gpucodegen.compiler.ir.walk import enclosing, name_of, ops_in, producer, replace
 from gpucodegen.compiler.mathlib import primitives
-from gpucodegen.compiler.mathlib.byte_floats import widen_byte_float_math
 from gpucodegen.compiler.mathlib.control import BRANCHING
+from gpucodegen.compiler.mathlib.float8 import widen_float8_math
 from gpucodegen.compiler.mathlib.functions import (
     error_function,
     exact,
@@ -27,7 +34,8 @@ from gpucodegen.compiler.mathlib.functions import (
 )
 from gpucodegen.compiler.mathlib.library import Formula, current_library, library_in
 from gpucodegen.compiler.mathlib.values import Float, Int, Scalar, spread_like
-from gpucodegen.formats.vendors import VENDORS, VendorName
+from gpucodegen.formats.stage import Job
+from gpucodegen.formats.vendors import VendorName
 
 FLOAT_TYPES = ("f16", "bf16", "f32", "f64")
 
@@ -68,10 +76,14 @@ FORMULAS: dict[str, Formula] = {
 }
 
 
+def lower_math(module: ir.Module, job: Job) -> None:
+    expand_math(module, job.target.vendor, job.options.fast_math)
+
+
 def expand_math(module: ir.Module, vendor: VendorName, fast_math: bool = False) -> None:
     """Replace each op in `FORMULAS` by a call for each element, and add the functions called."""
     load_dialects("arith")
-    widen_byte_float_math(module)
+    widen_float8_math(module)
     ops = ops_in(module.operation, *FORMULAS, *fast.FORMULAS)
     if not ops:
         return
@@ -82,7 +94,7 @@ def expand_math(module: ir.Module, vendor: VendorName, fast_math: bool = False) 
             if is_fast:
                 attributes.put(enclosing(op, "func.func")[0], FAST_MATH, True)
             if is_fast or name_of(op) in FORMULAS:
-                with ir.InsertionPoint(op), op.location:
+                with before(op):
                     replace(op, *_expand(op, is_fast or _may_flush(op)))
 
 
@@ -102,7 +114,7 @@ def _expand(op: ir.OpView, is_fast: bool) -> list[ir.Value]:
     name, formula, operands = _choose_formula(op, is_fast)
     if not is_vector:
         return _call(name, formula, operands)
-    if VENDORS[current_library().vendor].processor == "cpu" and name_of(op) not in BRANCHING:
+    if current_library().traits.processor == "cpu" and name_of(op) not in BRANCHING:
         return [spread_like(operand_type, result) for result in _call(name, formula, operands)]
     elements = zip(*(vector.ToElementsOp(operand).results for operand in operands), strict=True)
     results = zip(*(_call(name, formula, arguments) for arguments in elements), strict=True)

@@ -20,6 +20,7 @@ class Library:
     def __init__(self, module: ir.Module, vendor: VendorName) -> None:
         self.module = module
         self.vendor = vendor
+        self.traits = VENDORS[vendor]
         self._result_types: dict[str, list[ir.Type]] = {}
 
     def call(self, name: str, formula: Formula, arguments: Sequence[ir.Value]) -> list[ir.Value]:
@@ -28,7 +29,7 @@ class Library:
 
     def call_out_of_line(self, name: str, formula: Formula, arguments: Sequence[ir.Value]) -> list[ir.Value]:
         """For code that is long and rarely runs."""
-        if not VENDORS[self.vendor].uses_llvm:
+        if not self.traits.uses_llvm:
             return self.call(name, formula, arguments)
         symbol = self._define_once(name, formula, arguments, _define_out_of_line)
         types = self._result_types[symbol]

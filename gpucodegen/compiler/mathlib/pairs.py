@@ -1,4 +1,4 @@
-"""Twice the precision of a float, for the few steps whose errors would be magnified."""
+"""Double-word ("double-double") arithmetic, for the few steps whose errors would be magnified."""
 
 from __future__ import annotations
 

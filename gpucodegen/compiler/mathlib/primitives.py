@@ -35,7 +35,7 @@ def clamp(x: Float, low: float, high: float) -> Float:
 
 
 def polynomial(x: Float, coefficients: Mapping[int, Sequence[float]]) -> Float:
-    """`coefficients` has a list for each width of float, with the constant term first."""
+    """By Horner's rule. `coefficients` has a list for each width of float, with the constant term first."""
     *lower, highest = coefficients[x.width]
     total = x.constant(highest)
     for coefficient in reversed(lower):

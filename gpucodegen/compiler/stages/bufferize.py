@@ -3,13 +3,10 @@
 from gpucodegen.compiler.analysis.dispatch import dispatches_of
 from gpucodegen.compiler.ir.module import load_dialects, parsed, printed
 from gpucodegen.compiler.stages.steps import on_dispatch, on_module, run_on_module
-from gpucodegen.compiler.transforms.bufferize.buffers import (
-    drop_results,
-    hoist_allocations,
-    require_tiles_put_back,
-    to_memrefs,
-)
-from gpucodegen.compiler.transforms.bufferize.products import merge_repeated_products
+from gpucodegen.compiler.transforms.bufferize.allocations import hoist_allocations
+from gpucodegen.compiler.transforms.bufferize.contractions import merge_repeated_products
+from gpucodegen.compiler.transforms.bufferize.one_shot import require_tiles_put_back, to_memrefs
+from gpucodegen.compiler.transforms.bufferize.results import drop_results
 from gpucodegen.formats.stage import Files, Job
 
 STEPS = (

@@ -2,8 +2,9 @@
 
 from mlir import ir
 
+from gpucodegen.compiler.analysis.resources import require_launch
 from gpucodegen.compiler.ir.module import load_dialects, parsed, printed, run_passes
-from gpucodegen.compiler.mathlib.expand import expand_math
+from gpucodegen.compiler.mathlib.expand import lower_math
 from gpucodegen.compiler.stages.steps import on_function, on_module, run_on_module
 from gpucodegen.compiler.targets.vulkan.matrices import lower_matrix_products
 from gpucodegen.compiler.targets.vulkan.memory_model import memory_model_of
@@ -11,28 +12,20 @@ from gpucodegen.compiler.transforms.llvm.buffers import exchanged_arguments
 from gpucodegen.compiler.transforms.llvm.fma import allow_fused_multiply_add
 from gpucodegen.compiler.transforms.llvm.kernels import kernels_in
 from gpucodegen.compiler.transforms.llvm.rounding_modes import expand_rounding_modes
-from gpucodegen.compiler.transforms.spirv import buffers, integers, rounding, small_floats, threads
+from gpucodegen.compiler.transforms.spirv import buffers, fma, integers, rounding, small_floats, threads
 from gpucodegen.compiler.transforms.spirv.arithmetic import lower_arithmetic
 from gpucodegen.compiler.transforms.spirv.calls import inline_calls_with_several_results
 from gpucodegen.compiler.transforms.spirv.control import lower_control_flow
-from gpucodegen.compiler.transforms.spirv.legalization import expand_missing_ops
-from gpucodegen.compiler.transforms.spirv.module import (
-    refuse_missing_types,
-    refuse_other_ops,
-    to_spirv_module,
-)
-from gpucodegen.compiler.transforms.spirv.scalarization import unroll_vectors
+from gpucodegen.compiler.transforms.spirv.legality import refuse_illegal_ops, refuse_illegal_types
+from gpucodegen.compiler.transforms.spirv.legalization import legalize_ops
+from gpucodegen.compiler.transforms.spirv.module import to_spirv_module
+from gpucodegen.compiler.transforms.spirv.scalarization import scalarize_vectors
 from gpucodegen.formats.stage import Files, Job
 from gpucodegen.formats.target import Target
 
 
-def call_math_library(module: ir.Module, job: Job) -> None:
-    """Replace math ops by calls to the project's own approximations."""
-    expand_math(module, job.target.vendor, job.options.fast_math)
-
-
 def bind_kernels(module: ir.Module, target: Target) -> None:
-    """Turn buffers into arrays of words, and put ids, shuffles and barriers in Vulkan's terms."""
+    """Lower buffers to arrays of words, and ids, shuffles and barriers to Vulkan's."""
     model = memory_model_of(module.operation)
     for kernel in kernels_in(module):
         exchanged = exchanged_arguments(kernel)
@@ -45,37 +38,37 @@ def bind_kernels(module: ir.Module, target: Target) -> None:
 
 
 def fold_elements(module: ir.Module) -> None:
-    """Follow each element through the vectors that only moved it, and leave one kind of loop."""
+    """Fold away the vectors that only moved elements, and make each loop an scf.while."""
     run_passes(module.operation, "canonicalize", "cse", "scf-for-to-while")
 
 
-def merge_repeats(module: ir.Module) -> None:
+def eliminate_common_subexpressions(module: ir.Module) -> None:
     """Remove the ops that repeat another, or have no use."""
     run_passes(module.operation, "cse")
 
 
 STEPS = (
-    on_module.with_target(refuse_missing_types),
+    on_module.with_target(refuse_illegal_types),
     on_function.with_job(allow_fused_multiply_add),
     on_module(expand_rounding_modes),
-    on_module.with_job(call_math_library),
+    on_module.with_job(lower_math),
     on_module(integers.split_wide_integers),
     on_module(lower_matrix_products),
     on_module.with_target(bind_kernels),
-    on_module(unroll_vectors),
+    on_module(scalarize_vectors),
     on_module(fold_elements),
     on_module(small_floats.compute_small_floats_in_f32),
     on_module(small_floats.expand_small_float_casts),
-    on_module.with_target(rounding.emulate_fma),
-    on_module(expand_missing_ops),
+    on_module.with_target(fma.emulate_fma),
+    on_module(legalize_ops),
     on_module(inline_calls_with_several_results),
     on_module(integers.widen_narrow_arithmetic),
-    on_module(integers.keep_in_registers),
-    on_module(rounding.fuse_multiply_adds),
+    on_module(integers.promote_types),
+    on_module(fma.fuse_multiply_adds),
     on_module.with_target(rounding.hide_operands),
     on_module(lower_arithmetic),
-    on_module(refuse_other_ops),
-    on_module(merge_repeats),
+    on_module(refuse_illegal_ops),
+    on_module(eliminate_common_subexpressions),
     on_module(lower_control_flow),
     on_module(to_spirv_module),
 )
@@ -84,5 +77,7 @@ STEPS = (
 def run(job: Job) -> Files:
     with parsed(job.inputs["6-address.mlir"]) as module:
         load_dialects("arith", "func", "llvm", "math", "scf", "spirv", "vector")
+        for kernel in kernels_in(module):
+            require_launch(kernel)
         run_on_module(STEPS, module, job)
         return {"7-spirv.mlir": printed(module)}

@@ -1,1 +1,4 @@
-"""The rewrites that pipelines are composed from, a package for each stage."""
+"""The rewrites, in a package for each stage, whose docstring has the form of IR that it takes and leaves.
+
+The pictures in the docstrings are shortened IR, with the input on the left or above.
+"""

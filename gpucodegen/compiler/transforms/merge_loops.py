@@ -1,4 +1,11 @@
-"""One loop in place of several neighbours. Both the configure stage and the tile stage run this."""
+"""Implicit GEMM: coalesce a convolution's loops into the m, n and k of one matrix product.
+
+    generic (b, h, w, n, r, s, c)                  generic (m, n, k)
+      out[b, h, w, n] +=                    ->       b, h, w = delinearize(m); r, s, c = delinearize(k)
+        x[b, h+r, w+s, c] * g[r, s, c, n]            out[m, n] += x[b, h+r, w+s, c] * g[k, n]
+
+No im2col matrix is ever stored. Needs a dispatch that is one contraction. Configure runs this too, on a copy.
+"""
 
 from collections.abc import Sequence
 
@@ -20,7 +27,6 @@ from gpucodegen.compiler.symbolic.shapes import delinearize
 
 
 def to_one_product(dispatch: Dispatch) -> None:
-    """A convolution's pixels become the rows of a matrix product, and its windows the sum."""
     rows, summed = merged_loops(dispatch)
     for op in map(Generic, [each.op for each in dispatch.ops]):  # Each as its operands are by then.
         _merge(op, [*rows, summed] if op.reduced else rows, IndexReader(dispatch.function))

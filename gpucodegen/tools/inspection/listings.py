@@ -14,14 +14,14 @@ _CUBIN = "kernel.cubin"
 # The last text of each kind of target, and the binary that it stands for.
 ASSEMBLY = {"kernel.ptx": _CUBIN, "kernel.s": "kernel.o", "7-spirv.mlir": "kernel.spv"}
 _DISASSEMBLER_WHEEL = "nvidia-cuda-nvdisasm"
-_CODE = (".mlir", ".ll", ".ptx", ".s")
+CODE = (".mlir", ".ll", ".ptx", ".s")
 
 # Each listing, in the order of the build, and the stage that makes it.
 MAKERS = {
     SASS if name == _CUBIN else name: "source" if name == SOURCE else stage.name
     for stage in sorted(EVERY_STAGE, key=lambda stage: LAUNCH in stage.outputs)
     for name in stage.outputs
-    if name.endswith(_CODE) or name in (_CUBIN, LAUNCH)
+    if name.endswith(CODE) or name in (_CUBIN, LAUNCH)
 }
 
 

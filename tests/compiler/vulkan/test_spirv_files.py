@@ -1,5 +1,6 @@
 """What a build for Vulkan writes, and what it and the runtime refuse. Few of these need a driver."""
 
+import re
 import sys
 from types import SimpleNamespace
 
@@ -9,9 +10,13 @@ from compiled import Compiled
 from programs import Function
 from shaders import require_driver, validate, vulkan
 
+from gpucodegen.build.in_process import compile_in_process
+from gpucodegen.build.inputs.config import load_target
 from gpucodegen.errors import CompileError, UserError
+from gpucodegen.formats.options import Options
 from gpucodegen.runtime.vulkan import device as runtime
 from gpucodegen.runtime.vulkan.driver import open_driver
+from gpucodegen.tools.inspection.steps.passes import apply
 
 ROOMY = {"workgroup-size-x": 1024, "invocations-per-workgroup": 1024, "workgroup-storage-size": 32768}
 
@@ -123,3 +128,11 @@ def test_a_buffer_too_large_to_bind_is_refused():
     require_driver()
     with pytest.raises(UserError, match=r"out0 has 8589934592 bytes, and a buffer on .* holds at most"):
         Compiled(SQUARE, "vulkan").program.device.allocate("out0", 2**33)
+
+
+def test_an_edit_to_an_empty_block_is_refused():
+    target, options = load_target("vulkan"), Options()
+    text = compile_in_process(row_sums("f32").encode(), target, until="address")["6-address.mlir"]
+    edited = re.sub(rb"block = \[\d+", b"block = [0", text)
+    with pytest.raises(CompileError, match="three positive sizes"):
+        apply("spirv", edited, target, options)

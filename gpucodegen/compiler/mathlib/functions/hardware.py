@@ -41,19 +41,14 @@ def reciprocal(x: Float) -> Float:
 
 
 def has_exp2() -> bool:
-    return _WITHOUT_INTRINSICS.get(current_library().vendor) is not software.approximate
-
-
-def _as_math_op(function: str, x: Float) -> Float:
-    return 1 / x if function == "reciprocal" else x.apply(f"math.{function}")
-
-
-_WITHOUT_INTRINSICS = {"vulkan": _as_math_op, "cpu": software.approximate}
+    return current_library().traits.processor == "gpu"
 
 
 def _call(function: str, x: Float) -> Float:
-    vendor = current_library().vendor
-    if vendor in _WITHOUT_INTRINSICS:
-        return _WITHOUT_INTRINSICS[vendor](function, x)
-    intrinsic = INTRINSICS[function][vendor]
+    library = current_library()
+    if library.traits.processor == "cpu":
+        return software.approximate(function, x)
+    if not library.traits.uses_llvm:  # The driver makes the same approximation of the math op.
+        return 1 / x if function == "reciprocal" else x.apply(f"math.{function}")
+    intrinsic = INTRINSICS[function][library.vendor]
     return Float(llvm.CallIntrinsicOp(x.type, intrinsic, [x.value], [], ir.DenseI32ArrayAttr.get([])).result)

@@ -1,4 +1,4 @@
-"""Taking whole quarter turns out of an angle, however large, without losing what is left."""
+"""Range reduction of an angle modulo pi/2: by Cody and Waite's method, or Payne and Hanek's if it is huge."""
 
 from itertools import pairwise
 from math import inf, nan

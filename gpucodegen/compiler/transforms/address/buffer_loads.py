@@ -1,4 +1,10 @@
-"""AMD's buffer loads, which take a 32-bit offset and give zeros beyond the end, so a mask needs no branch."""
+"""Use AMD's buffer loads, which give zeros beyond the end, so that a masked load needs no branch.
+
+    scf.if %inside { vector.load %x[%i] }   ->   amdgpu.raw_buffer_load %x[%inside ? %i : size of %x]
+    else { zeros }
+
+Only in a kernel with matrix instructions, and for a flat argument with a static size under 2 GiB.
+"""
 
 import math
 
@@ -8,6 +14,7 @@ from mlir.dialects import amdgpu, arith
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.cleanup import erase_unused
+from gpucodegen.compiler.ir.effects import WRITES
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.module import load_dialects
@@ -24,9 +31,12 @@ from gpucodegen.compiler.ir.walk import (
 )
 from gpucodegen.compiler.symbolic.conditions import choose
 from gpucodegen.compiler.symbolic.index import Index
+from gpucodegen.formats.target import Target
 
 
-def use_buffer_loads(dispatch: Dispatch) -> None:
+def use_buffer_loads(dispatch: Dispatch, target: Target) -> None:
+    if not (target.traits.has_buffer_loads and dispatch.config.instruction):
+        return
     load_dialects("amdgpu")
     read = IndexReader(dispatch.function)
     for load in ops_in(dispatch.function, "vector.load", "memref.load"):
@@ -52,9 +62,10 @@ def _is_small_argument(buffer: ir.Value) -> bool:
 
 
 def _mask_around(load: ir.OpView) -> ir.OpView | None:
-    """The scf.if that gives this load or else zeros."""
+    """The scf.if that gives this load or else zeros, if the load may move out in front of it."""
     choice = load.operation.parent.opview
     if name_of(choice) != "scf.if" or len(choice.results) != 1 or load.operation.block != body_of(choice):
         return None
     is_yielded = users(load.result) == [terminator(body_of(choice))]
-    return choice if is_yielded and is_zero(terminator(body_of(choice, 1)).operands[0]) else None
+    is_masked = is_yielded and is_zero(terminator(body_of(choice, 1)).operands[0])
+    return choice if is_masked and not ops_in(choice, *WRITES, "gpu.barrier") else None

@@ -1,4 +1,10 @@
-"""Giving every access a buffer and a single index."""
+"""Address linearisation: give every access a flat buffer and one index, with any swizzle applied.
+
+    %row = memref.subview %x[%i, 0] [1, 64] [1, 1]
+    memref.load %row[0, %j]                           ->   memref.load %x[64 * %i + %j]
+
+Needs scalars or 1-D vectors, and views of arguments and of static allocations with the identity layout.
+"""
 
 import math
 from collections.abc import Iterator
@@ -15,8 +21,9 @@ from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.loops import rebind
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import is_shared
-from gpucodegen.compiler.ir.views import VIEWS, buffer_of, element_address, swizzle_of
+from gpucodegen.compiler.ir.views import VIEWS, buffer_of, element_address, swizzle_of, view_of
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, producer, users
+from gpucodegen.compiler.symbolic.index import ONE
 
 ACCESSES = (
     "memref.load",
@@ -42,8 +49,8 @@ def flatten_accesses(dispatch: Dispatch) -> None:
             dim.result.replace_all_uses_with(write(read(dim.result)))
     accesses = ops_in(function, *ACCESSES)
     for op in accesses:
-        if name_of(op) in ("vector.load", "vector.store"):
-            require((op.results or op.operands)[0].type.rank == 1, op, "must take a vector of one dimension")
+        if name_of(op).startswith("vector."):
+            _require_contiguous(op, read)
         with before(op):
             operands, settings = list(_flat_operands(op, read)), attributes_of(op)
             if "operandSegmentSizes" in settings:
@@ -62,6 +69,14 @@ def flatten_accesses(dispatch: Dispatch) -> None:
     _flatten_buffers(function)
 
 
+def _require_contiguous(op: ir.OpView, read: IndexReader) -> None:
+    """A vector's lanes, or a gather's offsets, count elements of the flat buffer from now on."""
+    vectors = (each.type for each in (*op.operands, *op.results) if isinstance(each.type, ir.VectorType))
+    require(all(vector.rank == 1 for vector in vectors), op, "must take a vector of one dimension")
+    if name_of(op) in ("vector.gather", "vector.scatter"):
+        require(view_of(op.base, read).strides[-1:] == (ONE,), op, "must take a view whose last stride is 1")
+
+
 def _flat_operands(op: ir.OpView, read: IndexReader) -> Iterator[ir.Value]:
     """Each memref is followed by its indices."""
     operands = iter(op.operands)
@@ -75,21 +90,17 @@ def _flat_operands(op: ir.OpView, read: IndexReader) -> Iterator[ir.Value]:
 
 def _require_flat_uses(buffer: ir.Value, function: ir.OpView) -> None:
     type_, allocation = buffer.type, producer(buffer)
-    is_dense = isinstance(type_.layout, ir.AffineMapAttr) and type_.affine_map == ir.AffineMap.get_identity(
-        type_.rank
-    )
+    is_dense = type_.layout == ir.AffineMapAttr.get(ir.AffineMap.get_identity(type_.rank))
     require(is_dense, allocation or function, "must have buffers with the identity layout")
     if allocation:
         is_placed = type_.has_static_shape and is_shared(type_) == (name_of(allocation) == "memref.alloc")
-        require(
-            is_placed,
-            allocation,
-            "must have a static shape, and be in shared memory only if it is a memref.alloc",
-        )
+        need = "must have a static shape, and be in shared memory only if it is a memref.alloc"
+        require(is_placed, allocation, need)
     for user in users(buffer):
-        while name_of(user) in VIEWS:
+        is_access = name_of(user) in (*ACCESSES, *_POINTERS)
+        while name_of(user) in VIEWS:  # No access is left on a view, so name what still uses it.
             user = users(user.result)[0]
-        require(name_of(user) in (*ACCESSES, *_POINTERS), user, "is not an access that a kernel can make")
+        require(is_access, user, "is not an access that a kernel can make")
 
 
 def _flatten_buffers(function: ir.OpView) -> None:

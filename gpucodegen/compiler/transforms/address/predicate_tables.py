@@ -1,7 +1,11 @@
-"""A condition that a loop tests again and again, as a bit for each case.
+"""Predicate tables: test a loop's condition for every case before the loop, and keep the answers as bits.
 
-Whether a convolution's tap lies inside the image takes two comparisons for each axis. But there are few
-taps, so the answers for all of them can be had before the loop, and kept in one register.
+    for tap in 0..9:                        rows, columns = a bit for each tap that is inside along that axis
+      if 0 <= y + tap / 3 < height    ->    inside = rows & columns
+        and 0 <= x + tap % 3 < width        for tap in 0..9:
+                                              if inside & (1 << tap)
+
+Needs two or more comparisons that each change through one term, and at most 31 cases.
 """
 
 import itertools

@@ -1,4 +1,4 @@
-"""Refusing a kernel that its target cannot launch."""
+"""Refuse a kernel that needs more than the target has, or the options allow."""
 
 import math
 
@@ -6,10 +6,11 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.resources import exceeded_limit
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.module import error_at
-from gpucodegen.formats.target import Target
+from gpucodegen.formats.stage import Job
 
 
-def check_resources(dispatch: Dispatch, target: Target) -> None:
+def check_resources(dispatch: Dispatch, job: Job) -> None:
+    target = job.options.applied_to(job.target)
     launch = attributes.get(dispatch.function, attributes.LAUNCH)
     if limit := exceeded_limit(launch["grid"], math.prod(launch["block"]), launch["shared_bytes"], target):
         raise error_at(dispatch.function, f"{dispatch.name} needs {limit}; choose a smaller configuration")

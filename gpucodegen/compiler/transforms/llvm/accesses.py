@@ -1,12 +1,17 @@
-"""Loads and stores, once their buffers are pointers."""
+"""Lowering loads, stores and asynchronous copies, once their buffers are pointers.
+
+vector.load %x[%i] {alignment = 16}   ->   %p = llvm.getelementptr inbounds|nuw %x[%i]
+                                           llvm.load %p {alignment = 16}
+"""
 
 from collections.abc import Mapping
 
 from mlir import ir
 from mlir.dialects import arith, llvm
 
+from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.module import error_at
-from gpucodegen.compiler.ir.types import bytes_of, element_of
+from gpucodegen.compiler.ir.types import bytes_of, element_of, integer
 from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 from gpucodegen.compiler.targets.amd.buffers import load_from_buffer
 from gpucodegen.compiler.targets.nvidia.copies import lower_copy
@@ -24,10 +29,10 @@ ADDRESS = "memref.extract_aligned_pointer_as_index"
 
 def lower_accesses(kernel: ir.OpView) -> None:
     for op in ops_in(kernel, *LOADS):
-        with ir.InsertionPoint(op), op.location:
+        with before(op):
             replace(op, _load(op))
     for op in ops_in(kernel, *STORES):
-        with ir.InsertionPoint(op), op.location:
+        with before(op):
             value, buffer, index = op.operands
             value = cast(value, stored_type(value.type))
             pointer = element_pointer(buffer, index, element_of(value.type))
@@ -35,8 +40,8 @@ def lower_accesses(kernel: ir.OpView) -> None:
             replace(op)
     lower_masked_accesses(kernel)
     for op in ops_in(kernel, ADDRESS):
-        with ir.InsertionPoint(op), op.location:
-            address = llvm.ptrtoint(ir.IntegerType.get_signless(32), op.source)
+        with before(op):
+            address = llvm.ptrtoint(integer(32), op.source)
             replace(op, arith.index_castui(op.result.type, address))
 
 
@@ -44,7 +49,7 @@ def lower_copies(kernel: ir.OpView, memrefs: Mapping[ir.Value, ir.MemRefType]) -
     """`memrefs` has the types that the arguments had before they became pointers."""
     for op in ops_in(kernel, COPY):
         element = stored_type(memrefs[op.src].element_type)
-        with ir.InsertionPoint(op), op.location:
+        with before(op):
             destination = element_pointer(op.dst, op.dstIndices[0], element)
             source = element_pointer(op.src, op.srcIndices[0], element, is_accessed=op.srcElements is None)
             lower_copy(op, destination, source, element)
@@ -54,7 +59,7 @@ def lower_copies(kernel: ir.OpView, memrefs: Mapping[ir.Value, ir.MemRefType]) -
 def lower_buffer_loads(kernel: ir.OpView, memrefs: Mapping[ir.Value, ir.MemRefType], target: Target) -> None:
     for op in ops_in(kernel, BUFFER_LOAD):
         buffer = memrefs[op.operands[0]]
-        with ir.InsertionPoint(op), op.location:
+        with before(op):
             size, stored = buffer.shape[0] * bytes_of(buffer), stored_type(op.result.type)
             loaded = load_from_buffer(op, stored, size, is_rdna=target.warp_size == 32)
             replace(op, cast(loaded, op.result.type))

@@ -1,4 +1,8 @@
-"""Rounding to bf16 in integer ops, where a CPU would call a function for each element."""
+"""Legalisation of bf16 on a CPU: round in integer ops, where LLVM would call a function for each element.
+
+arith.addf %a, %b : bf16   ->   %bits = bitcast(addf(extf %a, extf %b))
+                                (%bits + 0x7FFF + (%bits >> 16 & 1)) >> 16, or a quiet NaN
+"""
 
 from mlir import ir
 from mlir.dialects import arith

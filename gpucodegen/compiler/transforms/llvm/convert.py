@@ -1,10 +1,16 @@
-"""Upstream's conversions to the llvm dialect, and the checks on either side of them."""
+"""Dialect conversion to llvm, by upstream's passes, and marking the kernels for the back end.
+
+Needs buffers to be pointers already, and no math ops but those below. An op that is left over is refused.
+"""
 
 from mlir import ir
 
-from gpucodegen.compiler.ir.module import error_at, run_passes
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.module import run_passes
 from gpucodegen.compiler.ir.walk import name_of, ops_in
-from gpucodegen.compiler.targets.lowering import Lowering
+from gpucodegen.compiler.targets.lowering import lowering_for
+from gpucodegen.compiler.transforms.llvm.kernels import kernels_in, no_lowering
+from gpucodegen.formats.target import Target
 
 # Both back ends lower these exactly. Given any other they approximate, call a library or exit.
 NATIVE_MATH = {
@@ -19,11 +25,12 @@ NATIVE_MATH = {
 }
 
 
-def convert_to_llvm(module: ir.Module, lowering: Lowering) -> None:
+def to_llvm_dialect(module: ir.Module, target: Target) -> None:
+    lowering = lowering_for(target)
     for op in ops_in(module.operation):
         name = name_of(op)
         if name == "arith.remf" or (name.startswith("math.") and name not in NATIVE_MATH):
-            raise _unsupported(op)
+            raise no_lowering(op, "for this target")
     run_passes(
         module.operation,
         *lowering.passes,
@@ -41,14 +48,11 @@ def convert_to_llvm(module: ir.Module, lowering: Lowering) -> None:
     left = [op for op in ops_in(module.operation) if _dialect_of(op) not in ("llvm", lowering.dialect)]
     if left:
         # Casts are left only around an op that was not converted, which is the one to name.
-        raise _unsupported(min(left, key=lambda op: _dialect_of(op) == "builtin"))
+        raise no_lowering(min(left, key=lambda op: _dialect_of(op) == "builtin"), "for this target")
+    for kernel in kernels_in(module):
+        lowering.annotate_kernel(kernel, attributes.get(kernel, attributes.LAUNCH)["block"])
+    lowering.annotate_module(module)
 
 
 def _dialect_of(op: ir.OpView) -> str:
     return name_of(op).partition(".")[0]
-
-
-def _unsupported(op: ir.OpView) -> Exception:
-    types = ", ".join(dict.fromkeys(str(value.type) for value in (*op.operands, *op.results)))
-    what = f"{name_of(op)} on {types}" if types else name_of(op)
-    return error_at(op, f"{what} has no lowering for this target; write it in terms of other ops")

@@ -1,4 +1,9 @@
-"""Keeping an undefined integer division from trapping, which on a CPU would end the caller's process."""
+"""Guard integer divisions on a CPU, where an undefined one would trap and end the caller's process.
+
+    arith.divui %a, %b   ->   arith.divui %a, (%b == 0 ? 1 : %b)
+
+A signed one also divides by one where its quotient would overflow. LLVM drops the needless tests.
+"""
 
 from mlir import ir
 from mlir.dialects import arith
@@ -13,7 +18,6 @@ _UNSIGNED = ("arith.divui", "arith.remui", "arith.ceildivui")
 
 
 def guard_divisions(kernel: ir.OpView, target: Target) -> None:
-    """Divide by one in place of zero, and where the quotient would overflow. LLVM drops needless tests."""
     if target.traits.processor != "cpu":
         return
     for op in ops_in(kernel, *_SIGNED, *_UNSIGNED):

@@ -1,4 +1,10 @@
-"""Converting to and from the 8-bit floats, which LLVM knows only as bytes."""
+"""Legalisation of casts to and from the 8-bit floats, which LLVM knows only as bytes.
+
+    arith.extf %x : f8E5M2 to f32   ->   bitcast((bits of %x & 0x7F) << 21) * 2^112,
+                                         and selects for NaN, infinity and the sign
+
+Needs rounding modes to have been expanded.
+"""
 
 from dataclasses import dataclass
 
@@ -13,7 +19,7 @@ _SIGN = 0x80
 
 
 @dataclass(frozen=True)
-class Format:
+class Encoding:
     fraction_bits: int
     bias: int
     largest: int  # The codes are without their sign, but for a NaN that takes the place of -0.
@@ -21,16 +27,16 @@ class Format:
     infinity: int | None = None
 
 
-FORMATS = {
-    "f8E4M3FN": Format(3, 7, largest=0x7E, nan=0x7F),
-    "f8E5M2": Format(2, 15, largest=0x7B, nan=0x7E, infinity=0x7C),
-    "f8E4M3FNUZ": Format(3, 8, largest=0x7F, nan=_SIGN),
-    "f8E5M2FNUZ": Format(2, 16, largest=0x7F, nan=_SIGN),
+ENCODINGS = {
+    "f8E4M3FN": Encoding(3, 7, largest=0x7E, nan=0x7F),
+    "f8E5M2": Encoding(2, 15, largest=0x7B, nan=0x7E, infinity=0x7C),
+    "f8E4M3FNUZ": Encoding(3, 8, largest=0x7F, nan=_SIGN),
+    "f8E5M2FNUZ": Encoding(2, 16, largest=0x7F, nan=_SIGN),
 }
 _WIDE = {32: (23, 127), 64: (52, 1023)}  # Fraction bits and bias.
 
 
-def expand_byte_float_casts(module: ir.Module) -> None:
+def expand_float8_casts(module: ir.Module) -> None:
     for op in ops_in(module.operation, "arith.extf", "arith.truncf"):
         source, result = op.operands[0], op.result.type
         with before(op):
@@ -53,41 +59,43 @@ def _resized(value: ir.Value, type_: ir.Type) -> ir.Value:
 
 def _widened(narrow: ir.Value) -> ir.Value:
     """Put the fields where an f32 has them, and let a product correct the bias, subnormals included."""
-    format_, single = FORMATS[str(element_of(narrow.type))], _single(narrow.type)
+    encoding, single = ENCODINGS[str(element_of(narrow.type))], _single(narrow.type)
     word, (fraction_bits, bias) = shaped_like(single, integer(32)), _WIDE[32]
     code = arith.extui(word, arith.bitcast(shaped_like(single, integer(8)), narrow))
     size = arith.andi(code, constant(word, _SIGN - 1))
-    fields = arith.shli(size, constant(word, fraction_bits - format_.fraction_bits))
-    value = arith.mulf(arith.bitcast(single, fields), constant(single, 2.0 ** (bias - format_.bias)))
-    is_nan = ("eq", code, _SIGN) if format_.nan == _SIGN else ("ugt", size, format_.largest)
+    fields = arith.shli(size, constant(word, fraction_bits - encoding.fraction_bits))
+    value = arith.mulf(arith.bitcast(single, fields), constant(single, 2.0 ** (bias - encoding.bias)))
+    is_nan = ("eq", code, _SIGN) if encoding.nan == _SIGN else ("ugt", size, encoding.largest)
     value = arith.select(_holds(*is_nan), constant(single, float("nan")), value)
-    if format_.infinity:
-        value = arith.select(_holds("eq", size, format_.infinity), constant(single, float("inf")), value)
+    if encoding.infinity:
+        value = arith.select(_holds("eq", size, encoding.infinity), constant(single, float("inf")), value)
     return arith.select(_holds("uge", code, _SIGN), arith.negf(value), value)
 
 
 def _narrowed(wide: ir.Value, type_: ir.Type) -> ir.Value:
     """To nearest, ties to even. What is too large becomes infinity, or NaN where there is none."""
-    format_, width = FORMATS[str(element_of(type_))], bits_of(wide.type)
+    encoding, width = ENCODINGS[str(element_of(type_))], bits_of(wide.type)
     word, (fraction_bits, bias) = shaped_like(type_, integer(width)), _WIDE[width]
-    dropped, bits = fraction_bits - format_.fraction_bits, arith.bitcast(word, wide)
+    dropped, bits = fraction_bits - encoding.fraction_bits, arith.bitcast(word, wide)
     size = arith.andi(bits, constant(word, (1 << width - 1) - 1))
 
     odd = arith.andi(arith.shrui(size, constant(word, dropped)), constant(word, 1))
-    nudge = (1 << dropped - 1) - 1 - (bias - format_.bias << fraction_bits)
+    nudge = (1 << dropped - 1) - 1 - (bias - encoding.bias << fraction_bits)
     normal = arith.shrui(arith.addi(arith.addi(size, odd), constant(word, nudge)), constant(word, dropped))
     # Adding a number whose last place is the least subnormal makes the hardware round.
-    anchor = constant(wide.type, 2.0 ** (dropped + 1 - format_.bias))
+    anchor = constant(wide.type, 2.0 ** (dropped + 1 - encoding.bias))
     rounded = arith.bitcast(word, arith.addf(arith.bitcast(wide.type, size), anchor))
     subnormal = arith.subi(rounded, arith.bitcast(word, anchor))
-    code = arith.select(_holds("ult", size, bias + 1 - format_.bias << fraction_bits), subnormal, normal)
+    code = arith.select(_holds("ult", size, bias + 1 - encoding.bias << fraction_bits), subnormal, normal)
 
     code = arith.select(
-        _holds("ugt", code, format_.largest), constant(word, format_.infinity or format_.nan), code
+        _holds("ugt", code, encoding.largest), constant(word, encoding.infinity or encoding.nan), code
     )
-    code = arith.select(_holds("ugt", size, 2 * bias + 1 << fraction_bits), constant(word, format_.nan), code)
+    code = arith.select(
+        _holds("ugt", size, 2 * bias + 1 << fraction_bits), constant(word, encoding.nan), code
+    )
     is_negative = _holds("slt", bits, 0)
-    if format_.nan == _SIGN:
+    if encoding.nan == _SIGN:
         is_negative = arith.andi(is_negative, _holds("ne", code, 0))
     code = arith.select(is_negative, arith.ori(code, constant(word, _SIGN)), code)
     return arith.bitcast(type_, arith.trunci(shaped_like(type_, integer(8)), code))

@@ -1,10 +1,13 @@
-"""Floating-point contraction: letting the back end make FMAs of the products that may go unrounded.
+"""Floating-point contraction: let the back end make FMAs of the products that may go unrounded.
 
 Earlier stages put `fastmath<contract>` on such a product alone, since its sum has many forms on the way here.
 A back end wants the flag on the sum too:
 
     %p = arith.mulf %a, %b fastmath<contract>        %p = arith.mulf %a, %b fastmath<contract>
     %s = arith.addf %t, %p                      ->   %s = arith.addf %t, %p fastmath<contract>
+
+A product that anything but a sum reads loses the flag. This comes before math expansion, whose error bounds
+count on each rounding as it is written.
 """
 
 from collections.abc import Iterator
@@ -20,7 +23,6 @@ _MOVES = ("arith.select", "vector.")
 
 
 def allow_fused_multiply_add(kernel: ir.OpView, job: Job) -> None:
-    """Comes before math expansion, whose error bounds count on each rounding as it is written."""
     for product in (op for op in ops_in(kernel, "arith.mulf") if allows_contraction(op.fastmath)):
         readers = list(_readers(product))
         if job.options.fuse_multiply_add and all(name_of(reader) in _SUMS for reader in readers):

@@ -1,4 +1,7 @@
-"""Masked loads and stores, gathers and scatters, once their buffers are pointers. Only CPUs have them."""
+"""Lowering a CPU's masked loads and stores, gathers and scatters, once their buffers are pointers.
+
+vector.maskedload %x[%i], %mask, %other   ->   llvm.intr.masked.load (getelementptr %x[%i]), %mask, %other
+"""
 
 from mlir import ir
 from mlir.dialects import llvm

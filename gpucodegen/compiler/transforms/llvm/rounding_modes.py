@@ -1,4 +1,4 @@
-"""Expanding an `arith.truncf` with a rounding mode, which no back end has for every type.
+"""Legalisation of an `arith.truncf` with a rounding mode, which no back end has for every type.
 
 The magnitude is rounded to nearest, and steps to its neighbour if that went the wrong way:
 
@@ -14,7 +14,7 @@ from mlir.dialects.arith import RoundingMode
 from gpucodegen.compiler.ir.build import before, compare, constant
 from gpucodegen.compiler.ir.types import bits_of, element_of, integer, shaped_like
 from gpucodegen.compiler.ir.walk import ops_in, replace
-from gpucodegen.compiler.transforms.llvm.float8 import FORMATS
+from gpucodegen.compiler.transforms.llvm.float8 import ENCODINGS
 
 
 def expand_rounding_modes(module: ir.Module) -> None:
@@ -30,9 +30,8 @@ def _nudged(wide: ir.Value, narrow: ir.Type, mode: RoundingMode) -> ir.Value:
     """A number whose nearest in the narrow type is what the mode makes of `wide`."""
     bits = _bits(wide)
     size = arith.andi(bits, constant(bits.type, (1 << bits_of(bits.type) - 1) - 1))
-    if (
-        mode == RoundingMode.to_nearest_away
-    ):  # A tie has an even last bit, and this moves it just past the middle.
+    if mode == RoundingMode.to_nearest_away:
+        # A tie has an even last bit, and this moves it just past the middle.
         moved = arith.ori(size, constant(bits.type, 1))
     elif mode == RoundingMode.toward_zero:
         moved = _below(size, wide.type, narrow)
@@ -46,8 +45,8 @@ def _nudged(wide: ir.Value, narrow: ir.Type, mode: RoundingMode) -> ir.Value:
 def _below(size: ir.Value, wide: ir.Type, narrow: ir.Type) -> ir.Value:
     """The bits of the greatest narrow float that is not above the magnitude, widened again."""
     code = _bits(arith.truncf(narrow, arith.bitcast(wide, size)))
-    if format_ := FORMATS.get(str(element_of(narrow))):  # What overflows there may be any NaN.
-        code = arith.minui(code, constant(code.type, format_.largest))
+    if encoding := ENCODINGS.get(str(element_of(narrow))):  # What overflows there may be any NaN.
+        code = arith.minui(code, constant(code.type, encoding.largest))
     return _stepped(code, "ugt", -1, size, wide, narrow)
 
 

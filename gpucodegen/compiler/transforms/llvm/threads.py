@@ -1,16 +1,29 @@
-"""The gpu dialect's ids, barriers and shuffles, in the vendor's terms."""
+"""Lowering the gpu dialect's ids, barriers and shuffles to the vendor's intrinsics.
+
+    gpu.thread_id x   ->   nvvm.read.ptx.sreg.tid.x range <i32, 0, 256>
+
+Needs a `gcg.launch`, and each shuffle to be an xor of i32 values over a whole warp.
+"""
 
 from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.module import error_at
 from gpucodegen.compiler.ir.walk import ops_in, producer, replace
-from gpucodegen.compiler.targets.lowering import Lowering
+from gpucodegen.compiler.targets.lowering import Lowering, lowering_for
+from gpucodegen.compiler.transforms.llvm.kernels import axis_of
 from gpucodegen.formats.target import Target
 
 
-def lower_ids(kernel: ir.OpView, target: Target, lowering: Lowering) -> None:
+def lower_threads(kernel: ir.OpView, target: Target) -> None:
+    """Lower ids and shuffles to the vendor's intrinsics."""
+    _lower_ids(kernel, target, lowering_for(target))
+    _lower_shuffles(kernel, target, lowering_for(target))
+
+
+def _lower_ids(kernel: ir.OpView, target: Target, lowering: Lowering) -> None:
     """Each id carries its range, from which LLVM drops masks and narrows arithmetic."""
     launch = attributes.get(kernel, attributes.LAUNCH)
     limits = target.grid_limit(launch["block"][0])
@@ -23,23 +36,19 @@ def lower_ids(kernel: ir.OpView, target: Target, lowering: Lowering) -> None:
     )
     for name, read_id, counts in kinds:
         for op in ops_in(kernel, name):
-            axis, count = next(
-                (axis, count)
-                for axis, count in zip("xyz", counts, strict=True)
-                if op.dimension == ir.Attribute.parse(f"#gpu<dim {axis}>")
-            )
-            with ir.InsertionPoint(op), op.location:
-                replace(op, arith.index_castui(op.result.type, read_id(axis, _below(count))))
+            axis = axis_of(op)
+            with before(op):
+                replace(op, arith.index_castui(op.result.type, read_id("xyz"[axis], _below(counts[axis]))))
 
 
 def lower_barriers(kernel: ir.OpView, lowering: Lowering, orders_global_memory: bool) -> None:
     for op in ops_in(kernel, "gpu.barrier"):
-        with ir.InsertionPoint(op), op.location:
+        with before(op):
             lowering.barrier(orders_global_memory)
             replace(op)
 
 
-def lower_shuffles(kernel: ir.OpView, target: Target, lowering: Lowering) -> None:
+def _lower_shuffles(kernel: ir.OpView, target: Target, lowering: Lowering) -> None:
     for op in ops_in(kernel, "gpu.shuffle"):
         value, mask, width = op.operands
         lanes = producer(width, "arith.constant")
@@ -47,7 +56,7 @@ def lower_shuffles(kernel: ir.OpView, target: Target, lowering: Lowering) -> Non
         is_xor = op.mode == ir.Attribute.parse("#gpu<shuffle_mode xor>")
         if not (whole_warp and is_xor and value.type == mask.type):
             raise error_at(op, f"gpu.shuffle must be an xor of i32 values over {target.warp_size} lanes")
-        with ir.InsertionPoint(op), op.location:
+        with before(op):
             valid = arith.constant(op.valid.type, 1)
             replace(op, lowering.shuffle_xor(value, mask), valid)
 

@@ -1,4 +1,9 @@
-"""Loads and stores of any type, in whole words where their alignment allows, or else in parts of one."""
+"""Lowering loads and stores of any type to 32-bit words: whole ones where alignment allows, or parts of one.
+
+    memref.load %x[%i] : memref<?xf16>   ->   bitcast(trunci(words[%i / 2] >> 16 * (%i % 2)))
+
+Needs elements of 1, 2, 4 or 8 bytes.
+"""
 
 from math import gcd, prod
 
@@ -11,7 +16,7 @@ from gpucodegen.compiler.ir.walk import name_of, producer, replace
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.targets.vulkan.ops import word
 from gpucodegen.compiler.targets.vulkan.word_memory import WORD_BYTES, Position, Words, words_type
-from gpucodegen.compiler.transforms.spirv.elements import elements_of, joined, repacked
+from gpucodegen.compiler.transforms.llvm.elements import elements_of, joined, repacked
 
 LOADS = ("memref.load", "vector.load")
 STORES = ("memref.store", "vector.store")

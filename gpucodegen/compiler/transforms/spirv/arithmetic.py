@@ -1,7 +1,10 @@
-"""Scalar arith and math ops to the spirv dialect.
+"""Instruction selection: convert each scalar arith and math op to the spirv dialect.
+
+    arith.cmpf ult, %a, %b   ->   spirv.LogicalNot (spirv.FOrdGreaterThanEqual %a, %b)
 
 Upstream's conversions are right, but wgpu translates a module before the driver sees it, and misreads two
 of their forms: signed ops on unsigned types, and unordered comparisons. Neither is written here.
+Needs legal ops and types.
 """
 
 from collections.abc import Callable
@@ -76,7 +79,6 @@ _OPPOSITES = {
 
 
 def lower_arithmetic(module: ir.Module) -> None:
-    """Replace each scalar op by SPIR-V's."""
     for op in ops_in(module.operation, *_LOWERINGS):
         with before(op):
             replace(op, _LOWERINGS[name_of(op)](op))
@@ -123,14 +125,10 @@ def _compare_floats(predicate: str, x: ir.Value, y: ir.Value) -> ir.Value:
 
 def _constant(op: ir.OpView) -> ir.Value:
     type_ = op.result.type
-    if isinstance(type_, ir.FloatType) and not isfinite(
-        number := op.value.value
-    ):  # wgpu takes no such literal.
-        bits = np.array(number, f"f{type_.width // 8}").view(f"i{type_.width // 8}").item()
-        return _as(
-            type_,
-            emit("Constant", integer(type_.width), value=ir.IntegerAttr.get(integer(type_.width), bits)),
-        )
+    if isinstance(type_, ir.FloatType) and not isfinite(op.value.value):  # wgpu takes no such literal.
+        bits = np.array(op.value.value, f"f{type_.width // 8}").view(f"i{type_.width // 8}").item()
+        same_width = integer(type_.width)
+        return _as(type_, emit("Constant", same_width, value=ir.IntegerAttr.get(same_width, bits)))
     return emit("Constant", type_, value=op.value)
 
 

@@ -1,4 +1,10 @@
-"""Buffers to arrays of words: a kernel's bindings, its workgroup memory and its private arrays."""
+"""Lowering buffers to arrays of 32-bit words: a kernel's bindings, its shared memory and its private arrays.
+
+    func.func @f(%x: memref<?xf32>, %n: index)   ->   spirv.GlobalVariable @f.buffer0 bind(0, 1)
+                                                      func.func @f(), which loads %n from binding 0
+
+Needs buffers of one dimension that only plain accesses use, and a `gcg.offset` on each shared one.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,9 @@
-"""Calls that SPIR-V cannot make."""
+"""Inline the calls that have several results, since a SPIR-V function returns one value.
+
+    %s, %c = func.call @__math_sincos_f32(%x)   ->   the function's body
+
+Needs each such function to be one block.
+"""
 
 from mlir import ir
 
@@ -7,7 +12,6 @@ from gpucodegen.compiler.ir.walk import body_of, clone_all, ops_in, replace
 
 
 def inline_calls_with_several_results(module: ir.Module) -> None:
-    """A SPIR-V function returns one value."""
     symbols = ir.SymbolTable(module.operation)
     while calls := [op for op in ops_in(module.operation, "func.call") if len(op.results) > 1]:
         for call in calls:

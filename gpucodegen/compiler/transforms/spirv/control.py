@@ -1,4 +1,11 @@
-"""Branches and loops to SPIR-V's structured ones. What they carry lives in variables, as drivers expect."""
+"""Convert scf.if and scf.while to SPIR-V's structured control flow.
+
+                                              spirv.mlir.selection
+    %y = scf.if %c { %a } else { %b }   ->      %c ? (Store %variable, %a) : (Store %variable, %b)
+                                              %y = spirv.Load %variable
+
+What they carry lives in variables, as drivers expect. Needs each scf.for to have become an scf.while.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,7 +19,6 @@ from gpucodegen.compiler.targets.vulkan.ops import emit, enum, local_variable, p
 
 
 def lower_control_flow(module: ir.Module) -> None:
-    """Replace scf.if and scf.while by selections and loops."""
     for function in ops_in(module.operation, "func.func"):
         for op in ops_in(function, "scf.if", "scf.while"):
             with before(op):

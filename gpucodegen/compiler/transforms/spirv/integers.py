@@ -1,4 +1,9 @@
-"""Integers of every width, in registers of 32 and 64 bits. Those that are narrower lie in the low bits."""
+"""Type legalisation: integers of every width, in registers of 32 and 64 bits.
+
+    arith.addi %a, %b : i8   ->   trunci(addi(extui %a, extui %b) : i32)   ->   (%a + %b) & 0xFF : i32
+
+A narrow one lies in the low bits, with zeros above it. Needs scalars.
+"""
 
 from mlir import ir
 from mlir.dialects import arith
@@ -30,7 +35,7 @@ def split_wide_integers(module: ir.Module) -> None:
 
 
 def widen_narrow_arithmetic(module: ir.Module) -> None:
-    """Extend the operands to a whole register, and truncate the result."""
+    """Compute on narrow integers in a whole register: extend the operands, and truncate the result."""
     for op in ops_in(module.operation):
         name = name_of(op)
         computes = name.startswith(("arith.", "math.")) and name not in _OF_ANY_WIDTH
@@ -51,7 +56,7 @@ def widen_narrow_arithmetic(module: ir.Module) -> None:
             replace(op, result if type_ == op.result.type else arith.trunci(op.result.type, result))
 
 
-def keep_in_registers(module: ir.Module) -> None:
+def promote_types(module: ir.Module) -> None:
     """Give `index`, narrow integers and the bits of small floats the type of the register that holds them."""
     ops = ops_in(module.operation)
     casts = [

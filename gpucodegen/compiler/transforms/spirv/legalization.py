@@ -1,4 +1,9 @@
-"""Exact ops that SPIR-V lacks, or leaves undefined for NaN and signed zeros, in terms of those it has."""
+"""Legalisation: expand the exact ops that SPIR-V lacks, or leaves undefined for NaN and signed zeros.
+
+    arith.maxnumf %a, %b   ->   func.call @__math_maxnumf_f32(%a, %b)   which is (a > b or b is NaN) ? a : b
+
+Needs scalars, and no float narrower than f32.
+"""
 
 from math import inf, nan
 
@@ -98,8 +103,7 @@ _FORMULAS: dict[str, Formula] = {
 }
 
 
-def expand_missing_ops(module: ir.Module) -> None:
-    """Write the ops that SPIR-V lacks in terms of those that it has."""
+def legalize_ops(module: ir.Module) -> None:
     with library_in(module, "vulkan"):
         for op in ops_in(module.operation, *_FORMULAS):
             with before(op):

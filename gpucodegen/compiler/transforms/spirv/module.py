@@ -1,43 +1,29 @@
-"""Gathering the functions into a spirv.module, which declares what they need of a device."""
+"""Move the functions into a spirv.module, with an entry point for each kernel.
+
+    func.func @f() {gcg.launch}   ->   spirv.module requires #spirv.vce<v1.3, [Shader, Int64], []>
+                                         spirv.func @f()
+                                         spirv.EntryPoint "GLCompute" @f
+
+Needs every op in them to be a spirv op, a call or a return.
+"""
 
 from mlir import ir
 from mlir.dialects import func, spirv
 
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
-from gpucodegen.compiler.ir.module import error_at
-from gpucodegen.compiler.ir.types import element_of, integer
+from gpucodegen.compiler.ir.types import integer
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, replace, terminator
-from gpucodegen.compiler.targets.vulkan.features import features_of
 from gpucodegen.compiler.targets.vulkan.memory_model import VULKAN, memory_model_of
 from gpucodegen.compiler.targets.vulkan.ops import enum, perform
 from gpucodegen.compiler.transforms.llvm.kernels import kernels_in
-from gpucodegen.formats.target import Target
+from gpucodegen.compiler.transforms.spirv.legality import first_in_f64
 
-_CONTROL = ("scf.if", "scf.while", "scf.condition", "scf.yield")
 _IDLE = "__idle"
 _MATRIX_CAPABILITIES = ("Float16", "VulkanMemoryModel", "CooperativeMatrixKHR")
 
 
-def refuse_missing_types(module: ir.Module, target: Target) -> None:
-    """Stop at the first op that computes in f64, if the target has none."""
-    if not features_of(target).float64 and (op := _first_in_f64(module)):
-        raise error_at(
-            op, f"{target.name} has no f64; keep it out of the signature, and set demote_f64_to_f32"
-        )
-
-
-def refuse_other_ops(module: ir.Module) -> None:
-    """Stop at the first op that no step has lowered, and none will."""
-    for op in ops_in(module.operation):
-        if not name_of(op).startswith(("spirv.", "func.", *_CONTROL)):
-            types = ", ".join(dict.fromkeys(str(value.type) for value in (*op.operands, *op.results)))
-            what = f"{name_of(op)} on {types}" if types else name_of(op)
-            raise error_at(op, f"{what} has no lowering to SPIR-V; write it in terms of other ops")
-
-
 def to_spirv_module(module: ir.Module) -> None:
-    """Move everything into a spirv.module, with an entry point for each kernel."""
     if not kernels_in(module):
         _add_idle_kernel(module)
     members, model = list(module.body.operations), memory_model_of(module.operation)
@@ -68,19 +54,13 @@ def _add_idle_kernel(module: ir.Module) -> None:
 
 
 def _requirements(module: ir.Module, has_matrices: bool) -> ir.Attribute:
-    capabilities = ["Shader", "Int64"] + ["Float64"] * (_first_in_f64(module) is not None)
+    capabilities = ["Shader", "Int64"] + ["Float64"] * (first_in_f64(module) is not None)
     if ops_in(module.operation, "spirv.GroupNonUniformShuffleXor"):
         capabilities += ["GroupNonUniform", "GroupNonUniformShuffle"]
     if has_matrices:
         listed = ", ".join([*capabilities, *_MATRIX_CAPABILITIES])
         return ir.Attribute.parse(f"#spirv.vce<v1.6, [{listed}], [SPV_KHR_cooperative_matrix]>")
     return ir.Attribute.parse(f"#spirv.vce<v1.3, [{', '.join(capabilities)}], []>")
-
-
-def _first_in_f64(module: ir.Module) -> ir.OpView | None:
-    double, ops = ir.F64Type.get(), ops_in(module.operation)
-    found = [op for op in ops if any(element_of(result.type) == double for result in op.results)]
-    return min(found, key=lambda op: name_of(op) == "arith.constant", default=None)  # They have no line.
 
 
 def _converted(function: ir.OpView) -> ir.OpView:

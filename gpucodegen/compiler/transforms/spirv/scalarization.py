@@ -1,4 +1,10 @@
-"""Vector ops to one op for each element. SPIR-V's vectors end at four, and GPUs compute in scalars anyway."""
+"""Scalarisation: one op for each element, so that only loads and stores are left with vectors.
+
+    arith.addf %a, %b : vector<2xf32>   ->   vector.from_elements (%a[0] + %b[0]), (%a[1] + %b[1])
+
+SPIR-V's vectors end at four, and GPUs compute in scalars anyway. Loops and branches carry elements too.
+Ops that only move elements are left for the canonicaliser to see through.
+"""
 
 from collections.abc import Callable, Iterable
 from functools import reduce
@@ -14,31 +20,19 @@ from gpucodegen.compiler.ir.fastmath import contraction_flag
 from gpucodegen.compiler.ir.loops import rebind
 from gpucodegen.compiler.ir.types import element_of
 from gpucodegen.compiler.ir.walk import name_of, ops_in, replace, terminator
-from gpucodegen.compiler.transforms.spirv.elements import elements_of, is_vector, joined, repacked
+from gpucodegen.compiler.transforms.llvm.elements import elements_of, is_vector, joined, repacked, scalarized
 
 
-def unroll_vectors(module: ir.Module) -> None:
-    """Compute on single elements, so that only loads and stores are left with vectors.
-
-    Ops that only move elements are left for the canonicalizer to see through.
-    """
+def scalarize_vectors(module: ir.Module) -> None:
     for op in ops_in(module.operation, "scf.for", "scf.if", "scf.while"):
         if any(map(is_vector, (*op.operands, *op.results))):
             _carry_elements(op)
     for op in ops_in(module.operation):
         name = name_of(op)
         is_elementwise = name.startswith(("arith.", "math.")) and op.operands and is_vector(op.results[0])
-        if unroll := _elementwise if is_elementwise else _UNROLLINGS.get(name):
+        if scalarize := scalarized if is_elementwise else _SCALARIZATIONS.get(name):
             with before(op):
-                replace(op, *unroll(op))
-
-
-def _elementwise(op: ir.OpView) -> list[ir.Value]:
-    name, settings, count = name_of(op), attributes_of(op), prod(op.results[0].type.shape)
-    columns = [elements_of(value) if is_vector(value) else [value] * count for value in op.operands]
-    types = [element_of(result.type) for result in op.results]
-    rows = [ir.Operation.create(name, types, row, settings).results for row in zip(*columns, strict=True)]
-    return [joined(result.type, [row[n] for row in rows]) for n, result in enumerate(op.results)]
+                replace(op, *scalarize(op))
 
 
 def _bitcast(op: ir.OpView) -> list[ir.Value]:
@@ -66,7 +60,7 @@ def _mask(op: ir.OpView) -> list[ir.Value]:
     return [joined(op.result.type, [reduce(arith.andi, inside) for inside in product(*axes)])]
 
 
-_UNROLLINGS: dict[str, Callable[[ir.OpView], list[ir.Value]]] = {
+_SCALARIZATIONS: dict[str, Callable[[ir.OpView], list[ir.Value]]] = {
     "vector.bitcast": _bitcast,
     "vector.create_mask": _mask,
     "vector.fma": _fma,

@@ -1,7 +1,9 @@
-"""Floats of 8 and 16 bits, as their bits: computing widens them to f32, and rounds each result once.
+"""Type legalisation of the floats of 8 and 16 bits: keep their bits, compute in f32, and round each result.
+
+    arith.addf %a, %b : f16   ->   truncf(addf(extf %a, extf %b) : f32), and then a call for each cast
 
 The conversions use no denormal f32, which a device may flush, and round to nearest even, which Vulkan's own
-do not promise.
+do not promise. Needs scalars.
 """
 
 from functools import partial
@@ -18,17 +20,20 @@ from gpucodegen.compiler.mathlib.formats import F32
 from gpucodegen.compiler.mathlib.library import current_library, library_in
 from gpucodegen.compiler.mathlib.primitives import has_sign_bit
 from gpucodegen.compiler.mathlib.values import Float, Int
-from gpucodegen.compiler.transforms.llvm.float8 import FORMATS, Format
+from gpucodegen.compiler.transforms.llvm.float8 import ENCODINGS, Encoding
 
-_FORMATS = FORMATS | {
-    "f16": Format(10, 15, largest=0x7BFF, nan=0x7E00, infinity=0x7C00),
-    "bf16": Format(7, 127, largest=0x7F7F, nan=0x7FC0, infinity=0x7F80),
+_ENCODINGS = ENCODINGS | {
+    "f16": Encoding(10, 15, largest=0x7BFF, nan=0x7E00, infinity=0x7C00),
+    "bf16": Encoding(7, 127, largest=0x7F7F, nan=0x7FC0, infinity=0x7F80),
 }
 _NOT_COMPUTING = ("arith.constant", "arith.select", "arith.bitcast", "arith.extf", "arith.truncf")
 
 
 def compute_small_floats_in_f32(module: ir.Module) -> None:
-    """f32 has over twice their precision, so rounding twice changes no sum, product, quotient or root."""
+    """Compute on the floats of 8 and 16 bits in f32.
+
+    It has over twice their precision, so rounding twice changes no sum, product, quotient or root.
+    """
     single = ir.F32Type.get()
     for op in ops_in(module.operation):
         name = name_of(op)
@@ -57,7 +62,7 @@ def expand_small_float_casts(module: ir.Module) -> None:
 
 def _is_small(value: ir.Value) -> bool:
     type_ = value.type
-    return isinstance(type_, ir.FloatType) and type_.width < 32 and str(type_) in _FORMATS
+    return isinstance(type_, ir.FloatType) and type_.width < 32 and str(type_) in _ENCODINGS
 
 
 def _widened(value: ir.Value) -> ir.Value:
@@ -66,44 +71,44 @@ def _widened(value: ir.Value) -> ir.Value:
     type_ = value.type
     code = arith.extui(integer(32), arith.bitcast(integer(type_.width), value))
     return current_library().call(
-        f"{type_}_from", partial(_decode, _FORMATS[str(type_)], type_.width), [code]
+        f"{type_}_from", partial(_decode, _ENCODINGS[str(type_)], type_.width), [code]
     )[0]
 
 
 def _narrowed(wide: ir.Value, type_: ir.Type) -> ir.Value:
     if type_.width >= 32:
         return Float(wide).converted(type_).value
-    encode = partial(_encode, _FORMATS[str(type_)], type_.width)
+    encode = partial(_encode, _ENCODINGS[str(type_)], type_.width)
     (code,) = current_library().call(f"{type_}_from", encode, [wide])
     return arith.bitcast(type_, arith.trunci(integer(type_.width), code))
 
 
-def _decode(format_: Format, width: int, code: Int) -> Float:
-    shift, sign = F32.fraction_bits - format_.fraction_bits, 1 << width - 1
-    if format_.bias == F32.max_exponent:
+def _decode(encoding: Encoding, width: int, code: Int) -> Float:
+    shift, sign = F32.fraction_bits - encoding.fraction_bits, 1 << width - 1
+    if encoding.bias == F32.max_exponent:
         return (code << shift).bits_as_float()
     size = code & sign - 1
-    normal = ((size << shift) + (F32.max_exponent - format_.bias << F32.fraction_bits)).bits_as_float()
-    subnormal = size.to_float(F32) * 2.0 ** (1 - format_.bias - format_.fraction_bits)
-    value = select(size < 1 << format_.fraction_bits, subnormal, normal)
-    value = select(code.equals(sign) if format_.nan == sign else size > format_.largest, nan, value)
-    if format_.infinity:
-        value = select(size.equals(format_.infinity), inf, value)
+    normal = ((size << shift) + (F32.max_exponent - encoding.bias << F32.fraction_bits)).bits_as_float()
+    subnormal = size.to_float(F32) * 2.0 ** (1 - encoding.bias - encoding.fraction_bits)
+    value = select(size < 1 << encoding.fraction_bits, subnormal, normal)
+    value = select(code.equals(sign) if encoding.nan == sign else size > encoding.largest, nan, value)
+    if encoding.infinity:
+        value = select(size.equals(encoding.infinity), inf, value)
     return (value.bits() | (code & sign) << F32.width - width).bits_as_float()
 
 
-def _encode(format_: Format, width: int, x: Float) -> Int:
+def _encode(encoding: Encoding, width: int, x: Float) -> Int:
     """What is too large becomes infinity, or NaN where there is none."""
     wide, sign = x.format, 1 << width - 1
-    dropped, rebias = wide.fraction_bits - format_.fraction_bits, wide.max_exponent - format_.bias
+    dropped, rebias = wide.fraction_bits - encoding.fraction_bits, wide.max_exponent - encoding.bias
     size = x.bits() & (1 << wide.width - 1) - 1
     nudge = (1 << dropped - 1) - 1 - (rebias << wide.fraction_bits)
     code = (size + (size >> dropped & 1) + nudge) >> dropped
     if rebias:  # Adding a number whose last place is the least subnormal makes the hardware round.
-        anchor = x.constant(2.0 ** (dropped + 1 - format_.bias))
+        anchor = x.constant(2.0 ** (dropped + 1 - encoding.bias))
         subnormal = (size.bits_as_float() + anchor).bits() - anchor.bits()
         code = select(size < rebias + 1 << wide.fraction_bits, subnormal, code)
-    code = select(code > format_.largest, format_.infinity or format_.nan, code)
-    code = select(size > x.constant(inf).bits(), format_.nan, code).resized(32)
-    is_negative = has_sign_bit(x) & code.differs_from(0) if format_.nan == sign else has_sign_bit(x)
+    code = select(code > encoding.largest, encoding.infinity or encoding.nan, code)
+    code = select(size > x.constant(inf).bits(), encoding.nan, code).resized(32)
+    is_negative = has_sign_bit(x) & code.differs_from(0) if encoding.nan == sign else has_sign_bit(x)
     return select(is_negative, code | sign, code)

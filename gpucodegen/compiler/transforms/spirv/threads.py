@@ -1,4 +1,9 @@
-"""The gpu dialect's ids, barriers and shuffles, in Vulkan's terms."""
+"""Lowering the gpu dialect's ids, barriers and shuffles to Vulkan's.
+
+    gpu.thread_id x   ->   element 0 of the built-in LocalInvocationId
+
+Needs each shuffle to be an xor over a whole warp.
+"""
 
 from mlir import ir
 from mlir.dialects import arith
@@ -11,7 +16,8 @@ from gpucodegen.compiler.ir.walk import ops_in, producer, replace
 from gpucodegen.compiler.targets.vulkan.matrices import MULTIPLY_ADD
 from gpucodegen.compiler.targets.vulkan.memory_model import MemoryModel
 from gpucodegen.compiler.targets.vulkan.ops import emit, enum, global_variable, pointer
-from gpucodegen.compiler.transforms.spirv.elements import elements_of
+from gpucodegen.compiler.transforms.llvm.elements import elements_of
+from gpucodegen.compiler.transforms.llvm.kernels import axis_of
 from gpucodegen.formats.target import Target
 
 _BUILT_INS = {"gpu.thread_id": "LocalInvocationId", "gpu.block_id": "WorkgroupId"}
@@ -19,13 +25,12 @@ _BUILT_INS = {"gpu.thread_id": "LocalInvocationId", "gpu.block_id": "WorkgroupId
 
 def lower_ids(kernel: ir.OpView) -> None:
     triple = vector_of([3], integer(32))
-    axes = [ir.Attribute.parse(f"#gpu<dim {axis}>") for axis in "xyz"]
     for name, built_in in _BUILT_INS.items():
         for op in ops_in(kernel, name):
             marked = ir.StringAttr.get(built_in)
             address = global_variable(kernel, f"__{built_in}", pointer(triple, "Input"), built_in=marked)
             with before(op):
-                number = elements_of(emit("Load", triple, address))[axes.index(op.dimension)]
+                number = elements_of(emit("Load", triple, address))[axis_of(op)]
                 replace(op, arith.index_castui(op.result.type, number))
 
 

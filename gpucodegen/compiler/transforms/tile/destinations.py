@@ -1,4 +1,12 @@
-"""Making the user's ops write straight to the dispatch's outputs, each workgroup its own part."""
+"""Destination passing: make a user's ops write straight to the outputs, each workgroup its own part.
+
+    %start = linalg.fill outs(%empty)                scf.forall shared_outs(%whole = %output)
+    scf.forall shared_outs(%whole = %start)    ->      %start = linalg.fill outs(slice of %whole)
+      linalg.matmul outs(slice of %whole)              linalg.matmul outs(%start)
+
+Bufferisation then needs no temporary. If a loop is mapped to blocks, every op must be inside it, but for such
+a fill or copy of a result's start.
+"""
 
 from mlir import ir
 from mlir.dialects import linalg, tensor
@@ -23,7 +31,6 @@ _COSTS_NOTHING = (
 
 
 def write_to_outputs(dispatch: Dispatch) -> None:
-    """Give each result its output, and move the filling or copying of its start into the workgroups."""
     function = dispatch.function
     _protect_inputs(function)
     _tidy(function)

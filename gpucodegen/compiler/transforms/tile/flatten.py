@@ -1,4 +1,11 @@
-"""One loop in place of an elementwise op's many."""
+"""Loop coalescing: one loop in place of an elementwise op's many.
+
+    generic (i, j)                       generic (n), on collapsed %x and %y
+      y[i, j] = x[i, j] + bias[j]   ->     y[n] = x[n] + bias[n mod 4096]
+
+An operand that is indexed as the result is gets collapsed. One that is broadcast or transposed is gathered.
+Needs a dispatch of one op.
+"""
 
 from collections.abc import Sequence
 
@@ -18,7 +25,6 @@ from gpucodegen.compiler.symbolic.shapes import delinearize
 
 
 def flatten_loops(dispatch: Dispatch) -> None:
-    """Operands that run with the result are flattened too; broadcast and transposed ones are gathered."""
     root, write = dispatch.root, IndexWriter()
     require(len(dispatch.ops) == 1, dispatch.ops[0].op, "must be part of the last op, for this pipeline")
     if root.rank == 1:

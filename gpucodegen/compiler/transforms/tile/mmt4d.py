@@ -1,14 +1,20 @@
-"""A contraction as products of packed panels, in four levels of tiles.
+"""Packing and register tiling for a CPU: a contraction as linalg.mmt4d on packed panels.
 
-A workgroup takes a tile of the result. For each step of k it packs its part of both operands, with whatever
-is fused into them, and then multiplies each pair of panels by a linalg.mmt4d that fits in registers. The
-reduced loops count as one k. At the end it unpacks the sums through the root.
+                           scf.forall over tiles of the result
+                             sums = 0
+    sums = a @ b     ->      for each step of k:
+    y = root(sums)             pack this part of a, and of b, with whatever is fused into them
+                               for each pair of panels: linalg.mmt4d, on a block that fits in registers
+                             y = root(unpacked sums)
+
+The reduced loops count as one k. Needs one contraction, and a thread_tile of powers of two that divides the
+workgroup_tile.
 """
 
 from collections.abc import Sequence
 
 from mlir import ir
-from mlir.dialects import bufferization, linalg, tensor
+from mlir.dialects import linalg, tensor
 
 from gpucodegen.compiler.analysis.bodies import combination
 from gpucodegen.compiler.analysis.contraction import contraction_of
@@ -16,14 +22,15 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.build import constant, create
 from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.reshape import sliced
-from gpucodegen.compiler.ir.types import WORKGROUP_MEMORY, bits_of
+from gpucodegen.compiler.ir.types import bits_of
 from gpucodegen.compiler.ir.walk import producer
 from gpucodegen.compiler.symbolic.conditions import minimum
 from gpucodegen.compiler.symbolic.division import ceildiv, divide
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, product
 from gpucodegen.compiler.symbolic.shapes import Point, delinearize
-from gpucodegen.compiler.transforms.tile.nests import Tensors, in_turn, part_of, updated
+from gpucodegen.compiler.transforms.tile.nests import Tensors, for_nest, part_of, updated
 from gpucodegen.compiler.transforms.tile.pointwise import element_at, evaluated, filled, replace_by_workgroups
+from gpucodegen.compiler.transforms.tile.promote import shared_tensor
 
 
 def to_packed_products(dispatch: Dispatch) -> None:
@@ -53,7 +60,7 @@ class _Products:
         block = [self._block[m], self._block[n]]
         element = self._contraction.total_type
         zero = constant(element, self._add.neutral(bits_of(element)))
-        sums = self._scratch([self._tile[m] // block[0], self._tile[n] // block[1], *block])
+        sums = shared_tensor([self._tile[m] // block[0], self._tile[n] // block[1], *block], element)
 
         def clear(at: Point, sums: Tensors) -> Tensors:
             row = (ONE, ONE, ONE, Index.of(block[1]))
@@ -73,10 +80,10 @@ class _Products:
                 place = (row, column, ZERO, ZERO), (ONE, ONE, *map(Index.of, block))
                 return updated(sums, *place, lambda part: [linalg.mmt4d(*operands, outs=part)])
 
-            return in_turn(panels[::-1], sums, multiply)
+            return for_nest(panels[::-1], sums, multiply)
 
-        cleared = in_turn([*panels, Index.of(block[0])], [sums], clear)
-        (total,) = in_turn([ceildiv(depth, self._step)], cleared, step)
+        cleared = for_nest([*panels, Index.of(block[0])], [sums], clear)
+        (total,) = for_nest([ceildiv(depth, self._step)], cleared, step)
         return self._unpacked(total, origin, sizes, results)
 
     def _packed(self, side: int, origin: Point, sizes: Point, start: Index, length: Index) -> ir.Value:
@@ -104,8 +111,8 @@ class _Products:
             place, tile = (panel, k, ZERO, ZERO), [1, chunk, width, 1]
             return filled(packed, place, inside, tile, 1 if is_along_k else 2, element)
 
-        packed = self._scratch([self._tile[loop] // width, self._step, width, 1])
-        return in_turn(counts[order], [packed], pack)[0]
+        packed = shared_tensor([self._tile[loop] // width, self._step, width, 1], contraction.total_type)
+        return for_nest(counts[order], [packed], pack)[0]
 
     def _unpacked(self, sums: ir.Value, origin: Point, sizes: Point, results: Tensors) -> Tensors:
         (m, n), root = self._spanned, self._root
@@ -133,11 +140,7 @@ class _Products:
             tile = [width if loop == n else 1 for loop in places]
             return filled(results, place, inside, tile, places.index(n), elements)
 
-        return in_turn([sizes[m], ceildiv(sizes[n], width)], results, unpack)
-
-    def _scratch(self, shape: Sequence[int]) -> ir.Value:
-        type_ = ir.RankedTensorType.get(list(shape), self._contraction.total_type)
-        return bufferization.alloc_tensor(type_, [], memory_space=ir.Attribute.parse(WORKGROUP_MEMORY))
+        return for_nest([sizes[m], ceildiv(sizes[n], width)], results, unpack)
 
 
 def _require_blocks(dispatch: Dispatch, spanned: tuple[int, int]) -> None:

@@ -1,4 +1,4 @@
-"""Building loops over tensors, for a tiling that upstream's transform ops cannot express."""
+"""Building loop nests over tensors, for a tiling that upstream's transform ops cannot express."""
 
 from collections.abc import Callable, Sequence
 
@@ -17,7 +17,7 @@ from gpucodegen.compiler.symbolic.shapes import Point
 Tensors = Sequence[ir.Value]
 
 
-def in_turn(
+def for_nest(
     counts: Sequence[Index], tensors: Tensors, body: Callable[[Point, Tensors], Tensors], at: Point = ()
 ) -> Tensors:
     """Nested loops from zero that carry the tensors through `body`."""
@@ -25,15 +25,15 @@ def in_turn(
         return body(at, tensors)
     count = counts[len(at)]
     if count == 1:
-        return in_turn(counts, tensors, body, (*at, ZERO))
+        return for_nest(counts, tensors, body, (*at, ZERO))
     loop = scf.ForOp(*IndexWriter().all([ZERO, count, ONE]), list(tensors))
     with ir.InsertionPoint(loop.body):
         counter = unknown(loop.induction_variable, (0, max(count.bounds[1] - 1, 0)))
-        scf.yield_(list(in_turn(counts, list(loop.inner_iter_args), body, (*at, counter))))
+        scf.yield_(list(for_nest(counts, list(loop.inner_iter_args), body, (*at, counter))))
     return list(loop.results)
 
 
-def in_parallel(
+def workgroup_forall(
     extents: Sequence[Index],
     tile: Sequence[int],
     loops: Sequence[int],
@@ -46,10 +46,8 @@ def in_parallel(
     """
     counts, write = list(map(ceildiv, extents, tile)), IndexWriter()
     bounds = [write(count) if count.constant is None else count.constant for count in counts]
-    mapping = [ir.Attribute.parse(f"#gpu.block<linear_dim_{n}>") for n in reversed(range(len(tile)))]
-    loop = scf.ForallOp(
-        [0] * len(tile), bounds, [1] * len(tile), list(tensors), mapping=ir.ArrayAttr.get(mapping)
-    )
+    mapping = linear_mapping("block", len(tile))
+    loop = scf.ForallOp([0] * len(tile), bounds, [1] * len(tile), list(tensors), mapping=mapping)
     with ir.InsertionPoint(loop.body):
         origin = tuple(
             ZERO if count == 1 else unknown(number, (0, count.bounds[1] - 1)) * size
@@ -85,3 +83,10 @@ def _slice_operands(offsets: Sequence[Index], sizes: Sequence[Index]) -> tuple[o
     write = IndexWriter()
     static = static_shape(offsets), static_shape(sizes), [1] * len(sizes)
     return write.dynamic(offsets), write.dynamic(sizes), [], *static
+
+
+def linear_mapping(unit: str, rank: int) -> ir.Attribute:
+    """For an scf.forall over "block" or "thread", whose last loop varies fastest."""
+    return ir.ArrayAttr.get(
+        [ir.Attribute.parse(f"#gpu.{unit}<linear_dim_{n}>") for n in reversed(range(rank))]
+    )

@@ -16,7 +16,7 @@ from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.walk import producer, replace
 from gpucodegen.compiler.symbolic.index import ZERO, Index
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.compiler.transforms.tile.nests import Tensors, in_parallel, updated
+from gpucodegen.compiler.transforms.tile.nests import Tensors, updated, workgroup_forall
 
 Place = Sequence[Index]
 Elements = Callable[[Point], Sequence[ir.Value]]
@@ -29,7 +29,7 @@ def replace_by_workgroups(dispatch: Dispatch, workgroup: Callable[[Point, Point,
     places = [dispatch.rows.index(loop) for loop in root.outputs[0].loops]
     with before(root.op):
         outputs = [output.value for output in root.outputs]
-        replace(root.op, *in_parallel(extents, tile, places, outputs, workgroup))
+        replace(root.op, *workgroup_forall(extents, tile, places, outputs, workgroup))
     for other in reversed(others):
         other.op.operation.erase()
     erase_unused(dispatch.function)
@@ -75,6 +75,5 @@ def element_at(operand: Operand, point: Place, known: Mapping[ir.Value, ir.Value
         return tensor.extract(operand.value, IndexWriter().all(at))
     maker = Generic(op)
     loops = dict(zip(maker.outputs[0].loops, at, strict=True))
-    return evaluated(maker, [loops[loop] for loop in range(maker.rank)], known)[
-        ir.OpResult(operand.value).result_number
-    ]
+    results = evaluated(maker, [loops[loop] for loop in range(maker.rank)], known)
+    return results[ir.OpResult(operand.value).result_number]

@@ -1,4 +1,11 @@
-"""Staging a contraction's operands in shared memory."""
+"""Operand promotion: compute a contraction's operand tiles into shared memory, with their casts and gathers.
+
+                                     %a2 = generic ins(%a) outs(alloc_tensor in shared memory) { f(a) }
+    generic ins(%a, %b) {      ->    %b2 = generic ins(%b) outs(alloc_tensor in shared memory) { g(b) }
+      sum += f(a) * g(b) }           generic ins(%a2, %b2) { sum += a2 * b2 }
+
+Needs one tiled contraction, whose operands the configured instruction takes without rounding them.
+"""
 
 from collections.abc import Sequence
 
@@ -22,16 +29,12 @@ from gpucodegen.compiler.symbolic.shapes import Shape
 
 
 def promote_operands(dispatch: Dispatch) -> None:
-    """Compute each side's tile into shared memory once, fused casts and gathers included."""
     contraction = contraction_of(dispatch)
     op, sides = contraction.op, contraction.sides
     is_widened = INSTRUCTIONS[dispatch.config.instruction or ""].widens(str(contraction.operand_type))
     is_exact = not is_widened or is_byte_float(contraction.operand_type)
-    require(
-        is_exact,
-        op.op,
-        f"multiplies {contraction.operand_type}, which {dispatch.config.instruction} does not take",
-    )
+    need = f"multiplies {contraction.operand_type}, which {dispatch.config.instruction} does not take"
+    require(is_exact, op.op, need)
     element = ir.F16Type.get() if is_widened else contraction.operand_type
 
     def multiply_add(elements: Sequence[ir.Value]) -> list[ir.Value]:
@@ -65,6 +68,9 @@ def _staged(op: Generic, side: Side, extents: Shape, element: ir.Type) -> ir.Val
 
 def shared_tile(tile: Sequence[int], sizes: Shape, element: ir.Type) -> ir.Value:
     """The part of a whole tile's allocation that lies inside the operand."""
-    whole = ir.RankedTensorType.get(list(tile), element)
-    allocation = bufferization.alloc_tensor(whole, [], memory_space=ir.Attribute.parse(WORKGROUP_MEMORY))
-    return sliced(allocation, [ZERO] * len(tile), sizes)
+    return sliced(shared_tensor(tile, element), [ZERO] * len(tile), sizes)
+
+
+def shared_tensor(shape: Sequence[int], element: ir.Type) -> ir.Value:
+    type_ = ir.RankedTensorType.get(list(shape), element)
+    return bufferization.alloc_tensor(type_, [], memory_space=ir.Attribute.parse(WORKGROUP_MEMORY))

@@ -1,8 +1,15 @@
-"""Tiling and fusion, by upstream's transform ops."""
+"""Tile and fuse, by upstream's transform ops: tile the root's rows, and pull its producers into the loop.
+
+                                    scf.forall (%i) in (32)                          to_workgroups
+    %sums = generic ins(%x)           %sums = scf.for %k = 0 to 4096 step 1024       to_serial_steps
+    %y = generic ins(%sums)    ->       generic ins(%x[4 * %i, %k]) {gcg.tile = [4, 1024]}
+                                      %y = generic ins(%sums) {gcg.tile = [4]}
+                                      parallel_insert_slice %y into %out[4 * %i]
+
+Needs the form of analysis/dispatch_form.py, and a size for each row in the tiles of `gcg.config`.
+"""
 
 from collections.abc import Sequence
-
-from mlir import ir
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir import attributes, schedule
@@ -13,33 +20,34 @@ from gpucodegen.compiler.ir.generic import Generic
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.walk import ops_in
+from gpucodegen.compiler.transforms.tile.nests import linear_mapping
 
 
 def to_workgroups(dispatch: Dispatch) -> None:
-    """Give each workgroup a tile of the rows."""
+    """Tile the rows among workgroups, and fuse every other op into that loop."""
     _record_tiles(dispatch)
     _tile_rows(dispatch, dispatch.config.workgroup_tile, "block")
 
 
 def root_to_workgroups(dispatch: Dispatch) -> None:
-    """Tile the root alone, for one who computes the tiles of its operands in another way."""
+    """Tile the root alone among workgroups, and leave its producers to a later step."""
     attributes.put(dispatch.root.op, attributes.TILE, dispatch.config.workgroup_tile)
     _tile_rows(dispatch, dispatch.config.workgroup_tile, "block", fuses=False)
 
 
 def to_threads(dispatch: Dispatch) -> None:
-    """Give each thread its part of its workgroup's tile: one row, unless it is to take more."""
+    """Tile a workgroup's rows among its threads: one row each, unless there is a thread_tile."""
     config = dispatch.config
     _tile_rows(dispatch, config.thread_tile or [1] * len(config.workgroup_tile), "thread")
 
 
 def to_serial_rows(dispatch: Dispatch) -> None:
-    """Take the rows one after another, so that no value for a row needs more than a register."""
+    """Tile to single rows, in a loop with no mapping, so that a value for a row is one scalar."""
     _tile_rows(dispatch, [1] * len(dispatch.rows), None)
 
 
 def to_serial_steps(dispatch: Dispatch) -> None:
-    """Loop over whatever is not a row, where one step does not cover it."""
+    """Strip-mine each loop that is not a row, where one step does not cover it."""
     for op, loops in dispatch.serial_loops():
         dispatch.require_config(attributes.TILE in op.op.attributes, "serial_tiles")
         tile, extents = attributes.get(op.op, attributes.TILE), op.extents(IndexReader(dispatch.function))
@@ -83,19 +91,13 @@ def _tile_rows(dispatch: Dispatch, tile: Sequence[int], unit: str | None, fuses:
     schedule.apply(dispatch.function, script, last=root.op, **handles)
     loop = ops_in(dispatch.function, "scf.forall")[0]  # The innermost.
     if unit:
-        loop.mapping = _linear_mapping(unit, len(tile))
+        loop.mapping = linear_mapping(unit, len(tile))
     _resolve_sizes(dispatch)
     inside = ops_in(loop)
     for original in reversed([op for op in dispatch.ops if fuses and op.op not in inside]):
         _erase_untiled(original)
     _tidy(dispatch)
     remove_spare_copies(dispatch.function)
-
-
-def _linear_mapping(unit: str, rank: int) -> ir.Attribute:
-    return ir.ArrayAttr.get(
-        [ir.Attribute.parse(f"#gpu.{unit}<linear_dim_{n}>") for n in reversed(range(rank))]
-    )
 
 
 def _erase_untiled(original: Generic) -> None:

@@ -1,4 +1,10 @@
-"""Tiling the user's own ops: by their schedule, or into the tiles that their routine takes."""
+"""Tiling a user's own ops: by their schedule in the transform dialect, or into the tiles of their routine.
+
+    linalg.generic {gcg.routine = "f"}   ->   scf.forall over the parallel loops, mapped to blocks
+                                                linalg.generic {gcg.routine = "f"}, on slices
+
+The ops may have any form. Needs a schedule in the module, or an op that names a routine.
+"""
 
 from mlir import ir
 from mlir.dialects import tensor
@@ -15,10 +21,14 @@ from gpucodegen.compiler.ir.user_schedule import scheduled
 from gpucodegen.compiler.ir.walk import body_of, clone, ops_in, replace
 from gpucodegen.compiler.symbolic.conditions import within
 from gpucodegen.compiler.symbolic.index import Index, product
+from gpucodegen.compiler.transforms.tile.nests import linear_mapping
 
 
 def apply_schedule(dispatch: Dispatch) -> None:
-    """Run the user's schedule, and drop it once no other dispatch is waiting for it."""
+    """Run the user's schedule on the dispatch.
+
+    The schedule leaves the module once no other dispatch is waiting for it.
+    """
     function, body = dispatch.function, body_of(dispatch.function)
     with scheduled(function) as result:
         for op in reversed(list(body.operations)):
@@ -33,7 +43,7 @@ def apply_schedule(dispatch: Dispatch) -> None:
 
 
 def guard_gathers(dispatch: Dispatch) -> None:
-    """Make a gather that is out of range give 0, as it does in every other pipeline."""
+    """Predicate each gather that may be out of range, so that it gives 0 as in every other pipeline."""
     read = IndexReader(dispatch.function)
     for op in ops_in(dispatch.function, "tensor.extract"):
         with before(op):
@@ -56,12 +66,12 @@ def _guard(op: ir.OpView, inside: Index) -> None:
 
 
 def to_routine_tiles(dispatch: Dispatch) -> None:
-    """Give each workgroup a tile of the parallel loops, and the whole of the others."""
-    op = routine_op(dispatch)
-    sizes = dict(zip(parallel_loops(op), dispatch.config.workgroup_tile, strict=True))
-    if sizes:
-        mapping = ", ".join(f"#gpu.block<linear_dim_{axis}>" for axis in reversed(range(len(sizes))))
+    """Tile a routine's op among workgroups along its parallel loops, and leave the others whole."""
+    op, tile = routine_op(dispatch), dispatch.config.workgroup_tile
+    loops = parallel_loops(op)
+    dispatch.require_config(len(tile) == len(loops), "a workgroup_tile with a size for each parallel loop")
+    if sizes := dict(zip(loops, tile, strict=True)):
         script = f"""transform.structured.tile_using_forall %op
             tile_sizes {[sizes.get(loop, 0) for loop in range(indexing_maps(op)[0].n_dims)]}
-            (mapping = [{mapping}]) : ($) -> ($, $)"""
+            (mapping = {linear_mapping("block", len(sizes))}) : ($) -> ($, $)"""
         schedule.apply(dispatch.function, script, op=op)

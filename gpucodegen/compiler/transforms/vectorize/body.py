@@ -1,7 +1,11 @@
-"""Vectorising the body of a linalg op.
+"""Vectorising the body of a linalg op, with if-conversion: a branch becomes a mask and a select.
 
-Each value spans only the loops that it varies along, so what is the same for a whole row is
-computed once for the row. A branch becomes a mask.
+    %y = scf.if %c {                      %v = vector.gather %table[%i], %c and the tile's mask
+      tensor.extract %table[%i]     ->    %y = arith.select %c, %v, %other
+    } else { %other }
+
+Each value spans only the loops that it varies along, so what is uniform in a row is computed once for it.
+Needs scalar arith and math ops, affine.apply, scf.if, tensor.extract, and stores with one index.
 """
 
 from collections.abc import Sequence
@@ -20,7 +24,7 @@ from gpucodegen.compiler.ir.types import element_of, integer, vector_of
 from gpucodegen.compiler.ir.walk import body_of, name_of, producer
 from gpucodegen.compiler.symbolic.index import is_nonnegative
 from gpucodegen.compiler.symbolic.shapes import strides_of
-from gpucodegen.compiler.transforms.vectorize.space import Space, Spread
+from gpucodegen.compiler.transforms.vectorize.space import LoopVector, Space
 
 _DIVISIONS = ("arith.divs", "arith.divu", "arith.rems", "arith.remu", "arith.floordiv", "arith.ceildiv")
 _AFFINE_OPS = {
@@ -32,21 +36,21 @@ _AFFINE_OPS = {
 
 
 class BodyVectorizer:
-    def __init__(self, space: Space, read: IndexReader, arguments: dict[ir.Value, Spread]) -> None:
+    def __init__(self, space: Space, read: IndexReader, arguments: dict[ir.Value, LoopVector]) -> None:
         self._space = space
         self._read = read
         self._values = arguments
 
-    def __getitem__(self, value: ir.Value) -> Spread:
-        return self._values.get(value) or Spread(value, ())
+    def __getitem__(self, value: ir.Value) -> LoopVector:
+        return self._values.get(value) or LoopVector(value, ())
 
-    def run(self, ops: Sequence[ir.OpView], taken: Spread | None = None) -> None:
+    def run(self, ops: Sequence[ir.OpView], taken: LoopVector | None = None) -> None:
         """`taken` is true where the branch that holds the ops is."""
         for op in ops:
             with op.location:
                 self._values.update(zip(op.results, self._results(op, taken), strict=True))
 
-    def _results(self, op: ir.OpView, taken: Spread | None) -> Sequence[Spread]:
+    def _results(self, op: ir.OpView, taken: LoopVector | None) -> Sequence[LoopVector]:
         operands = [self[operand] for operand in op.operands]
         match name_of(op):
             case "linalg.index":
@@ -66,16 +70,16 @@ class BodyVectorizer:
         is_scalar = not any(isinstance(each.type, ir.ShapedType) for each in (*op.operands, *op.results))
         require(is_scalar and name_of(op).startswith(("arith.", "math.")), op, "has no vector form")
         loops, values = self._space.together(operands)
-        return [Spread(result, loops) for result in reshaped(op, values, self._space.shape(loops))]
+        return [LoopVector(result, loops) for result in reshaped(op, values, self._space.shape(loops))]
 
-    def _apply(self, name: str, *operands: Spread) -> Spread:
+    def _apply(self, name: str, *operands: LoopVector) -> LoopVector:
         loops, values = self._space.together(operands)
-        return Spread(create(name, values, values[-1].type), loops)
+        return LoopVector(create(name, values, values[-1].type), loops)
 
-    def _affine(self, op: ir.OpView, expression: ir.AffineExpr) -> Spread:
+    def _affine(self, op: ir.OpView, expression: ir.AffineExpr) -> LoopVector:
         match expression:
             case ir.AffineConstantExpr():
-                return Spread(index_constant(expression.value), ())
+                return LoopVector(index_constant(expression.value), ())
             case ir.AffineDimExpr():
                 return self[op.operands[expression.position]]
             case ir.AffineSymbolExpr():
@@ -89,9 +93,9 @@ class BodyVectorizer:
             return self._apply("arith.subi", left, whole)
         return self._apply(_AFFINE_OPS[type(expression)], left, right)
 
-    def _both_sides(self, op: ir.OpView, taken: Spread | None) -> list[Spread]:
+    def _both_sides(self, op: ir.OpView, taken: LoopVector | None) -> list[LoopVector]:
         condition = self[op.condition]
-        opposite = self._apply("arith.xori", condition, Spread(constant(integer(1), 1), ()))
+        opposite = self._apply("arith.xori", condition, LoopVector(constant(integer(1), 1), ()))
         sides = []
         for number, holds in enumerate((condition, opposite)):
             if len(op.regions[number].blocks):
@@ -102,47 +106,49 @@ class BodyVectorizer:
             return sides[0]  # The gather's mask has done it, and a plain gather can become a copy.
         return [self._apply("arith.select", condition, *pair) for pair in zip(*sides, strict=True)]
 
-    def _live(self, taken: Spread | None, *operands: Spread) -> Spread:
+    def _live(self, taken: LoopVector | None, *operands: LoopVector) -> LoopVector:
         """True for the elements that the source would have computed."""
         loops = self._space.spanned([*operands, *filter(None, [taken])])
-        inside = self._space.mask(loops) or Spread(
+        inside = self._space.mask(loops) or LoopVector(
             constant(vector_of(self._space.shape(loops), integer(1)), 1), loops
         )
         return self._apply("arith.andi", inside, taken) if taken else inside
 
-    def _harmless_divisor(self, divisor: ir.Value, taken: Spread | None) -> Spread:
+    def _harmless_divisor(self, divisor: ir.Value, taken: LoopVector | None) -> LoopVector:
         """LLVM takes a division by zero to be unreachable, even in a lane that is masked off."""
         if producer(divisor, "arith.constant"):
             return self[divisor]
-        one = Spread(constant(divisor.type, 1), ())
+        one = LoopVector(constant(divisor.type, 1), ())
         return self._apply("arith.select", self._live(taken, self[divisor]), self[divisor], one)
 
-    def _gather(self, source: ir.Value, point: Sequence[Spread], taken: Spread | None) -> Spread:
+    def _gather(self, source: ir.Value, point: Sequence[LoopVector], taken: LoopVector | None) -> LoopVector:
         element, live = element_of(source.type), self._live(taken, *point)
         if not live.loops:
             indices = [index.value for index in point]
             value = branch(
                 live.value, lambda: tensor.extract(source, indices), lambda: constant(element, 0), element
             )
-            return Spread(value, ())
+            return LoopVector(value, ())
         strides = IndexWriter().all(strides_of(self._read.shape(source)))
-        position = Spread(index_constant(0), ())
+        position = LoopVector(index_constant(0), ())
         for index, stride in zip(point, strides, strict=True):
             position = self._apply(
-                "arith.addi", position, self._apply("arith.muli", index, Spread(stride, ()))
+                "arith.addi", position, self._apply("arith.muli", index, LoopVector(stride, ()))
             )
         type_ = vector_of(self._space.shape(live.loops), element)
         positions, start = self._space.along(position, live.loops), [index_constant(0)]
-        return Spread(
+        return LoopVector(
             vector.gather(type_, flattened(source), start, positions, live.value, constant(type_, 0)),
             live.loops,
         )
 
-    def _scatter(self, value: Spread, words: ir.Value, index: Spread, taken: Spread | None) -> None:
+    def _scatter(
+        self, value: LoopVector, buffer: ir.Value, index: LoopVector, taken: LoopVector | None
+    ) -> None:
         live = self._live(taken, value, index)
         if live.loops:
             positions, values = (self._space.along(operand, live.loops) for operand in (index, value))
-            vector.ScatterOp(None, words, [index_constant(0)], positions, live.value, values)
+            vector.ScatterOp(None, buffer, [index_constant(0)], positions, live.value, values)
         else:
             with only_if(live.value):
-                memref.store(value.value, words, [index.value])
+                memref.store(value.value, buffer, [index.value])

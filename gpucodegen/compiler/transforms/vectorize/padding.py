@@ -1,4 +1,4 @@
-"""Constant propagation of what a tile's vector holds beyond the tensor's edge.
+"""Mask elimination, by constant propagation of what a tile's vector holds beyond the tensor's edge.
 
 A reduction needs no mask where that is already neutral. Attention's scores are padded with minus infinity,
 so its weights there are exp2(-inf) = 0, and neither its sums nor its second product is masked.
@@ -45,7 +45,7 @@ def padding_of(value: ir.Value, op: Generic, loop: int, read: IndexReader) -> fl
     return _FOLDS[name_of(inner)](*numbers)
 
 
-def shared_tile(destination: ir.Value) -> ir.Value | None:
+def shared_allocation_of(destination: ir.Value) -> ir.Value | None:
     """The allocation in shared memory that an op's output is a part of."""
     slicing = producer(destination, "tensor.extract_slice")
     whole = slicing.source if slicing else destination
@@ -64,6 +64,6 @@ def _of_tile(tile: ir.Value, dim: int, is_full: Index, read: IndexReader) -> flo
         return math.nan
     if attributes.PADDING in maker.attributes:
         return float(maker.attributes[attributes.PADDING].value)
-    if shared_tile(op.outputs[0].value) is not None:
+    if shared_allocation_of(op.outputs[0].value) is not None:
         return 0
     return padding_of(op.yielded[0], op, op.outputs[0].loops[dim], read)

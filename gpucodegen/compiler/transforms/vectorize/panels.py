@@ -1,4 +1,12 @@
-"""Vectorising for a CPU: ops that pack, unpack or turn blocks, and linalg.mmt4d as a block of registers."""
+"""Vectorisation for a CPU: linalg.mmt4d as outer products, and packing and transposes as shuffles.
+
+                                 scf.for %k iter_args(a vector for each row of %c)
+    linalg.mmt4d %a, %b, %c  ->    %across = vector.transfer_read %b[%k]
+                                   each row += broadcast(%a[%k, row]) * %across
+
+Needs what tile/mmt4d.py or tile/transposed_blocks.py leaves: each mmt4d on one pair of panels, and generics
+with no ins that fill one vector, or one block whose sides are powers of two.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +29,7 @@ from gpucodegen.compiler.ir.walk import name_of, ops_in, producer
 from gpucodegen.compiler.symbolic.index import ONE, ZERO
 from gpucodegen.compiler.transforms.vectorize import transfers
 from gpucodegen.compiler.transforms.vectorize.body import BodyVectorizer
-from gpucodegen.compiler.transforms.vectorize.space import Space, Spread
+from gpucodegen.compiler.transforms.vectorize.space import LoopVector, Space
 
 _K, _ROW = 1, 2  # Dimensions of a packed operand.
 
@@ -66,8 +74,8 @@ class _OneRow(Space):
     across: int
     row: int
 
-    def position(self, loop: int) -> Spread:
-        return Spread(index_constant(self.row), ()) if loop == self.across else super().position(loop)
+    def position(self, loop: int) -> LoopVector:
+        return LoopVector(index_constant(self.row), ()) if loop == self.across else super().position(loop)
 
 
 def _filled(op: Generic, read: IndexReader) -> list[ir.Value]:
@@ -85,7 +93,7 @@ def _filled(op: Generic, read: IndexReader) -> list[ir.Value]:
     if across is None:
         space = Space(tile, extents, (along,))
         pairs = zip(values(space), op.outputs, strict=True)
-        return [transfers.write(Spread(value, space.order), out, space) for value, out in pairs]
+        return [transfers.write(LoopVector(value, space.order), out, space) for value, out in pairs]
 
     rows = [values(_OneRow(tile, extents, (along,), across, row))[0] for row in range(tile[across])]
     block = op.outputs[0].value

@@ -1,4 +1,12 @@
-"""Keeping the exchange between threads out of a reduction's loop."""
+"""Partial reduction: accumulate a whole vector in the loop, and reduce across its lanes once, after it.
+
+    scf.for iter_args(%t = %start)                  %all = scf.for iter_args(%t = neutral : vector<1024xf32>)
+      yield multi_reduction <add>, %v, %t     ->      yield arith.addf %t, %v
+                                                    multi_reduction <add>, %all, %start
+
+That keeps the exchange between threads out of the loop. A loop that carries more than the total, or looks at
+it, is left alone.
+"""
 
 from mlir import ir
 
@@ -11,7 +19,6 @@ from gpucodegen.compiler.ir.walk import clone, name_of, ops_in, replace, termina
 
 
 def reduce_after_loops(dispatch: Dispatch) -> None:
-    """Combine the steps element by element, and reduce what that leaves once, at the end."""
     for reduction in ops_in(dispatch.function, "vector.multi_reduction"):
         while _is_carried_alone(reduction):
             reduction = _moved_out(reduction, reduction.operation.parent.opview)

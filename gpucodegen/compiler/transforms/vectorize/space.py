@@ -17,7 +17,7 @@ from gpucodegen.compiler.symbolic.shapes import Shape
 
 
 @dataclass(frozen=True)
-class Spread:
+class LoopVector:
     """A vector with a dimension for each of `loops`; a scalar if there is none."""
 
     value: ir.Value
@@ -47,30 +47,30 @@ class Space:
     def shape(self, loops: Loops) -> list[int]:
         return [self.tile[loop] for loop in loops]
 
-    def position(self, loop: int) -> Spread:
+    def position(self, loop: int) -> LoopVector:
         if loop not in self.order:
-            return Spread(index_constant(0), ())
-        return Spread(vector.step(vector_of([self.tile[loop]], ir.IndexType.get())), (loop,))
+            return LoopVector(index_constant(0), ())
+        return LoopVector(vector.step(vector_of([self.tile[loop]], ir.IndexType.get())), (loop,))
 
-    def mask(self, loops: Loops) -> Spread | None:
+    def mask(self, loops: Loops) -> LoopVector | None:
         """Which elements are inside the tensor, unless all always are."""
         if all(self.extents[loop] == self.tile[loop] for loop in loops):
             return None
         sizes = IndexWriter().all([self.extents[loop] for loop in loops])
-        return Spread(vector.create_mask(vector_of(self.shape(loops), integer(1)), sizes), loops)
+        return LoopVector(vector.create_mask(vector_of(self.shape(loops), integer(1)), sizes), loops)
 
-    def spanned(self, operands: Sequence[Spread]) -> Loops:
+    def spanned(self, operands: Sequence[LoopVector]) -> Loops:
         return tuple(loop for loop in self.order if any(loop in operand.loops for operand in operands))
 
-    def together(self, operands: Sequence[Spread]) -> tuple[Loops, list[ir.Value]]:
-        """The operands, all spread over the loops that any of them is."""
+    def together(self, operands: Sequence[LoopVector]) -> tuple[Loops, list[ir.Value]]:
+        """The operands, all broadcast over the loops that any of them is."""
         loops = self.spanned(operands)
         return loops, [self.along(operand, loops) for operand in operands]
 
-    def along(self, spread: Spread, loops: Loops) -> ir.Value:
-        value, element = spread.value, element_of(spread.value.type)
-        present = (*(loop for loop in loops if loop not in spread.loops), *spread.loops)
-        if present != spread.loops:
+    def along(self, source: LoopVector, loops: Loops) -> ir.Value:
+        value, element = source.value, element_of(source.value.type)
+        present = (*(loop for loop in loops if loop not in source.loops), *source.loops)
+        if present != source.loops:
             value = vector.broadcast(vector_of(self.shape(present), element), value)
         if present != loops:
             value = vector.transpose(

@@ -1,4 +1,4 @@
-"""Moving tiles between tensors and vectors."""
+"""Reading and writing tiles, and standing in for those that stay in registers."""
 
 from mlir import ir
 from mlir.dialects import builtin, tensor, vector
@@ -9,7 +9,7 @@ from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import element_of, vector_of
 from gpucodegen.compiler.ir.walk import name_of, ops_in, producer
-from gpucodegen.compiler.transforms.vectorize.space import Space, Spread
+from gpucodegen.compiler.transforms.vectorize.space import LoopVector, Space
 
 MASKED_LOADS = ("vector.transfer_read", "vector.gather")  # Ours all give zeros where their mask is off.
 _SLICES = ("tensor.extract_slice", "tensor.insert_slice")
@@ -50,15 +50,15 @@ def require_whole_slices(function: ir.OpView, root: ir.OpView, read: IndexReader
         require(is_whole, op, "must take the whole of its tile, which is in registers")
 
 
-def read(operand: Operand, space: Space, whole: bool = False) -> Spread:
+def read(operand: Operand, space: Space, whole: bool = False) -> LoopVector:
     """Zeros beyond the edge. `whole` says that the tensor has room for a full tile."""
     loops, element = space.wide(operand.loops), element_of(operand.value.type)
     if not isinstance(operand.value.type, ir.ShapedType):
-        return Spread(operand.value, ())
+        return LoopVector(operand.value, ())
     if (held := in_registers(operand.value)) is not None:
-        return Spread(held, loops)
+        return LoopVector(held, loops)
     if not loops:
-        return Spread(tensor.extract(operand.value, _origin(operand)), ())
+        return LoopVector(tensor.extract(operand.value, _origin(operand)), ())
     type_, padding = vector_of(space.shape(loops), element), constant(element, 0)
     value = vector.transfer_read(
         type_,
@@ -69,12 +69,12 @@ def read(operand: Operand, space: Space, whole: bool = False) -> Spread:
         [True] * len(loops),
         mask=_mask(operand, space, whole),
     )
-    return Spread(value, loops)
+    return LoopVector(value, loops)
 
 
-def write(spread: Spread, operand: Operand, space: Space, whole: bool = False) -> ir.Value:
+def write(source: LoopVector, operand: Operand, space: Space, whole: bool = False) -> ir.Value:
     loops = space.wide(operand.loops)
-    value = space.along(spread, loops)
+    value = space.along(source, loops)
     if not loops:
         return tensor.insert(value, operand.value, _origin(operand))
     return vector.TransferWriteOp(

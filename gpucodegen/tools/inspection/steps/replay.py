@@ -19,10 +19,8 @@ from gpucodegen.formats.target import Target
 from gpucodegen.tools.inspection.diff.patches import Patch, Version
 from gpucodegen.tools.inspection.history import options_of
 from gpucodegen.tools.inspection.isolation import Crashed, Isolation
-from gpucodegen.tools.inspection.listings import stage_making
+from gpucodegen.tools.inspection.listings import CODE, stage_making
 from gpucodegen.tools.inspection.lookup import BuiltKernel, did_you_mean
-
-_TEXT = (".mlir", ".ll", ".ptx", ".s")
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ def replay(
     inputs |= {name: _input(kernel, name) for name in names_in(kernel.folder) & set(stage.optional_inputs)}
     tuning = TuningFiles(settings.tuning, [target.name]).entries(kernel.name, target.name)
     start = Version(stage.inputs[0], inputs[stage.inputs[0]].decode(errors="replace"))
-    output = next((name for name in stage.outputs if name.endswith(_TEXT) and name != SOURCE), None)
+    output = next((name for name in stage.outputs if name.endswith(CODE) and name != SOURCE), None)
     with TemporaryDirectory() as scratch:
         arguments = stage, inputs, target, options_of(kernel, settings), tuning, Path(scratch)
         try:

@@ -1,8 +1,12 @@
-"""Writing index arithmetic: as narrow as its range allows, and outside every loop that it can be.
+"""Loop-invariant code motion (LICM) for index arithmetic, with reassociation and narrowing to 32 bits.
 
-A sum is added up from the terms that change least to those that change most, and each partial sum
-goes in the outermost block that has its operands. The constant comes last, in 64 bits, where the
-back ends fold it into the instruction.
+    scf.for %k = 0 to 16                              %mine = 4 * %thread : i32
+      load %x[4 * %thread + 1024 * %k + 2]     ->     scf.for %k = 0 to 16
+                                                        load %x[index(%mine + 1024 * %k : i32) + 2]
+
+A sum is added up from the terms that change least to those that change most, and each partial sum goes in the
+outermost block that has its operands. The constant comes last, in 64 bits, where the back ends fold it into
+the instruction. Strength reduction of the products that stay in a loop is left to LLVM.
 """
 
 from functools import reduce

@@ -1,4 +1,12 @@
-"""Folding a row of workgroups that may be too long for the grid's x axis into several rows along y."""
+"""Grid folding: spread a count of workgroups that may be too large for the x axis over x and y.
+
+    grid = [n, 1, 1]                 grid = [min(n, most), ceildiv(n, most), 1]
+    body(block_id x)          ->     %number = block_id x + most * block_id y
+                                     scf.if %number < n { body(%number) }
+
+It comes last, because earlier steps would take that test for one that parts a workgroup's threads.
+A grid that already uses y or z is left alone.
+"""
 
 from mlir import ir
 from mlir.dialects import gpu, scf
@@ -6,19 +14,18 @@ from mlir.dialects import gpu, scf
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.resources import grid_for
 from gpucodegen.compiler.ir import attributes
-from gpucodegen.compiler.ir.build import at_start, before
+from gpucodegen.compiler.ir.build import at_start, before, index_constant
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, replace, terminator
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.parsing import parse_size
-from gpucodegen.compiler.transforms.address.hoisting import HoistingWriter
+from gpucodegen.compiler.transforms.address.licm import HoistingWriter
 from gpucodegen.formats.target import Target
 
 _UNGUARDED = ("arith.constant", "memref.alloca")  # A private array outside the entry block stays in memory.
 
 
 def fold_grid(dispatch: Dispatch, target: Target) -> None:
-    """The last row's spare workgroups do nothing. Earlier steps would take their test for a thread's."""
     function, read = dispatch.function, IndexReader(dispatch.function)
     launch = attributes.get(function, attributes.LAUNCH)
     count = parse_size(launch["grid"][0], {str(size): size for size in read.sizes})
@@ -45,8 +52,8 @@ def fold_grid(dispatch: Dispatch, target: Target) -> None:
         if name_of(op) not in _UNGUARDED:
             op.move_before(last)
     for op in old_ids:
-        if op.dimension == ir.Attribute.parse("#gpu<dim x>"):
-            replace(op, new_id)
+        with before(op):
+            replace(op, new_id if op.dimension == ir.Attribute.parse("#gpu<dim x>") else index_constant(0))
 
 
 def _bound(count: int) -> ir.Attribute:

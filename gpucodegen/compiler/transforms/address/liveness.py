@@ -1,4 +1,12 @@
-"""Placing a kernel's allocations in shared memory. Two that are never live together share their room."""
+"""Lay out shared memory by liveness: allocations that are never live together overlap.
+
+    write %a; read %a                      %a {gcg.offset = 0}
+    gpu.barrier                      ->    %b {gcg.offset = 0}
+    write %b; read %b                      shared_bytes is the larger of the two
+
+It is first fit, with the most strictly aligned first, which leaves no gaps. Only a barrier outside all loops
+and branches ends a live range. Needs flat, static allocations.
+"""
 
 import math
 from dataclasses import dataclass
@@ -16,20 +24,19 @@ from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, aligned
 class Placed:
     start: int
     end: int
-    lifetime: set[int]
+    live_range: set[int]
 
 
 def place_shared_memory(dispatch: Dispatch) -> None:
-    """The most strictly aligned go first, which leaves no gaps."""
-    lifetimes, placed = _lifetimes(dispatch.function), list[Placed]()
+    live_ranges, placed = _live_ranges(dispatch.function), list[Placed]()
     for allocation in sorted(ops_in(dispatch.function, "memref.alloc"), key=_alignment, reverse=True):
-        type_, lifetime = allocation.result.type, lifetimes.get(allocation.result, set())
+        type_, live_range = allocation.result.type, live_ranges.get(allocation.result, set())
         size, start = aligned(math.prod(type_.shape) * bytes_of(type_)), 0
         for other in sorted(placed, key=lambda other: other.start):
-            if other.lifetime & lifetime and other.start < start + size and start < other.end:
+            if other.live_range & live_range and other.start < start + size and start < other.end:
                 start = aligned(other.end, _alignment(allocation))
         attributes.put(allocation, attributes.OFFSET, start)
-        placed.append(Placed(start, start + size, lifetime))
+        placed.append(Placed(start, start + size, live_range))
     launch = attributes.get(dispatch.function, attributes.LAUNCH)
     launch["shared_bytes"] = max((each.end for each in placed), default=0)
     attributes.put(dispatch.function, attributes.LAUNCH, launch)
@@ -39,7 +46,7 @@ def _alignment(allocation: ir.OpView) -> int:
     return int(allocation.alignment.value) if allocation.alignment else ACCESS_BYTES
 
 
-def _lifetimes(function: ir.OpView) -> dict[ir.Value, set[int]]:
+def _live_ranges(function: ir.OpView) -> dict[ir.Value, set[int]]:
     """Time is counted in the barriers that every thread passes once."""
     now, uses, escaped = 0, dict[ir.Value, list[int]](), []
     for outer in body_of(function).operations:

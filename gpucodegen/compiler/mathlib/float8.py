@@ -11,7 +11,7 @@ from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 _NORMAL_SHIFTS = {"f8E4M3FN": -120, "f8E5M2": -112, "f8E4M3FNUZ": -119, "f8E5M2FNUZ": -111}
 
 
-def widen_byte_float_math(module: ir.Module) -> None:
+def widen_float8_math(module: ir.Module) -> None:
     for op in ops_in(module.operation):
         if name_of(op).startswith(("math.", "arith.remf")) and is_byte_float(op.operands[0].type):
             with before(op):

@@ -1,15 +1,16 @@
-"""Taking vectors apart, and putting them together."""
+"""Taking vectors apart into scalars, and putting them together."""
 
 from collections.abc import Sequence
 from functools import reduce
 from itertools import product
+from math import prod
 
 from mlir import ir
 from mlir.dialects import arith, vector
 
-from gpucodegen.compiler.ir.build import constant
-from gpucodegen.compiler.ir.types import integer, is_float
-from gpucodegen.compiler.ir.walk import producer
+from gpucodegen.compiler.ir.build import attributes_of, constant
+from gpucodegen.compiler.ir.types import element_of, integer, is_float
+from gpucodegen.compiler.ir.walk import name_of, producer
 
 
 def is_vector(value: ir.Value) -> bool:
@@ -26,6 +27,15 @@ def elements_of(value: ir.Value) -> list[ir.Value]:
 
 def joined(type_: ir.Type, elements: Sequence[ir.Value]) -> ir.Value:
     return vector.from_elements(type_, elements) if isinstance(type_, ir.VectorType) else elements[0]
+
+
+def scalarized(op: ir.OpView) -> list[ir.Value]:
+    """The results of an elementwise op, computed an element at a time."""
+    name, settings, count = name_of(op), attributes_of(op), prod(op.results[0].type.shape)
+    columns = [elements_of(value) if is_vector(value) else [value] * count for value in op.operands]
+    types = [element_of(result.type) for result in op.results]
+    rows = [ir.Operation.create(name, types, row, settings).results for row in zip(*columns, strict=True)]
+    return [joined(result.type, [row[n] for row in rows]) for n, result in enumerate(op.results)]
 
 
 def repacked(values: Sequence[ir.Value], to: ir.Type) -> list[ir.Value]:

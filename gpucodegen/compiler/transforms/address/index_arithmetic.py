@@ -1,4 +1,8 @@
-"""Finding the index arithmetic of a kernel, and having it rebuilt."""
+"""Rebuild index arithmetic: simplified, in 32 bits where it fits, and hoisted out of loops (LICM).
+
+This finds each index and mask that the kernel uses, and reads it as a polynomial with bounds. licm.py writes
+that out again, and induction_variables.py narrows the loops' counters. What is no polynomial stays as it is.
+"""
 
 from collections.abc import Iterator
 
@@ -10,8 +14,8 @@ from gpucodegen.compiler.ir.index.reader import IndexReader, is_symbolic
 from gpucodegen.compiler.ir.module import run_passes
 from gpucodegen.compiler.ir.types import is_boolean
 from gpucodegen.compiler.symbolic.index import Variable
-from gpucodegen.compiler.transforms.address.counters import narrow_counter, short_loops
-from gpucodegen.compiler.transforms.address.hoisting import HoistingWriter
+from gpucodegen.compiler.transforms.address.induction_variables import narrow_counter, short_loops
+from gpucodegen.compiler.transforms.address.licm import HoistingWriter
 
 
 def optimize_index_arithmetic(dispatch: Dispatch) -> None:

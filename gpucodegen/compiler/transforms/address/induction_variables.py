@@ -1,4 +1,8 @@
-"""Counting loops in 32 bits, where their bounds allow."""
+"""Induction variable narrowing: count a loop in 32 bits, where its bounds allow.
+
+scf.for %k = 0 to 16                     ->   scf.for %k = 0 to 16 : i32
+  %n = arith.index_castui %k : to i32           %k in place of %n
+"""
 
 from mlir import ir
 from mlir.dialects import arith

@@ -1,7 +1,10 @@
-"""Keeping each product single.
+"""Common subexpression elimination for contractions that differ only in their accumulators.
 
-Upstream's canonicalizer turns `product + x` into a product that starts from x, even if others still use the
-first.
+    %p = vector.contract %a, %b, %zeros         %p = vector.contract %a, %b, %zeros
+    %q = vector.contract %a, %b, %x       ->    %q = arith.addf %p, %x
+
+Upstream's canonicaliser folds such a sum into a second contraction, even if the first has other readers.
+This undoes that, for contractions of the kind add in one block.
 """
 
 from collections import defaultdict
