@@ -16,7 +16,7 @@ from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.directions import FAST_MATH
 from gpucodegen.compiler.ir.module import error_at, load_dialects
-from gpucodegen.compiler.ir.types import bits_of, element_of
+from gpucodegen.compiler.ir.types import bits_of, element_of, integer
 from gpucodegen.compiler.ir.walk import enclosing, name_of, ops_in, producer, replace
 from gpucodegen.compiler.mathlib import primitives
 from gpucodegen.compiler.mathlib.control import BRANCHING
@@ -148,7 +148,7 @@ def _uniform_constant(value: ir.Value) -> float | None:
 def _call(name: str, formula: Formula, arguments: Sequence[ir.Value]) -> list[ir.Value]:
     first = element_of(arguments[0].type)
     if isinstance(first, ir.IndexType):
-        integers = [arith.index_cast(ir.IntegerType.get_signless(64), index) for index in arguments]
+        integers = [arith.index_cast(integer(64), index) for index in arguments]
         return [arith.index_cast(first, result) for result in _call(name, formula, integers)]
     if name == "fpowi":  # One function serves exponents of every width.
         arguments = [arguments[0], Int(arguments[1]).resized(64).value]

@@ -10,7 +10,7 @@ from mlir import ir
 from mlir.dialects import vector
 from mlir.dialects.arith import CmpFPredicate, CmpIPredicate
 
-from gpucodegen.compiler.ir.types import element_of, is_float, shaped_like
+from gpucodegen.compiler.ir.types import element_of, integer, is_float, shaped_like
 from gpucodegen.compiler.mathlib.formats import F32, F64, Format
 
 Number = int | float | Fraction
@@ -27,10 +27,6 @@ def build(name: str, result: ir.Type, *operands: Scalar, **attributes: ir.Attrib
 def spread_like(lanes: ir.Type, value: ir.Value) -> ir.Value:
     type_ = shaped_like(lanes, element_of(value.type))
     return value if value.type == type_ else vector.broadcast(type_, value)
-
-
-def integer_type(width: int) -> ir.Type:
-    return ir.IntegerType.get_signless(width)
 
 
 def float_type(format: Format) -> ir.Type:
@@ -74,8 +70,8 @@ def _reflected(name: str) -> Callable[[S, Number], S]:
 
 def _comparison(name: str, predicate: int) -> Callable[[S, S | Number], Bool]:
     def compare(self: S, other: S | Number) -> Bool:
-        code = ir.IntegerAttr.get(integer_type(64), int(predicate))
-        return Bool(build(name, integer_type(1), self, self.coerce(other), predicate=code))
+        code = ir.IntegerAttr.get(integer(64), int(predicate))
+        return Bool(build(name, integer(1), self, self.coerce(other), predicate=code))
 
     return compare
 
@@ -121,7 +117,7 @@ class Int(Scalar):
         if width == self.width:
             return self
         name = "arith.trunci" if width < self.width else "arith.extsi" if signed else "arith.extui"
-        return Int(build(name, integer_type(width), self))
+        return Int(build(name, integer(width), self))
 
     def to_float(self, format: Format) -> Float:
         return Float(build("arith.sitofp", float_type(format), self))
@@ -166,7 +162,7 @@ class Float(Scalar):
         return self.apply("math.absf")
 
     def bits(self) -> Int:
-        return Int(build("arith.bitcast", integer_type(self.width), self))
+        return Int(build("arith.bitcast", integer(self.width), self))
 
     def converted(self, to: ir.Type) -> Float:
         if to == self.type:

@@ -26,7 +26,7 @@ from gpucodegen.compiler.transforms.llvm.accesses import (
     lower_buffer_loads,
     lower_copies,
 )
-from gpucodegen.compiler.transforms.llvm.kernels import kernels_in
+from gpucodegen.compiler.transforms.llvm.kernels import kernels_in, shared_offset
 from gpucodegen.compiler.transforms.llvm.masked import MASKED
 from gpucodegen.compiler.transforms.llvm.pointers import element_pointer, stored_type
 from gpucodegen.compiler.transforms.llvm.threads import lower_barriers
@@ -95,11 +95,9 @@ def _lower_shared_buffers(module: ir.Module, kernel: ir.OpView, lowering: Loweri
     with ir.InsertionPoint.at_block_begin(body_of(kernel)), kernel.location:
         start = lowering.shared_memory(module, kernel.sym_name.value, size)
     for op in allocations:
-        if attributes.OFFSET not in op.attributes:
-            raise error_at(op, "cannot lower a memref.alloc that has no gcg.offset in shared memory")
         _require_plain_accesses(op.result)
         with before(op):
-            offset = arith.constant(ir.IndexType.get(), attributes.get(op, attributes.OFFSET))
+            offset = arith.constant(ir.IndexType.get(), shared_offset(op))
             replace(op, element_pointer(start, offset, integer(8)))
 
 

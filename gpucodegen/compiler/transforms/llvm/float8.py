@@ -7,6 +7,7 @@ Needs rounding modes to have been expanded.
 """
 
 from dataclasses import dataclass
+from math import inf, nan
 
 from mlir import ir
 from mlir.dialects import arith
@@ -14,6 +15,10 @@ from mlir.dialects import arith
 from gpucodegen.compiler.ir.build import before, compare, constant
 from gpucodegen.compiler.ir.types import bits_of, element_of, integer, is_byte_float, shaped_like
 from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
+from gpucodegen.compiler.mathlib.control import select
+from gpucodegen.compiler.mathlib.formats import F32
+from gpucodegen.compiler.mathlib.primitives import has_sign_bit
+from gpucodegen.compiler.mathlib.values import Float, Int
 
 _SIGN = 0x80
 
@@ -33,7 +38,6 @@ ENCODINGS = {
     "f8E4M3FNUZ": Encoding(3, 8, largest=0x7F, nan=_SIGN),
     "f8E5M2FNUZ": Encoding(2, 16, largest=0x7F, nan=_SIGN),
 }
-_WIDE = {32: (23, 127), 64: (52, 1023)}  # Fraction bits and bias.
 
 
 def expand_float8_casts(module: ir.Module) -> None:
@@ -44,7 +48,8 @@ def expand_float8_casts(module: ir.Module) -> None:
                 replace(op, _resized(_widened(source), result))
             elif is_byte_float(result):
                 wide = source if bits_of(source.type) == 64 else _resized(source, _single(result))
-                replace(op, _narrowed(wide, result))
+                code = encode(ENCODINGS[str(element_of(result))], 8, Float(wide))
+                replace(op, arith.bitcast(result, code.resized(8).value))
 
 
 def _single(model: ir.Type) -> ir.Type:
@@ -60,45 +65,35 @@ def _resized(value: ir.Value, type_: ir.Type) -> ir.Value:
 def _widened(narrow: ir.Value) -> ir.Value:
     """Put the fields where an f32 has them, and let a product correct the bias, subnormals included."""
     encoding, single = ENCODINGS[str(element_of(narrow.type))], _single(narrow.type)
-    word, (fraction_bits, bias) = shaped_like(single, integer(32)), _WIDE[32]
+    word = shaped_like(single, integer(32))
     code = arith.extui(word, arith.bitcast(shaped_like(single, integer(8)), narrow))
     size = arith.andi(code, constant(word, _SIGN - 1))
-    fields = arith.shli(size, constant(word, fraction_bits - encoding.fraction_bits))
-    value = arith.mulf(arith.bitcast(single, fields), constant(single, 2.0 ** (bias - encoding.bias)))
+    fields = arith.shli(size, constant(word, F32.fraction_bits - encoding.fraction_bits))
+    value = arith.mulf(
+        arith.bitcast(single, fields), constant(single, 2.0 ** (F32.max_exponent - encoding.bias))
+    )
     is_nan = ("eq", code, _SIGN) if encoding.nan == _SIGN else ("ugt", size, encoding.largest)
-    value = arith.select(_holds(*is_nan), constant(single, float("nan")), value)
+    value = arith.select(_holds(*is_nan), constant(single, nan), value)
     if encoding.infinity:
-        value = arith.select(_holds("eq", size, encoding.infinity), constant(single, float("inf")), value)
+        value = arith.select(_holds("eq", size, encoding.infinity), constant(single, inf), value)
     return arith.select(_holds("uge", code, _SIGN), arith.negf(value), value)
 
 
-def _narrowed(wide: ir.Value, type_: ir.Type) -> ir.Value:
-    """To nearest, ties to even. What is too large becomes infinity, or NaN where there is none."""
-    encoding, width = ENCODINGS[str(element_of(type_))], bits_of(wide.type)
-    word, (fraction_bits, bias) = shaped_like(type_, integer(width)), _WIDE[width]
-    dropped, bits = fraction_bits - encoding.fraction_bits, arith.bitcast(word, wide)
-    size = arith.andi(bits, constant(word, (1 << width - 1) - 1))
-
-    odd = arith.andi(arith.shrui(size, constant(word, dropped)), constant(word, 1))
-    nudge = (1 << dropped - 1) - 1 - (bias - encoding.bias << fraction_bits)
-    normal = arith.shrui(arith.addi(arith.addi(size, odd), constant(word, nudge)), constant(word, dropped))
-    # Adding a number whose last place is the least subnormal makes the hardware round.
-    anchor = constant(wide.type, 2.0 ** (dropped + 1 - encoding.bias))
-    rounded = arith.bitcast(word, arith.addf(arith.bitcast(wide.type, size), anchor))
-    subnormal = arith.subi(rounded, arith.bitcast(word, anchor))
-    code = arith.select(_holds("ult", size, bias + 1 - encoding.bias << fraction_bits), subnormal, normal)
-
-    code = arith.select(
-        _holds("ugt", code, encoding.largest), constant(word, encoding.infinity or encoding.nan), code
-    )
-    code = arith.select(
-        _holds("ugt", size, 2 * bias + 1 << fraction_bits), constant(word, encoding.nan), code
-    )
-    is_negative = _holds("slt", bits, 0)
-    if encoding.nan == _SIGN:
-        is_negative = arith.andi(is_negative, _holds("ne", code, 0))
-    code = arith.select(is_negative, arith.ori(code, constant(word, _SIGN)), code)
-    return arith.bitcast(type_, arith.trunci(shaped_like(type_, integer(8)), code))
+def encode(encoding: Encoding, width: int, x: Float) -> Int:
+    """The bits, in an i32, rounded to nearest even. What is too large becomes infinity, or else NaN."""
+    wide, sign = x.format, 1 << width - 1
+    dropped, rebias = wide.fraction_bits - encoding.fraction_bits, wide.max_exponent - encoding.bias
+    size = x.bits() & (1 << wide.width - 1) - 1
+    nudge = (1 << dropped - 1) - 1 - (rebias << wide.fraction_bits)
+    code = (size + (size >> dropped & 1) + nudge) >> dropped
+    if rebias:  # Adding a number whose last place is the least subnormal makes the hardware round.
+        anchor = x.constant(2.0 ** (dropped + 1 - encoding.bias))
+        subnormal = (size.bits_as_float() + anchor).bits() - anchor.bits()
+        code = select(size < rebias + 1 << wide.fraction_bits, subnormal, code)
+    code = select(code > encoding.largest, encoding.infinity or encoding.nan, code)
+    code = select(size > x.constant(inf).bits(), encoding.nan, code).resized(32)
+    is_negative = has_sign_bit(x) & code.differs_from(0) if encoding.nan == sign else has_sign_bit(x)
+    return select(is_negative, code | sign, code)
 
 
 def _holds(predicate: str, value: ir.Value, number: int) -> ir.Value:

@@ -10,10 +10,10 @@ from mlir.dialects import arith
 
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
-from gpucodegen.compiler.ir.module import error_at
-from gpucodegen.compiler.ir.walk import ops_in, producer, replace
+from gpucodegen.compiler.ir.preconditions import require
+from gpucodegen.compiler.ir.walk import ops_in, replace
 from gpucodegen.compiler.targets.lowering import Lowering, lowering_for
-from gpucodegen.compiler.transforms.llvm.kernels import axis_of
+from gpucodegen.compiler.transforms.llvm.kernels import axis_of, shuffled
 from gpucodegen.formats.target import Target
 
 
@@ -50,12 +50,8 @@ def lower_barriers(kernel: ir.OpView, lowering: Lowering, orders_global_memory: 
 
 def _lower_shuffles(kernel: ir.OpView, target: Target, lowering: Lowering) -> None:
     for op in ops_in(kernel, "gpu.shuffle"):
-        value, mask, width = op.operands
-        lanes = producer(width, "arith.constant")
-        whole_warp = lanes is not None and lanes.literal_value == target.warp_size
-        is_xor = op.mode == ir.Attribute.parse("#gpu<shuffle_mode xor>")
-        if not (whole_warp and is_xor and value.type == mask.type):
-            raise error_at(op, f"gpu.shuffle must be an xor of i32 values over {target.warp_size} lanes")
+        value, mask = shuffled(op, target)
+        require(value.type == mask.type, op, "must move i32 values")
         with before(op):
             valid = arith.constant(op.valid.type, 1)
             replace(op, lowering.shuffle_xor(value, mask), valid)

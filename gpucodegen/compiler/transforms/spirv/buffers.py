@@ -25,6 +25,7 @@ from gpucodegen.compiler.targets.vulkan.word_memory import (
     private_words,
     shared_array,
 )
+from gpucodegen.compiler.transforms.llvm.kernels import shared_offset
 from gpucodegen.compiler.transforms.spirv.accesses import (
     LOADS,
     STORES,
@@ -71,10 +72,8 @@ def lower_shared_buffers(kernel: ir.OpView, model: MemoryModel) -> None:
     size = attributes.get(kernel, attributes.LAUNCH)["shared_bytes"]
     address = shared_array(kernel, f"{kernel.sym_name.value}.shared", size, lanes)
     for op in allocations:
-        if attributes.OFFSET not in op.attributes:
-            raise error_at(op, "cannot lower a memref.alloc that has no gcg.offset in shared memory")
         words = Words(address, "Workgroup", lanes, "Workgroup", model.access)
-        _lower_accesses(op.result, words, attributes.get(op, attributes.OFFSET))
+        _lower_accesses(op.result, words, shared_offset(op))
         op.operation.erase()
 
 

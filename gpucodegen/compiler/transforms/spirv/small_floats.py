@@ -18,9 +18,8 @@ from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 from gpucodegen.compiler.mathlib.control import select
 from gpucodegen.compiler.mathlib.formats import F32
 from gpucodegen.compiler.mathlib.library import current_library, library_in
-from gpucodegen.compiler.mathlib.primitives import has_sign_bit
 from gpucodegen.compiler.mathlib.values import Float, Int
-from gpucodegen.compiler.transforms.llvm.float8 import ENCODINGS, Encoding
+from gpucodegen.compiler.transforms.llvm.float8 import ENCODINGS, Encoding, encode
 
 _ENCODINGS = ENCODINGS | {
     "f16": Encoding(10, 15, largest=0x7BFF, nan=0x7E00, infinity=0x7C00),
@@ -48,15 +47,12 @@ def compute_small_floats_in_f32(module: ir.Module) -> None:
 
 def expand_small_float_casts(module: ir.Module) -> None:
     """Convert to and from the floats of 8 and 16 bits by calls that work on their bits."""
+    single = ir.F32Type.get()
     with library_in(module, "vulkan"):
         for op in ops_in(module.operation, "arith.constant", "arith.extf", "arith.truncf"):
             if any(map(_is_small, (*op.operands, op.result))):
                 with before(op):
-                    wide = (
-                        _widened(op.operands[0])
-                        if op.operands
-                        else constant(ir.F32Type.get(), op.value.value)
-                    )
+                    wide = _widened(op.operands[0]) if op.operands else constant(single, op.value.value)
                     replace(op, _narrowed(wide, op.result.type))
 
 
@@ -78,8 +74,8 @@ def _widened(value: ir.Value) -> ir.Value:
 def _narrowed(wide: ir.Value, type_: ir.Type) -> ir.Value:
     if type_.width >= 32:
         return Float(wide).converted(type_).value
-    encode = partial(_encode, _ENCODINGS[str(type_)], type_.width)
-    (code,) = current_library().call(f"{type_}_from", encode, [wide])
+    formula = partial(encode, _ENCODINGS[str(type_)], type_.width)
+    (code,) = current_library().call(f"{type_}_from", formula, [wide])
     return arith.bitcast(type_, arith.trunci(integer(type_.width), code))
 
 
@@ -95,20 +91,3 @@ def _decode(encoding: Encoding, width: int, code: Int) -> Float:
     if encoding.infinity:
         value = select(size.equals(encoding.infinity), inf, value)
     return (value.bits() | (code & sign) << F32.width - width).bits_as_float()
-
-
-def _encode(encoding: Encoding, width: int, x: Float) -> Int:
-    """What is too large becomes infinity, or NaN where there is none."""
-    wide, sign = x.format, 1 << width - 1
-    dropped, rebias = wide.fraction_bits - encoding.fraction_bits, wide.max_exponent - encoding.bias
-    size = x.bits() & (1 << wide.width - 1) - 1
-    nudge = (1 << dropped - 1) - 1 - (rebias << wide.fraction_bits)
-    code = (size + (size >> dropped & 1) + nudge) >> dropped
-    if rebias:  # Adding a number whose last place is the least subnormal makes the hardware round.
-        anchor = x.constant(2.0 ** (dropped + 1 - encoding.bias))
-        subnormal = (size.bits_as_float() + anchor).bits() - anchor.bits()
-        code = select(size < rebias + 1 << wide.fraction_bits, subnormal, code)
-    code = select(code > encoding.largest, encoding.infinity or encoding.nan, code)
-    code = select(size > x.constant(inf).bits(), encoding.nan, code).resized(32)
-    is_negative = has_sign_bit(x) & code.differs_from(0) if encoding.nan == sign else has_sign_bit(x)
-    return select(is_negative, code | sign, code)

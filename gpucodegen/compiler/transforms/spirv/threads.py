@@ -10,14 +10,13 @@ from mlir.dialects import arith
 
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
-from gpucodegen.compiler.ir.module import error_at
 from gpucodegen.compiler.ir.types import integer, vector_of
-from gpucodegen.compiler.ir.walk import ops_in, producer, replace
+from gpucodegen.compiler.ir.walk import ops_in, replace
 from gpucodegen.compiler.targets.vulkan.matrices import MULTIPLY_ADD
 from gpucodegen.compiler.targets.vulkan.memory_model import MemoryModel
 from gpucodegen.compiler.targets.vulkan.ops import emit, enum, global_variable, pointer
 from gpucodegen.compiler.transforms.llvm.elements import elements_of
-from gpucodegen.compiler.transforms.llvm.kernels import axis_of
+from gpucodegen.compiler.transforms.llvm.kernels import axis_of, shuffled
 from gpucodegen.formats.target import Target
 
 _BUILT_INS = {"gpu.thread_id": "LocalInvocationId", "gpu.block_id": "WorkgroupId"}
@@ -45,10 +44,7 @@ def lower_shuffles(kernel: ir.OpView, target: Target) -> None:
     """An xor stays within a warp, so a subgroup may be any number of warps. The launch is told the least."""
     shuffles = ops_in(kernel, "gpu.shuffle")
     for op in shuffles:
-        value, mask, width = op.operands
-        lanes = producer(width, "arith.constant")
-        if not lanes or lanes.literal_value != target.warp_size or "xor" not in str(op.mode):
-            raise error_at(op, f"gpu.shuffle must be an xor over {target.warp_size} lanes")
+        value, mask = shuffled(op, target)
         with before(op):
             scope = enum("scope", "Subgroup")
             moved = emit("GroupNonUniformShuffleXor", value.type, value, mask, execution_scope=scope)
