@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from benchmarks.bundle.timing import time_in_turns
+from benchmarks.bundle.timing import time_with_torch
 from gpucodegen import UserError
 
 COPY_BYTES = 2**30
@@ -20,7 +20,7 @@ def describe_gpu(timed: bool) -> dict[str, Any]:
         source = torch.rand(COPY_BYTES // 4, device="cuda")
         destination = torch.empty_like(source)
         works = {"copy": lambda: destination.copy_(source), "nothing": lambda: None}
-        times = time_in_turns(works, announce=lambda _: None)
+        times = time_with_torch(works, announce=lambda _: None)
         facts["copy_bytes_per_second"] = 2 * COPY_BYTES / times["copy"]["microseconds"] * 1e6
         facts["empty_microseconds"] = times["nothing"]["microseconds"]
     return facts

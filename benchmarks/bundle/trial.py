@@ -12,7 +12,7 @@ from benchmarks.bundle import peers
 from benchmarks.bundle.accuracy import Expected
 from benchmarks.bundle.builds import Build, make_inputs
 from benchmarks.bundle.exact import InFloat64, as_tuple
-from benchmarks.bundle.timing import time_in_turns
+from benchmarks.bundle.timing import time_with_torch
 from benchmarks.references import REFERENCES
 from gpucodegen import UserError
 from gpucodegen.runtime.timing.results import identity_of
@@ -94,7 +94,7 @@ class Trial:
                 peer_works[f"peer {name}"] = partial(function, *self._inputs)
             except Exception as error:
                 self._note_missing(name, error)
-        times = time_in_turns(works | peer_works, lambda name: announce(name if name in builds else None))
+        times = time_with_torch(works | peer_works, lambda name: announce(name if name in builds else None))
         for label, build in builds.items():
             announce(label)
             if not records[label]["problem"]:  # A race may show only once the GPU is warm.

@@ -33,7 +33,7 @@ class Machine:
             "".join((files(__package__) / "native" / name).read_text() for name in _FILES) + jit.NARROW_FLOATS
         )
         exports = {"emu_run", "emu_transfer", *re.findall(r"^@(emu_\w+)", text, re.M)}
-        self.library = jit.link(text, exports, optimise=True)
+        self.library = jit.link(jit.compile_object(text, level=1), exports)
         self._run = _Run(self.library["emu_run"])
         self.transfer = _Transfer(self.library["emu_transfer"])
 
@@ -73,7 +73,8 @@ class NativeKernel:
         steps = ["emu_start", "emu_resume"] if is_coroutine else ["emu_start"]
         try:
             # Optimising a large kernel takes four times as long, and it runs hardly any faster.
-            self._library = jit.link(text, steps + symbols, optimise=False, uses=[machine().library.name])
+            image = jit.compile_object(text, level=0)
+            self._library = jit.link(image, steps + symbols, uses=[machine().library.name])
         except RuntimeError as error:
             raise UnsupportedKernel(f"{name}: the emulator cannot run this: {str(error).strip()}") from None
         self.start: int = self._library["emu_start"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpucodegen.emulator.faults import UnsupportedKernel
 from gpucodegen.runtime.elements import element
 from gpucodegen.runtime.plan import TensorMap
-from gpucodegen.runtime.sizes import evaluate
+from gpucodegen.runtime.sizes import evaluate, numbered
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class BoundMap:
 
 
 def bind_map(name: str, described: TensorMap, pointers: Sequence[int], sizes: Sequence[int]) -> BoundMap:
-    known = {f"s{index}": size for index, size in enumerate(sizes)}
+    known = numbered(sizes)
     size = element(described["type"]).stored.itemsize
     bound = BoundMap(
         address=pointers[described["buffer"]] + evaluate(described["offset"], known) * size,

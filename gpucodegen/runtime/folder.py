@@ -8,7 +8,7 @@ from types import UnionType
 from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 from gpucodegen.errors import UserError
-from gpucodegen.runtime.plan import FORMAT, FORMAT_WITH_CONTROL, LaunchPlan
+from gpucodegen.runtime.plan import FORMAT, READABLE_FORMATS, LaunchPlan
 
 _fields = cache(get_type_hints)
 
@@ -46,10 +46,9 @@ class BuiltFolder:
             plan = json.loads(self.read_text("launch.json"))
         except json.JSONDecodeError as error:
             raise self.damaged(f"launch.json is not JSON ({error})") from None
-        if isinstance(plan, dict) and plan.get("format", FORMAT) not in (FORMAT, FORMAT_WITH_CONTROL):
+        if isinstance(plan, dict) and plan.get("format", FORMAT) not in READABLE_FORMATS:
             raise self.damaged(
-                f"launch.json has format {plan['format']!r}, and this gpucodegen reads formats {FORMAT} "
-                f"and {FORMAT_WITH_CONTROL}"
+                f"launch.json has format {plan['format']!r}, and this gpucodegen reads formats 1 to {FORMAT}"
             )
         if problem := _departure(plan, LaunchPlan, "launch.json"):
             raise self.damaged(problem)

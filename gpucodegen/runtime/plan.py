@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 from typing import Literal, NotRequired, TypedDict
 
-FORMAT = 1
-FORMAT_WITH_CONTROL = 2  # Written only for a plan that format 1 cannot hold.
+FORMAT = 3
+# Each format only adds to the one before, so one reader serves all. Format 2 added an argument's `value` and
+# the steps from Copy to Exit. Format 3 added `argument_checks`, which a reader must not pass over.
+READABLE_FORMATS = (1, 2, FORMAT)
 
 # A number, or an expression in Python's syntax over named sizes: + - * // % min max, comparisons
 # (worth 0 or 1), and, or, not.
@@ -224,10 +226,5 @@ def _at_line(line: int | None, message: str) -> str:
 
 
 def has_control(function: Function) -> bool:
-    """Whether it takes more than one fixed list of launches for each set of sizes."""
+    """Whether the host loops, copies or reads data back, and so does more than a fixed list of launches."""
     return any(step["kind"] not in ("launch", "check", "branch") for step in every_step(function["steps"]))
-
-
-def format_of(functions: Sequence[Function]) -> int:
-    has_values = any("value" in argument for function in functions for argument in function["arguments"])
-    return FORMAT_WITH_CONTROL if has_values or any(map(has_control, functions)) else FORMAT

@@ -18,7 +18,7 @@ from gpucodegen.runtime.plan import (
     check_failure,
     every_step,
 )
-from gpucodegen.runtime.sizes import evaluate
+from gpucodegen.runtime.sizes import evaluate, numbered
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,7 @@ def _size(launch: Launch, known: Mapping[str, int], folder: BuiltFolder) -> Size
     if dispatch is None:
         raise folder.damaged(f"launch.json launches {name} but does not describe it")
     sizes = [evaluate(size, known) for size in launch["sizes"]]
-    numbered = {f"s{index}": size for index, size in enumerate(sizes)}
-    grid = dim3([evaluate(extent, numbered) for extent in dispatch["grid"]])
+    grid = dim3([evaluate(extent, numbered(sizes)) for extent in dispatch["grid"]])
     if 0 in grid:
         return None
     for axis, extent, limit in zip("xyz", grid, dim3(folder.plan["max_grid"]), strict=True):

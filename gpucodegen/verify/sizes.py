@@ -1,21 +1,16 @@
 """Chooses dynamic sizes that pass a function's checks and launch each variant of each dispatch."""
 
 import random
-import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.plan import Check, Function, Step, every_step
-from gpucodegen.runtime.sizes import evaluate
+from gpucodegen.runtime.plan import Function, Step, every_step
 from gpucodegen.runtime.steps import resolve
-
-Sizes = dict[str, int]
+from gpucodegen.verify.solver import Sizes, solve
 
 _TRIES = 120
-_REPAIRS = 20
-_REACH = 1024
 _MOST_ELEMENTS = 60_000  # In an argument, unless a variant needs more.
 _LONGEST_SIDE = 300  # Over two tiles of a matrix product.
 _LONGEST_VECTOR = 6000
@@ -33,12 +28,11 @@ def choose_sizes(function: Function, folder: BuiltFolder, seed: int) -> list[Siz
     typical = _typical_sizes(function)
     if not typical:
         return [{}]
-    checks = [step for step in function["steps"] if step["kind"] == "check"]
     chosen: list[Sizes] = []
     left = dispatches_in(function["steps"])
-    for attempt, sizes in enumerate(_candidates(typical, random.Random(seed))):
+    for attempt, start in enumerate(_candidates(typical, random.Random(seed))):
+        sizes = solve(function, start)
         try:
-            _repair(sizes, checks)
             launched = {each.dispatch["name"] for each in resolve(function["steps"], sizes, folder)}
         except UserError:
             continue
@@ -85,30 +79,3 @@ def _candidates(typical: Sizes, choices: random.Random) -> Iterator[Sizes]:
         yield sizes | {
             special: choices.choice([1, 2, 4, 32, 256, 1024, 4096, 16384]) * choices.choice([1, 3])
         }
-
-
-def _repair(sizes: Sizes, checks: Sequence[Check]) -> None:
-    """For each check that fails, move one of its sizes to a value that passes."""
-    for _ in range(_REPAIRS):
-        failing = next((each["condition"] for each in checks if not _holds(each["condition"], sizes)), None)
-        if failing is None:
-            return
-        sizes |= next((move for move in _moves(str(failing), sizes) if _holds(failing, sizes | move)), {})
-
-
-def _moves(condition: str, sizes: Sizes) -> Iterator[Sizes]:
-    """The likely ones first. The later name gives way, so that a chain of equal sizes settles."""
-    words = re.findall(r"\w+", condition)
-    names = [name for name in reversed(sizes) if name in words]
-    terms = [sizes[word] if word in sizes else int(word) for word in words if word in sizes or word.isdigit()]
-    offsets = sorted(range(-_REACH, _REACH), key=abs)
-    for name, offset, term in product(names, offsets, sorted(terms, reverse=True)):
-        if term + offset > 0:
-            yield {name: term + offset}
-
-
-def _holds(condition: int | str, sizes: Sizes) -> bool:
-    try:
-        return bool(evaluate(condition, sizes))
-    except UserError:
-        return False

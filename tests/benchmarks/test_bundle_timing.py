@@ -62,14 +62,14 @@ def clocks(torch, monkeypatch):
 
 
 def test_only_the_gpus_time_counts_with_a_cold_cache(clocks):
-    from benchmarks.bundle.timing import time_in_turns
+    from benchmarks.bundle.timing import time_with_torch
 
     works = {
         "slow to launch": lambda: clocks.kernel(10, host_time=3000),
         "slow to run": lambda: clocks.kernel(200_000, host_time=20),
         "waits": lambda: (clocks.kernel(10, host_time=20), clocks.wait()),
     }
-    times = time_in_turns(works, announce=lambda _: None)
+    times = time_with_torch(works, announce=lambda _: None)
     assert [times[name]["microseconds"] for name in list(works)[:2]] == pytest.approx([10, 200_000])
     assert [timing["includes_host"] for timing in times.values()] == [False, False, True]
     assert times["slow to run"]["samples"] == 5

@@ -182,7 +182,7 @@ def test_half_conversion_for_hosts_without_the_instruction():
           ret float %float
         }
     """
-    library = jit.link(text, ["widen"], optimise=False, uses=[machine().library.name])
+    library = jit.link(jit.compile_object(text, level=0), ["widen"], uses=[machine().library.name])
     widen = ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_uint16)(library["widen"])
     bits = np.arange(1 << 16, dtype=np.uint16)
     with np.errstate(invalid="ignore"):

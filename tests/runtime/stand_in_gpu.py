@@ -52,6 +52,7 @@ FUNCTIONS = {
         "MemcpyDtoDAsync": ("copy", "pppp"),
         "StreamSynchronize": ("wait", "p"),
         "EventRecord": ("record_event", "pp"),
+        "EventQuery": ("query_event", "p"),
         "EventElapsedTime": ("elapsed", "ppp"),
     }.items()
 }

@@ -120,7 +120,7 @@ def test_choosing_a_function(tmp_path):
         ("launch.json", b'{"format": 1', "launch.json is not JSON"),
         ("launch.json", b"\xff", "launch.json is not text"),
         ("launch.json", b"[]", "launch.json is malformed"),
-        ("launch.json", b'{"format": 3}', "has format 3, and this gpucodegen reads formats 1 and 2"),
+        ("launch.json", b'{"format": 4}', "has format 4, and this gpucodegen reads formats 1 to 3"),
         ("launch.json", b'{"format": 1}', "launch.json has no `dispatches`"),
         ("kernel.ll", None, "cannot read kernel.ll"),
         ("kernel.ll", b"define", "kernel.ll is not valid LLVM IR"),

@@ -9,7 +9,7 @@ from stand_in_gpu import KERNEL, MODULE, StandInGpu, view
 NAME = "Stand-in 9000"
 MICROSECONDS = {1: 10, 2: 20}  # By the number of workgroups. Any other number takes 40.
 FAULTY_THREADS = 512
-_ILLEGAL_ADDRESS = 700
+_NOT_READY, _ILLEGAL_ADDRESS = 600, 700
 
 
 class TimedGpu(StandInGpu):
@@ -52,6 +52,9 @@ class TimedGpu(StandInGpu):
     def record_event(self, event, stream):
         self.events[event] = None
         self.pending[stream].append(lambda: self.events.__setitem__(event, self.clock))
+
+    def query_event(self, event):
+        return _NOT_READY if self.events[event] is None else 0
 
     def elapsed(self, out, start, end):
         view(out, 1, np.float32)[0] = (self.events[end] - self.events[start]) / 1000

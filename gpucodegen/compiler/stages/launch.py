@@ -19,7 +19,7 @@ from gpucodegen.compiler.targets.usage import Usage
 from gpucodegen.formats.stage import Files, Job
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.header.writer import header_of
-from gpucodegen.runtime.plan import Dispatch, Function, LaunchPlan, Machine, every_step, format_of
+from gpucodegen.runtime.plan import FORMAT, Dispatch, Function, LaunchPlan, Machine, every_step
 
 # For the vendors whose tools report registers and spills: the file, and how to read it.
 _REPORTS = {"nvidia": ("ptxas.log", nvidia.usage_by_kernel), "amd": ("kernel.s", amd.usage_by_kernel)}
@@ -44,15 +44,20 @@ def run(job: Job) -> Files:
 
 
 def launch_plan(lowered: bytes, target: Target, usage: Mapping[str, Usage]) -> LaunchPlan:
+    """`usage` is empty for a vendor whose tools report none."""
     with parsed(lowered) as module:
-        functions = attributes.get(module.operation, attributes.PLAN)
-        dispatches = [
-            _describe(kernel, usage[kernel.sym_name.value] if usage else _UNREPORTED, target)
-            for kernel in functions_with(attributes.LAUNCH, module.operation)
-        ]
+        dispatches = []
+        for kernel in functions_with(attributes.LAUNCH, module.operation):
+            launch, config = (attributes.get(kernel, name) for name in (attributes.LAUNCH, attributes.CONFIG))
+            used = usage[kernel.sym_name.value] if usage else _UNREPORTED
+            dispatches.append(describe(kernel, launch, config, target, used))
+        return plan_of(attributes.get(module.operation, attributes.PLAN), dispatches, target)
+
+
+def plan_of(functions: list[Function], dispatches: list[Dispatch], target: Target) -> LaunchPlan:
     widest_block = max((dispatch["block"][0] for dispatch in dispatches), default=1)
     plan = LaunchPlan(
-        format=format_of(functions),
+        format=FORMAT,
         target=target.name,
         max_grid=list(target.grid_limit(widest_block)),
         functions=functions,
@@ -76,8 +81,13 @@ def _add_lines(functions: Sequence[Function], positions: Mapping[str, list[int]]
             function["assertion_lines"] = [lines.get(source, 0) for source in function["assertion_sources"]]
 
 
-def _describe(kernel: ir.OpView, usage: Usage, target: Target) -> Dispatch:
-    launch, config = (attributes.get(kernel, name) for name in (attributes.LAUNCH, attributes.CONFIG))
+def describe(
+    kernel: ir.OpView,
+    launch: dict[str, Any],
+    config: dict[str, Any],
+    target: Target,
+    usage: Usage = _UNREPORTED,
+) -> Dispatch:
     dispatch = Dispatch(
         name=kernel.sym_name.value,
         pipeline=config["pipeline"],

@@ -1,69 +1,74 @@
-"""Compiles LLVM IR for the host and links it into this process."""
+"""Compiles LLVM IR for the host and links it into this process: for the emulator, the reference and `cpu`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from itertools import count
+from typing import Literal
 
 import llvmlite.binding as llvm
 
-# Not all that the CPU has: x86's bf16 conversion, for one, flushes subnormals where a GPU's does not.
-_USEFUL_FEATURES = ("avx2", "f16c", "fma", "sse4.2", "bmi", "bmi2", "lzcnt", "popcnt", "fullfp16")
-_library_numbers = count()
+from gpucodegen.runtime.cpu.host import this_host
+
+# 0 optimises nothing, 1 only the machine code, and 2 the IR as well.
+Level = Literal[0, 1, 2]
+
 # LLVM calls these where the chip cannot round to f16 or bf16 itself. A C compiler has its own.
 NARROW_FLOATS = (files(__package__) / "narrow_floats.ll").read_text()
 
-
-def link(text: str, exports: Iterable[str], optimise: bool, uses: Iterable[str] = ()) -> llvm.ResourceTracker:
-    """Return a library: index it for an export's address, and keep it for as long as the code is in use.
-
-    `uses` are the names of other libraries. Raises RuntimeError if LLVM refuses the text.
-    """
-    return link_object(_compile(text, optimise), exports, uses)
+_library_numbers = count()
 
 
-def link_object(image: bytes, exports: Iterable[str], uses: Iterable[str] = ()) -> llvm.ResourceTracker:
-    library = llvm.JITLibraryBuilder().add_object_img(image)
-    for name in uses:
-        library.add_jit_library(name)
-    for name in exports:
-        library.export_symbol(name)
-    return library.add_current_process().link(_jit(), f"emulator{next(_library_numbers)}")
-
-
-def _compile(text: str, optimise: bool) -> bytes:
-    host = _host(optimise)
+def compile_object(text: str, level: Level) -> bytes:
+    """Raises RuntimeError if LLVM refuses the text."""
+    host = target_machine(optimise=level > 0)
     header = f'target triple = "{host.triple}"\ntarget datalayout = "{host.target_data}"\n'
+    # Even LLVM's level 0 inlines what asks for it, and splits coroutines.
+    options = llvm.create_pipeline_tuning_options(speed_level=2 if level == 2 else 0)
+    options.loop_unrolling = options.loop_interleaving = False  # Most code here runs only a few times.
     with llvm.create_context() as context, llvm.parse_assembly(header + text, context) as module:
         module.verify()
-        # The text is optimised already. Level 0 still inlines what asks for it, and splits coroutines.
-        with llvm.create_pass_builder(host, llvm.create_pipeline_tuning_options(speed_level=0)) as passes:
+        with llvm.create_pass_builder(host, options) as passes:
             passes.getModulePassManager().run(module, passes)
         image: bytes = host.emit_object(module)
     return image
 
 
+def link(
+    image: bytes, exports: Iterable[str], uses: Iterable[str] = (), imports: Mapping[str, int] | None = None
+) -> llvm.ResourceTracker:
+    """Return a library: index it for an export's address, and keep it for as long as the code is in use.
+
+    `uses` are the names of other libraries, and `imports` are the addresses of further symbols.
+    """
+    library = llvm.JITLibraryBuilder().add_object_img(image)
+    for name in uses:
+        library.add_jit_library(name)
+    for name, address in (imports or {}).items():
+        library.import_symbol(name, address)
+    for name in exports:
+        library.export_symbol(name)
+    return library.add_current_process().link(_jit(), f"library{next(_library_numbers)}")
+
+
 @cache
-def _initialise() -> None:
+def target_machine(*, optimise: bool) -> llvm.TargetMachine:
+    return _target().create_target_machine(
+        features=this_host().useful_features, opt=int(optimise), reloc="pic", codemodel="small"
+    )
+
+
+@cache
+def _target() -> llvm.Target:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     # With x86's quick instruction selector, which only level 0 uses, some vectors of bf16 come out wrong.
     llvm.set_option("", "-fast-isel=false")
-
-
-@cache
-def _host(optimise: bool) -> llvm.TargetMachine:
-    _initialise()
-    try:
-        available = llvm.get_host_cpu_features()
-    except RuntimeError:  # LLVM cannot ask on every system.
-        available = {}
-    features = ",".join(f"+{feature}" for feature in _USEFUL_FEATURES if available.get(feature))
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(features=features, opt=int(optimise), reloc="pic", codemodel="small")
+    return llvm.Target.from_triple(this_host().triple)
 
 
 @cache
 def _jit() -> llvm.LLJIT:
+    _target()
     # Unlike the older linker, JITLink copes with code and data that end up far apart, as they do on Arm.
     return llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)

@@ -23,7 +23,7 @@ def linked(folder: BuiltFolder) -> Any:
         raise folder.damaged(f"{_OBJECT} is not the one that launch.json describes")
     entries = [ENTRY.format(dispatch["name"]) for dispatch in folder.plan["dispatches"]]
     try:
-        return jit.link_object(image, entries, uses=[_conversions().name]) if entries else {}
+        return jit.link(image, entries, uses=[_conversions().name]) if entries else {}
     except RuntimeError as error:
         raise folder.damaged(f"cannot link {_OBJECT}: {str(error).strip()}") from None
 
@@ -43,4 +43,4 @@ def _platform(triple: str) -> tuple[str, bool]:
 @cache
 def _conversions() -> Any:
     names = re.findall(r"^define \w+ @(__\w+)", jit.NARROW_FLOATS, re.M)
-    return jit.link(jit.NARROW_FLOATS, names, optimise=True)
+    return jit.link(jit.compile_object(jit.NARROW_FLOATS, level=1), names)

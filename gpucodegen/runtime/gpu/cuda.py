@@ -122,6 +122,10 @@ class CudaDriver:
     def record(self, event: Any, stream: int) -> None:
         self._call("cuEventRecord", event, stream)
 
+    def has_passed(self, event: Any) -> bool:
+        with self._in_context():
+            return not int(self._api.cuEventQuery(event)[0])
+
     def milliseconds(self, start: Any, end: Any) -> float:
         return float(self._call("cuEventElapsedTime", start, end))
 

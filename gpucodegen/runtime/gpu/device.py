@@ -17,6 +17,7 @@ from gpucodegen.runtime.gpu.driver import Driver
 from gpucodegen.runtime.gpu.hip import HipDriver
 from gpucodegen.runtime.gpu.libraries import Library
 from gpucodegen.runtime.plan import Dispatch
+from gpucodegen.runtime.sizes import numbered
 
 _SMALL_UPLOAD = 2**16
 _ELF_HEADER = struct.Struct("<32xQQ6xHHHH2x")  # just where its two tables are, and their sizes
@@ -82,11 +83,11 @@ class GpuDevice:
         kernel = self.driver.kernel(self._module.handle, dispatch)
         values = [struct.pack("<Q", buffer.address) for buffer in buffers]
         values += [struct.pack("<q", size) for size in sizes]
-        numbered = {f"s{index}": size for index, size in enumerate(sizes)}
         for described in dispatch.get("tensor_maps", []):
             if not 0 <= described["buffer"] < len(buffers):
                 raise UserError(f"a tensor map of {dispatch['name']} has no buffer; build it again")
-            values.append(self.driver.tensor_map(described, buffers[described["buffer"]].address, numbered))
+            address = buffers[described["buffer"]].address
+            values.append(self.driver.tensor_map(described, address, numbered(sizes)))
         parameters = _Parameters(values, buffers)
         geometry = grid, dim3(dispatch["block"]), dispatch["dynamic_shared_bytes"]
         return lambda: self.driver.launch(kernel, *geometry, self.stream, parameters.address)

@@ -54,6 +54,9 @@ class Driver(Protocol):
 
     def record(self, event: Any, stream: int) -> None: ...
 
+    def has_passed(self, event: Any) -> bool:
+        """Does not wait. After a fault it is False, and the next wait reports that."""
+
     def milliseconds(self, start: Any, end: Any) -> float: ...
 
 

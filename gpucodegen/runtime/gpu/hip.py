@@ -92,6 +92,9 @@ class HipDriver:
     def record(self, event: Any, stream: int) -> None:
         self._call("hipEventRecord", event, stream)
 
+    def has_passed(self, event: Any) -> bool:
+        return not int(self._api.hipEventQuery(event)[0])
+
     def milliseconds(self, start: Any, end: Any) -> float:
         return float(self._call("hipEventElapsedTime", start, end))
 

@@ -1,69 +1,58 @@
 """The sizes, texts and names of launch.json, as C spells them."""
 
-import ast
 import re
 from collections.abc import Collection, Iterable
-from functools import reduce
-from itertools import pairwise
 
 from gpucodegen.runtime.plan import Size
+from gpucodegen.runtime.sizes import fold
 
-_SIGNS: dict[type[ast.AST], str] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
+# The first three can fail, and C's own division rounds towards zero.
+_CALLS = {
+    "*": "gcg_mul(call, {}, {})",
+    "//": "gcg_div(call, {}, {})",
+    "%": "gcg_mod(call, {}, {})",
+    "min": "gcg_min({}, {})",
+    "max": "gcg_max({}, {})",
 }
-# These can fail, and C's own division rounds towards zero.
-_HELPERS: dict[type[ast.AST], str] = {ast.Mult: "gcg_mul", ast.FloorDiv: "gcg_div", ast.Mod: "gcg_mod"}
-_SMALLEST = -(2**63)
+# Python's `and` and `or` give the operand that decides, where C's give 0 or 1.
+_OPERATORS = {
+    "neg": "(-{})",
+    "not": "(!{})",
+    "+": "({} + {})",
+    "-": "({} - {})",
+    "and": "(!{} ? 0 : {})",
+    "or": "({0} != 0 ? {0} : {1})",
+}
+_CONNECTIVES = {"and": "&&", "or": "||"}
+
+
+class _Truth(str):
+    """C code that is worth 0 or 1."""
 
 
 def expression(size: Size) -> str:
     """With Python's meaning. A failure goes to the variable `call`."""
-    return _written(ast.parse(str(size).strip(), mode="eval").body)
+    return _unbracketed(fold(size, _leaf, _apply))
 
 
-def _written(node: ast.expr) -> str:
-    match node:
-        case ast.Constant(int(number)):
-            return str(int(number))
-        case ast.UnaryOp(ast.USub(), ast.Constant(int(number))) if -number == _SMALLEST:
-            return "INT64_MIN"
-        case ast.Name(name):
-            return name
-        case ast.UnaryOp(ast.USub() | ast.Not() as op, operand):
-            return f"{'-' if isinstance(op, ast.USub) else '!'}{_operand(operand)}"
-        case ast.BinOp(left, op, right) if type(op) in _HELPERS:
-            return f"{_HELPERS[type(op)]}(call, {_written(left)}, {_written(right)})"
-        case ast.BinOp(left, op, right) if type(op) in _SIGNS:
-            return f"{_operand(left)} {_SIGNS[type(op)]} {_operand(right)}"
-        case ast.Compare(first, ops, rest):
-            pairs = zip(ops, pairwise(map(_operand, (first, *rest))), strict=True)
-            return " && ".join(f"{left} {_SIGNS[type(op)]} {right}" for op, (left, right) in pairs)
-        case ast.BoolOp(connective, operands):
-            return _connected(isinstance(connective, ast.And), operands)
-        case ast.Call(ast.Name("min" | "max" as name), operands):
-            return reduce(lambda left, right: f"gcg_{name}({left}, {right})", map(_written, operands))
-    raise ValueError(f"`{ast.unparse(node)}` is not a known size or operation")
+def _leaf(leaf: int | str) -> str:
+    if leaf == -(2**63):  # C has no literal for it.
+        return "INT64_MIN"
+    return f"({leaf})" if isinstance(leaf, int) and leaf < 0 else str(leaf)
 
 
-def _operand(node: ast.expr) -> str:
-    is_call = isinstance(node, ast.Call) or (isinstance(node, ast.BinOp) and type(node.op) in _HELPERS)
-    return _written(node) if is_call or isinstance(node, ast.Name | ast.Constant) else f"({_written(node)})"
+def _apply(sign: str, *operands: str) -> str:
+    if sign in _CALLS:
+        return _CALLS[sign].format(*map(_unbracketed, operands))
+    if sign in _CONNECTIVES and all(isinstance(operand, _Truth) for operand in operands):
+        sign = _CONNECTIVES[sign]
+    if sign in _OPERATORS:
+        return _OPERATORS[sign].format(*operands)
+    return _Truth(f"({operands[0]} {sign} {operands[1]})")
 
 
-def _connected(is_and: bool, operands: list[ast.expr]) -> str:
-    """Python gives the operand that decides, where C gives 0 or 1."""
-    terms = list(map(_operand, operands))
-    if all(isinstance(operand, ast.Compare) for operand in operands):
-        return (" && " if is_and else " || ").join(terms)
-    choices = (f"!{term} ? 0 : " if is_and else f"{term} != 0 ? {term} : " for term in terms[:-1])
-    return "".join(choices) + terms[-1]
+def _unbracketed(code: str) -> str:
+    return code[1:-1] if code.startswith("(") else code
 
 
 def string(text: str) -> str:

@@ -20,6 +20,7 @@ class Timing(TypedDict):
     microseconds: float
     spread: float
     samples: int
+    includes_host: NotRequired[bool]  # The GPU had to wait for the host, as it does for a `read` step.
 
 
 class Candidate(TypedDict):

@@ -1,9 +1,9 @@
-"""Times the GPU's work alone: not Python's, and not with the data left in the cache."""
+"""Times one built folder with only the vendor's driver. As a program, it prints the result as JSON."""
 
 import json
-import statistics
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +16,10 @@ from gpucodegen.runtime.plan import Tensor
 from gpucodegen.runtime.program import Program
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.timing.results import Timing
+from gpucodegen.runtime.timing.sampling import time_in_turns
 
 _FILLER_BYTES = 2**28  # More than any chip's last cache.
-_MOST_FILLS = 64
-_WARM_UPS, _FEWEST_SAMPLES, _MOST_SAMPLES = 3, 5, 40
-_ENOUGH_MICROSECONDS = 100_000
+_STALLS_PER_COPY = 4
 _DISTINCT_ELEMENTS = 65_537
 
 
@@ -40,32 +39,31 @@ def time_folder(path: Path, sizes: Mapping[str, int]) -> tuple[str, Timing]:
         for call in calls:
             call.launch(check_assertions=False)
 
-    sample = _sampler(device, work, fills=min(2 * len(folder.plan["dispatches"]), _MOST_FILLS))
-    for _ in range(_WARM_UPS):
-        sample()
-    samples = [sample() for _ in range(_FEWEST_SAMPLES)]
-    while len(samples) < _MOST_SAMPLES and sum(samples) < _ENOUGH_MICROSECONDS:
-        samples.append(sample())
-    low, median, high = statistics.quantiles(samples, method="inclusive")
-    spread = (high - low) / median if median else 0.0
-    return device.driver.name(), Timing(microseconds=median, spread=spread, samples=len(samples))
+    filler = device.allocate("filler", 2 * _FILLER_BYTES)
+
+    def stall(length: int) -> None:
+        """With no kernel of our own to run, large copies do both jobs."""
+        for _ in range(1 + length // _STALLS_PER_COPY):
+            device.driver.copy(filler.address, filler.address + _FILLER_BYTES, _FILLER_BYTES, device.stream)
+
+    return device.driver.name(), time_in_turns({"": work}, partial(_Event, device), stall)[""]
 
 
-def _sampler(device: GpuDevice, work: Callable[[], None], fills: int) -> Callable[[], float]:
-    """Large copies empty the cache, and keep the GPU busy until the host has queued all of the work."""
-    driver, filler = device.driver, device.allocate("filler", 2 * _FILLER_BYTES)
-    start, end = driver.event(), driver.event()
+class _Event:
+    def __init__(self, device: GpuDevice) -> None:
+        self._driver, self._stream, self._handle = device.driver, device.stream, device.driver.event()
 
-    def sample() -> float:
-        for _ in range(fills):
-            driver.copy(filler.address, filler.address + _FILLER_BYTES, _FILLER_BYTES, device.stream)
-        driver.record(start, device.stream)
-        work()
-        driver.record(end, device.stream)
-        driver.wait(device.stream)
-        return 1000 * driver.milliseconds(start, end)
+    def record(self) -> None:
+        self._driver.record(self._handle, self._stream)
 
-    return sample
+    def query(self) -> bool:
+        return self._driver.has_passed(self._handle)
+
+    def synchronize(self) -> None:
+        self._driver.wait(self._stream)
+
+    def elapsed_time(self, end: "_Event") -> float:
+        return self._driver.milliseconds(self._handle, end._handle)
 
 
 def _argument(parameter: Tensor, sizes: Mapping[str, int]) -> Array:

@@ -23,6 +23,7 @@ from gpucodegen.devices import open_device
 from gpucodegen.emulator.device import EmulatedDevice
 from gpucodegen.emulator.faults import UnsupportedKernel
 from gpucodegen.emulator.interpreter.device import InterpretedDevice
+from gpucodegen.runtime.cpu import jit
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.tools.bisect.findings import Finding
 from gpucodegen.tools.bisect.judging import check_tiled, check_undivided, judge, judge_on_gpu
@@ -113,13 +114,9 @@ def _inlined(llvm_ir: str) -> str:
     with llvm.create_context() as context, llvm.parse_assembly(llvm_ir, context) as module:
         passes = llvm.create_new_module_pass_manager()
         passes.add_always_inliner_pass()
-        passes.run(module, llvm.create_pass_builder(_host(), llvm.create_pipeline_tuning_options()))
+        host = jit.target_machine(optimise=False)
+        passes.run(module, llvm.create_pass_builder(host, llvm.create_pipeline_tuning_options()))
         return str(module)
-
-
-def _host() -> llvm.TargetMachine:
-    llvm.initialize_native_target()
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
 
 
 def _emulated(trial: Trial, blank: Finding, folder: BuiltFolder, llvm_ir: str) -> Finding:

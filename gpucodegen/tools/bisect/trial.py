@@ -19,5 +19,5 @@ class Trial:
     inputs: Path | None = None
     function: str | None = None
     sizes: dict[str, list[dict[str, int]]] = field(default_factory=dict)  # By function.
-    # By dispatch, what launch.json says beyond how to launch it: the precision that it may give up.
-    liberties: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By dispatch, the fields of launch.json that say what precision it may give up.
+    relaxations: dict[str, dict[str, Any]] = field(default_factory=dict)

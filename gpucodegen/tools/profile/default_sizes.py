@@ -1,15 +1,70 @@
-"""One set of sizes for a whole kernel."""
+"""The dynamic sizes that `profile`, `report` and `tune` take by default, and the launches that those make."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import prod
 
+from gpucodegen.errors import UserError
+from gpucodegen.runtime.elements import element
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.tools.profile.launches import Call, first_launches
+from gpucodegen.runtime.plan import STATUS_BUFFER, Function
+from gpucodegen.runtime.sizes import evaluate
+from gpucodegen.runtime.steps import SizedLaunch, resolve
+from gpucodegen.verify.solver import solve
+
+_ELEMENTS = 1 << 24  # In the largest dynamic argument, so a matrix is 4096 by 4096.
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Function
+    sizes: dict[str, int]
+    launch: SizedLaunch
+
+    def buffer_bytes(self) -> dict[str, int]:
+        """Of all but the constants."""
+        allocated = self.function["outputs"] + self.function["temporaries"]
+        sizes = {each["buffer"]: evaluate(each["bytes"], self.sizes) for each in allocated}
+        for argument in self.function["arguments"]:
+            elements = prod(evaluate(extent, self.sizes) for extent in argument["shape"])
+            sizes[argument["buffer"]] = elements * element(argument["type"]).stored.itemsize
+        return sizes | {STATUS_BUFFER: 4 * len(self.function["assertions"])}
+
+
+def first_launches(folder: BuiltFolder, given: Mapping[str, int]) -> dict[str, Call | str]:
+    """By dispatch: its first launch, or why there is none."""
+    calls: dict[str, Call] = {}
+    reason = "no sizes that were tried launch it"
+    for function in folder.plan["functions"]:
+        for sizes in _candidates(function, given):
+            try:
+                for launch in list(resolve(function["steps"], sizes, folder)):
+                    calls.setdefault(launch.dispatch["name"], Call(function, sizes, launch))
+            except UserError as refusal:
+                reason = f"{function['name']} refuses the sizes {sizes}: {refusal}"
+    return {each["name"]: calls.get(each["name"], reason) for each in folder.plan["dispatches"]}
 
 
 def usual_call(folder: BuiltFolder, given: Mapping[str, int]) -> tuple[dict[str, int], dict[str, Call | str]]:
-    """The largest sizes that a profile tries, and by dispatch its launch at those, or why there is none."""
+    """One set of sizes for the whole folder, which are the largest tried, and `first_launches` at those."""
     calls = (call for call in first_launches(folder, given).values() if isinstance(call, Call))
     sizes: dict[str, int] = {}
     for call in sorted(calls, key=lambda call: sum(call.sizes.values())):
         sizes |= call.sizes
     return sizes, first_launches(folder, {**given, **sizes})
+
+
+def _candidates(function: Function, given: Mapping[str, int]) -> Iterator[dict[str, int]]:
+    """A power of two for every size, and then an odd number, which takes the general variants."""
+    shapes = [argument["shape"] for argument in function["arguments"]]
+    shapes.append([argument["value"] for argument in function["arguments"] if "value" in argument])
+    names = [extent for shape in shapes for extent in shape if isinstance(extent, str)]
+    free, extent = [name for name in names if name not in given], _ELEMENTS
+    while extent > 2 and any(
+        prod(extent if each in free else evaluate(each, given) for each in shape) > _ELEMENTS
+        for shape in shapes
+        if set(shape) & set(free)
+    ):
+        extent //= 2
+    for start in (extent, extent - 1):
+        yield solve(function, {name: given.get(name, start) for name in names}, fixed=given)

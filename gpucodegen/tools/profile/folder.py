@@ -7,7 +7,7 @@ from typing import Any
 from gpucodegen.emulator import UnsupportedKernel
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.tools.profile.launches import first_launches
+from gpucodegen.tools.profile.default_sizes import first_launches
 from gpucodegen.tools.profile.occupancy import occupancy
 from gpucodegen.tools.profile.options import ProfileOptions
 from gpucodegen.tools.profile.results import DispatchProfile, Profile

@@ -13,9 +13,9 @@ from gpucodegen.emulator.translation.source import GpuModule
 from gpucodegen.emulator.translation.translate import translate
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.tools.profile.default_sizes import Call
 from gpucodegen.tools.profile.instructions import has_lanes, matrix_instruction
 from gpucodegen.tools.profile.issued import instructions_issued
-from gpucodegen.tools.profile.launches import Call
 from gpucodegen.tools.profile.loops import blocks_of, main_loop
 from gpucodegen.tools.profile.merging import merged
 from gpucodegen.tools.profile.recorder import Recorder, Requests

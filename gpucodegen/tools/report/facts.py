@@ -14,10 +14,9 @@ from gpucodegen.formats.target import Target
 from gpucodegen.runtime.arguments import mlir_type
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.plan import STATUS_BUFFER, has_control
-from gpucodegen.runtime.sizes import evaluate
+from gpucodegen.runtime.sizes import evaluate, numbered
 from gpucodegen.tools.inspection.decisions import configurations
-from gpucodegen.tools.profile.default_sizes import usual_call
-from gpucodegen.tools.profile.launches import Call, first_launches
+from gpucodegen.tools.profile.default_sizes import Call, first_launches, usual_call
 from gpucodegen.tools.profile.occupancy import occupancy
 from gpucodegen.tools.report.flow import flow_of
 from gpucodegen.tools.report.tiles import layouts_of, tiling_of
@@ -74,7 +73,7 @@ def _dispatches_in(file: Path) -> Iterator[list[Dispatch]]:
 
 def _work(dispatch: Dispatch, call: Call, path: Path) -> Facts:
     """At the sizes that a profile takes by default."""
-    sizes = {f"s{number}": size for number, size in enumerate(call.launch.sizes)}
+    sizes = numbered(call.launch.sizes)
     constants = {each["buffer"]: (path / each["file"]).stat().st_size for each in call.function["constants"]}
     buffers = call.buffer_bytes() | constants | {STATUS_BUFFER: 0}
     work: Facts = {"sizes": call.sizes, "bytes": sum(buffers[name] for name in set(call.launch.buffers))}

@@ -58,6 +58,24 @@ def test_sizes_are_adjusted_to_pass_a_check(condition, expected):
     assert profile.counts.sizes == {"n": 4096, "m": expected}
 
 
+@pytest.mark.parametrize(
+    ("conditions", "given", "expected"),
+    [
+        (["a == b", "b == c"], {"c": 24}, [24, 24, 24]),
+        (["a == c", "b == c + 1"], {"a": 7}, [7, 8, 7]),
+        (["b == (a - 3) // 2 + 1", "c == 5000"], {"a": 201}, [201, 100, 5000]),
+    ],
+)
+def test_sizes_that_checks_tie_to_a_given_one_follow_it(conditions, given, expected):
+    files = tiny_files("", "sm_90")
+    plan = json.loads(files["launch.json"])
+    [function] = plan["functions"]
+    function["arguments"][0]["shape"] = ["a", "b", "c"]
+    function["steps"][:0] = [{"kind": "check", "condition": each, "message": "no"} for each in conditions]
+    [profile] = profiled(files | {"launch.json": json.dumps(plan).encode()}, "sm_90", sizes=given)
+    assert list(profile.counts.sizes.values()) == expected
+
+
 def test_constants_are_read():
     [profile] = profiled(built(with_constant()), "gfx942")
     assert profile.counts.global_memory.bytes_needed == 3 * 4096

@@ -2,35 +2,30 @@
 
 import ctypes
 from collections.abc import Sequence
-from functools import cache
-from itertools import count, islice
+from itertools import islice
 from math import prod
 
-import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gpucodegen.runtime.cpu import jit
 from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.memory import sparse_zeros
 from gpucodegen.verify.reference.lowering.prepare import ENTRY
 from gpucodegen.verify.reference.lowering.to_llvm import ALLOCATE
 
 _SYMBOL = f"_mlir_ciface_{ENTRY}"
-_FEATURES = ("avx2", "f16c", "fma", "sse4.2")
 _SPARSE_FROM = 1 << 16
 _Allocator = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
-_numbers = count()
 
 
 class NativeFunction:
     def __init__(self, llvm_ir: str, *, optimise: bool) -> None:
         self._allocations: list[Array] = []
         self._allocator = _Allocator(self._allocate)
-        library = llvm.JITLibraryBuilder().add_object_img(_compile(llvm_ir, optimise))
-        library.import_symbol(ALLOCATE, ctypes.cast(self._allocator, ctypes.c_void_p).value)
-        self._library = (
-            library.export_symbol(_SYMBOL).add_current_process().link(_jit(), f"{ENTRY}{next(_numbers)}")
-        )
+        imports = {ALLOCATE: ctypes.cast(self._allocator, ctypes.c_void_p).value or 0}
+        image = jit.compile_object(llvm_ir, level=2 if optimise else 1)
+        self._library = jit.link(image, [_SYMBOL], imports=imports)
 
     def __call__(
         self, arguments: Sequence[Array | float], results: Sequence[tuple[int, DTypeLike]]
@@ -68,35 +63,3 @@ class NativeFunction:
 def _descriptor(array: Array) -> Array:
     strides = [stride // array.itemsize for stride in array.strides]
     return np.array([array.ctypes.data, array.ctypes.data, 0, *array.shape, *strides], np.int64)
-
-
-def _compile(text: str, optimise: bool) -> bytes:
-    host = _host()
-    header = f'target triple = "{host.triple}"\ntarget datalayout = "{host.target_data}"\n'
-    with llvm.create_context() as context, llvm.parse_assembly(header + text, context) as module:
-        if optimise:
-            options = llvm.create_pipeline_tuning_options(speed_level=2)
-            options.loop_unrolling = options.loop_interleaving = False
-            with llvm.create_pass_builder(host, options) as passes:
-                passes.getModulePassManager().run(module, passes)
-        image: bytes = host.emit_object(module)
-    return image
-
-
-@cache
-def _host() -> llvm.TargetMachine:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    try:
-        available = llvm.get_host_cpu_features()
-    except RuntimeError:  # LLVM cannot ask on every system.
-        available = {}
-    features = ",".join(f"+{feature}" for feature in _FEATURES if available.get(feature))
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    # Level 0 has been seen to miscompile bf16.
-    return target.create_target_machine(features=features, opt=1, reloc="pic", codemodel="small")
-
-
-@cache
-def _jit() -> llvm.LLJIT:
-    return llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
