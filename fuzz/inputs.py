@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fuzz.values import ARGUMENT_BOUND, FLOATS
 from gpucodegen.runtime.elements import COMPLEX, element
-from gpucodegen.verify.formats import to_stored
+from gpucodegen.verify.float_formats import to_stored
 
 Array = NDArray[Any]
 

@@ -6,7 +6,6 @@ from math import prod
 
 # With the greatest magnitude allowed in each, so that no order of a sum overflows.
 FLOATS = {"f16": 3e4, "bf16": 1e30, "f32": 1e30, "f64": 1e30}
-INTEGERS = ("i1", "i8", "i16", "i32", "i64")
 ARGUMENT_BOUND = 2.0
 # What models mask scores with: a round number, and the type's least.
 HUGE_MASKS = {

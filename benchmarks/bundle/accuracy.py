@@ -15,7 +15,7 @@ BEYOND_LUCK = 2**20
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Accuracy:
     """`share` is the largest error as a share of what is allowed, or None if there is no such number."""
 
     problem: str | None
@@ -42,19 +42,19 @@ class Expected:
         self._typical_limit = TYPICAL_FACTOR * typical + reordering
         self._worst_limit = WORST_FACTOR * (errors.max().item() + reordering)
 
-    def judge(self, result: Tensor) -> Verdict:
+    def judge(self, result: Tensor) -> Accuracy:
         if (result.dtype, result.shape) != (self._dtype, self._exact.shape):
             wanted = f"{self._dtype}{list(self._exact.shape)}"
-            return Verdict(f"is {result.dtype}{list(result.shape)}, where PyTorch's is {wanted}")
+            return Accuracy(f"is {result.dtype}{list(result.shape)}, where PyTorch's is {wanted}")
         if not self._worst_limit:
             problem = self._first_wrong(result, result != self._exact)
-            return Verdict(problem, None if problem else 0.0)
+            return Accuracy(problem, None if problem else 0.0)
         typical, errors = self._errors(result)
         share = max(typical / self._typical_limit, errors.max().item() / self._worst_limit)
         problem = self._first_wrong(result, ~(errors <= self._worst_limit))  # so that NaN is wrong
         if not problem and typical > self._typical_limit:
             problem = f"has a relative error of {typical:.2e}, where {self._typical_limit:.2e} is allowed"
-        return Verdict(problem, share if math.isfinite(share) else None)
+        return Accuracy(problem, share if math.isfinite(share) else None)
 
     def _errors(self, result: Tensor) -> tuple[float, Tensor]:
         """The relative error of the whole, and that of each element, where small ones count as typical."""

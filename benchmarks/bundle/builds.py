@@ -37,7 +37,7 @@ def make_inputs(folder: Path, reference: Reference, device: str) -> list[Tensor]
     ]
 
 
-class Build:
+class LoadedBuild:
     def __init__(self, folder: Path, on: str, inputs: Sequence[Tensor]) -> None:
         program = gpucodegen.load(folder, on)
         self._function, self._on_gpu = program.function, on == "gpu"

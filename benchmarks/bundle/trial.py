@@ -10,7 +10,7 @@ import torch
 
 from benchmarks.bundle import peers
 from benchmarks.bundle.accuracy import Expected
-from benchmarks.bundle.builds import Build, make_inputs
+from benchmarks.bundle.builds import LoadedBuild, make_inputs
 from benchmarks.bundle.exact import InFloat64, as_tuple
 from benchmarks.bundle.timing import time_with_torch
 from benchmarks.references import REFERENCES
@@ -56,7 +56,7 @@ class Trial:
         builds, records = {}, {}
         for label in self._job.labels:
             announce(label)
-            builds[label] = Build(self._job.folder / label, self._job.on, self._inputs)
+            builds[label] = LoadedBuild(self._job.folder / label, self._job.on, self._inputs)
             records[label] = self._check(builds[label])
         announce(None)
         peer_times = self._time(builds, records, announce) if self._job.timed else {}
@@ -74,17 +74,17 @@ class Trial:
         if precise.saw_attention:
             self._peers |= peers.attention_peers(function)
 
-    def _check(self, build: Build) -> dict[str, Any]:
-        verdicts = [each.judge(result) for each, result in zip(self._expected, build.run(), strict=True)]
+    def _check(self, build: LoadedBuild) -> dict[str, Any]:
+        accuracies = [each.judge(result) for each, result in zip(self._expected, build.run(), strict=True)]
         if not all(map(torch.equal, self._inputs, self._originals)):
             raise UserError("it overwrote an argument")
-        problems = [f"result {index} {each.problem}" for index, each in enumerate(verdicts) if each.problem]
-        shares = [each.share for each in verdicts if each.share is not None]
-        share = max(shares) if len(shares) == len(verdicts) else None
+        problems = [f"result {index} {each.problem}" for index, each in enumerate(accuracies) if each.problem]
+        shares = [each.share for each in accuracies if each.share is not None]
+        share = max(shares) if len(shares) == len(accuracies) else None
         return {"problem": next(iter(problems), None), "error_share": share}
 
     def _time(
-        self, builds: dict[str, Build], records: dict[str, Any], announce: Callable[[str | None], None]
+        self, builds: dict[str, LoadedBuild], records: dict[str, Any], announce: Callable[[str | None], None]
     ) -> dict[str, Any]:
         works = {label: partial(build.call.launch, check_assertions=False) for label, build in builds.items()}
         peer_works = {}

@@ -13,11 +13,11 @@ from gpucodegen.emulator.launch import Launch
 from gpucodegen.emulator.machine import LOCK, NativeKernel
 from gpucodegen.emulator.memory import EmulatedBuffer
 from gpucodegen.emulator.scheduler import Scheduler
+from gpucodegen.emulator.shadow_memory import shadow_regions
 from gpucodegen.emulator.tensor_maps import bind_map
 from gpucodegen.emulator.trace import Trace
 from gpucodegen.emulator.translation.source import GpuModule
 from gpucodegen.emulator.translation.translate import HostKernel, translate
-from gpucodegen.emulator.watch import watch
 from gpucodegen.runtime.device import Dim3, dim3
 from gpucodegen.runtime.plan import Dispatch, TensorMap
 
@@ -104,7 +104,7 @@ class EmulatedDevice:
                 (buffers[each["buffer"]], bound)
                 for each, bound in zip(tensor_maps, maps.values(), strict=True)
             ]
-            watched = watch(kernel, buffers, mapped) if self._sanitize else {}
+            watched = shadow_regions(kernel, buffers, mapped) if self._sanitize else {}
             regions = [
                 Region(f"@{table.name}", address, table.size, initialised=table.size)
                 for table, address in zip(kernel.tables, native.tables, strict=True)

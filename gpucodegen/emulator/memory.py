@@ -12,13 +12,13 @@ from gpucodegen.errors import UserError
 from gpucodegen.runtime.device import Bytes
 
 # Without it, Linux refuses a mapping that is larger than its memory. Python names it only from 3.13.
-_NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
+MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
 
-def sparse_zeros(size: int, purpose: str) -> Bytes:
+def sparse_bytes(size: int, purpose: str) -> Bytes:
     """Zeros that cost nothing until a page is touched. NumPy's own would ask for huge pages."""
     try:
-        pages = mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _NO_RESERVE)
+        pages = mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
     except (OSError, OverflowError):
         raise UserError(f"this machine has no room for the {size} bytes of {purpose}") from None
     return np.frombuffer(pages, np.uint8)[:size]
@@ -32,11 +32,11 @@ class EmulatedBuffer:
         self.size = memory.size
         self.bytes = memory
         self._initialised = initialised
-        self._written = sparse_zeros(self.size, name).view(np.bool_)
+        self._written = sparse_bytes(self.size, name).view(np.bool_)
 
     @classmethod
     def empty(cls, name: str, size: int) -> "EmulatedBuffer":
-        return cls(name, sparse_zeros(size, name), 0)
+        return cls(name, sparse_bytes(size, name), 0)
 
     @classmethod
     def around(cls, name: str, array: Array) -> "EmulatedBuffer":

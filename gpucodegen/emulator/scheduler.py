@@ -3,13 +3,13 @@
 import numpy as np
 
 from gpucodegen.emulator.batch import CELL_BYTES, Array, Batch, LocalMemory
+from gpucodegen.emulator.deadlocks import explain_deadlock
 from gpucodegen.emulator.faults import AccessFault, KernelFault, ThreadFault
 from gpucodegen.emulator.launch import Launch
 from gpucodegen.emulator.machine import NativeKernel, machine
 from gpucodegen.emulator.operation import Operation, Scope, Warps
 from gpucodegen.emulator.ordering import Ordering
 from gpucodegen.emulator.reports import explain_access
-from gpucodegen.emulator.stalls import explain_stall
 from gpucodegen.emulator.trace import Trace
 from gpucodegen.emulator.translation.translate import HostKernel
 from gpucodegen.emulator.translation.writer import EXITED
@@ -114,7 +114,7 @@ class Scheduler:
                 return ready
         polls = [site for site, each in stops if each.wait and each.wait.is_poll]
         if not polls or self._refusals == _PATIENCE:
-            raise explain_stall(self._sites, self._launch, self._kernel.sites, self._warps_at)
+            raise explain_deadlock(self._sites, self._launch, self._kernel.sites, self._warps_at)
         self._refusals += 1
         ready = np.isin(self._sites, polls) & self._exists[: len(ready)]
         self._mailboxes[: len(ready), :, 0][ready] = False

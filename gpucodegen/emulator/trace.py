@@ -10,7 +10,7 @@ from gpucodegen.emulator.addresses import OFFSET_BITS, PRIVATE_REGION, SHARED_RE
 from gpucodegen.emulator.batch import Array, Batch
 from gpucodegen.emulator.faults import UnsupportedKernel
 from gpucodegen.emulator.machine import machine
-from gpucodegen.emulator.memory import sparse_zeros
+from gpucodegen.emulator.memory import sparse_bytes
 from gpucodegen.emulator.translation.writer import Site
 from gpucodegen.runtime.device import Dim3
 
@@ -50,7 +50,7 @@ class Trace:
     def __init__(self) -> None:
         self.requests: list[Request] = []
         self.executed: Counter[str] = Counter()
-        self._records = sparse_zeros(_CAPACITY * _RECORD.itemsize, "a trace").view(_RECORD)
+        self._records = sparse_bytes(_CAPACITY * _RECORD.itemsize, "a trace").view(_RECORD)
 
     def count(self, instruction: str, warps: int) -> None:
         self.executed[instruction] += warps

@@ -225,6 +225,6 @@ def _at_line(line: int | None, message: str) -> str:
     return f"source line {line}: {message}" if line else message
 
 
-def has_control(function: Function) -> bool:
+def has_control_flow(function: Function) -> bool:
     """Whether the host loops, copies or reads data back, and so does more than a fixed list of launches."""
     return any(step["kind"] not in ("launch", "check", "branch") for step in every_step(function["steps"]))

@@ -7,13 +7,13 @@ import numpy as np
 
 from gpucodegen.errors import UserError
 from gpucodegen.runtime import dlpack
-from gpucodegen.runtime.borrowing_call import BorrowingCall, SharesMemory
 from gpucodegen.runtime.call import PreparedCall, upload
 from gpucodegen.runtime.device import Buffer, Device
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.gpu.device import GpuDevice
 from gpucodegen.runtime.gpu.resident_call import ResidentCall
 from gpucodegen.runtime.plan import Function
+from gpucodegen.runtime.zero_copy_call import SharesMemory, ZeroCopyCall
 
 
 class Program:
@@ -40,7 +40,7 @@ class Program:
 
     def __call__(self, *arguments: object) -> Any:
         """Return the function's one result, or a tuple if it has any other number."""
-        call = self._call(BorrowingCall if isinstance(self.device, SharesMemory) else PreparedCall, arguments)
+        call = self._call(ZeroCopyCall if isinstance(self.device, SharesMemory) else PreparedCall, arguments)
         call.launch()
         results = call.results()
         return results[0] if len(results) == 1 else results

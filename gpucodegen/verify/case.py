@@ -4,13 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from math import prod
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from gpucodegen.emulator.device import EmulatedDevice
 from gpucodegen.emulator.faults import KernelFault
+from gpucodegen.runtime.arguments import bind_arguments
 from gpucodegen.runtime.elements import COMPLEX, Array, element
 from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.npz import read_inputs
 from gpucodegen.runtime.plan import STATUS_BUFFER, Function, Tensor
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import resolve
@@ -22,9 +26,12 @@ from gpucodegen.verify.reference.dialects import Dialect, dialect_of
 from gpucodegen.verify.reference.error.relaxations import Liberties
 from gpucodegen.verify.reference.function import Reference
 from gpucodegen.verify.reference.lowering.prepare import Known
+from gpucodegen.verify.sizes import choose_sizes
 from gpucodegen.verify.verdict import Check
 
 SOURCE = "source.mlir"
+
+GivenInputs = Sequence[object] | Path | None  # The arguments, or a .npz file of them.
 
 # A worker is often given one kernel for several targets in turn.
 _reference = lru_cache(maxsize=1)(Reference)
@@ -65,8 +72,8 @@ class Case:
             else each.shape
             for each in self.parameters
         )
-        liberties = Liberties.of((launch.dispatch for launch in self.launches), function.get("demoted"))
-        self.reference = _reference(folder.read_bytes(SOURCE), function["name"], self._shapes, liberties)
+        relaxations = Liberties.of((launch.dispatch for launch in self.launches), function.get("demoted"))
+        self.reference = _reference(folder.read_bytes(SOURCE), function["name"], self._shapes, relaxations)
         types = [[each.type for each in self.parameters], [each.type for each in self.outputs]]
         if types != self.reference.types:
             takes, gives = (", ".join(each) or "nothing" for each in self.reference.types)
@@ -94,8 +101,8 @@ class Case:
             for each in self.function["constants"]
         }
 
-    def reference_with(self, liberties: Liberties) -> Reference:
-        return Reference(self.folder.read_bytes(SOURCE), self.function["name"], self._shapes, liberties)
+    def reference_with(self, relaxations: Liberties) -> Reference:
+        return Reference(self.folder.read_bytes(SOURCE), self.function["name"], self._shapes, relaxations)
 
     def draws(
         self, wanted: Wanted | None = None, styles: Sequence[Style] = STYLES, retry: int = 0
@@ -123,6 +130,25 @@ class Case:
         return (
             (COMPLEX[tensor["type"]], (*shape, 2)) if tensor["type"] in COMPLEX else (tensor["type"], shape)
         )
+
+
+def cases_of(
+    folder: BuiltFolder,
+    device: Any,
+    function: Function,
+    seed: int,
+    inputs: GivenInputs = None,
+    sizes: Sequence[Mapping[str, int]] = (),
+) -> Iterator[Case]:
+    """One for the inputs, if there are any. Otherwise one for each of `sizes`, by default chosen here."""
+    if inputs is None:
+        for each in sizes or choose_sizes(function, folder, seed):
+            yield Case(folder, device, function, each, seed)
+        return
+    values = read_inputs(inputs, function) if isinstance(inputs, Path) else inputs
+    arrays, bound = bind_arguments(function, values)
+    given = [np.require(each, requirements=("C", "A", "W")) for each in arrays]
+    yield Case(folder, device, function, bound, seed, given)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gpucodegen.runtime.elements import Array, element
 from gpucodegen.verify.boxes import Positions, Shape
-from gpucodegen.verify.formats import DEVIATIONS, FLOATS, UNIFORM, Format, float_format, to_stored
+from gpucodegen.verify.float_formats import DEVIATIONS, FLOATS, UNIFORM, Format, float_format, to_stored
 from gpucodegen.verify.verdict import Check
 
 # Room for the f32 rounding that comes before a narrower one, and for the error of this arithmetic.

@@ -1,31 +1,23 @@
 """Verifies a built folder, in this process. An abort in MLIR or LLVM ends it: see api.py."""
 
-from collections.abc import Iterator, Sequence
 from math import prod
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gpucodegen.devices import open_device, runs_directly
 from gpucodegen.emulator.device import EmulatedDevice
 from gpucodegen.formats.target import Target
-from gpucodegen.runtime.arguments import bind_arguments
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.npz import read_inputs
-from gpucodegen.runtime.plan import Function
 from gpucodegen.runtime.program import Program
-from gpucodegen.verify.case import Case
+from gpucodegen.verify.case import Case, GivenInputs, cases_of
 from gpucodegen.verify.checks.control_flow import most_trips
 from gpucodegen.verify.checks.direct import WatchedDevice, check_corners
 from gpucodegen.verify.checks.large import check_large
 from gpucodegen.verify.checks.lowering import check_lowering
 from gpucodegen.verify.checks.whole import check_whole
 from gpucodegen.verify.options import VerifyOptions
-from gpucodegen.verify.sizes import choose_sizes, dispatches_in
+from gpucodegen.verify.sizes import dispatches_in
 from gpucodegen.verify.verdict import Verdict
-
-GivenInputs = Sequence[object] | Path | None
 
 _WHOLE_UP_TO = 200_000_000  # In the reference's units of cost.
 _THREAD_COST = 50
@@ -39,13 +31,13 @@ def check_folder(
     is_chosen = function is not None or inputs is not None
     verdict = Verdict()
     for each in [Program(folder, device, function).function] if is_chosen else folder.plan["functions"]:
-        for case in _cases(folder, device, each, options.seed, inputs):
-            is_whole = options.coverage == "whole" or (options.coverage == "auto" and _is_small(case))
-            if is_whole or not case.launches:
+        for case in cases_of(folder, device, each, options.seed, inputs):
+            is_small = options.coverage == "auto" and _is_small(case)
+            if is_whole := is_small or options.coverage == "whole" or not case.launches:
                 verdict.checks.append(check_whole(case))
             else:
                 check_part(case, verdict)
-            check_lowering(case, verdict, is_whole=is_whole or not case.launches)
+            check_lowering(case, verdict, is_whole=is_whole)
         ran = {name for check in verdict.checks for name in check.dispatches}
         for name in sorted(dispatches_in(each["steps"]) - ran):
             verdict.not_run.append(f"{name}, which none of the sizes or values launches")
@@ -61,26 +53,6 @@ def _device(folder: BuiltFolder) -> Any:
     if runs_directly(folder):
         return WatchedDevice(open_device(folder))
     return EmulatedDevice(folder.read_text("kernel.ll"), folder.plan["target"], sanitize=True)
-
-
-def _cases(
-    folder: BuiltFolder, device: Any, function: Function, seed: int, inputs: GivenInputs
-) -> Iterator[Case]:
-    if inputs is None:
-        for sizes in choose_sizes(function, folder, seed):
-            yield Case(folder, device, function, sizes, seed)
-    else:
-        arrays, sizes = bind_arguments(
-            function, read_inputs(inputs, function) if isinstance(inputs, Path) else inputs
-        )
-        yield Case(
-            folder,
-            device,
-            function,
-            sizes,
-            seed,
-            [np.require(each, requirements=("C", "A", "W")) for each in arrays],
-        )
 
 
 def _is_small(case: Case) -> bool:

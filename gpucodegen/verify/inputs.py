@@ -11,7 +11,7 @@ import numpy as np
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.elements import Array, Integer, element
 from gpucodegen.verify.boxes import Shape, Wanted
-from gpucodegen.verify.formats import FLOATS, to_stored
+from gpucodegen.verify.float_formats import FLOATS, to_stored
 from gpucodegen.verify.memory import repeated, view
 from gpucodegen.verify.reference.function import Evaluation, Reference
 from gpucodegen.verify.reference.roles import Role

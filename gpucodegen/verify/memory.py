@@ -3,17 +3,16 @@
 import ctypes
 import mmap
 import os
-import sys
 import tempfile
 from math import prod
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gpucodegen.emulator.memory import MAP_NORESERVE, sparse_bytes
 from gpucodegen.runtime.elements import Array, element
 
 _MAP_FIXED = 0x10
-_MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0
 _SCANNED_WHOLE = 1 << 24
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -29,9 +28,7 @@ def view(memory: Array, type_: str, shape: tuple[int, ...]) -> Array:
 
 
 def sparse_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    size = prod(shape) * np.dtype(dtype).itemsize
-    pages = mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
-    return np.frombuffer(pages, dtype, prod(shape)).reshape(shape)
+    return sparse_bytes(prod(shape) * np.dtype(dtype).itemsize, "a tensor").view(dtype).reshape(shape)
 
 
 def repeated(period: Array, shape: tuple[int, ...]) -> Array:
@@ -41,7 +38,7 @@ def repeated(period: Array, shape: tuple[int, ...]) -> Array:
     with tempfile.TemporaryFile() as file:
         file.write(period.view(np.uint8).data)
         file.flush()
-        access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED | _MAP_NORESERVE
+        access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED | MAP_NORESERVE
         for address in range(array.ctypes.data, array.ctypes.data + array.nbytes, period.nbytes):
             if _libc.mmap(address, period.nbytes, access, flags, file.fileno(), 0) != address:
                 raise MemoryError(os.strerror(ctypes.get_errno()))

@@ -132,7 +132,7 @@ def test_loops_and_copies_follow_an_argument_that_is_a_size(both):
     assert [each["sizes"] for each in looping.agree((8,), ())] == [[4], [10], [20], [21]]
 
 
-def test_data_steers_a_loop_and_a_branch(both):
+def test_a_loop_and_a_branch_depend_on_data(both):
     branch = {"kind": "branch", "condition": "left % 2", "otherwise": []}
     body = [
         launch("assert_positive", "flag", sizes=["i"]),
@@ -141,10 +141,10 @@ def test_data_steers_a_loop_and_a_branch(both):
         branch | {"then": [launch("add", "a", "b", "sum", sizes=["left"])]},
     ]
     loop = {"kind": "loop", "counter": "i", "body": body}
-    steered = both(addition(temporaries=[{"buffer": "flag", "bytes": 8}], steps=[loop]))
+    program = both(addition(temporaries=[{"buffer": "flag", "bytes": 8}], steps=[loop]))
     values = cycle([3, 2, 1, 0])
-    steered.gpu.effect = lambda name, at: name == "add" or view(at[0], 1, np.int64).put(0, next(values))
-    assert [each["sizes"] for each in steered.agree((8,), (8,))] == [[0], [3], [1], [2], [1], [3]]
+    program.gpu.effect = lambda name, at: name == "add" or view(at[0], 1, np.int64).put(0, next(values))
+    assert [each["sizes"] for each in program.agree((8,), (8,))] == [[0], [3], [1], [2], [1], [3]]
 
 
 def test_bad_calls_are_refused_with_the_reason(both, vendor):

@@ -12,6 +12,7 @@ from gpucodegen.build.check import Check
 from gpucodegen.verify import case
 from gpucodegen.verify.oracles import table
 from gpucodegen.verify.reference import function
+from gpucodegen.verify.reference.dialects import dialect_of
 from gpucodegen.verify.verdict import Verdict
 
 needs_tosa_tools = pytest.mark.skipif(not find_spec("tosa_tools"), reason="needs tosa-tools")
@@ -178,6 +179,46 @@ def test_a_verdict_on_tosa_says_whether_it_had_the_reference_model(tmp_path):
         "TOSA's reference model of tosa-tools" if find_spec("tosa_tools") else "whose faults it would share"
     )
     assert verdict and expected in verdict.references[0], verdict
+
+
+@needs_tosa_tools
+@pytest.mark.parametrize(
+    ("takes", "gives", "op", "returned"),
+    [
+        ("f32", "f32", "abs %x", ["r", "r", "x"]),
+        ("f32", "f8E5M2", "cast %x", ["r"]),
+        ("f8E5M2", "f32", "cast %x", ["r"]),
+        ("i32", "i32", "add %x, %x", ["r"]),
+    ],
+    ids=["results that repeat", "to e5m2", "from e5m2", "a sum that wide inputs overflow"],
+)
+def test_tosas_reference_model_agrees(tmp_path, takes, gives, op, returned):
+    takes, gives = f"tensor<40x{takes}>", f"tensor<40x{gives}>"
+    results = ", ".join([gives] * len(returned))
+    source = f"""func.func @main(%x: {takes}) -> ({results}) {{
+      %r = tosa.{op} : ({", ".join([takes] * op.count("%"))}) -> {gives}
+      return {", ".join(f"%{name}" for name in returned)} : {results}
+    }}"""
+    verdict = verdict_on(build(tmp_path, source, "cpu"))
+    assert verdict and verdict.checks[-1].oracle == "TOSA's reference model", verdict
+
+
+@needs_jax
+@pytest.mark.parametrize(
+    ("other", "reason"), [("f32", "it takes and gives only tensors"), ("tensor<2xi3>", "it has no i3")]
+)
+def test_a_type_that_stablehlo_lacks_leaves_the_verdict_partial(tmp_path, other, reason):
+    source = f"""func.func @main(%x: tensor<4xf32>, %y: {other}) -> (tensor<4xf32>, {other}) {{
+      %r = stablehlo.add %x, %x : tensor<4xf32>
+      return %r, %y : tensor<4xf32>, {other}
+    }}"""
+    verdict = verdict_on(build(tmp_path, source, "cpu"))
+    assert (verdict.outcome, verdict.not_run) == ("passed in part", [f"main against XLA: {reason}"])
+
+
+def test_slashes_in_a_string_hide_no_dialect():
+    source = main("4xf32", "%r = stablehlo.abs %x : tensor<4xf32>", x="4xf32").replace("\n", " ")
+    assert dialect_of(source.replace(">)", '> loc("file://a"))').encode()) == table.Dialect.STABLEHLO
 
 
 @needs_torch_mlir

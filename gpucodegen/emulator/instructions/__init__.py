@@ -4,18 +4,18 @@ from functools import cache
 
 from gpucodegen.emulator.instructions import (
     barriers,
-    copies,
+    cp_async,
     matrices,
     mbarriers,
-    roles,
     shuffles,
-    tensor_copies,
+    tma,
+    warp_specialisation,
     wgmma,
     wmma,
 )
 from gpucodegen.emulator.operation import Operation, look_up
 
-_FAMILIES = (barriers, copies, matrices, mbarriers, roles, shuffles, tensor_copies, wgmma, wmma)
+_FAMILIES = (barriers, cp_async, matrices, mbarriers, warp_specialisation, shuffles, tma, wgmma, wmma)
 OPERATIONS = {pattern: make for family in _FAMILIES for pattern, make in family.TABLE.items()}
 
 

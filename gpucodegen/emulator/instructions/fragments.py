@@ -1,4 +1,7 @@
-"""What matrix instructions have in common: layouts, element types and arithmetic."""
+"""What matrix instructions have in common: fragment layouts, element types and arithmetic.
+
+A fragment is the part of a matrix that one lane holds. In the diagrams, 5:2 is item 2 of lane 5.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -60,7 +63,13 @@ class Layout:
 
 @cache
 def mma_a(element_bytes: int) -> Layout:
-    """The PTX manual's fragments for mma.m16n8k*, where lanes work in eight groups of four."""
+    """The PTX manual's fragments for mma.m16n8k*, where lanes work in eight groups of four. For 16 bits:
+
+    row  k = 0     1     2     3  ..    7  |    8     9  ..   15
+      0    0:0   0:1   1:0   1:1  ..  3:1  |  0:4   0:5  ..  3:5
+      1    4:0   4:1   5:0   5:1  ..  7:1  |  4:4   4:5  ..  7:5
+      8    0:2   0:3   1:2   1:3  ..  3:3  |  0:6   0:7  ..  3:7
+    """
     packed = 4 // element_bytes
 
     def place(lane: Array, item: Array) -> tuple[Array, Array]:
@@ -72,6 +81,7 @@ def mma_a(element_bytes: int) -> Layout:
 
 @cache
 def mma_b(element_bytes: int) -> Layout:
+    """As A's upper eight rows, transposed: a group of four lanes holds one column."""
     packed = 4 // element_bytes
     return Layout.by_lane(
         (8 * packed, 8), 32, lambda lane, i: ((lane % 4 + 4 * (i // packed)) * packed + i % packed, lane // 4)
@@ -80,10 +90,50 @@ def mma_b(element_bytes: int) -> Layout:
 
 @cache
 def mma_c(columns: int) -> Layout:
-    """wgmma repeats the fragment of mma's eight columns."""
+    """Each warp of a wgmma repeats the fragment of mma's eight columns.
+
+    row  n = 0     1     2  ..    7  |    8     9  ..
+      0    0:0   0:1   1:0  ..  3:1  |  0:4   0:5  ..
+      1    4:0   4:1   5:0  ..  7:1  |  4:4   4:5  ..
+      8    0:2   0:3   1:2  ..  3:3  |  0:6   0:7  ..
+    """
     return Layout.by_lane(
         (16, columns), 32, lambda lane, i: (lane // 4 + 8 * (i // 2 % 2), 8 * (i // 4) + lane % 4 * 2 + i % 2)
     )
+
+
+@cache
+def mfma_a(side: int, depth: int) -> Layout:
+    """The MI300 ISA manual, section 7.1.4.1, for one square block. B is this transposed. For 16x16x16:
+
+    row  k = 0  ..    3  |     4  ..     7  |  ..    15
+      0    0:0  ..  0:3  |  16:0  ..  16:3  |  ..  48:3
+      1    1:0  ..  1:3  |  17:0  ..  17:3  |  ..  49:3
+    """
+    per_lane = side * depth // 64
+    return Layout.by_element((side, depth), 64, lambda i, k: (i + side * (k // per_lane), k % per_lane))
+
+
+@cache
+def mfma_c(side: int) -> Layout:
+    """Section 7.1.4.2: a lane holds runs of four rows of one column. For 32x32:
+
+    row  n = 0     1  ..    31
+      0    0:0   1:0  ..  31:0
+      3    0:3   1:3  ..  31:3
+      4   32:0  33:0  ..  63:0
+      8    0:4   1:4  ..  31:4
+    """
+    groups = 64 // side
+    return Layout.by_element(
+        (side, side), 64, lambda i, j: (j + side * (i // 4 % groups), i % 4 + 4 * (i // (4 * groups)))
+    )
+
+
+@cache
+def rdna3_wmma_c() -> Layout:
+    """Lanes 0 to 15 hold the even rows of one column each, and lanes 16 to 31 the odd rows."""
+    return Layout.by_element((16, 16), 32, lambda i, j: (16 * (i % 2) + j, i // 2))
 
 
 def storage(element: str) -> np.dtype[Any]:

@@ -5,12 +5,14 @@ import numpy as np
 from gpucodegen.emulator.addresses import in_shared
 from gpucodegen.emulator.batch import Array
 from gpucodegen.emulator.instructions.fragments import (
-    Layout,
     accumulate,
+    mfma_a,
+    mfma_c,
     mma_a,
     mma_b,
     mma_c,
     product,
+    rdna3_wmma_c,
     storage,
 )
 from gpucodegen.emulator.operation import Operation, OperationTable, Warps
@@ -59,17 +61,10 @@ def _move_matrices(direction: str, count: str, transposed: str | None) -> Operat
 
 
 def _mfma(side: str, depth: str, a_name: str, b_name: str | None = None) -> Operation:
-    """The MI300 ISA manual, sections 7.1.4.1 and 7.1.4.2, for instructions with one square block."""
     m, k = int(side), int(depth)
     elements = [_AMD_ELEMENTS.get(name, name) for name in (a_name, b_name or a_name)]
     kind, sums = storage(elements[0]), np.int32 if a_name == "i8" else np.float32
-    rows_per_item = 64 // m
-    k_per_lane = k // rows_per_item
-    a = Layout.by_element((m, k), 64, lambda i, k: (i + m * (k // k_per_lane), k % k_per_lane))
-    b = Layout.by_element((k, m), 64, lambda k, j: (j + m * (k // k_per_lane), k % k_per_lane))
-    c = Layout.by_element(
-        (m, m), 64, lambda i, j: (j + m * (i // 4 % rows_per_item), i % 4 + 4 * (i // (4 * rows_per_item)))
-    )
+    a, c, k_per_lane = mfma_a(m, k), mfma_c(m), m * k // 64
 
     def compute(warps: Warps) -> Array:
         warps.require(
@@ -78,7 +73,7 @@ def _mfma(side: str, depth: str, a_name: str, b_name: str | None = None) -> Oper
         # CDNA3 has 8-bit floats of its own, and later chips have the standard ones.
         suffix = "fnuz" if b_name and warps.batch.launch.chip.startswith("gfx94") else ""
         left = a.assemble(warps.vector(0, kind, k_per_lane))
-        right = b.assemble(warps.vector(1, kind, k_per_lane))
+        right = a.assemble(warps.vector(1, kind, k_per_lane)).swapaxes(1, 2)
         products = product(left, right, *(each + suffix for each in elements))
         return accumulate(warps.vector(2, sums, m * m // 64), c.distribute(products, 64))
 
@@ -87,7 +82,6 @@ def _mfma(side: str, depth: str, a_name: str, b_name: str | None = None) -> Oper
 
 def _rdna3_wmma(element: str) -> Operation:
     """RDNA3 in wave32: a lane holds a row of A and a column of B, as does the lane 16 above."""
-    c = Layout.by_element((16, 16), 32, lambda i, j: (16 * (i % 2) + j, i // 2))
 
     def compute(warps: Warps) -> Array:
         if element == "iu8":  # A flag comes before each of A and B, and one after C.
@@ -103,7 +97,7 @@ def _rdna3_wmma(element: str) -> Operation:
                 operand[:, :16] == operand[:, 16:], f"its {name} operand differs from that 16 lanes above"
             )
         products = product(rows[:, :16], columns[:, :16].swapaxes(1, 2), *elements)
-        return accumulate(start, c.distribute(products, 32), saturates)
+        return accumulate(start, rdna3_wmma_c().distribute(products, 32), saturates)
 
     return Operation(compute, warp_size=32)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpucodegen.emulator.interpreter.faults import Fault
 from gpucodegen.emulator.interpreter.numbers import index, padded, uniform
-from gpucodegen.emulator.memory import sparse_zeros
+from gpucodegen.emulator.memory import sparse_bytes
 from gpucodegen.runtime.elements import Array
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Memory:
     @classmethod
     def undefined(cls, name: str, count: int, dtype: np.dtype[Any], poison: int) -> "Memory":
         size = count * dtype.itemsize
-        raw = np.full(size, poison, np.uint8) if size <= _POISONED_UP_TO else sparse_zeros(size, name)
+        raw = np.full(size, poison, np.uint8) if size <= _POISONED_UP_TO else sparse_bytes(size, name)
         return cls(name, raw.view(dtype))
 
     def load(self, positions: Array, mask: Array | None) -> Array:

@@ -76,8 +76,8 @@ class _Launch:
         sizes: Sequence[int],
     ) -> None:
         self._device, self._entry, self._workgroups, self._buffers = device, entry, workgroups, buffers
-        words = [*(buffer.address for buffer in buffers), *sizes]
-        self._parameters = (ctypes.c_int64 * len(words))(*words)
+        values = [*(buffer.address for buffer in buffers), *sizes]
+        self._parameters = (ctypes.c_int64 * len(values))(*values)
         self._scratch = [
             device.allocate("scratch", scratch_bytes) for _ in range(min(device.threads, workgroups))
         ]

@@ -1,1 +1,6 @@
-"""Running each stage's file in turn, to name the first that is wrong."""
+"""Runs each stage's file in turn, to name the first that is wrong.
+
+search.py takes the files in order, under one set of conditions (trial.py). In a worker, runners.py finds a
+device for each, plans.py its launch plan, and judging.py compares its results with the source's. findings.py
+draws the conclusion, and messages.py prints it.
+"""

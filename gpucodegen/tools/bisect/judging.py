@@ -5,26 +5,21 @@ from dataclasses import replace
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from gpucodegen.emulator.interpreter.device import InterpretedDevice
-from gpucodegen.runtime.arguments import bind_arguments
 from gpucodegen.runtime.elements import element
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.npz import read_inputs
-from gpucodegen.runtime.plan import has_control
+from gpucodegen.runtime.plan import has_control_flow
 from gpucodegen.runtime.program import Program
 from gpucodegen.tools.bisect.trial import Trial
 from gpucodegen.verify.boxes import Wanted, whole
-from gpucodegen.verify.case import Case, recording_failure
-from gpucodegen.verify.checks.control_flow import check_steered_plan, most_trips
+from gpucodegen.verify.case import Case, cases_of, recording_failure
+from gpucodegen.verify.checks.control_flow import check_control_flow, most_trips
 from gpucodegen.verify.checks.direct import compare_boxes
-from gpucodegen.verify.checks.dispatches import steps_of
+from gpucodegen.verify.checks.dispatches import launch_cases
 from gpucodegen.verify.checks.large import check_large
 from gpucodegen.verify.checks.plan import check_plan, corners
 from gpucodegen.verify.checks.whole import check_whole
 from gpucodegen.verify.inputs import Inputs, fairest, require_defined
-from gpucodegen.verify.sizes import choose_sizes
 from gpucodegen.verify.verdict import Check, Verdict
 
 # Of the reference's units of cost, and of results. Neither depends on the file, so all are run alike.
@@ -57,21 +52,21 @@ def judge_on_gpu(trial: Trial, program: Program) -> Verdict:
 
 def check_undivided(case: Case, verdict: Verdict) -> None:
     """A large function with no workgroups yet: upstream's lowering computes its results' corners."""
-    if has_control(case.function):  # No part of a loop's result can be had without the rest.
+    if has_control_flow(case.function):  # No part of a loop's result can be had without the rest.
         _check_boxes(
             case,
             verdict,
             _everything(case),
-            lambda case, inputs, _, check: check_steered_plan(case, inputs, check),
+            lambda case, inputs, _, check: check_control_flow(case, inputs, check),
         )
     else:
         _check_boxes(
-            case, verdict, corners(case), lambda case, *rest: check_plan(case, steps_of(case), *rest)
+            case, verdict, corners(case), lambda case, *rest: check_plan(case, launch_cases(case), *rest)
         )
 
 
 def check_tiled(device: InterpretedDevice, case: Case, verdict: Verdict) -> None:
-    """A large function that loops over its workgroups: some turns of that loop are run."""
+    """A large function that loops over its workgroups: some iterations of that loop are run."""
     given = {each.buffer: prod(each.shape) * element(each.type).stored.itemsize for each in case.parameters}
     given |= {name: array.nbytes for name, array in case.constants.items()}
     for place, launch in enumerate(case.launches):
@@ -88,13 +83,8 @@ def _cases(trial: Trial, folder: BuiltFolder, device: Any) -> Iterator[Case]:
     is_chosen = trial.function is not None or trial.inputs is not None
     functions = [Program(folder, device, trial.function).function] if is_chosen else folder.plan["functions"]
     for function in functions:
-        if trial.inputs:
-            arrays, sizes = bind_arguments(function, read_inputs(trial.inputs, function))
-            given = [np.array(each, order="C") for each in arrays]
-            yield Case(folder, device, function, sizes, trial.seed, given)
-        else:
-            for sizes in trial.sizes.get(function["name"]) or choose_sizes(function, folder, trial.seed):
-                yield Case(folder, device, function, sizes, trial.seed)
+        sizes = trial.sizes.get(function["name"], ())
+        yield from cases_of(folder, device, function, trial.seed, trial.inputs, sizes)
 
 
 def _is_whole(trial: Trial, case: Case) -> bool:

@@ -1,4 +1,4 @@
-"""Each vendor's model of shared memory. docs/profile.md gives the sources.
+"""Bank conflicts, by each vendor's model of shared memory. docs/profile.md gives the sources.
 
 A bank gives one word of four bytes at a time. A warp's request is served in phases, each for as many lanes
 as would fill the banks, and only lanes of one phase can conflict. Lanes that want the same word share it.
@@ -47,10 +47,10 @@ def _reads_in_pairs(offsets: Array) -> Array:
 
 
 def _serve(places: Array, groups: int, lanes_per_phase: int) -> Array:
-    """A phase takes as many turns as the most distinct places that it wants from one group of banks."""
+    """A phase takes as many cycles as the most distinct places that it wants from one group of banks."""
     phases = np.sort(places.reshape(-1, lanes_per_phase), axis=1)
     phase, lane = np.nonzero(np.diff(phases, axis=1, prepend=IDLE))
     wanted = np.bincount(phase * groups + phases[phase, lane] % groups, minlength=len(phases) * groups)
-    turns = wanted.reshape(-1, places.shape[1] // lanes_per_phase, groups).max(axis=2)
-    used = np.count_nonzero(turns, axis=1)
-    return np.stack([used, turns.sum(axis=1) - used])
+    cycles = wanted.reshape(-1, places.shape[1] // lanes_per_phase, groups).max(axis=2)
+    used = np.count_nonzero(cycles, axis=1)
+    return np.stack([used, cycles.sum(axis=1) - used])

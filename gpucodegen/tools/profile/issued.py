@@ -12,13 +12,13 @@ _ON_VECTORS = re.compile(r"= (?!load|call|tail)\w+ [\w ]*<(\d+) x ")
 
 def instructions_issued(blocks: Mapping[str, Sequence[str]], reached: Mapping[str, int], warps: int) -> int:
     """Every warp takes every block, and a loop's as often as the most frequent of its lines in `reached`."""
-    turns = dict.fromkeys(blocks, warps)
+    trips = dict.fromkeys(blocks, warps)
     loops = sorted(loops_in(blocks), key=len, reverse=True)
     for loop in loops:
         own = loop.difference(*(inner for inner in loops if inner < loop))
         most = max((reached.get(line, 0) for label in own for line in blocks[label]), default=0)
-        turns |= {label: max(turns[label], most) for label in loop}
-    return sum(turns[label] * sum(map(_weight, lines)) for label, lines in blocks.items())
+        trips |= {label: max(trips[label], most) for label in loop}
+    return sum(trips[label] * sum(map(_weight, lines)) for label, lines in blocks.items())
 
 
 def _weight(line: str) -> int:

@@ -8,7 +8,7 @@ from math import ceil, gcd, prod
 import numpy as np
 
 from gpucodegen.emulator import EmulatedDevice
-from gpucodegen.emulator.memory import EmulatedBuffer, sparse_zeros
+from gpucodegen.emulator.memory import EmulatedBuffer, sparse_bytes
 from gpucodegen.emulator.translation.source import GpuModule
 from gpucodegen.emulator.translation.translate import translate
 from gpucodegen.formats.target import Target
@@ -77,7 +77,7 @@ class Sampler:
             if name in files:
                 contents = np.frombuffer(self._folder.read_bytes(files[name]), np.uint8).copy()
             elif name in sizes:
-                contents = sparse_zeros(sizes[name], name)
+                contents = sparse_bytes(sizes[name], name)
             else:
                 raise self._folder.damaged(f"launch.json launches with {name}, which it does not define")
             buffers[name] = self._device.adopt(name, contents)

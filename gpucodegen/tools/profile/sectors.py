@@ -1,4 +1,4 @@
-"""Global memory moves in whole sectors, however few of their bytes a request wants."""
+"""Coalescing: global memory moves in whole sectors, however few of their bytes a request wants."""
 
 import numpy as np
 

@@ -13,7 +13,7 @@ from gpucodegen.compiler.stages.table import LAUNCH
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.arguments import mlir_type
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.plan import STATUS_BUFFER, has_control
+from gpucodegen.runtime.plan import STATUS_BUFFER, has_control_flow
 from gpucodegen.runtime.sizes import evaluate, numbered
 from gpucodegen.tools.inspection.decisions import configurations
 from gpucodegen.tools.profile.default_sizes import Call, first_launches, usual_call
@@ -87,7 +87,7 @@ def _work(dispatch: Dispatch, call: Call, path: Path) -> Facts:
 
 def _one_call(folder: BuiltFolder) -> Facts | None:
     """The launches of one call of each function, unless there are loops, which may take any number."""
-    if any(map(has_control, folder.plan["functions"])):
+    if any(map(has_control_flow, folder.plan["functions"])):
         return None
     sizes, calls = usual_call(folder, {})
     return {"sizes": sizes, "dispatches": [name for name, call in calls.items() if isinstance(call, Call)]}

@@ -1,4 +1,4 @@
-"""Checks the plan of a large function with loops or branches, by following it on the CPU."""
+"""Checks the plan of a large function with data-dependent control flow, by following it on the CPU."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -10,9 +10,9 @@ from gpucodegen.runtime.plan import Step, every_step, steps_inside
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import SizedCopy, SizedLaunch, actions
 from gpucodegen.verify.case import Case
-from gpucodegen.verify.checks.dispatches import step_for
+from gpucodegen.verify.checks.dispatches import launch_case
 from gpucodegen.verify.comparison import compare
-from gpucodegen.verify.formats import to_stored
+from gpucodegen.verify.float_formats import to_stored
 from gpucodegen.verify.inputs import Expected, Inputs
 from gpucodegen.verify.memory import sparse_zeros, view
 from gpucodegen.verify.verdict import Check
@@ -36,7 +36,7 @@ def most_trips(steps: Sequence[Step], sizes: Mapping[str, int]) -> int:
     return most
 
 
-def check_steered_plan(case: Case, inputs: Inputs, check: Check) -> None:
+def check_control_flow(case: Case, inputs: Inputs, check: Check) -> None:
     memory, known = case.read_only(inputs.arrays), dict(case.sizes)
 
     def buffer(name: str) -> Array:
@@ -46,9 +46,9 @@ def check_steered_plan(case: Case, inputs: Inputs, check: Check) -> None:
 
     for action in actions(case.function["steps"], known, case.folder):
         if isinstance(action, SizedLaunch):
-            step = step_for(case, action)
-            arrays = [view(buffer(each.buffer), each.type, each.shape) for each in step.parameters]
-            for output, values in zip(step.outputs, step.reference.evaluate(arrays).results, strict=True):
+            piece = launch_case(case, action)
+            arrays = [view(buffer(each.buffer), each.type, each.shape) for each in piece.parameters]
+            for output, values in zip(piece.outputs, piece.reference.evaluate(arrays).results, strict=True):
                 view(buffer(output.buffer), output.type, output.shape)[...] = to_stored(values, output.type)
         elif isinstance(action, SizedCopy):
             buffer(action.target)[action.offset :][: action.size] = buffer(action.source)[: action.size]

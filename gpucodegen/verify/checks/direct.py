@@ -1,7 +1,6 @@
 """Verifying on a device that runs the binary itself, and so cannot say which bytes a kernel has written."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from math import prod
 from typing import Any
 
@@ -9,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpucodegen.runtime.device import Buffer, Bytes, Device, Dim3
-from gpucodegen.runtime.plan import STATUS_BUFFER, Dispatch, has_control
-from gpucodegen.verify.boxes import Wanted, positions_in, slices
+from gpucodegen.runtime.plan import STATUS_BUFFER, Dispatch, has_control_flow
+from gpucodegen.verify.boxes import Wanted
 from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.checks.control_flow import most_trips
-from gpucodegen.verify.checks.dispatches import Step, inputs_for, steps_of
-from gpucodegen.verify.checks.plan import corners
+from gpucodegen.verify.checks.dispatches import LaunchCase, inputs_for, launch_cases
+from gpucodegen.verify.checks.plan import compare_wanted, corners
 from gpucodegen.verify.checks.whole import check_whole, launched
-from gpucodegen.verify.comparison import compare
-from gpucodegen.verify.inputs import Expected, Inputs, fairest, require_defined
+from gpucodegen.verify.inputs import Inputs, fairest, require_defined
 from gpucodegen.verify.verdict import Check, Verdict
 
 _MOST_WHOLE = 30_000_000_000  # In the reference's units of cost.
@@ -62,12 +60,14 @@ class WatchedDevice:
 
 def check_corners(case: Case, verdict: Verdict) -> None:
     """Run all of a large function, and compare as much of its results as the reference can afford."""
-    boxes = [] if has_control(case.function) else corners(case)  # A loop's result needs all of its trips.
+    boxes = (
+        [] if has_control_flow(case.function) else corners(case)
+    )  # A loop's result needs all of its trips.
     if not boxes and most_trips(case.function["steps"], case.sizes) * case.reference.cost() <= _MOST_WHOLE:
         verdict.checks.append(check_whole(case))
         return
     if not boxes:
-        verdict.checks += [_check_step(case, step) for step in steps_of(case)]
+        verdict.checks += [_check_launch(case, piece) for piece in launch_cases(case)]
         verdict.not_run.append(f"{case.name} against the source: that would take too long; try --whole")
         return
     inputs = fairest(case.draws(boxes[0]))
@@ -83,35 +83,31 @@ def compare_boxes(case: Case, inputs: Inputs, boxes: list[Wanted], check: Check)
     _compare(case, launched(case, inputs).buffer, inputs, boxes, check)
 
 
-def _check_step(case: Case, step: Step) -> Check:
-    launch, inputs, groups = step.launch, inputs_for(case, step, case.constants), prod(step.launch.grid)
+def _check_launch(case: Case, piece: LaunchCase) -> Check:
+    launch, inputs, groups = piece.launch, inputs_for(case, piece, case.constants), prod(piece.launch.grid)
     device: Any = case.device
     buffers = []
     for name, array in zip(launch.buffers, inputs.arrays, strict=True):
         buffers.append(device.allocate(name, array.nbytes))
-        if name == STATUS_BUFFER or name not in step.written:
+        if name == STATUS_BUFFER or name not in piece.written:
             buffers[-1].write(np.ravel(array).view(np.uint8))
     device.bind(launch.dispatch, launch.grid, buffers, launch.sizes)()
-    name, elements = launch.dispatch["name"], sum(prod(output.shape) for output in step.outputs)
+    name, elements = launch.dispatch["name"], sum(prod(output.shape) for output in piece.outputs)
     check = Check("dispatch", name, [name], groups, groups, elements=elements)
     with recording_failure(check):
         _compare(
-            step, dict(zip(launch.buffers, buffers, strict=True)).__getitem__, inputs, corners(step), check
+            piece, dict(zip(launch.buffers, buffers, strict=True)).__getitem__, inputs, corners(piece), check
         )
     return check
 
 
 def _compare(
-    work: Case | Step, buffer: Callable[[str], Buffer], inputs: Inputs, boxes: list[Wanted], check: Check
+    case: Case | LaunchCase,
+    buffer: Callable[[str], Buffer],
+    inputs: Inputs,
+    boxes: list[Wanted],
+    check: Check,
 ) -> None:
-    results = [
-        buffer(each.buffer).read(prod(each.shape) * each.stored.itemsize).view(each.stored)
-        for each in work.outputs
-    ]
+    memory = {each.buffer: buffer(each.buffer).read(buffer(each.buffer).size) for each in case.outputs}
     for wanted in boxes:
-        expected = Expected(work.reference, inputs, wanted)
-        for place, (output, box) in enumerate(zip(work.outputs, wanted, strict=True)):
-            if box is not None:
-                got = results[place].reshape(output.shape)[slices(box)]
-                positions = positions_in(box, output.shape)
-                compare(check, output, positions, np.ravel(got), partial(expected.values, place))
+        compare_wanted(case, memory, inputs, wanted, check)

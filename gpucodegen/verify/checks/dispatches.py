@@ -22,8 +22,11 @@ CONFIGURED = "1-configure.mlir"
 
 
 @dataclass(frozen=True)
-class Step:
-    """`parameters` has the type and shape in which the function sees each of the launch's buffers."""
+class LaunchCase:
+    """A piece of a Case: one of its launches, as a function of its own.
+
+    `parameters` has the type and shape in which that function sees each of the launch's buffers.
+    """
 
     launch: SizedLaunch
     reference: Reference
@@ -35,18 +38,18 @@ class Step:
         return {STATUS_BUFFER, *(output.buffer for output in self.outputs)}
 
 
-def inputs_for(case: Case, step: Step, known: dict[str, Array]) -> Inputs:
+def inputs_for(case: Case, piece: LaunchCase, known: dict[str, Array]) -> Inputs:
     """It gets the function's own arguments and constants, and random values for other dispatches' results."""
-    given = known | {name: sparse_zeros((case.allocated_bytes(name),), np.uint8) for name in step.written}
-    ends = [last_row(output.shape) for output in step.outputs]
-    return fairest(draws(step.reference, step.parameters, case.seed + 1, given, ends))
+    given = known | {name: sparse_zeros((case.allocated_bytes(name),), np.uint8) for name in piece.written}
+    ends = [last_row(output.shape) for output in piece.outputs]
+    return fairest(draws(piece.reference, piece.parameters, case.seed + 1, given, ends))
 
 
-def steps_of(case: Case) -> list[Step]:
-    return [step_for(case, launch) for launch in case.launches]
+def launch_cases(case: Case) -> list[LaunchCase]:
+    return [launch_case(case, launch) for launch in case.launches]
 
 
-def step_for(case: Case, launch: SizedLaunch) -> Step:
+def launch_case(case: Case, launch: SizedLaunch) -> LaunchCase:
     text = case.folder.read_text(CONFIGURED)
     name = launch.dispatch["name"]
     buffers = buffer_parameters(text, name, launch.sizes)
@@ -57,4 +60,4 @@ def step_for(case: Case, launch: SizedLaunch) -> Step:
     named = list(zip(launch.buffers, buffers, strict=True))
     parameters = [Parameter(buffer, each.type, each.shape) for buffer, each in named]
     outputs = [Output(buffer, buffer, each.type, each.shape) for buffer, each in named if each.is_output]
-    return Step(launch, reference, parameters, outputs)
+    return LaunchCase(launch, reference, parameters, outputs)

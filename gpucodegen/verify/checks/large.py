@@ -1,10 +1,10 @@
 """The checks of a function that is too large to emulate whole."""
 
 from gpucodegen.runtime.elements import Array
-from gpucodegen.runtime.plan import has_control
+from gpucodegen.runtime.plan import has_control_flow
 from gpucodegen.verify.case import Case, recording_failure
-from gpucodegen.verify.checks.control_flow import check_steered_plan, most_trips
-from gpucodegen.verify.checks.dispatches import Step, inputs_for, steps_of
+from gpucodegen.verify.checks.control_flow import check_control_flow, most_trips
+from gpucodegen.verify.checks.dispatches import LaunchCase, inputs_for, launch_cases
 from gpucodegen.verify.checks.plan import check_plan, corners
 from gpucodegen.verify.checks.sampled import Sample
 from gpucodegen.verify.checks.tiles import last_row
@@ -19,28 +19,28 @@ _LAUNCH_COST = 100_000_000  # Of compiling a dispatch's function for one trip's 
 
 def check_large(case: Case, verdict: Verdict) -> None:
     """The inputs of a later dispatch would take most of the earlier ones to compute, so each runs alone."""
-    if has_control(case.function):
-        _check_steered(case, verdict)
+    if has_control_flow(case.function):
+        _check_with_control_flow(case, verdict)
         return
     written = {each["buffer"] for each in case.function["outputs"]}.intersection(case.launches[0].buffers)
     if len(case.launches) == 1 and {output.buffer for output in case.outputs} <= written:
         verdict.checks.append(_check_only_launch(case))
         return
-    steps, boxes = steps_of(case), corners(case)
+    pieces, boxes = launch_cases(case), corners(case)
     inputs = fairest(case.draws(boxes[0] if boxes else [None] * len(case.outputs)))
     require_defined(inputs, case.name)
-    verdict.checks += [_check_step(case, step, case.read_only(inputs.arrays)) for step in steps]
+    verdict.checks += [_check_launch(case, piece, case.read_only(inputs.arrays)) for piece in pieces]
     if not boxes:
         verdict.not_run.append(f"{case.name} against the source: even one row of its result is too much work")
         return
     verdict.checks.append(check := Check("plan", case.name, elements=case.elements))
     with recording_failure(check):
-        check_plan(case, steps, inputs, boxes, check)
+        check_plan(case, pieces, inputs, boxes, check)
 
 
-def _check_steered(case: Case, verdict: Verdict) -> None:
+def _check_with_control_flow(case: Case, verdict: Verdict) -> None:
     """No part of a loop's result can be had without all its earlier trips, so the plan is followed whole."""
-    verdict.checks += [_check_step(case, step, case.constants) for step in steps_of(case)]
+    verdict.checks += [_check_launch(case, piece, case.constants) for piece in launch_cases(case)]
     trips = most_trips(case.function["steps"], case.sizes)
     if trips * max(case.reference.cost(), _LAUNCH_COST * len(case.launches)) > _MOST_TO_FOLLOW:
         verdict.not_run.append(f"{case.name} against the source: its loops are too much work")
@@ -49,7 +49,7 @@ def _check_steered(case: Case, verdict: Verdict) -> None:
     require_defined(inputs, case.name)
     verdict.checks.append(check := Check("plan", case.name, elements=case.elements))
     with recording_failure(check):
-        check_steered_plan(case, inputs, check)
+        check_control_flow(case, inputs, check)
 
 
 def _check_only_launch(case: Case) -> Check:
@@ -67,13 +67,13 @@ def _check_only_launch(case: Case) -> Check:
     return check
 
 
-def _check_step(case: Case, step: Step, known: dict[str, Array]) -> Check:
-    inputs = inputs_for(case, step, known)
-    pairs = zip(step.launch.buffers, inputs.arrays, strict=True)
-    contents = {name: array for name, array in pairs if name not in step.written} | known
-    check = Check("dispatch", step.launch.dispatch["name"])
+def _check_launch(case: Case, piece: LaunchCase, known: dict[str, Array]) -> Check:
+    inputs = inputs_for(case, piece, known)
+    pairs = zip(piece.launch.buffers, inputs.arrays, strict=True)
+    contents = {name: array for name, array in pairs if name not in piece.written} | known
+    check = Check("dispatch", piece.launch.dispatch["name"])
     with recording_failure(check):
-        sample = Sample(case, step.launch, contents, step.outputs, check)
-        sample.run(step.reference.cost())
-        sample.compare(step.reference, inputs.arrays)
+        sample = Sample(case, piece.launch, contents, piece.outputs, check)
+        sample.run(piece.reference.cost())
+        sample.compare(piece.reference, inputs.arrays)
     return check

@@ -5,23 +5,23 @@ is within two tolerances of a result that owes nothing to gpucodegen/frameworks/
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
 from math import prod
 
 import ml_dtypes
 import numpy as np
 
 from gpucodegen.runtime.elements import COMPLEX, Array, Integer, element
-from gpucodegen.runtime.plan import Tensor, has_control
+from gpucodegen.runtime.plan import Tensor, has_control_flow
 from gpucodegen.verify.boxes import Box, Shape, Wanted, positions_in, whole
 from gpucodegen.verify.case import SOURCE, Case, recording_failure
 from gpucodegen.verify.checks.control_flow import most_trips
 from gpucodegen.verify.checks.plan import corners
 from gpucodegen.verify.checks.whole import as_passed
 from gpucodegen.verify.comparison import compare
-from gpucodegen.verify.formats import to_stored
+from gpucodegen.verify.float_formats import to_stored
 from gpucodegen.verify.inputs import TIED_AND_WIDE, Expected, Inputs, fairest, is_fair
 from gpucodegen.verify.oracles.oracle import OtherShape, Question, Unable
 from gpucodegen.verify.oracles.table import ORACLES, Oracle
@@ -59,33 +59,35 @@ def _judged(case: Case, is_whole: bool) -> tuple[list[Oracle], Check]:
     if case.dialect not in ORACLES:
         raise Unable("there is no other implementation to ask")
     cost = case.reference.cost() * most_trips(case.function["steps"], case.sizes)
-    boxes = [] if is_whole or has_control(case.function) else corners(case)
-    witnesses = [_Witness(oracle, case, boxes, cost) for oracle in ORACLES[case.dialect]]
+    boxes = [] if is_whole or has_control_flow(case.function) else corners(case)
+    oracles = [_BoundOracle(oracle, case, boxes, cost) for oracle in ORACLES[case.dialect]]
     if not boxes and not is_whole and cost > _MOST_WHOLE:
-        raise Unable(f"{witnesses[0].oracle}: that would take too long; try --whole")
+        raise Unable(f"{oracles[0].oracle}: that would take too long; try --whole")
     first = boxes[0] if boxes else None
-    further = filter(is_fair, case.draws(first, [] if case.given else [TIED_AND_WIDE]))
-    answers = []
-    for inputs in chain([fairest(case.draws(first))], further):
-        answers.append(_best_answer(witnesses, inputs))
-        if answers[-1][1].failure:
-            return [answers[-1][0]], answers[-1][1]
-    oracles = list(dict.fromkeys(oracle for oracle, _ in answers))
-    return oracles, replace(answers[0][1], oracle=" and ".join(map(str, oracles)))
+    answers = [_best_answer(oracles, fairest(case.draws(first)))]
+    if not answers[0][1].failure and not case.given:
+        # TOSA leaves a sum that overflows undefined, so its model may refuse these. The first answer stands.
+        with suppress(Unable):
+            for inputs in filter(is_fair, case.draws(first, [TIED_AND_WIDE])):
+                answers.append(_best_answer(oracles, inputs))
+    if answers[-1][1].failure:
+        return [answers[-1][0]], answers[-1][1]
+    agreeing = list(dict.fromkeys(oracle for oracle, _ in answers))
+    return agreeing, replace(answers[0][1], oracle=" and ".join(map(str, agreeing)))
 
 
-def _best_answer(witnesses: Sequence["_Witness"], inputs: Inputs) -> tuple[Oracle, Check]:
+def _best_answer(oracles: Sequence["_BoundOracle"], inputs: Inputs) -> tuple[Oracle, Check]:
     """The first that agrees with the reference, or else the first that disagrees."""
     failures, reasons = [], []
-    for witness in witnesses:
+    for bound in oracles:
         try:
-            check = witness.check(inputs)
+            check = bound.check(inputs)
         except Unable as reason:
-            reasons.append(f"{witness.oracle}: {reason}")
+            reasons.append(f"{bound.oracle}: {reason}")
             continue
         if not check.failure:
-            return witness.oracle, check
-        failures.append((witness.oracle, check))
+            return bound.oracle, check
+        failures.append((bound.oracle, check))
     if not failures:
         raise Unable(reasons[0])
     oracle, check = failures[0]
@@ -95,14 +97,14 @@ def _best_answer(witnesses: Sequence["_Witness"], inputs: Inputs) -> tuple[Oracl
     return oracle, replace(check, failure="\n".join([str(check.failure), *others]))
 
 
-class _Witness:
+class _BoundOracle:
     """An oracle, set to one case. With no `boxes`, it gives every result whole."""
 
     def __init__(self, oracle: Oracle, case: Case, boxes: Sequence[Wanted], cost: int) -> None:
         self.oracle, self._case, self._cost = oracle, case, cost
         self._asked: Sequence[Wanted | None] = boxes or [None]
         self._compiled = cache(oracle.compiled)
-        self._lenient = cache(partial(case.reference_with, oracle.liberties))
+        self._lenient = cache(partial(case.reference_with, oracle.relaxations))
 
     def check(self, inputs: Inputs) -> Check:
         case = self._case
@@ -152,6 +154,8 @@ def _own_shape(tensor: Tensor, as_compared: Shape) -> Shape:
 def _typed(parameter: Tensor, stored: Array) -> Array:
     kind = element(parameter["type"])
     if isinstance(kind, Integer) and kind.bits < 8:
+        if kind.bits not in (2, 4):
+            raise Unable(f"it has no {parameter['type']}")
         return stored.astype(getattr(ml_dtypes, kind.stored.name.replace("8", str(kind.bits))))
     return as_passed(parameter, stored) if parameter["type"] in COMPLEX else kind.decode(stored)
 

@@ -1,7 +1,7 @@
 """Checks how a function was split into dispatches: their functions, chained, against the source."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from math import prod
 
@@ -21,10 +21,10 @@ from gpucodegen.verify.boxes import (
     whole,
 )
 from gpucodegen.verify.case import Case
-from gpucodegen.verify.checks.dispatches import Step
+from gpucodegen.verify.checks.dispatches import LaunchCase
 from gpucodegen.verify.checks.tiles import last_row, only
 from gpucodegen.verify.comparison import Mismatch, compare
-from gpucodegen.verify.formats import to_stored
+from gpucodegen.verify.float_formats import to_stored
 from gpucodegen.verify.inputs import Expected, Inputs
 from gpucodegen.verify.memory import sparse_zeros, view
 from gpucodegen.verify.verdict import Check
@@ -35,7 +35,7 @@ _MOST = 30_000_000_000
 _SIDES = (256, 32, 8, 2)
 
 
-def corners(case: Case | Step) -> list[Wanted]:
+def corners(case: Case | LaunchCase) -> list[Wanted]:
     """Boxes at both ends of each result, if those are cheap. Otherwise part of the last row."""
     shapes = [output.shape for output in case.outputs]
     for side in _SIDES:
@@ -49,34 +49,40 @@ def corners(case: Case | Step) -> list[Wanted]:
 
 
 def check_plan(
-    case: Case, steps: Sequence[Step], inputs: Inputs, boxes: Sequence[Wanted], check: Check
+    case: Case, pieces: Sequence[LaunchCase], inputs: Inputs, boxes: Sequence[Wanted], check: Check
 ) -> None:
     for wanted in boxes:
-        memory = _chained(case, steps, inputs.arrays, wanted)
-        expected = Expected(case.reference, inputs, wanted)
-        for place, (output, box) in enumerate(zip(case.outputs, wanted, strict=True)):
-            if box is not None:
-                got = np.ravel(view(memory[output.buffer], output.type, output.shape)[slices(box)])
-                positions = positions_in(box, output.shape)
-                compare(check, output, positions, got, partial(expected.values, place))
+        memory = _chained(case, pieces, inputs.arrays, wanted)
+        compare_wanted(case, memory, inputs, wanted, check)
+
+
+def compare_wanted(
+    case: Case | LaunchCase, memory: Mapping[str, Array], inputs: Inputs, wanted: Wanted, check: Check
+) -> None:
+    """`memory` has the contents of the outputs' buffers."""
+    expected = Expected(case.reference, inputs, wanted)
+    for place, (output, box) in enumerate(zip(case.outputs, wanted, strict=True)):
+        if box is not None:
+            got = np.ravel(view(memory[output.buffer], output.type, output.shape)[slices(box)])
+            compare(check, output, positions_in(box, output.shape), got, partial(expected.values, place))
 
 
 def _chained(
-    case: Case, steps: Sequence[Step], arguments: Sequence[Array], wanted: Wanted
+    case: Case, pieces: Sequence[LaunchCase], arguments: Sequence[Array], wanted: Wanted
 ) -> dict[str, Array]:
     """The buffers, with only those parts computed that the wanted boxes depend on."""
     memory = case.read_only(arguments)
-    for step, parts in zip(steps, _parts_to_compute(case, steps, wanted), strict=True):
+    for piece, parts in zip(pieces, _parts_to_compute(case, pieces, wanted), strict=True):
         arrays = []
-        for each in step.parameters:
+        for each in piece.parameters:
             if each.buffer not in memory:
                 memory[each.buffer] = sparse_zeros((case.allocated_bytes(each.buffer),), np.uint8)
             if memory[each.buffer].nbytes < prod(each.shape) * element(each.type).stored.itemsize:
-                raise Mismatch(f"{each.buffer} is too small for {step.launch.dispatch['name']}")
+                raise Mismatch(f"{each.buffer} is too small for {piece.launch.dispatch['name']}")
             arrays.append(view(memory[each.buffer], each.type, each.shape))
         for place, box in parts:
-            output = step.outputs[place]
-            values = step.reference.evaluate(arrays, only(box, place, len(step.outputs))).results[place]
+            output = piece.outputs[place]
+            values = piece.reference.evaluate(arrays, only(box, place, len(piece.outputs))).results[place]
             view(memory[output.buffer], output.type, output.shape)[slices(box)] = to_stored(
                 values, output.type
             )
@@ -86,22 +92,24 @@ def _chained(
     return memory
 
 
-def _parts_to_compute(case: Case, steps: Sequence[Step], wanted: Wanted) -> list[list[tuple[int, Box]]]:
-    """For each step, boxes of its outputs, each with the output's place."""
+def _parts_to_compute(
+    case: Case, pieces: Sequence[LaunchCase], wanted: Wanted
+) -> list[list[tuple[int, Box]]]:
+    """For each piece, boxes of its outputs, each with the output's place."""
     needed: dict[str, list[tuple[Box, Shape]]] = defaultdict(list)
     for output, box in zip(case.outputs, wanted, strict=True):
         if box is not None:
             needed[output.buffer].append((box, output.shape))
     result = []
-    for step in reversed(steps):
+    for piece in reversed(pieces):
         parts = [
             (place, box)
-            for place, output in enumerate(step.outputs)
+            for place, output in enumerate(piece.outputs)
             for box in merged(_seen_as(output.shape, *part) for part in needed.pop(output.buffer, []))
         ]
         for place, box in parts:
-            read = step.reference.reads(only(box, place, len(step.outputs)))
-            for parameter, boxes in zip(step.parameters, read, strict=True):
+            read = piece.reference.reads(only(box, place, len(piece.outputs)))
+            for parameter, boxes in zip(piece.parameters, read, strict=True):
                 needed[parameter.buffer] += [(each, parameter.shape) for each in boxes]
         result.append(parts)
     return result[::-1]

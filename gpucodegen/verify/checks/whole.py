@@ -9,7 +9,7 @@ from gpucodegen.emulator.faults import KernelFault, UnsupportedKernel
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.call import PreparedCall
 from gpucodegen.runtime.elements import COMPLEX, Array, element
-from gpucodegen.runtime.plan import Tensor, has_control
+from gpucodegen.runtime.plan import Tensor, has_control_flow
 from gpucodegen.runtime.program import Program
 from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.comparison import Mismatch, compare
@@ -42,7 +42,7 @@ def check_whole(case: Case) -> Check:
         ran = _run_and_compare(case, inputs, check)
         for other in filter(is_fair, case.draws(styles=_further_styles(case))):
             ran |= _run_and_compare(case, other, Check("whole", case.name))
-        for retry in range(1, _RETRIES if has_control(case.function) and not case.given else 0):
+        for retry in range(1, _RETRIES if has_control_flow(case.function) and not case.given else 0):
             if set(names) - ran and is_fair(other := fairest(case.draws(retry=retry))):
                 ran |= _run_and_compare(case, other, Check("whole", case.name))
         check.dispatches = [name for name in names if name in ran] + sorted(ran.difference(names))
@@ -52,7 +52,7 @@ def check_whole(case: Case) -> Check:
 def _further_styles(case: Case) -> list[Style]:
     if case.given:
         return []
-    styles = list(ONE_SIGNED) if case.reference.seeks_extremes or has_control(case.function) else []
+    styles = list(ONE_SIGNED) if case.reference.seeks_extremes or has_control_flow(case.function) else []
     if case.dialect in (Dialect.STABLEHLO, Dialect.TOSA):
         return [*styles, TIED_AND_WIDE]
     return [*styles, TIED] if any(role.is_compared for role in case.reference.roles) else styles

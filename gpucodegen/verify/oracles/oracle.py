@@ -31,4 +31,6 @@ class Unable(Exception):
     """The oracle has no answer, for the reason that the message gives."""
 
     def __init__(self, reason: object) -> None:
-        super().__init__((str(reason).strip() or "it failed").splitlines()[0][:300])
+        first, *rest = (str(reason).strip() or "it failed").splitlines()
+        is_heading = rest and first.endswith(":")  # As in MLIR's errors.
+        super().__init__((f"{first} {rest[0]}" if is_heading else first)[:300])

@@ -90,6 +90,8 @@ def _with_static_main(source: ir.Module, question: Question) -> ir.Module:
         and op.opview.name.value == question.function
         and '"private"' not in str(op.opview.sym_visibility)
     )
+    if not all(isinstance(each, ir.RankedTensorType) for each in (*callee.type.inputs, *callee.type.results)):
+        raise Unable("it takes and gives only tensors")
     owner, module = callee.operation.parent, ir.Module.create()
     members = list(owner.regions[0].blocks[0].operations)
     for function in (op for op in members if isinstance(op, func.FuncOp)):

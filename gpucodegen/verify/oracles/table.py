@@ -15,7 +15,7 @@ class Oracle:
     title: str
     package: str
     compiled: Callable[[Question], Run]
-    liberties: Liberties
+    relaxations: Liberties
     most_cost: float = inf  # Of the whole function, in the reference's units.
 
     def __str__(self) -> str:

@@ -12,7 +12,7 @@ from mlir import ir
 
 from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import slices
-from gpucodegen.verify.formats import FLOATS
+from gpucodegen.verify.float_formats import FLOATS
 from gpucodegen.verify.oracles.oracle import Question, Run, Unable
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.lowering.prepare import find_function
@@ -21,6 +21,7 @@ _SERIALIZE = (
     "--tosa-attach-target=specification_version=1.1.draft",
     "--tosa-serialize=tosa-flatbuffer-filename=graph.tosa",
 )
+_HELD_AS_BITS = FLOATS["f8E5M2"]  # In the model's files.
 
 
 def compiled(question: Question) -> Run:
@@ -39,12 +40,12 @@ def compiled(question: Question) -> Run:
             Path(scratch, "graph.mlir").write_text(text)
             Path(scratch, "test.json").write_text(json.dumps(test))
             for name, array in zip(inputs, arguments, strict=True):
-                np.save(Path(scratch, name), array)
+                np.save(Path(scratch, name), array.view(np.uint8) if array.dtype == _HELD_AS_BITS else array)
             _call(scratch, "tosa-opt", "graph.mlir", *_SERIALIZE, "-o", "serialized.mlir")
             _call(scratch, "tosa_reference_model", "--test_desc=./test.json", "--tosa_level=NONE")
             results = [np.load(Path(scratch, f"{name}.npy")) for name in outputs]
         typed = [
-            (each.view(FLOATS[type_]) if each.dtype.kind == "V" else each).reshape(shape)
+            (each.view(FLOATS[type_]) if type_ in FLOATS else each).reshape(shape)
             for each, type_, shape in zip(results, result_types, question.results, strict=True)
         ]
         return [typed[place][slices(box)] for place, box in question.parts]
@@ -78,7 +79,11 @@ def _specialised(question: Question) -> tuple[str, list[str]]:
     for value in ops.values_in(function):
         if not ops.is_static(value) or 0 in ops.shape_of(value) or str(ops.element_of(value.type)) == "f64":
             raise Unable(f"it has no {value.type}")
-    results = list(ops.nested(function, "func.return")[-1].operands)
+    end = ops.nested(function, "func.return")[-1]
+    with ir.InsertionPoint(end):  # A result that is an argument, or another result, would get no file.
+        for place, value in enumerate(end.operands):
+            end.operands[place] = ops.make("tosa.identity", [value], value.type)
+    results = list(end.operands)
     question.require_shapes(list(map(ops.shape_of, results)))
     return alone.operation.get_asm(print_generic_op_form=True), [
         str(each.type.element_type) for each in results

@@ -11,6 +11,7 @@ from gpucodegen.frameworks.read import BYTECODE
 from gpucodegen.verify.reference import ops
 
 _NAMES = re.compile(rb"\b(stablehlo|chlo|vhlo|tosa|tm_tensor|torch)[.\0]")
+_STRING_OR_COMMENT = re.compile(rb'("(?:[^"\\\n]|\\.)*")|//.*')
 
 
 class Dialect(Enum):
@@ -31,7 +32,7 @@ def normalized(source: bytes) -> bytes:
 def dialect_of(source: bytes) -> Dialect:
     """A name may stand in a comment or a location, so the parser has the last word."""
     source = normalized(source)
-    code = source if source.startswith(BYTECODE) else re.sub(rb"//.*", b"", source)
+    code = source if source.startswith(BYTECODE) else _STRING_OR_COMMENT.sub(rb"\1", source)
     if not (names := set(_NAMES.findall(code))):
         return Dialect.UPSTREAM
     try:

@@ -50,7 +50,7 @@ class Reference:
         source: str | bytes,
         name: str,
         arguments: Sequence[Shape | Known],
-        liberties: Liberties | None = None,
+        relaxations: Liberties | None = None,
     ) -> None:
         self._context, self._name = ir.Context(), name
         with upstream(self._context, self._name):
@@ -65,7 +65,7 @@ class Reference:
             guard_slices(self._entry)
             set_complex_aside(self._entry)
             separate_writes(self._entry)
-            compute_in_pairs(self._entry, liberties or Liberties())
+            compute_in_pairs(self._entry, relaxations or Liberties())
             restore_complex(self._entry)
             ends = ops.nested(self._entry, "func.return")[-1].operands
             self._results = [(value.type.rank, _dtype(value.type.element_type)) for value in ends]

@@ -8,12 +8,14 @@ import numpy as np
 from mlir import ir
 
 from gpucodegen.emulator.instructions.fragments import (
-    Layout,
     accumulate,
+    mfma_a,
+    mfma_c,
     mma_a,
     mma_b,
     mma_c,
     product,
+    rdna3_wmma_c,
     storage,
 )
 from gpucodegen.emulator.interpreter.faults import Unsupported
@@ -84,12 +86,7 @@ def _mfma(op: Op) -> Run:
     if (n, blocks) != (side, 1) or number_of(op.type).bits == 64:
         raise Unsupported("amdgpu.mfma of this shape")
     elements = [_element(each, "reducePrecision" in op.attributes) for each in op.operand_types[:2]]
-    kind, groups = storage(elements[0]), 64 // side
-    per_lane = depth // groups
-    a = Layout.by_lane((side, depth), 64, lambda lane, i: (lane % side, lane // side * per_lane + i))
-    c = Layout.by_lane(
-        (side, side), 64, lambda lane, i: (4 * (i // 4 * groups + lane // side) + i % 4, lane % side)
-    )
+    kind, a, c = storage(elements[0]), mfma_a(side, depth), mfma_c(side)
 
     def run(frame: Frame, left: Array, right: Array, start: Array) -> Array:
         rows, columns = (a.assemble(by_warp(frame, [each], kind, 64)) for each in (left, right))
@@ -104,8 +101,7 @@ def _rdna3_wmma(op: Op) -> Run:
     """A lane holds a row of A and a column of B, as does the lane 16 above."""
     if shape_of(op.operand_types[0]) != (16,) or shape_of(op.type) != (8,):
         raise Unsupported("amdgpu.wmma of this shape")
-    element = _element(op.operand_types[0])
-    c = Layout.by_lane((16, 16), 32, lambda lane, i: (2 * i + lane // 16, lane % 16))
+    element, c = _element(op.operand_types[0]), rdna3_wmma_c()
 
     def run(frame: Frame, left: Array, right: Array, start: Array) -> Array:
         rows, columns = (by_warp(frame, [each], storage(element))[:, :16] for each in (left, right))

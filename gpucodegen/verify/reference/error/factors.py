@@ -2,7 +2,7 @@
 
 from mlir import ir
 
-from gpucodegen.verify.formats import FLOATS, UNIFORM, float_format
+from gpucodegen.verify.float_formats import FLOATS, UNIFORM, float_format
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error.relaxations import Liberties
 from gpucodegen.verify.reference.generics import GENERIC, Generic
@@ -12,20 +12,20 @@ from gpucodegen.verify.reference.generics import GENERIC, Generic
 _WINOGRAD_ROUNDINGS = 2 * 16
 
 
-def factor_scatter(generic: Generic, liberties: Liberties) -> float:
+def factor_scatter(generic: Generic, relaxations: Liberties) -> float:
     """The variance that this adds, as a share of the sum of the terms' squares."""
     factors = generic.operands[: generic.input_count]
 
     def variance(rounded_to: str) -> float:
         """The record is of the whole function, so a sum of wider factors gains nothing by it."""
         types = (ops.element_of(each.type) for factor in factors for each in elementwise_sources(factor))
-        own = [liberties.format_of(each).roundoff for each in types if str(each) in FLOATS]
+        own = [relaxations.format_of(each).roundoff for each in types if str(each) in FLOATS]
         return UNIFORM * min(max(own, default=0.0), float_format(rounded_to).roundoff) ** 2
 
-    if liberties.weights_type and any(map(_is_softmax, factors)):
-        return variance(liberties.weights_type)
-    if liberties.winograd_type and _has_a_dense_3x3_window(generic):
-        return _WINOGRAD_ROUNDINGS * variance(liberties.winograd_type)
+    if relaxations.weights_type and any(map(_is_softmax, factors)):
+        return variance(relaxations.weights_type)
+    if relaxations.winograd_type and _has_a_dense_3x3_window(generic):
+        return _WINOGRAD_ROUNDINGS * variance(relaxations.winograd_type)
     return 0.0
 
 

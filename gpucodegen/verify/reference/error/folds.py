@@ -3,7 +3,7 @@
 from mlir import ir
 
 from gpucodegen.verify.reference import ops
-from gpucodegen.verify.reference.error.inexact_ops import allow_regrouping
+from gpucodegen.verify.reference.error.rounding_rules import allow_reassociation
 
 ROUNDING_MODE = "roundingmode"
 _CAST = "builtin.unrealized_conversion_cast"
@@ -26,7 +26,7 @@ def expand_complex_arithmetic(root: ir.Operation) -> None:
     hidden = []
     for op in _complex_ops(root):
         if "fastmath" in op.attributes:
-            allow_regrouping(op)
+            allow_reassociation(op)
             with ir.InsertionPoint(op):  # A cast of two values to one is opaque to every folder.
                 hidden += [ops.make(_CAST, [each, each], each.type) for each in op.operands]
             for position, value in enumerate(hidden[-len(op.operands) :]):

@@ -6,9 +6,9 @@ Arguments and constants, and mere copies of them, are exact. They keep their typ
 from mlir import ir
 
 from gpucodegen.verify.reference import ops
-from gpucodegen.verify.reference.error.inexact_ops import mark_freedoms
 from gpucodegen.verify.reference.error.reals import exactly, f64, pack, pair_type, real
 from gpucodegen.verify.reference.error.relaxations import Liberties, round_what_enters
+from gpucodegen.verify.reference.error.rounding_rules import mark_rules
 from gpucodegen.verify.reference.error.scalars import Helpers
 from gpucodegen.verify.reference.error.sums import part_sums_from_the_rest, spell_as_additions, split_sums
 from gpucodegen.verify.reference.generics import GENERIC, Generic, elementwise
@@ -19,14 +19,14 @@ _VIEWS = (*RESHAPES, "tensor.extract_slice")
 _OPERAND_TYPES = "operand_types"
 
 
-def compute_in_pairs(entry: ir.Operation, liberties: Liberties) -> None:
+def compute_in_pairs(entry: ir.Operation, relaxations: Liberties) -> None:
     """Adds an argument, the lean: see rounding.py."""
-    round_what_enters(entry, liberties)
-    helpers = Helpers(entry, ops.body_of(entry).add_argument(f64(), ir.Location.current), liberties)
+    round_what_enters(entry, relaxations)
+    helpers = Helpers(entry, ops.body_of(entry).add_argument(f64(), ir.Location.current), relaxations)
     for op in ops.nested(entry, GENERIC):
         spell_as_additions(Generic(op))
         part_sums_from_the_rest(Generic(op))
-    mark_freedoms(entry, fuses=liberties.fast_math)
+    mark_rules(entry, fuses=relaxations.fast_math)
     for op in filter(_is_float_math, ops.nested(entry)):
         op.attributes[_OPERAND_TYPES] = ir.ArrayAttr.get([ir.TypeAttr.get(each.type) for each in op.operands])
     for op in ops.nested(entry, GENERIC):

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 from mlir import ir
 
-from gpucodegen.verify.formats import Format, float_format
+from gpucodegen.verify.float_formats import Format, float_format
 from gpucodegen.verify.reference.ops import integer, integer_attribute, make
 
 # Numbered as in arith.cmpf.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from mlir import ir
 
 from gpucodegen.runtime.plan import Dispatch
-from gpucodegen.verify.formats import DEVIATIONS, FLOATS, Format, float_format
+from gpucodegen.verify.float_formats import DEVIATIONS, FLOATS, Format, float_format
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error.reals import real
 from gpucodegen.verify.reference.error.rounding import Number
@@ -29,7 +29,7 @@ class Liberties:
     weights_type: str | None = None  # What attention rounds its softmax to.
     winograd_type: str | None = None  # What a Winograd convolution rounds its transformed factors to.
     demoted: tuple[tuple[str, str], ...] = ()
-    is_oracle: bool = False  # Another maker's code: it may fuse and regroup, and has its own math functions.
+    is_oracle: bool = False  # Another maker's code, which may fuse, reassociate and use its own functions.
     flushes: bool = False  # Subnormals of f32, bf16 and f64 count as zero.
 
     @staticmethod
@@ -78,9 +78,9 @@ def _coarsest(types: Iterable[str | None]) -> str | None:
     return max(filter(None, types), key=lambda name: float_format(name).roundoff, default=None)
 
 
-def round_what_enters(entry: ir.Operation, liberties: Liberties) -> None:
+def round_what_enters(entry: ir.Operation, relaxations: Liberties) -> None:
     """Arguments, constants and bit patterns are demoted or flushed before any op sees them."""
-    changed = _FLUSHED if liberties.flushes else dict(liberties.demoted)
+    changed = _FLUSHED if relaxations.flushes else dict(relaxations.demoted)
     sources = ops.nested(entry, "arith.constant", "arith.bitcast") if changed else []
     for value in (*ops.body_of(entry).arguments, *(op.result for op in sources)):
         if str(ops.element_of(value.type)) in changed:

@@ -10,7 +10,7 @@ from math import inf
 
 from mlir import ir
 
-from gpucodegen.verify.formats import DEVIATIONS, UNIFORM, Format
+from gpucodegen.verify.float_formats import DEVIATIONS, UNIFORM, Format
 from gpucodegen.verify.reference.error.reals import Real, Truth, f64, pack, real
 from gpucodegen.verify.reference.ops import make
 
@@ -61,8 +61,8 @@ def product(a: Number, b: Number) -> Number:
 def extreme(name: str, a: Number, b: Number) -> Number:
     value = a.value.apply(name, b.value)
     is_close = (a.value - b.value).squared() < (a.variance + b.variance) * DEVIATIONS**2
-    winners = value.equals(a.value).choose(a.variance, b.variance)
-    return Number(value, is_close.choose(a.variance.at_least(b.variance), winners))
+    chosen = value.equals(a.value).choose(a.variance, b.variance)
+    return Number(value, is_close.choose(a.variance.at_least(b.variance), chosen))
 
 
 def probed(function: Callable[..., Real], operands: Sequence[Number]) -> Number:

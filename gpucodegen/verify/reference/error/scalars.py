@@ -5,14 +5,14 @@ from functools import partial
 
 from mlir import ir
 
-from gpucodegen.verify.formats import Format, float_format
+from gpucodegen.verify.float_formats import Format, float_format
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error import rounding
 from gpucodegen.verify.reference.error.folds import ROUNDING_MODE
-from gpucodegen.verify.reference.error.inexact_ops import Freedom, freedom_of
 from gpucodegen.verify.reference.error.reals import Real, exactly, f64, pair_type, real, unpack
 from gpucodegen.verify.reference.error.relaxations import Liberties
 from gpucodegen.verify.reference.error.rounding import Number
+from gpucodegen.verify.reference.error.rounding_rules import RoundingRule, rule_of
 
 _ARITHMETIC = ("arith.addf", "arith.subf", "arith.mulf")
 _EXTREMES = ("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf")
@@ -25,8 +25,8 @@ _FROM_LIBM = ("acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p"
 class Helpers:
     """The functions, each written once. `lean` is the entry function's argument of that name."""
 
-    def __init__(self, entry: ir.Operation, lean: ir.Value, liberties: Liberties) -> None:
-        self._entry, self._lean, self.liberties = entry, lean, liberties
+    def __init__(self, entry: ir.Operation, lean: ir.Value, relaxations: Liberties) -> None:
+        self._entry, self._lean, self.relaxations = entry, lean, relaxations
         self._defined: set[str] = set()
 
     def call(
@@ -52,18 +52,18 @@ class Helpers:
         result = op.results[0].type
         predicate = op.attributes["predicate"].value if name == "arith.cmpf" else 0
         mode = op.attributes[ROUNDING_MODE].value if ROUNDING_MODE in op.attributes else 0
-        freedom = Freedom.REGROUPED if self.liberties.is_oracle else freedom_of(op)
-        symbol = ".".join(map(str, ["pairs", name, predicate, mode, freedom, *operand_types, result]))
+        rule = RoundingRule.REASSOCIATED if self.relaxations.is_oracle else rule_of(op)
+        symbol = ".".join(map(str, ["pairs", name, predicate, mode, rule, *operand_types, result]))
         if ops.is_float(op.results[0]):
-            rule = partial(self._to_float, name, mode, freedom, result)
-            return self.call(symbol, list(op.operands), pair_type(), rule)
-        body = partial(_to_integer, self.liberties, name, predicate, operand_types[0], result)
+            body = partial(self._to_float, name, mode, rule, result)
+            return self.call(symbol, list(op.operands), pair_type(), body)
+        body = partial(_to_integer, self.relaxations, name, predicate, operand_types[0], result)
         return self.call(symbol, list(op.operands), result, body)
 
     def _to_float(
-        self, name: str, mode: int, freedom: Freedom, result: ir.Type, lean: Real, *operands: ir.Value
+        self, name: str, mode: int, rule: RoundingRule, result: ir.Type, lean: Real, *operands: ir.Value
     ) -> ir.Value:
-        format_ = self.liberties.format_of(result)
+        format_ = self.relaxations.format_of(result)
         if name == "arith.bitcast":
             return exactly(ops.make(name, operands, result))
         conversion = "arith.uitofp" if name == "arith.uitofp" else "arith.sitofp"
@@ -72,7 +72,7 @@ class Helpers:
             for each in operands
         ]
         if name in _ARITHMETIC:
-            number = _arithmetic(name, freedom, format_, lean, *numbers)
+            number = _arithmetic(name, rule, format_, lean, *numbers)
         elif mode:
             number = rounding.directed(numbers[0], mode, format_, lean)
         elif name in ("arith.truncf", conversion):
@@ -84,7 +84,7 @@ class Helpers:
         else:
             number = rounding.probed(partial(self._in_f64, name), numbers)
             if name not in _UNROUNDED:
-                number = self.liberties.roughened(name, number, numbers, format_)
+                number = self.relaxations.roughened(name, number, numbers, format_)
                 number = rounding.approximate(number, format_, lean)
         return number.packed()
 
@@ -103,20 +103,20 @@ class Helpers:
             return ops.function(name, arguments, [result])
 
 
-def _arithmetic(name: str, freedom: Freedom, format_: Format, lean: Real, *operands: Number) -> Number:
+def _arithmetic(name: str, rule: RoundingRule, format_: Format, lean: Real, *operands: Number) -> Number:
     (a, b), is_narrow = operands, format_ != format_.arithmetic
-    if freedom == Freedom.SHIFT:
+    if rule == RoundingRule.SHIFT:
         return rounding.shifted(a, b, format_, lean)
-    if freedom == Freedom.SCALED_SHIFT:
+    if rule == RoundingRule.SCALED_SHIFT:
         zero = Number(real(0.0), real(0.0))
         return rounding.either(rounding.is_covered(a, b), zero, rounding.shifted(a, b, format_, lean))
     if name == "arith.mulf":
-        if freedom != Freedom.NONE or is_narrow:
+        if rule != RoundingRule.AS_WRITTEN or is_narrow:
             return rounding.loosely_rounded(rounding.product(a, b), format_, lean)
         return rounding.correctly_rounded(rounding.product(a, b), a.is_exact() & b.is_exact(), format_, lean)
     b = -b if name == "arith.subf" else b
     total = rounding.sum_of(a, b)
-    if freedom != Freedom.NONE:
+    if rule != RoundingRule.AS_WRITTEN:
         return rounding.loosely_rounded(total, format_, lean)
     if not is_narrow:
         return rounding.correctly_rounded(total, rounding.is_settled(a, b, format_), format_, lean)
@@ -127,7 +127,7 @@ def _arithmetic(name: str, freedom: Freedom, format_: Format, lean: Real, *opera
 
 
 def _to_integer(
-    liberties: Liberties,
+    relaxations: Liberties,
     name: str,
     predicate: int,
     source: ir.Type,
@@ -143,7 +143,7 @@ def _to_integer(
         return _bits(value, source, result)
     if name == "math.isnormal":
         return (
-            value.is_finite() & (abs(value) > liberties.format_of(source).least_normal * (1 - 2**-53))
+            value.is_finite() & (abs(value) > relaxations.format_of(source).least_normal * (1 - 2**-53))
         ).ssa
     return ops.make(name, [value.ssa], result)
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from mlir import ir
 
-from gpucodegen.verify.formats import DEVIATIONS, Format
+from gpucodegen.verify.float_formats import DEVIATIONS, Format
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error import rounding
 from gpucodegen.verify.reference.error.factors import factor_scatter
@@ -86,17 +86,17 @@ def split_sums(generic: Generic, helpers: Helpers) -> None:
     if not (sums := sums_in(generic)):
         return
     with ir.InsertionPoint(generic.op):
-        liberties = helpers.liberties
-        formats = [liberties.format_of(each.addition.result.type) for each in sums]
+        relaxations = helpers.relaxations
+        formats = [relaxations.format_of(each.addition.result.type) for each in sums]
         inner = [
-            format_.arithmetic if each.product and not liberties.narrow_sums else format_
+            format_.arithmetic if each.product and not relaxations.narrow_sums else format_
             for each, format_ in zip(sums, formats, strict=True)
         ]
         counts = [_term_count(generic, output) for output in generic.outputs]
         truncated = [
-            liberties.tf32 and each.product is not None and str(each.term.type) == "f32" for each in sums
+            relaxations.tf32 and each.product is not None and str(each.term.type) == "f32" for each in sums
         ]
-        scatter = factor_scatter(generic, liberties) if sums[0].product else 0.0
+        scatter = factor_scatter(generic, relaxations) if sums[0].product else 0.0
         totals = list(_totalling(generic, sums).results)
         results = []
         for position, output in enumerate(generic.outputs):

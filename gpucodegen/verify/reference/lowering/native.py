@@ -38,8 +38,8 @@ class NativeFunction:
             ctypes.c_double(v) if isinstance(v, float) else ctypes.c_void_p(v.ctypes.data) for v in held
         ]
         ctypes.CFUNCTYPE(None, *map(type, values))(self._library[_SYMBOL])(*values)
-        words = iter(returned.tolist())
-        views = [self._view(list(islice(words, 3 + 2 * rank)), np.dtype(dtype)) for rank, dtype in results]
+        fields = iter(returned.tolist())
+        views = [self._view(list(islice(fields, 3 + 2 * rank)), np.dtype(dtype)) for rank, dtype in results]
         self._allocations.clear()
         return views
 

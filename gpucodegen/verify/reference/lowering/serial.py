@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from gpucodegen.verify.reference import ops
-from gpucodegen.verify.reference.error.inexact_ops import allow_regrouping
+from gpucodegen.verify.reference.error.rounding_rules import allow_reassociation
 from gpucodegen.verify.reference.lowering.guards import STRAY_SCATTER, require
 from gpucodegen.verify.reference.lowering.loops import (
     Values,
@@ -31,7 +31,7 @@ def replace_by_loops(root: ir.Operation) -> None:
 def _scan(op: ir.Operation) -> Values:
     (terms, running, totals), axis = op.operands, op.attributes["dimension"].value
     for step_of_total in ops.nested(op, "arith.addf", "arith.mulf"):
-        allow_regrouping(step_of_total)
+        allow_reassociation(step_of_total)
     lag = ops.integer(int(not op.attributes["inclusive"].value))
 
     def step(point: Values, running: ir.Value, totals: ir.Value) -> Values:

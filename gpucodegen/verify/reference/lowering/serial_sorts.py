@@ -42,9 +42,12 @@ def sort(op: ir.Operation) -> Values:
 
 def top_k(op: ir.Operation) -> Values:
     (values, *given, best, best_indices), axis = op.operands, op.attributes["dimension"].value
-    word = best_indices.type.element_type
+    integer_type = best_indices.type.element_type
     (indices,) = given or [
-        filled(ops.empty_like(values, word), lambda p: ops.make("arith.index_cast", [p[axis]], word))
+        filled(
+            ops.empty_like(values, integer_type),
+            lambda p: ops.make("arith.index_cast", [p[axis]], integer_type),
+        )
     ]
     shape = [
         ir.ShapedType.get_dynamic_size() if each == axis else n for each, n in enumerate(values.type.shape)
@@ -107,13 +110,13 @@ def _order(like: ir.Value, axis: int, overtakes: Callable[[Values, Values], ir.V
             left = choose(compare("==", k, start), start, left)
             right = combine("subi", combine("addi", middle, k), left)
 
-            def contest() -> Values:
+            def right_is_first() -> Values:
                 points = (_moved(point, axis, at(order, _moved(point, axis, each))) for each in (right, left))
                 return [overtakes(*points)]
 
             has_right = compare("<", right, end)
             (takes_right,) = only_if(
-                combine("andi", compare("<", left, middle), has_right), contest, [has_right]
+                combine("andi", compare("<", left, middle), has_right), right_is_first, [has_right]
             )
             taken = at(order, _moved(point, axis, choose(takes_right, right, left)))
             return put(taken, result, _moved(point, axis, k)), choose(
@@ -125,7 +128,7 @@ def _order(like: ir.Value, axis: int, overtakes: Callable[[Values, Values], ir.V
 
         return each_point(_moved(extents, axis, one), [ops.empty_like(order)], row)
 
-    word = ir.IntegerType.get_signless(64)
-    zeros = ops.make("math.ctlz", [ops.make("arith.index_cast", [length], word)], word)
-    passes = ops.make("arith.index_cast", [combine("subi", ops.integer(64, word), zeros)], index)
+    integer_type = ir.IntegerType.get_signless(64)
+    zeros = ops.make("math.ctlz", [ops.make("arith.index_cast", [length], integer_type)], integer_type)
+    passes = ops.make("arith.index_cast", [combine("subi", ops.integer(64, integer_type), zeros)], index)
     return loop(passes, [filled(ops.empty_like(like, index), lambda point: point[axis])], merged)[0]

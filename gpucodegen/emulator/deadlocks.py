@@ -14,7 +14,7 @@ from gpucodegen.emulator.translation.writer import EXITED, Site
 WarpsAt = Callable[[int, Array], Warps]
 
 
-def explain_stall(stops: Array, launch: Launch, sites: Sequence[Site], warps_at: WarpsAt) -> ThreadFault:
+def explain_deadlock(stops: Array, launch: Launch, sites: Sequence[Site], warps_at: WarpsAt) -> ThreadFault:
     """`stops` has the site of each [warp, lane]."""
     first = int(np.flatnonzero(stops)[0]) // launch.lanes * launch.lanes
     workgroup = stops.ravel()[first : first + launch.threads].tolist()

@@ -1,4 +1,4 @@
-"""The instructions that give threads their roles: electing a leader, and trading registers."""
+"""The instructions of warp specialisation: elect.sync picks a leader, and setmaxnreg trades registers."""
 
 import numpy as np
 

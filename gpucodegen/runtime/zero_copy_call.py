@@ -19,7 +19,7 @@ class SharesMemory(Protocol):
         """The start of a buffer, not copied."""
 
 
-class BorrowingCall(PreparedCall):
+class ZeroCopyCall(PreparedCall):
     _device: Any
 
     def _place(self, name: str, argument: Any) -> Buffer:

@@ -1,4 +1,4 @@
-"""Chooses the buffers that the race detector watches in a launch, and how finely."""
+"""The race detector's shadow memory for global buffers: which of them get cells, and how fine those are."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,12 +6,12 @@ from math import gcd
 
 from gpucodegen.emulator.addresses import Region
 from gpucodegen.emulator.batch import CELL_BYTES, Array
-from gpucodegen.emulator.memory import EmulatedBuffer, sparse_zeros
+from gpucodegen.emulator.memory import EmulatedBuffer, sparse_bytes
 from gpucodegen.emulator.tensor_maps import BoundMap
 from gpucodegen.emulator.translation.translate import HostKernel
 
 
-def watch(
+def shadow_regions(
     kernel: HostKernel, buffers: Sequence[EmulatedBuffer], maps: Sequence[tuple[EmulatedBuffer, BoundMap]]
 ) -> dict[EmulatedBuffer, tuple[Region, Array]]:
     """Give cells to each buffer that the kernel may write. No store covers only part of a cell.
@@ -28,7 +28,7 @@ def watch(
             spans[buffer] = gcd(spans.get(buffer, 16), bound.shape[-1] * bound.element_bytes)
     watched = {}
     for buffer, span in spans.items():
-        cells = sparse_zeros(
+        cells = sparse_bytes(
             -(-buffer.size // span) * CELL_BYTES, f"the race detector's view of {buffer.name}"
         )
         watched[buffer] = replace(buffer.region, cells=cells.ctypes.data, cell_span=span), cells

@@ -11,44 +11,44 @@ from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error.factors import elementwise_sources
 from gpucodegen.verify.reference.generics import GENERIC, Generic
 
-_MARK = "freedom"
+_MARK = "rounding_rule"
 _ARITHMETIC = ("arith.addf", "arith.subf", "arith.mulf")
 _MASKINGS = ("arith.addf", "arith.subf", "arith.select")
 _CARRIERS = ("arith.extf", "arith.truncf", "tensor.cast", "tensor.collapse_shape", "tensor.expand_shape")
 
 
-class Freedom(StrEnum):
-    NONE = "none"
+class RoundingRule(StrEnum):
+    AS_WRITTEN = "as_written"
     FUSED = "fused"  # A product that may go unrounded into a sum.
-    REGROUPED = "regrouped"  # A step of an accumulation, which may be taken in another order.
+    REASSOCIATED = "reassociated"  # A step of an accumulation, which may be taken in another order.
     SHIFT = "shift"  # A softmax's x - max(x).
     SCALED_SHIFT = "scaled_shift"  # The same, where x was masked and then scaled.
 
 
-def freedom_of(op: ir.Operation) -> Freedom:
-    return Freedom(op.attributes[_MARK].value) if _MARK in op.attributes else Freedom.NONE
+def rule_of(op: ir.Operation) -> RoundingRule:
+    return RoundingRule(op.attributes[_MARK].value) if _MARK in op.attributes else RoundingRule.AS_WRITTEN
 
 
-def allow_regrouping(op: ir.Operation) -> None:
+def allow_reassociation(op: ir.Operation) -> None:
     """As a flag, which upstream's passes keep, and hand on to the ops that they expand one to."""
     op.attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<reassoc>")
 
 
-def mark_freedoms(entry: ir.Operation, *, fuses: bool) -> None:
+def mark_rules(entry: ir.Operation, *, fuses: bool) -> None:
     marks = {}
     for op in ops.nested(entry, *_ARITHMETIC):
         flags = str(op.attributes["fastmath"]).partition("<")[2]
         if "reassoc" in flags or "fast" in flags:
-            marks[op] = Freedom.REGROUPED
+            marks[op] = RoundingRule.REASSOCIATED
         elif op.name == "arith.mulf" and (fuses or "contract" in flags):
-            marks[op] = Freedom.FUSED
+            marks[op] = RoundingRule.FUSED
         elif op.name == "arith.subf" and _is_a_maximum(op.operands[1]):
-            marks[op] = Freedom.SCALED_SHIFT if _is_scaled_mask(op.operands[0]) else Freedom.SHIFT
+            marks[op] = RoundingRule.SCALED_SHIFT if _is_scaled_mask(op.operands[0]) else RoundingRule.SHIFT
     for generic in map(Generic, ops.nested(entry, GENERIC)):
         for op in _accumulation(generic):
-            marks[op] = Freedom.REGROUPED
-    for op, freedom in marks.items():
-        op.attributes[_MARK] = ir.StringAttr.get(freedom)
+            marks[op] = RoundingRule.REASSOCIATED
+    for op, rule in marks.items():
+        op.attributes[_MARK] = ir.StringAttr.get(rule)
 
 
 def _accumulation(generic: Generic) -> list[ir.Operation]:
