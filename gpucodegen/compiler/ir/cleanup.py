@@ -29,6 +29,12 @@ def fold(root: ir.OpView) -> None:
     run_passes(root, "cse")
 
 
+def tidy(root: ir.OpView) -> None:
+    """Dead code elimination, and then common subexpression elimination."""
+    erase_unused(root)
+    run_passes(root, "cse")
+
+
 def erase_unused(root: ir.OpView) -> None:
     for op in _users_first(root):
         if op.results and is_unused(op) and not _has_effects(op):

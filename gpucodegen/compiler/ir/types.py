@@ -47,6 +47,10 @@ def is_byte_float(type_: ir.Type) -> bool:
     return is_float(type_) and bits_of(type_) == 8
 
 
+def is_vector(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.VectorType)
+
+
 def is_shared(type_: ir.Type) -> bool:
     return isinstance(type_, ir.MemRefType) and str(type_.memory_space) == WORKGROUP_MEMORY
 

@@ -1,4 +1,16 @@
-"""How tiles sit in shared memory, so that the rows that a warp reads together are in different banks."""
+"""Layouts in shared memory, which put the rows that a warp reads together into different banks.
+
+The 32 banks span 128 bytes, or eight chunks of 16. In a plain tile with such rows, a column of chunks is all
+in the same banks, and is read one chunk at a time. These are the places of each row's chunks in the banks:
+
+    plain                    shared-memory padding       swizzled: chunk xor row
+    0 1 2 3 4 5 6 7          0 1 2 3 4 5 6 7             0 1 2 3 4 5 6 7
+    0 1 2 3 4 5 6 7          . 0 1 2 3 4 5 6             1 0 3 2 5 4 7 6
+    0 1 2 3 4 5 6 7          7 . 0 1 2 3 4 5             2 3 0 1 6 7 4 5
+    0 1 2 3 4 5 6 7          6 7 . 0 1 2 3 4             3 2 1 0 7 6 5 4
+
+Padding costs room, and a swizzle arithmetic. transforms/distribute/memory/swizzle_or_pad.py applies them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +23,8 @@ from gpucodegen.compiler.symbolic.shapes import Point, linearize
 
 ACCESS_BYTES = 16  # The widest load or store of one thread.
 BANK_ROW_BYTES = 128  # Across all the banks once.
-SLAB_ROWS = 16  # Of the piece of a result that a warp stages at a time.
-MOST_PLANES = 4  # Among which a skewed box deals out its runs.
+STAGING_ROWS = 16  # Of the block of results that a warp takes through shared memory at a time.
+MOST_PLANES = 4  # Among which a padded transpose deals out its runs.
 
 
 def aligned(size: int, alignment: int = ACCESS_BYTES) -> int:
@@ -20,13 +32,13 @@ def aligned(size: int, alignment: int = ACCESS_BYTES) -> int:
 
 
 def padded(shape: Sequence[int], element_bytes: int, instruction: str | None) -> list[int]:
-    """One access more in each row; two for WMMA, whose rows must start at multiples of 32 bytes."""
-    accesses = 2 if instruction and INSTRUCTIONS[instruction].unit == "wmma" else 1
-    return [*shape[:-1], shape[-1] + accesses * ACCESS_BYTES // element_bytes]
+    """Each row is longer by the least that keeps it aligned for the instruction."""
+    extra = INSTRUCTIONS[instruction].row_alignment if instruction else ACCESS_BYTES
+    return [*shape[:-1], shape[-1] + extra // element_bytes]
 
 
 def most_room(size: int, element_bytes: int) -> int:
-    """What a box of `size` elements may take once it is skewed, in elements."""
+    """What a transposed tile of `size` elements may take once it is padded, in elements."""
     return size + size // 4 + 2 * MOST_PLANES * BANK_ROW_BYTES // element_bytes
 
 

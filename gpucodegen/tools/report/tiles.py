@@ -1,6 +1,5 @@
 """How a dispatch is cut into tiles, and which register of which thread holds a tile's elements."""
 
-from itertools import takewhile
 from typing import Any
 
 from mlir import ir
@@ -9,12 +8,9 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.types import is_shared
 from gpucodegen.compiler.ir.walk import ops_in
 from gpucodegen.compiler.pipelines.selection import pipeline_of
-from gpucodegen.compiler.stages.steps import run_on_dispatch
 from gpucodegen.compiler.symbolic.index import product
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
-from gpucodegen.compiler.transforms.distribute.layout.assignment import Layouts
-from gpucodegen.formats.options import Options
-from gpucodegen.formats.stage import Job
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
+from gpucodegen.compiler.transforms.distribute.layout.attribute import described_tiles, layouts_on
 from gpucodegen.formats.target import Target
 
 
@@ -28,25 +24,26 @@ def tiling_of(dispatch: Dispatch) -> dict[str, Any] | None:
 
 
 def layouts_of(dispatch: Dispatch, target: Target) -> list[dict[str, Any]]:
-    """Of a bufferised dispatch, which this takes as far as the layout engine, and asks as the engine does."""
+    """Of a bufferised dispatch, which this takes as far as layout assignment."""
     steps = pipeline_of(dispatch).distribute
-    if distribute_vectors not in steps:
+    if assign_layouts not in steps:
         return []
-    earlier = takewhile(lambda step: step is not distribute_vectors, steps)
-    run_on_dispatch(earlier, dispatch, Job({}, target, Options()))
-    layouts, described = Layouts(dispatch.config), []
-    for role, tile in _main_tiles(dispatch.function):
-        layout = layouts.of(tile)
+    for step in steps[: steps.index(assign_layouts) + 1]:
+        with dispatch.function.location:
+            step(dispatch, target)
+    described = []
+    for role, op in _main_ops(dispatch.function):
+        (tile,), (layout,) = described_tiles(op), layouts_on(op, dispatch.config)
         digits = {"registers": layout.registers, "threads": layout.threads}
         if tile.type.rank and (entry := {"role": role, "shape": tile.type.shape} | digits) not in described:
             described.append(entry)
     return described
 
 
-def _main_tiles(function: ir.OpView) -> list[tuple[str, ir.Value]]:
+def _main_ops(function: ir.OpView) -> list[tuple[str, ir.OpView]]:
     writes = (op for op in ops_in(function, "vector.transfer_write") if not is_shared(op.base.type))
     return (
-        [("accumulator", op.result) for op in ops_in(function, "vector.contract")]
-        or [("reduced tile", op.source) for op in ops_in(function, "vector.multi_reduction")][:1]
-        or [("stored tile", op.valueToStore) for op in writes][-1:]
+        [("accumulator", op) for op in ops_in(function, "vector.contract")]
+        or [("reduced tile", op) for op in ops_in(function, "vector.multi_reduction")][:1]
+        or [("stored tile", op) for op in writes][-1:]
     )

@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from gpucodegen.compiler.pipelines.attention.common import AttentionPipeline
 from gpucodegen.compiler.pipelines.attention.problem import Problem, Tile
 from gpucodegen.compiler.pipelines.sizing import covering, power_of_two_above
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
+from gpucodegen.compiler.transforms.distribute.epilogue_staging import stage_epilogue
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
+from gpucodegen.compiler.transforms.distribute.layout.chained_contractions import chain_contractions
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
-from gpucodegen.compiler.transforms.distribute.matrix.chain import chain_contractions
 from gpucodegen.compiler.transforms.distribute.memory.barriers import insert_barriers
-from gpucodegen.compiler.transforms.distribute.pipelining.software_pipelining import load_keys_ahead
+from gpucodegen.compiler.transforms.distribute.memory.swizzle_or_pad import swizzle_or_pad
+from gpucodegen.compiler.transforms.distribute.pipelining.loop_coalescing import coalesce_loops
+from gpucodegen.compiler.transforms.distribute.pipelining.multi_buffering import multi_buffer
+from gpucodegen.compiler.transforms.distribute.pipelining.software_pipelining import (
+    pipeline_loads,
+)
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
@@ -23,7 +30,18 @@ class BufferedAttention(AttentionPipeline):
     units = ("mma_sync", "mfma", "mfma_cdna3", "wmma_rdna3", "fma")
     loads = ("async", "registers")
 
-    distribute = (map_to_workgroups, chain_contractions, load_keys_ahead, distribute_vectors, insert_barriers)
+    distribute = (
+        map_to_workgroups,
+        chain_contractions,
+        coalesce_loops,
+        multi_buffer,
+        swizzle_or_pad,
+        pipeline_loads,
+        assign_layouts,
+        stage_epilogue,
+        distribute_vectors,
+        insert_barriers,
+    )
 
     def tiles(self, problem: Problem) -> Iterator[Tile]:
         """Then smaller ones, for a workgroup with less shared memory."""
@@ -52,9 +70,9 @@ class BufferedAttention(AttentionPipeline):
         if is_async and stages < 2:
             return Rejection("async loads need at least 2 stages")
         operands = stages * problem.stage_bytes(tile) + problem.other_bytes(tile, holds_queries)
-        # Slabs reuse the operands' room.
-        slabs = problem.slab_bytes(tile) if config.epilogue == "staged" else 0
-        choices = {"stages": stages, "holds_queries": holds_queries, "shared_bytes": max(operands, slabs)}
+        # Epilogue staging reuses the operands' room.
+        staging = problem.staging_bytes(tile) if config.epilogue == "staged" else 0
+        choices = {"stages": stages, "holds_queries": holds_queries, "shared_bytes": max(operands, staging)}
         return config.model_copy(update=choices)
 
 
@@ -70,6 +88,6 @@ def _best_tile(problem: Problem) -> Tile:
         return Tile(_WARPS * rows, power_of_two_above(columns), keys, power_of_two_above(head), _WARPS)
     side = _LONGEST_ROW_BYTES // 2 // problem.operand_bytes
     head_step = side if attention.extents[attention.head].constant else side // 2
-    # RDNA holds its operands twice, so more warps share shorter steps.
-    warps, keys = (2 * _WARPS, 16) if instruction.unit == "wmma_rdna3" else (_WARPS, 32)
+    # With registers so scarce, more warps share shorter steps.
+    warps, keys = (2 * _WARPS, 16) if instruction.holds_operands_twice else (_WARPS, 32)
     return Tile(warps * 16, side, keys, head_step, warps)

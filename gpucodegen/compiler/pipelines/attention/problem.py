@@ -8,7 +8,7 @@ from gpucodegen.compiler.analysis.attention import Attention
 from gpucodegen.compiler.analysis.copies import fits_a_tensor_map, has_aligned_rows, possible_loads
 from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.layouts.instructions import MatrixInstruction
-from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, SLAB_ROWS, panel_columns
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, STAGING_ROWS, panel_columns
 from gpucodegen.compiler.pipelines.sizing import covering, is_power_of_two
 from gpucodegen.formats.lowering import Epilogue, Load, Rejection
 from gpucodegen.formats.target import Target
@@ -72,19 +72,18 @@ class Problem:
         attention, (result, *others) = self.attention, self.attention.root.outputs
         can_stage = (
             self.instruction.chains
-            and self.instruction.unit in ("wgmma", "mma_sync")
             and not others
             and has_aligned_rows(result, attention.n, attention.read)
-            and self._slab_row_bytes(tile) >= 2 * ACCESS_BYTES
+            and self._staging_row_bytes(tile) >= 2 * ACCESS_BYTES
         )
         if not can_stage:
             return ("direct",)
-        is_mapped = self.instruction.unit == "wgmma" and fits_a_tensor_map(result, attention.read)
-        return ("tma", "staged", "direct") if is_mapped else ("staged", "direct")
+        is_mapped = fits_a_tensor_map(result, attention.read)
+        return tuple(each for each in self.instruction.epilogues if each != "tma" or is_mapped)
 
-    def slab_bytes(self, tile: Tile) -> int:
+    def staging_bytes(self, tile: Tile) -> int:
         warps = tile.warps * self.instruction.lanes // self.target.warp_size
-        return warps * SLAB_ROWS * self._slab_row_bytes(tile)
+        return warps * STAGING_ROWS * self._staging_row_bytes(tile)
 
     def misfit(self, tile: Tile) -> Rejection | None:
         sides, rows = (tile.columns, tile.keys, tile.head), self.instruction.shape[0] * tile.warps
@@ -96,6 +95,6 @@ class Problem:
             return Rejection("its scores and sums do not fit in the registers")
         return None
 
-    def _slab_row_bytes(self, tile: Tile) -> int:
+    def _staging_row_bytes(self, tile: Tile) -> int:
         size = bytes_of(self.attention.root.outputs[0].value.type)
         return panel_columns(tile.columns, size) * size

@@ -10,10 +10,15 @@ from gpucodegen.compiler.pipelines.attention.problem import Problem, Tile
 from gpucodegen.compiler.pipelines.matmul.wgmma import BARRIER_BYTES
 from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import Variable
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
+from gpucodegen.compiler.transforms.distribute.epilogue_staging import stage_epilogue
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
+from gpucodegen.compiler.transforms.distribute.layout.chained_contractions import chain_contractions
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
-from gpucodegen.compiler.transforms.distribute.matrix.chain import chain_contractions
+from gpucodegen.compiler.transforms.distribute.memory.swizzle_or_pad import swizzle_or_pad
+from gpucodegen.compiler.transforms.distribute.pipelining.loop_coalescing import coalesce_loops
+from gpucodegen.compiler.transforms.distribute.pipelining.multi_buffering import multi_buffer
 from gpucodegen.compiler.transforms.distribute.pipelining.warp_specialization import specialize_warps
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
@@ -28,7 +33,17 @@ class HopperAttention(AttentionPipeline):
     units = ("wgmma",)
     loads = ("tma",)
 
-    distribute = (map_to_workgroups, chain_contractions, specialize_warps, distribute_vectors)
+    distribute = (
+        map_to_workgroups,
+        chain_contractions,
+        coalesce_loops,
+        multi_buffer,
+        swizzle_or_pad,
+        specialize_warps,
+        assign_layouts,
+        stage_epilogue,
+        distribute_vectors,
+    )
 
     def tiles(self, problem: Problem) -> Iterator[Tile]:
         attention = problem.attention
@@ -50,9 +65,9 @@ class HopperAttention(AttentionPipeline):
             return Rejection(f"no side of its tile may be over {_LONGEST_SIDE}")
         if _has_one_step(problem, tile):
             return Rejection("its keys fit in one step, so there is nothing to load ahead")
-        slabs = problem.slab_bytes(tile) if config.epilogue != "direct" else 0
+        staging = problem.staging_bytes(tile) if config.epilogue != "direct" else 0
         stage_bytes = problem.stage_bytes(tile) + BARRIER_BYTES
-        room = (problem.target.max_shared_bytes - slabs) // stage_bytes
+        room = (problem.target.max_shared_bytes - staging) // stage_bytes
         stages = tuning.stages or max(min(room, _MOST_STAGES), 2)
         if stages < 2:
             return Rejection("it needs at least 2 stages")
@@ -60,7 +75,7 @@ class HopperAttention(AttentionPipeline):
             "threads": config.threads + problem.instruction.lanes,
             "stages": stages,
             "holds_queries": True,
-            "shared_bytes": aligned(stages * stage_bytes + slabs),
+            "shared_bytes": aligned(stages * stage_bytes + staging),
         }
         return config.model_copy(update=choices)
 

@@ -11,8 +11,9 @@ from gpucodegen.compiler.layouts.shared import aligned
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.sizing import covering, vector_width
 from gpucodegen.compiler.symbolic.division import Division, ceildiv
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_threads, map_to_workgroups
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.compiler.transforms.tile.tiling import to_threads, to_workgroups
 from gpucodegen.compiler.transforms.vectorize.tiles import to_vectors
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
@@ -51,7 +52,7 @@ class Winograd(Pipeline):
 
     tile = (to_workgroups, to_threads)
     vectorize = (to_vectors,)
-    distribute = (map_to_workgroups, map_to_threads, distribute_vectors)
+    distribute = (map_to_workgroups, map_to_threads, assign_layouts, distribute_vectors)
 
 
 def _halved_loops(dispatch: Dispatch) -> set[int | None]:

@@ -11,8 +11,8 @@ from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, BANK_ROW_BYTES, ali
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.sizing import is_power_of_two, power_of_two_above
 from gpucodegen.compiler.symbolic.shapes import Shape, estimate
-from gpucodegen.compiler.transforms.distribute.layout.shared_transpose import turn_in_shared_memory
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
+from gpucodegen.compiler.transforms.distribute.per_thread.shared_transpose import turn_in_shared_memory
 from gpucodegen.compiler.transforms.tile.tiling import to_workgroups
 from gpucodegen.compiler.transforms.vectorize.tiles import to_vectors
 from gpucodegen.formats.lowering import LoweringConfig, Rejection

@@ -4,10 +4,13 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.sizing import covering, unfit_for_layouts, vector_width
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
-from gpucodegen.compiler.transforms.distribute.layout.register_transpose import read_in_blocks
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
+from gpucodegen.compiler.transforms.distribute.layout.register_transpose import (
+    transpose_in_registers,
+)
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
 from gpucodegen.compiler.transforms.distribute.memory.barriers import insert_barriers
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.compiler.transforms.tile.tiling import to_workgroups
 from gpucodegen.compiler.transforms.vectorize.tiles import to_vectors
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
@@ -56,4 +59,10 @@ class Transpose(Pipeline):
 
     tile = (to_workgroups,)
     vectorize = (to_vectors,)
-    distribute = (map_to_workgroups, read_in_blocks, distribute_vectors, insert_barriers)
+    distribute = (
+        map_to_workgroups,
+        transpose_in_registers,
+        assign_layouts,
+        distribute_vectors,
+        insert_barriers,
+    )

@@ -6,9 +6,10 @@ from gpucodegen.compiler.ir.walk import ops_in
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.sizing import covering, stored_width, unfit_for_layouts
 from gpucodegen.compiler.symbolic.index import product
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
 from gpucodegen.compiler.transforms.distribute.memory.barriers import insert_barriers
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.compiler.transforms.tile.flatten import flatten_loops
 from gpucodegen.compiler.transforms.tile.tiling import to_workgroups
 from gpucodegen.compiler.transforms.vectorize.tiles import to_vectors
@@ -46,7 +47,7 @@ class Vectorize(Pipeline):
 
     tile = (flatten_loops, to_workgroups)
     vectorize = (to_vectors,)
-    distribute = (map_to_workgroups, distribute_vectors, insert_barriers)
+    distribute = (map_to_workgroups, assign_layouts, distribute_vectors, insert_barriers)
 
 
 def _is_large_copy(dispatch: Dispatch) -> bool:

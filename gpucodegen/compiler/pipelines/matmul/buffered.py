@@ -5,10 +5,17 @@ from collections.abc import Sequence
 from gpucodegen.compiler.pipelines.matmul.common import MatrixPipeline
 from gpucodegen.compiler.pipelines.matmul.problem import Problem, Tile
 from gpucodegen.compiler.pipelines.pipeline import TargetStep
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
+from gpucodegen.compiler.transforms.distribute.epilogue_staging import stage_epilogue
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
 from gpucodegen.compiler.transforms.distribute.memory.barriers import insert_barriers
-from gpucodegen.compiler.transforms.distribute.pipelining.software_pipelining import load_ahead
+from gpucodegen.compiler.transforms.distribute.memory.swizzle_or_pad import swizzle_or_pad
+from gpucodegen.compiler.transforms.distribute.pipelining.loop_coalescing import coalesce_loops
+from gpucodegen.compiler.transforms.distribute.pipelining.multi_buffering import multi_buffer
+from gpucodegen.compiler.transforms.distribute.pipelining.software_pipelining import (
+    pipeline_loads,
+)
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
@@ -17,7 +24,17 @@ _REGISTER_STAGES = 2  # Registers hold one step, so more would not load any furt
 
 
 class BufferedPipeline(MatrixPipeline):
-    distribute: Sequence[TargetStep] = (map_to_workgroups, load_ahead, distribute_vectors, insert_barriers)
+    distribute: Sequence[TargetStep] = (
+        map_to_workgroups,
+        coalesce_loops,
+        multi_buffer,
+        swizzle_or_pad,
+        pipeline_loads,
+        assign_layouts,
+        stage_epilogue,
+        distribute_vectors,
+        insert_barriers,
+    )
 
     def completed(
         self, config: LoweringConfig, problem: Problem, tile: Tile, tuning: Tuning
@@ -31,5 +48,7 @@ class BufferedPipeline(MatrixPipeline):
         stages = tuning.stages or stages
         if "async" in config.loads and stages < 2:
             return Rejection("async loads need at least 2 stages")
-        slabs = problem.slab_bytes(tile) if config.epilogue == "staged" else 0  # They reuse the stages' room.
-        return config.model_copy(update={"stages": stages, "shared_bytes": max(stages * stage_bytes, slabs)})
+        staging = problem.staging_bytes(tile) if config.epilogue == "staged" else 0  # In the stages' room.
+        return config.model_copy(
+            update={"stages": stages, "shared_bytes": max(stages * stage_bytes, staging)}
+        )

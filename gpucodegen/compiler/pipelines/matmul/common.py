@@ -13,7 +13,7 @@ from gpucodegen.compiler.pipelines.sizing import is_power_of_two
 from gpucodegen.compiler.transforms.tile.promote import promote_operands
 from gpucodegen.compiler.transforms.tile.tiling import to_serial_steps, to_workgroups
 from gpucodegen.compiler.transforms.vectorize.tiles import to_vectors
-from gpucodegen.formats.lowering import Epilogue, Load, LoweringConfig, Rejection
+from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
 from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
 
@@ -38,16 +38,12 @@ class MatrixPipeline(Pipeline):
     def completed(
         self, config: LoweringConfig, problem: Problem, tile: Tile, tuning: Tuning
     ) -> LoweringConfig | Rejection:
-        """With the choices that depend on the tile: its stages, its slabs and their shared memory."""
+        """With what depends on the tile: its stages, its epilogue staging and their shared memory."""
 
     def loads(self, problem: Problem) -> list[tuple[Load, ...]]:
         """For each operand the ways to load it, best first."""
         usable = ("async", "registers") if problem.target.has_async_copy else ("registers",)
         return [tuple(load for load in loads if load in usable) for loads in problem.possible_loads]
-
-    def epilogues(self, problem: Problem, tile: Tile) -> tuple[Epilogue, ...]:
-        """The best first."""
-        return ("direct",)
 
     def unsuitable(self, problem: Problem) -> Rejection | None:
         return None
@@ -83,7 +79,7 @@ class MatrixPipeline(Pipeline):
         for side, load, allowed in zip(("left", "right"), loads, possible, strict=True):
             if load not in allowed:
                 return Rejection(f"its {side} operand can be loaded by {' or '.join(allowed)} only")
-        epilogues = self.epilogues(problem, tile)
+        epilogues = problem.epilogues(tile)
         epilogue = tuning.epilogue or epilogues[0]
         if epilogue not in epilogues:
             return Rejection(f"its epilogue can be {' or '.join(epilogues)} only")

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from gpucodegen.compiler.pipelines.matmul.buffered import BufferedPipeline
 from gpucodegen.compiler.pipelines.matmul.common import shapes_up_to, square_blocks
-from gpucodegen.compiler.pipelines.matmul.problem import Problem, Tile
-from gpucodegen.formats.lowering import Epilogue
+from gpucodegen.compiler.pipelines.matmul.problem import Problem
 
 
 class MatmulMmaSync(BufferedPipeline):
@@ -25,9 +24,6 @@ class MatmulMmaSync(BufferedPipeline):
             return 64
         wanted = 256 if min(m, n) <= 32 else 128
         return wanted if 3 * (m + n) * wanted <= problem.target.max_shared_bytes else wanted // 2
-
-    def epilogues(self, problem: Problem, tile: Tile) -> tuple[Epilogue, ...]:
-        return ("staged", "direct") if problem.can_stage_results(tile) else ("direct",)
 
     def _accumulators(self, problem: Problem) -> int:
         """For a thread. Operands that pass through registers need half of the room."""

@@ -7,14 +7,14 @@ from functools import cached_property
 from mlir import ir
 
 from gpucodegen.compiler.analysis.contraction import Contraction, find_contraction
-from gpucodegen.compiler.analysis.copies import has_aligned_rows, possible_loads
+from gpucodegen.compiler.analysis.copies import fits_a_tensor_map, has_aligned_rows, possible_loads
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.types import bytes_of, is_byte_float
-from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS, MatrixInstruction
-from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, SLAB_ROWS, padded, panel_columns
+from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS, MatrixInstruction, units_of
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, STAGING_ROWS, padded, panel_columns
 from gpucodegen.compiler.pipelines.sizing import covering
-from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
+from gpucodegen.formats.lowering import Epilogue, Load, LoweringConfig, Rejection
 from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
 
@@ -97,27 +97,25 @@ class Problem:
             shapes = [padded(shape, self.operand_bytes, config.instruction) for shape in shapes]
         return sum(map(math.prod, shapes)) * self.operand_bytes
 
-    def can_stage_results(self, tile: Tile) -> bool:
-        """Whether a trip through shared memory would give the result whole 16-byte stores."""
-        contraction, (result, *others) = self.contraction, self.dispatch.root.outputs
-        return (
+    def epilogues(self, tile: Tile) -> tuple[Epilogue, ...]:
+        """The best first. A trip through shared memory pays if it gives the result whole 16-byte stores."""
+        (result, *others), read = self.dispatch.root.outputs, IndexReader(self.dispatch.function)
+        can_stage = (
             not (others or self.needs_interleaving)
-            and has_aligned_rows(result, contraction.n, IndexReader(self.dispatch.function))
-            and self.slab_columns(tile) * bytes_of(result.value.type) >= 2 * ACCESS_BYTES
+            and has_aligned_rows(result, self.contraction.n, read)
+            and self.staging_columns(tile) * bytes_of(result.value.type) >= 2 * ACCESS_BYTES
         )
+        possible = {"direct": True, "staged": can_stage, "tma": can_stage and fits_a_tensor_map(result, read)}
+        return tuple(each for each in self.instruction.epilogues if possible[each])
 
-    def slab_columns(self, tile: Tile) -> int:
+    def staging_columns(self, tile: Tile) -> int:
         return panel_columns(tile.n // tile.warps[1], bytes_of(self.dispatch.root.outputs[0].value.type))
 
-    def slab_bytes(self, tile: Tile) -> int:
-        """For one slab in every warp that has accumulators."""
+    def staging_bytes(self, tile: Tile) -> int:
+        """For one staging buffer in every warp that has accumulators."""
         warps = math.prod(tile.warps) * self.instruction.lanes // self.target.warp_size
         result_bytes = bytes_of(self.dispatch.root.outputs[0].value.type)
-        return warps * SLAB_ROWS * self.slab_columns(tile) * result_bytes
-
-
-def _present(target: Target, units: tuple[str, ...]) -> set[str]:
-    return {unit for unit in (*target.matrix_units, "fma") if is_among(unit, units)}
+        return warps * STAGING_ROWS * self.staging_columns(tile) * result_bytes
 
 
 def is_among(unit: str, units: tuple[str, ...]) -> bool:
@@ -127,7 +125,7 @@ def is_among(unit: str, units: tuple[str, ...]) -> bool:
 
 def pose(dispatch: Dispatch, target: Target, units: tuple[str, ...], tuning: Tuning) -> Problem | Rejection:
     """The dispatch as a problem for one of those units."""
-    if not _present(target, units):
+    if not any(is_among(unit, units) for unit in units_of(target)):
         return Rejection(f"{target.name} does not have {' or '.join(units)}")
     contraction = find_contraction(dispatch)
     if contraction is None:
@@ -145,7 +143,6 @@ def pose(dispatch: Dispatch, target: Target, units: tuple[str, ...], tuning: Tun
 def instruction_for(
     operand_type: ir.Type, total_type: ir.Type, target: Target, units: tuple[str, ...], tuning: Tuning
 ) -> MatrixInstruction | Rejection:
-    present = _present(target, units)
     operand, total = str(operand_type), str(total_type)
     native = (each for each in INSTRUCTIONS.values() if each.unit in target.matrix_units)
     if is_byte_float(operand_type) and not any(each.takes(operand, total) for each in native):
@@ -153,10 +150,9 @@ def instruction_for(
     fitting = {
         name: instruction
         for name, instruction in INSTRUCTIONS.items()
-        if instruction.unit in present
+        if is_among(instruction.unit, units)
+        and instruction.runs_on(target)
         and instruction.takes(operand, total)
-        and (not instruction.is_tf32 or "tf32" in target.matrix_units)
-        and (instruction.unit not in ("fma", "cooperative_matrix") or instruction.lanes == target.warp_size)
     }
     if not fitting:
         return Rejection(f"it has no instruction that multiplies {operand} into {total}")

@@ -35,4 +35,4 @@ class VectorDistribute(BufferedPipeline):
 
 def _has_registers_to_spare(problem: Problem) -> bool:
     """Unaligned elements each take one on their way in, and RDNA holds its operands twice."""
-    return problem.has_whole_accesses and problem.instruction.unit != "wmma_rdna3"
+    return problem.has_whole_accesses and not problem.instruction.holds_operands_twice

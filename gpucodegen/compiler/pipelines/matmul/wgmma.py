@@ -3,15 +3,19 @@
 import math
 from collections.abc import Sequence
 
-from gpucodegen.compiler.analysis.copies import fits_a_tensor_map
-from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.layouts.shared import aligned
 from gpucodegen.compiler.pipelines.matmul.common import MatrixPipeline
 from gpucodegen.compiler.pipelines.matmul.problem import Problem, Tile
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
+from gpucodegen.compiler.transforms.distribute.epilogue_staging import stage_epilogue
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
+from gpucodegen.compiler.transforms.distribute.memory.swizzle_or_pad import swizzle_or_pad
+from gpucodegen.compiler.transforms.distribute.pipelining.loop_coalescing import coalesce_loops
+from gpucodegen.compiler.transforms.distribute.pipelining.multi_buffering import multi_buffer
+from gpucodegen.compiler.transforms.distribute.pipelining.software_pipelining import pipeline_products
 from gpucodegen.compiler.transforms.distribute.pipelining.warp_specialization import specialize_warps
-from gpucodegen.formats.lowering import Epilogue, Load, LoweringConfig, Rejection
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
+from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
 _MOST_STAGES = 8
@@ -24,7 +28,17 @@ class MatmulWgmma(MatrixPipeline):
     name = "matmul_wgmma"
     units = ("wgmma",)
 
-    distribute = (map_to_workgroups, specialize_warps, distribute_vectors)
+    distribute = (
+        map_to_workgroups,
+        coalesce_loops,
+        multi_buffer,
+        swizzle_or_pad,
+        pipeline_products,
+        specialize_warps,
+        assign_layouts,
+        stage_epilogue,
+        distribute_vectors,
+    )
 
     def unsuitable(self, problem: Problem) -> Rejection | None:
         if problem.needs_interleaving:
@@ -48,26 +62,19 @@ class MatmulWgmma(MatrixPipeline):
         """Unaligned elements each take a register on their way in."""
         return 128 if problem.has_whole_accesses else 64
 
-    def epilogues(self, problem: Problem, tile: Tile) -> tuple[Epilogue, ...]:
-        if not problem.can_stage_results(tile):
-            return ("direct",)
-        dispatch = problem.dispatch
-        is_mapped = fits_a_tensor_map(dispatch.root.outputs[0], IndexReader(dispatch.function))
-        return ("tma", "staged", "direct") if is_mapped else ("staged", "direct")
-
     def completed(
         self, config: LoweringConfig, problem: Problem, tile: Tile, tuning: Tuning
     ) -> LoweringConfig | Rejection:
         if rejection := _unsupported(config, problem, tile):
             return rejection
 
-        per_warp = tile.m // tile.warps[0] // 64 * (tile.n // tile.warps[1] // problem.slab_columns(tile))
+        per_warp = tile.m // tile.warps[0] // 64 * (tile.n // tile.warps[1] // problem.staging_columns(tile))
         slabs = min(tuning.slabs or 2, per_warp) if config.epilogue == "tma" else 1
         if per_warp % slabs:
             return Rejection(f"its slabs must divide the {per_warp} that a warp writes")
-        slab_bytes = slabs * problem.slab_bytes(tile) if config.epilogue != "direct" else 0
+        staging_bytes = slabs * problem.staging_bytes(tile) if config.epilogue != "direct" else 0
         stage_bytes = problem.stage_bytes(tile, config) + BARRIER_BYTES
-        room = (problem.target.max_shared_bytes - slab_bytes) // stage_bytes
+        room = (problem.target.max_shared_bytes - staging_bytes) // stage_bytes
         stages = tuning.stages or max(min(room, _MOST_STAGES), 2)
         if stages < 2:
             return Rejection("it needs at least 2 stages")
@@ -76,7 +83,7 @@ class MatmulWgmma(MatrixPipeline):
             "persistent": tuning.persistent is not False,
             "stages": stages,
             "slabs": slabs,
-            "shared_bytes": aligned(stages * stage_bytes + slab_bytes),
+            "shared_bytes": aligned(stages * stage_bytes + staging_bytes),
         }
         return config.model_copy(update=choices)
 

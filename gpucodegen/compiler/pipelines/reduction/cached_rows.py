@@ -6,10 +6,11 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.layouts.shared import aligned
 from gpucodegen.compiler.pipelines.reduction.row_sharing import reread_bytes
 from gpucodegen.compiler.pipelines.reduction.warp_reduction import WarpReduction
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
 from gpucodegen.compiler.transforms.distribute.memory.barriers import insert_barriers
 from gpucodegen.compiler.transforms.distribute.memory.row_cache import cache_rows
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
@@ -32,4 +33,4 @@ class CachedRows(WarpReduction):
         reason = "reductions over rows that fit in shared memory"
         return config.model_copy(update={"shared_bytes": needed, "reason": reason})
 
-    distribute = (map_to_workgroups, cache_rows, distribute_vectors, insert_barriers)
+    distribute = (map_to_workgroups, cache_rows, assign_layouts, distribute_vectors, insert_barriers)

@@ -13,9 +13,10 @@ from gpucodegen.compiler.pipelines.pipeline import Pipeline, TargetStep
 from gpucodegen.compiler.pipelines.reduction.row_sharing import RowSharing
 from gpucodegen.compiler.pipelines.sizing import unfit_for_layouts
 from gpucodegen.compiler.symbolic.index import product
-from gpucodegen.compiler.transforms.distribute.engine import distribute_vectors
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
 from gpucodegen.compiler.transforms.distribute.memory.barriers import insert_barriers
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.compiler.transforms.tile.tiling import to_serial_steps, to_workgroups
 from gpucodegen.compiler.transforms.vectorize.partial_sums import reduce_after_loops
 from gpucodegen.compiler.transforms.vectorize.tiles import to_vectors
@@ -55,7 +56,12 @@ class WarpReduction(Pipeline):
 
     tile = (to_workgroups, to_serial_steps)
     vectorize = (to_vectors, reduce_after_loops)
-    distribute: Sequence[TargetStep] = (map_to_workgroups, distribute_vectors, insert_barriers)
+    distribute: Sequence[TargetStep] = (
+        map_to_workgroups,
+        assign_layouts,
+        distribute_vectors,
+        insert_barriers,
+    )
 
 
 def _unsuitable(dispatch: Dispatch) -> Rejection | None:

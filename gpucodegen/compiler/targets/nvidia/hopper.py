@@ -11,6 +11,7 @@ from gpucodegen.compiler.ir.types import integer
 
 WARP = 32
 WARPGROUP = 4 * WARP
+WAIT_FOR_PRODUCTS = "nvvm.wgmma.wait.group.sync.aligned"
 
 _PATIENCE = 10_000_000  # Nanoseconds that one try may sleep for. The wait goes on after that.
 
@@ -52,6 +53,7 @@ def store_box(tensor_map: ir.Value, corner: Sequence[ir.Value], source: ir.Value
 
 def wait_for_boxes(pending: int) -> None:
     """Until all but so many of this thread's boxes have been read out of shared memory."""
+    load_dialects("nvvm")
     nvvm.CpAsyncBulkWaitGroupOp(pending, read=True)
 
 
@@ -62,6 +64,7 @@ def publish_stores() -> None:
 
 
 def wait_for_products(pending: int) -> None:
+    load_dialects("nvvm")
     nvvm.WgmmaWaitGroupSyncOp(pending)
 
 

@@ -12,6 +12,7 @@ from gpucodegen.compiler.ir.loops import rebind
 from gpucodegen.compiler.ir.types import integer, is_float, vector_of
 from gpucodegen.compiler.ir.walk import name_of, ops_in
 from gpucodegen.compiler.layouts.shared import Swizzled
+from gpucodegen.compiler.targets.nvidia.hopper import WAIT_FOR_PRODUCTS
 
 _SWIZZLE_CODES = {128: 1, 64: 2, 32: 3}
 _OPERAND_NAMES = {"i8": "s8", "f32": "tf32", "f8E4M3FN": "e4m3", "f8E5M2": "e5m2"}
@@ -108,7 +109,7 @@ def pin_accumulators(kernel: ir.OpView) -> None:
 
     If it moved or read one in between, ptxas would run the instructions one at a time.
     """
-    for wait in ops_in(kernel, "nvvm.wgmma.wait.group.sync.aligned"):
+    for wait in ops_in(kernel, WAIT_FOR_PRODUCTS):
         earlier = takewhile(wait.__ne__, wait.operation.block.operations)
         if wait.group.value == 0 and (loops := [op for op in earlier if name_of(op) == "scf.for"]):
             with before(wait):

@@ -1,6 +1,6 @@
 """The form in which bufferize leaves a dispatch, which the steps of distribute rely on.
 
-No input is written. Where the layout engine is to take the vectors apart, there is more:
+No input is written. Where vector distribution is to take the vectors apart, there is more:
 
 - only the ops below handle vectors and buffers;
 - a load gives zeros where its mask is off, and needs no other test of its bounds;
@@ -75,7 +75,7 @@ def require_tile_form(dispatch: Dispatch, target: Target) -> None:
         elif name == "scf.if" and any(isinstance(each.type, ir.VectorType) for each in op.results):
             require(len(op.results) == 1, op, "must give one vector and nothing else")
     for buffer, ops in accesses.items():
-        (_require_one_tile if is_shared(buffer.type) else _require_one_role)(buffer, ops)
+        (require_one_tile if is_shared(buffer.type) else _require_one_role)(buffer, ops)
 
 
 def _require_plain_access(op: ir.OpView) -> None:
@@ -103,7 +103,8 @@ def _require_one_role(buffer: ir.Value, ops: list[ir.OpView]) -> None:
     require(not is_tiled or len(writes) == 1, ops[-1], "must be the only op that writes its buffer")
 
 
-def _require_one_tile(buffer: ir.Value, ops: list[ir.OpView]) -> None:
+def require_one_tile(buffer: ir.Value, ops: list[ir.OpView]) -> None:
+    """`ops` are the accesses to a buffer in shared memory, in order."""
     write, *reads = ops
     require(written_by(write), write, "reads shared memory that no op before it has written")
     for op in ops:

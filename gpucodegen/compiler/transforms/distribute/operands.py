@@ -1,4 +1,4 @@
-"""How a vector.contract's instructions get their operands."""
+"""A vector.contract's instruction, the layouts that it needs, and how it gets its operands."""
 
 import operator
 
@@ -10,6 +10,9 @@ from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import bytes_of, is_shared
 from gpucodegen.compiler.ir.walk import name_of, producer, terminator, users
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS, MatrixInstruction
+from gpucodegen.compiler.layouts.layout import Layout
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
+from gpucodegen.compiler.transforms.distribute.marks import CHAINED
 from gpucodegen.formats.lowering import LoweringConfig
 from gpucodegen.formats.target import Target
 
@@ -29,10 +32,7 @@ def require_contraction_form(op: ir.OpView, dispatch: Dispatch, target: Target) 
         "must index its operands by (d0, d2) and (d1, d2), each in either order, and its sums by (d0, d1)",
     )
     instruction, warps = instruction_of(op, config), config.warps or ()
-    is_present = (
-        instruction.unit in (*target.matrix_units, "fma") and instruction.lanes % target.warp_size == 0
-    )
-    dispatch.require_config(is_present, f"an instruction that {target.name} has")
+    dispatch.require_config(instruction.runs_on(target), f"an instruction that {target.name} has")
     operand, sums = (str(each.type.element_type) for each in (op.lhs, op.result))
     is_taken = instruction.takes(operand, sums) and operand == str(op.rhs.type.element_type)
     require(is_taken, op, f"must have types that {instruction.name} takes")
@@ -65,7 +65,26 @@ def instruction_of(contraction: ir.OpView, config: LoweringConfig) -> MatrixInst
     return instruction.chained(is_second=role == "sums") if role else instruction
 
 
-def is_staged(operand: ir.Value) -> bool:
+def accumulator_layout(contraction: ir.OpView, config: LoweringConfig) -> Layout:
+    assert config.warps
+    shape, interleaved = contraction.result.type.shape, interleaving(contraction, config)
+    return instruction_of(contraction, config).accumulator(shape, config.warps, interleaved)
+
+
+def plain_accumulator_layout(tile: ir.VectorType, config: LoweringConfig) -> Layout | None:
+    """That of a contraction with such a result and no interleaving, if there could be one."""
+    if tile.rank != 2 or not (config.instruction and config.warps):
+        return None
+    return INSTRUCTIONS[config.instruction].accumulator(tile.shape, config.warps)
+
+
+def left_layout(contraction: ir.OpView, config: LoweringConfig) -> Layout:
+    """In which the instructions take a left operand that is held in registers."""
+    assert config.instruction and config.warps
+    return INSTRUCTIONS[config.instruction].left_operand(contraction.lhs.type.shape, config.warps[0])
+
+
+def is_in_shared_memory(operand: ir.Value) -> bool:
     read = producer(operand, "vector.transfer_read")
     return read is not None and is_shared(read.base.type)
 
@@ -78,15 +97,14 @@ def is_k_first(contraction: ir.OpView, side: int) -> bool:
 def has_ldmatrix(contraction: ir.OpView, side: int, instruction: MatrixInstruction) -> bool:
     """It transposes 16-bit elements only."""
     is_readable = bytes_of(contraction.lhs.type) == 2 or not is_k_first(contraction, side)
-    return instruction.unit.startswith("mma_sync") and is_readable and is_staged(contraction.operands[side])
+    return instruction.has_ldmatrix and is_readable and is_in_shared_memory(contraction.operands[side])
 
 
 def interleaving(contraction: ir.OpView, config: LoweringConfig) -> tuple[int, int]:
     """Where plain loads must cross a tile's rows, one load should serve several instructions."""
     assert config.instruction and config.warps
     instruction, warps = INSTRUCTIONS[config.instruction], config.warps
-    # CDNA serves 16-byte loads to lanes of different rows together, and the swizzle does not part those.
-    widest = config.vector_width // (2 if instruction.unit.startswith("mfma") else 1)
+    widest = config.vector_width * instruction.load_bytes // ACCESS_BYTES
 
     def along(side: int) -> int:
         if not instruction.fragments or has_ldmatrix(contraction, side, instruction):
@@ -99,5 +117,5 @@ def interleaving(contraction: ir.OpView, config: LoweringConfig) -> tuple[int, i
 
 
 def _role(contraction: ir.OpView) -> str | None:
-    is_chained = attributes.CHAINED in contraction.attributes
-    return str(attributes.get(contraction, attributes.CHAINED)) if is_chained else None
+    is_chained = CHAINED in contraction.attributes
+    return str(attributes.get(contraction, CHAINED)) if is_chained else None

@@ -61,3 +61,7 @@ def source_point(op: ir.OpView, point: Point) -> Point:
     return delinearize(
         linearize(point, list(map(Index.of, op.result.type.shape))), list(map(Index.of, shape))
     )
+
+
+def kept_dims(reduction: ir.OpView) -> list[int]:
+    return [dim for dim in range(reduction.source.type.rank) if dim not in reduction.reduction_dims]

@@ -1,1 +1,1 @@
-"""The layout engine: from a workgroup's tiles to one thread's registers."""
+"""Layout assignment: deciding which thread holds which elements of a tile, and writing that on the ops."""

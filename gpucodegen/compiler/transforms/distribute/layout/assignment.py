@@ -1,81 +1,107 @@
-"""Choosing layouts. Matrix instructions fix theirs, and pass it on; the rest are coalesced."""
+"""Layout assignment: choose a layout for each tile that is stored, reduced, multiplied or carried by a loop.
 
-import math
-from collections.abc import Sequence
+    %sums = vector.contract %a, %b, %c        %sums = vector.contract {gcg.layout = <the instruction's>} ...
+    %half = arith.truncf %sums            ->  %half = arith.truncf %sums
+    vector.transfer_write %half, %out         vector.transfer_write %half, %out {gcg.layout = <the same>}
+
+An anchor is a tile whose layout is settled: by a matrix instruction, or by a `gcg.layout` that its op has
+already. Layouts propagate from the anchors through elementwise ops, transposes, reductions and loops. Any
+other tile gets the coalesced layout. Needs tiles that the threads can share evenly, which for several threads
+means powers of two.
+"""
 
 from mlir import ir
 
-from gpucodegen.compiler.ir import attributes
-from gpucodegen.compiler.ir.preconditions import require, unsupported
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir.cleanup import erase_unused
+from gpucodegen.compiler.ir.preconditions import unsupported
+from gpucodegen.compiler.ir.types import is_vector
 from gpucodegen.compiler.ir.walk import body_of, name_of, producer, terminator
-from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
-from gpucodegen.compiler.layouts.layout import Layout, blocked
-from gpucodegen.compiler.transforms.distribute.layout.coalesced import spread
-from gpucodegen.compiler.transforms.distribute.operands import instruction_of, interleaving
+from gpucodegen.compiler.layouts.layout import Layout, coalesced, private
+from gpucodegen.compiler.transforms.distribute.layout.attribute import (
+    described_tiles,
+    layouts_on,
+    put_layouts,
+    threads_running,
+)
+from gpucodegen.compiler.transforms.distribute.marks import EARLY, LAYOUT
+from gpucodegen.compiler.transforms.distribute.operands import accumulator_layout
+from gpucodegen.compiler.transforms.distribute.vector_ops import kept_dims
 from gpucodegen.formats.lowering import LoweringConfig
+from gpucodegen.formats.target import Target
+
+_NEED_LAYOUTS = (
+    "vector.transfer_write",
+    "vector.scatter",
+    "vector.contract",
+    "vector.multi_reduction",
+    "scf.for",
+    "scf.if",
+)
 
 
-class Layouts:
+def assign_layouts(dispatch: Dispatch, _: Target) -> None:
+    """Say in a gcg.layout which thread holds which elements of each tile, where none says so yet."""
+    erase_unused(dispatch.function)
+    _Propagation(dispatch.config).visit(body_of(dispatch.function))
+
+
+class _Propagation:
     def __init__(self, config: LoweringConfig) -> None:
         self._config = config
-        self.threads = 1 if config.thread_tile else config.threads  # That take part in the ops at hand.
-        self._anchored: dict[ir.Value, Layout | None] = {}
+        self._inherited: dict[ir.Value, Layout | None] = {}
 
-    def of(self, value: ir.Value) -> Layout:
-        """The layout in which a tile is cheapest to have."""
-        width, across = self._config.vector_width, self._config.threads_across
-        anchored = self.anchor(value) if self.threads > 1 else None
-        layout = anchored or spread(value.type.shape, self.threads, width, across)
-        if not _covers(layout, value.type.shape, self.threads):
-            need = f"has a {value.type} that {self.threads} threads cannot share evenly in runs of {width}"
-            raise unsupported(producer(value) or value.owner.owner, need)
+    def visit(self, block: ir.Block) -> None:
+        for op in block.operations:
+            is_early = EARLY in op.attributes
+            if (is_early or name_of(op) in _NEED_LAYOUTS) and described_tiles(op):
+                self._assign(op)
+            if is_early:
+                del op.attributes[EARLY]
+            for inner in (inner for region in op.regions for inner in region):
+                self.visit(inner)
+
+    def _assign(self, op: ir.OpView) -> None:
+        if LAYOUT not in op.attributes:
+            threads = threads_running(op, self._config)
+            put_layouts(op, [self._cheapest(tile, threads) for tile in described_tiles(op)])
+        if name_of(op) == "scf.for":
+            carried = (each for each in op.inner_iter_args if is_vector(each.type))
+            self._inherited.update(zip(carried, layouts_on(op, self._config), strict=True))
+
+    def _cheapest(self, tile: ir.Value, threads: int) -> Layout:
+        shape, width = tile.type.shape, self._config.vector_width
+        if threads == 1:
+            return private(shape, width)
+        layout = self._from_anchors(tile, threads) or coalesced(
+            shape, threads, width, self._config.threads_across
+        )
+        if layout.misfit(shape, threads):
+            need = f"has a {tile.type} that {threads} threads cannot share evenly in runs of {width}"
+            raise unsupported(producer(tile) or tile.owner.owner, need)
         return layout
 
-    def fix(self, value: ir.Value, layout: Layout) -> None:
-        self._anchored[value] = layout
+    def _from_anchors(self, tile: ir.Value, threads: int) -> Layout | None:
+        if tile not in self._inherited:
+            op = producer(tile) if is_vector(tile.type) else None
+            self._inherited[tile] = self._of_result(op, tile, threads) if op else None
+        return self._inherited[tile]
 
-    def anchor(self, value: ir.Value) -> Layout | None:
-        """The layout that it gets from a tile in registers, if it is computed from one."""
-        if value not in self._anchored:
-            op = producer(value) if isinstance(value.type, ir.VectorType) else None
-            self._anchored[value] = self._inherited(op, value) if op else None
-        return self._anchored[value]
-
-    def _inherited(self, op: ir.OpView, value: ir.Value) -> Layout | None:
+    def _of_result(self, op: ir.OpView, tile: ir.Value, threads: int) -> Layout | None:
+        given = layouts_on(op, self._config) if LAYOUT in op.attributes else None
         match name_of(op):
-            case "vector.contract":
-                assert self._config.warps
-                interleaved = interleaving(op, self._config)
-                return instruction_of(op, self._config).accumulator(
-                    value.type.shape, self._config.warps, interleaved
-                )
-            case _ if attributes.OPERAND in op.attributes:
-                assert self._config.instruction and self._config.warps
-                return INSTRUCTIONS[self._config.instruction].left_operand(
-                    value.type.shape, self._config.warps[0]
-                )
-            case "vector.transfer_read" if attributes.BLOCKS in op.attributes:
-                is_square = value.type.rank == 2 and min(value.type.shape) >= self._config.vector_width
-                require(is_square, op, "must read a matrix with sides of at least the vector_width")
-                return blocked(value.type.shape, self.threads, self._config.vector_width)
             case "vector.multi_reduction":
-                return self.of(op.source).keeping(kept_dims(op))
+                return (given[0] if given else self._cheapest(op.source, threads)).keeping(kept_dims(op))
+            case _ if given:
+                return given[described_tiles(op).index(tile)]
+            case "vector.contract":
+                return accumulator_layout(op, self._config)
             case "vector.transpose":
-                source = self.anchor(op.vector)
+                source = self._from_anchors(op.vector, threads)
                 return source and source.keeping(list(op.permutation))
             case "scf.for" | "scf.if":
-                return self.of(terminator(body_of(op)).operands[ir.OpResult(value).result_number])
+                yielded = terminator(body_of(op)).operands[ir.OpResult(tile).result_number]
+                return self._cheapest(yielded, threads)
             case name if name.startswith(("arith.", "math.", "vector.gather")):
-                return next(filter(None, map(self.anchor, op.operands)), None)
+                return next(filter(None, (self._from_anchors(each, threads) for each in op.operands)), None)
         return None
-
-
-def _covers(layout: Layout, shape: Sequence[int], threads: int) -> bool:
-    """Whether each element is held, and by a thread that the bits of its number tell."""
-    digits = (*layout.registers, *layout.threads)
-    sizes = [math.prod(digit.size for digit in digits if digit.dim == dim) for dim in range(len(shape))]
-    return sizes == list(shape) and layout.thread_count == threads and threads.bit_count() == 1
-
-
-def kept_dims(reduction: ir.OpView) -> list[int]:
-    return [dim for dim in range(reduction.source.type.rank) if dim not in reduction.reduction_dims]

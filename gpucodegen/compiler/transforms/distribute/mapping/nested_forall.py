@@ -1,9 +1,9 @@
 """Mapping any nest of scf.forall, as a user's schedule leaves it, to the threads of a workgroup.
 
-A team is the threads that run a piece of code together: a workgroup, a warpgroup or a warp. A loop gives its
-iterations to the units of its team, which take turns if they are too few. A store outside any such loop is
-made by the team's first thread. Every thread passes every barrier, so a team that has no iteration
-goes through the motions with its accesses switched off.
+A team is the threads that run a fragment of code together: a workgroup, a warpgroup or a warp. A loop gives
+its iterations to the units of its team, which take turns if they are too few. A store outside any such loop
+is made by the team's first thread. Every thread passes every barrier, so a team that has no iteration goes
+through the motions with its accesses switched off.
 """
 
 from contextlib import ExitStack

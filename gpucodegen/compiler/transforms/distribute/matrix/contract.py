@@ -15,26 +15,26 @@ from gpucodegen.compiler.symbolic.division import divide, floordiv, mod
 from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.symbolic.shapes import Point
 from gpucodegen.compiler.targets.matrix import MULTIPLY_ADD
-from gpucodegen.compiler.transforms.distribute.layout.pieces import Piece, pack, unpack
-from gpucodegen.compiler.transforms.distribute.layout.tiles import Tiles
 from gpucodegen.compiler.transforms.distribute.operands import has_ldmatrix, interleaving, is_k_first
+from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Fragment, pack, unpack
+from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Tiles
 
 _REGISTER_BYTES = 4
 
 
-def contract(op: ir.OpView, instruction: MatrixInstruction, layout: Layout, tiles: Tiles) -> list[Piece]:
+def contract(op: ir.OpView, instruction: MatrixInstruction, layout: Layout, tiles: Tiles) -> list[Fragment]:
     """The result's runs, each of which is the accumulator of one instruction."""
     assert instruction.fragments
     multiply_add, step = MULTIPLY_ADD[instruction.unit], instruction.shape[-1]
     corners = layout.offsets()[:: layout.run]
-    totals = [pack(piece) for piece in tiles.pieces(op.acc, layout)]
+    totals = [pack(fragment) for fragment in tiles.fragments(op.acc, layout)]
 
     # The result's rows come from the left operand. Which is the instruction's A depends on the instruction.
     sides = (1, 0) if instruction.is_swapped(interleaving(op, tiles.dispatch.config)) else (0, 1)
     warp = layout.group_origin(tiles.thread, instruction.lanes)
     operands = [
-        _Operand(op, side, warp[side], fragment, instruction, tiles)
-        for side, fragment in zip(sides, instruction.fragments, strict=True)
+        _Operand(op, side, warp[side], operand_layout, instruction, tiles)
+        for side, operand_layout in zip(sides, instruction.fragments, strict=True)
     ]
 
     def fragments(k: int) -> list[list[ir.Value]]:
@@ -59,7 +59,7 @@ class _Operand:
         op: ir.OpView,
         side: int,
         start: Index,
-        fragment: Layout,
+        operand_layout: Layout,
         instruction: MatrixInstruction,
         tiles: Tiles,
     ) -> None:
@@ -68,32 +68,32 @@ class _Operand:
         self._has_ldmatrix = has_ldmatrix(op, side, instruction)
         self._spread = interleaving(op, tiles.dispatch.config)[side]
         self._start = start
-        self._fragment = fragment
+        self._layout = operand_layout
         self._tiles = tiles
         self.depth: int = self._tile.type.shape[0 if self._is_k_first else 1]
 
     def fragments(self, corners: Sequence[int], k: int) -> list[ir.Value]:
         """For the instruction at each corner, this lane's operand."""
         wanted = {
-            corner: [(corner + side * self._spread, k + depth) for side, depth in self._fragment.offsets()]
+            corner: [(corner + side * self._spread, k + depth) for side, depth in self._layout.offsets()]
             for corner in sorted(corners)
         }
         offsets = [offset for listed in wanted.values() for offset in listed]
         if self._has_ldmatrix:
-            piece = self._load_matrices(offsets)
+            fragment = self._load_matrices(offsets)
         else:
             offsets.sort(key=lambda offset: offset[::-1] if self._is_k_first else offset)
-            side, depth = self._fragment.origin(self._tiles.thread)
+            side, depth = self._layout.origin(self._tiles.thread)
             points = (self._point(side * self._spread + s, depth + d) for s, d in offsets)
-            piece = self._tiles.piece(self._tile, tuple(points))
-        elements = dict(zip(offsets, piece, strict=True))
+            fragment = self._tiles.fragment(self._tile, tuple(points))
+        elements = dict(zip(offsets, fragment, strict=True))
         packed = {corner: pack([elements[offset] for offset in listed]) for corner, listed in wanted.items()}
         return [packed[corner] for corner in corners]
 
     def _point(self, side: Index, depth: Index) -> Point:
         return (depth, self._start + side) if self._is_k_first else (self._start + side, depth)
 
-    def _load_matrices(self, offsets: Sequence[tuple[int, int]]) -> Piece:
+    def _load_matrices(self, offsets: Sequence[tuple[int, int]]) -> Fragment:
         """Each register is a matrix of eight rows. ldmatrix loads up to four, eight lanes addressing each."""
         load_dialects("nvgpu")
         read, packed = (
@@ -101,7 +101,7 @@ class _Operand:
             _REGISTER_BYTES // bytes_of(self._tile.type),
         )
         corners = offsets[::packed]
-        piece: Piece = ()
+        fragment: Fragment = ()
         for first in range(0, len(corners), 4):
             group = corners[first : first + 4]
             matrix, row = divide(mod(self._tiles.thread, 8 * len(group)), Index.of(8))
@@ -117,5 +117,5 @@ class _Operand:
                 type_, memory.base, IndexWriter().all(located), self._is_k_first, len(group)
             )
             for number in range(len(group)):
-                piece += unpack(vector.extract(loaded, [], [number]))
-        return piece
+                fragment += unpack(vector.extract(loaded, [], [number]))
+        return fragment

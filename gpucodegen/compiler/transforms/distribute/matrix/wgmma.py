@@ -1,39 +1,41 @@
-"""A vector.contract as wgmma instructions. Those of a plain sum are left running."""
+"""A vector.contract as wgmma instructions. They are waited for, unless pipeline_products has said not to."""
 
 import itertools
 
 from mlir import ir
 from mlir.dialects import arith, llvm, nvvm
 
-from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.index.writer import IndexWriter
+from gpucodegen.compiler.ir.module import load_dialects
 from gpucodegen.compiler.ir.preconditions import require, required
 from gpucodegen.compiler.ir.types import element_of, integer
 from gpucodegen.compiler.ir.views import swizzle_of
-from gpucodegen.compiler.ir.walk import is_zero
+from gpucodegen.compiler.ir.walk import block_of, is_zero
 from gpucodegen.compiler.layouts.instructions import MatrixInstruction
 from gpucodegen.compiler.layouts.layout import Layout
 from gpucodegen.compiler.symbolic.division import floordiv
 from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.targets.nvidia import hopper, wgmma
-from gpucodegen.compiler.transforms.distribute.layout.pieces import Element, Piece, pack
-from gpucodegen.compiler.transforms.distribute.layout.tiles import Tiles
+from gpucodegen.compiler.transforms.distribute.marks import ASYNC
 from gpucodegen.compiler.transforms.distribute.memory.allocation import byte_address
-from gpucodegen.compiler.transforms.distribute.operands import is_k_first, is_staged
+from gpucodegen.compiler.transforms.distribute.operands import is_in_shared_memory, is_k_first, left_layout
+from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Element, Fragment, pack
+from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Tiles
 
 
 def warpgroup_contract(
     op: ir.OpView, instruction: MatrixInstruction, layout: Layout, tiles: Tiles
-) -> list[Piece]:
+) -> list[Fragment]:
     """One instruction covers the whole width of a warpgroup's block."""
+    load_dialects("llvm", "nvvm")
     top, left = layout.group_origin(tiles.thread, instruction.lanes)
     corners = layout.offsets()[:: layout.run]
     rows: dict[int, list[ir.Value]] = {}
-    for (row, _), piece in zip(corners, tiles.pieces(op.acc, layout), strict=True):
-        rows.setdefault(row, []).extend(element.scalar() for element in piece)
-    is_chained = attributes.CHAINED in op.attributes
+    for (row, _), fragment in zip(corners, tiles.fragments(op.acc, layout), strict=True):
+        rows.setdefault(row, []).extend(element.scalar() for element in fragment)
+    is_awaited = ASYNC not in op.attributes
     is_fresh = instruction.sums_coarsely or is_zero(op.acc)  # A coarse sum starts anew at every step.
-    if is_chained and not is_fresh:
+    if is_awaited and not is_fresh:
         rows = {row: list(map(wgmma.pinned, scalars)) for row, scalars in rows.items()}
     totals = {row: wgmma.packed(scalars, is_ignored=is_fresh) for row, scalars in rows.items()}
 
@@ -41,7 +43,7 @@ def warpgroup_contract(
     shape, element = (height, width * len(corners) // len(rows), step), element_of(op.lhs.type)
     require(shape[1] <= 256, op, "must give a warpgroup no more than 256 columns")
     depth = op.lhs.type.shape[0 if is_k_first(op, 0) else 1]
-    held = {} if is_staged(op.lhs) else _held_operand(op, instruction, tiles)
+    held = {} if is_in_shared_memory(op.lhs) else _held_operand(op, tiles)
     nvvm.WgmmaFenceAlignedOp()
     for k, row in itertools.product(range(0, depth, step), rows):
         a = held.get((row, k)) or _matrix(op, 0, top + row, Index.of(k), tiles)
@@ -49,7 +51,7 @@ def warpgroup_contract(
         totals[row] = wgmma.multiply_add(shape, a, b, element, totals[row], is_fresh and k == 0)
     nvvm.WgmmaGroupSyncAlignedOp()
     sums = [scalar for total in totals.values() for scalar in wgmma.unpacked(total)]
-    if is_chained or instruction.sums_coarsely:
+    if is_awaited or instruction.sums_coarsely:
         hopper.wait_for_products(pending=0)
         sums = list(map(wgmma.pinned, sums))
     if instruction.sums_coarsely:
@@ -58,19 +60,16 @@ def warpgroup_contract(
     return [tuple(elements[start : start + layout.run]) for start in range(0, len(elements), layout.run)]
 
 
-def _held_operand(
-    op: ir.OpView, instruction: MatrixInstruction, tiles: Tiles
-) -> dict[tuple[int, ...], list[ir.Value]]:
+def _held_operand(op: ir.OpView, tiles: Tiles) -> dict[tuple[int, ...], list[ir.Value]]:
     """The left operand's registers for the instruction at each corner, all ready before the fence."""
-    assert tiles.dispatch.config.warps
-    layout = instruction.left_operand(op.lhs.type.shape, tiles.dispatch.config.warps[0])
+    layout = left_layout(op, tiles.dispatch.config)
     pairs = [
-        tiles.piece(op.lhs, run[n : n + 2])
+        tiles.fragment(op.lhs, run[n : n + 2])
         for run in layout.runs(tiles.thread)
         for n in range(0, len(run), 2)
     ]
     words = [llvm.bitcast(integer(32), pack(pair)) for pair in pairs]
-    if attributes.OPERAND not in op.lhs.owner.attributes:  # A pin in a loop would copy what the loop keeps.
+    if block_of(op.lhs) == op.operation.block:  # A pin in a loop would copy what the loop only keeps.
         words = list(map(wgmma.pinned, words))
     return {corner: words[4 * n : 4 * n + 4] for n, corner in enumerate(layout.offsets()[:: layout.run])}
 

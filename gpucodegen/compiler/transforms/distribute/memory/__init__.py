@@ -1,1 +1,1 @@
-"""Shared memory: its allocation, its padding and its barriers."""
+"""Shared memory: its allocation, its swizzles and padding, its barriers, and TMA's way into it."""

@@ -13,28 +13,17 @@ from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.module import load_dialects
 from gpucodegen.compiler.ir.types import WORKGROUP_MEMORY, bytes_of, integer
 from gpucodegen.compiler.ir.views import element_address
-from gpucodegen.compiler.layouts.shared import padded
 from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.symbolic.shapes import Point
 from gpucodegen.compiler.targets.nvidia.lowering import SHARED_SPACE
 
 
-def allocate(dispatch: Dispatch, shape: Sequence[int], element: ir.Type) -> ir.Value:
+def allocate(dispatch: Dispatch, shape: Sequence[int], element: ir.Type, *marks: str) -> ir.Value:
     with at_start(dispatch.function):
         type_ = ir.MemRefType.get(list(shape), element, memory_space=ir.Attribute.parse(WORKGROUP_MEMORY))
-        return memref.alloc(type_, [], [])
-
-
-def allocate_tiles(
-    dispatch: Dispatch, shape: Sequence[int], element: ir.Type, layout: str | None = None
-) -> ir.Value:
-    """Tiles that are free of bank conflicts, and whose user orders the accesses to them."""
-    is_swizzled = (layout or dispatch.config.shared_layout) == "swizzled"
-    whole = shape if is_swizzled else padded(shape, bytes_of(element), dispatch.config.instruction)
-    buffer = allocate(dispatch, whole, element)
-    attributes.mark(buffer.owner, attributes.ORDERED)
-    if is_swizzled:
-        attributes.mark(buffer.owner, attributes.SWIZZLED)
+        buffer = memref.alloc(type_, [], [])
+    for mark in marks:
+        attributes.mark(buffer.owner, mark)
     return buffer
 
 

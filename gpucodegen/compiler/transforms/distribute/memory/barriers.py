@@ -6,13 +6,13 @@ from mlir import ir
 from mlir.dialects import gpu
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.effects import WRITES
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import is_shared
 from gpucodegen.compiler.ir.views import buffer_of
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in
+from gpucodegen.compiler.transforms.distribute.marks import ORDERED
 from gpucodegen.formats.target import Target
 
 _READS = ("memref.load", "vector.load", "nvgpu.ldmatrix")
@@ -65,6 +65,6 @@ def _accesses(op: ir.OpView) -> Accesses:
     def buffers(names: tuple[str, ...]) -> frozenset[ir.Value]:
         operands = (value for inner in ops if name_of(inner) in names for value in inner.operands)
         shared = (buffer_of(value) for value in operands if is_shared(value.type))
-        return frozenset(buffer for buffer in shared if attributes.ORDERED not in buffer.owner.attributes)
+        return frozenset(buffer for buffer in shared if ORDERED not in buffer.owner.attributes)
 
     return Accesses(buffers(_READS), buffers(WRITES))

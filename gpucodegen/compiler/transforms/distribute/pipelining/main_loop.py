@@ -1,137 +1,119 @@
-"""A contraction's loop over k, taken apart so that its loads and its products can be put back out of step."""
+"""The main loop: a contraction's loop over k, each step of which loads two tiles and multiplies them.
 
-from collections.abc import Callable, Sequence
-from itertools import dropwhile, pairwise, starmap
+The loaded tiles are both operands of one contraction, or the right operands of attention's two. Each must
+come from global memory through a buffer of its own, and must not depend on what the loop carries.
+"""
+
+from dataclasses import dataclass
+from itertools import dropwhile, pairwise
 
 from mlir import ir
-from mlir.dialects import scf
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.analysis.mappings import trip_counts
-from gpucodegen.compiler.ir.build import index_constant
-from gpucodegen.compiler.ir.effects import written_by
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.build import before
+from gpucodegen.compiler.ir.cleanup import tidy
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import IndexWriter
-from gpucodegen.compiler.ir.module import load_dialects
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.walk import (
     captured,
     clone,
-    clone_all,
     enclosing,
     is_defined_in,
-    is_inside,
     name_of,
     ops_in,
     producer,
     recomputed,
-    replace,
     terminator,
     users,
 )
-from gpucodegen.compiler.symbolic.index import Index, product
-from gpucodegen.compiler.symbolic.shapes import delinearize
-from gpucodegen.compiler.transforms.distribute.mapping.cyclic_distribution import counters_at
-from gpucodegen.compiler.transforms.distribute.operands import is_staged
-from gpucodegen.compiler.transforms.distribute.pipelining.multi_buffering import Ring
+from gpucodegen.compiler.symbolic.division import mod
+from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
+from gpucodegen.compiler.transforms.distribute.marks import ASYNC, ORDERED
+from gpucodegen.compiler.transforms.distribute.operands import is_in_shared_memory
+from gpucodegen.formats.lowering import Load
 
-_NOT_UNROLLED = "#llvm.loop_annotation<unroll = <disable = true>>"  # A step is as long as it should be.
-
-
-Totals = Sequence[ir.Value]
+_SLOT = 2  # Among a write's operands: its first index.
 
 
-class Steps:
-    """Several loops, as in a convolution, count as one. So does none.
+@dataclass(frozen=True)
+class LoadedOperand:
+    write: ir.OpView  # Of its tile, to shared memory.
+    read: ir.OpView  # From there.
+    load: Load
 
-    The operands that are loaded are both of one contraction, or the right ones of attention's two. Each must
-    come from global memory through a buffer of its own, and not depend on what the loops carry.
-    """
+    def store(self, tile: ir.Value, slot: Index) -> None:
+        """Another write like its own, at the insertion point."""
+        position = IndexWriter()(slot)
+        copy = clone(self.write, {self.write.valueToStore: tile})
+        copy.operands[_SLOT] = position
+        if self.load == "async":
+            attributes.mark(copy, ASYNC)
+
+
+class MainLoop:
+    """As coalesce_loops leaves it. A persistent workgroup repeats it in a `tile_loop`."""
 
     def __init__(self, dispatch: Dispatch) -> None:
-        self.contraction, *others = contractions = contractions_in(dispatch)
-        self._read, self._loops = IndexReader(dispatch.function), summing_loops(self.contraction)
-        for other in others:
-            require(
-                other.operation.block == self.contraction.operation.block,
-                other,
-                "must be beside the first product",
-            )
-        sides = (
-            [(each, each.rhs) for each in contractions]
-            if others
-            else [(self.contraction, each) for each in self.contraction.operands[:2]]
-        )
-        self._operands, self.writes = [each for _, each in sides], list(starmap(_write_behind, sides))
-        self._loads = dispatch.config.loads
-        self.outermost: ir.OpView = self._loops[0] if self._loops else self.contraction
-        self._counts = [self._count(loop) for loop in self._loops]
-        self._require_only_loads_outside()
-        self.count = product(self._counts)
-        self.rings = [Ring(dispatch, write.valueToStore.type) for write in self.writes]
+        self._dispatch, self.read = dispatch, IndexReader(dispatch.function)
+        self.operands, contraction = loaded_operands(dispatch), contractions_in(dispatch)[0]
+        loops = summing_loops(contraction)
+        need = "must be in one loop with its loads, from 0 in steps of 1, as coalesce_loops leaves it"
+        is_beside = all(each.write.operation.block == contraction.operation.block for each in self.operands)
+        require(len(loops) == 1 and self._counts_up(loops[0]) and is_beside, contraction, need)
+        self.op = loops[0]
+        self.step, self.count = self.read(self.op.induction_variable), self.read(self.op.upperBound)
+        self.tile_loop = self._tile_loop()
+        # The steps before this tile's: slots are taken in turn from one tile to the next.
+        self.earlier = self.read(self.tile_loop.induction_variable) * self.count if self.tile_loop else ZERO
 
-    def tiles(
-        self, step: Index, load: str, mapping: dict[ir.Value, ir.Value] | None = None
-    ) -> list[tuple[Ring, ir.Value]]:
-        """Compute anew the tiles that are loaded in that way. `mapping` replaces the outer loop's counter."""
-        mapping = (mapping or {}) | self._counters(step)
-        return [
-            (ring, recomputed(write.valueToStore, mapping))
-            for ring, write, own in zip(self.rings, self.writes, self._loads, strict=True)
-            if own == load
-        ]
+    def slot(self, number: Index) -> Index:
+        return mod(number, self._dispatch.config.stages)
 
-    def multiplied(self, step: Index, slot: Index, totals: Totals) -> Totals:
-        """All that a step does besides loading."""
-        staged = {operand: ring.read(slot) for operand, ring in zip(self._operands, self.rings, strict=True)}
-        if not self._loops:
-            return [clone(self.contraction, staged | {self.contraction.acc: totals[0]}).result]
-        loop = self._loops[-1]
-        mapping = staged | self._counters(step) | dict(zip(loop.inner_iter_args, totals, strict=True))
-        # What the loops around the innermost compute is not in sight of the new loop.
-        *ops, end = (
-            op for each in self._loops for op in list(each.body.operations)[: None if each is loop else -1]
-        )
-        is_done = [*self.writes, *self._loops, *map(producer, self._operands)]
-        clone_all((op for op in ops if op not in is_done), mapping)
-        return [mapping.get(value, value) for value in end.operands]
+    def require_multi_buffered(self) -> None:
+        stages = self._dispatch.config.stages
+        need = f"must take the next of {stages} slots at each step, as multi_buffer leaves it"
+        with before(terminator(self.op.body)):
+            corner = [self.read(IndexWriter()(self.slot(self.earlier + self.step))), ZERO, ZERO]
+        for op in (op for each in self.operands for op in (each.write, each.read)):
+            require(op.base.type.shape[0] == stages and list(map(self.read, op.indices)) == corner, op, need)
 
-    def summed(self, body: Callable[[Index, Totals], Totals]) -> Totals:
-        """A loop in which `body` takes the step and the sums so far."""
-        starts = list(self._loops[0].initArgs) if self._loops else [self.contraction.acc]
-        loop = scf.ForOp(index_constant(0), IndexWriter()(self.count), index_constant(1), starts)
-        load_dialects("llvm")
-        loop.attributes["loop_annotation"] = ir.Attribute.parse(_NOT_UNROLLED)
-        with ir.InsertionPoint(loop.body):
-            scf.yield_(body(self._read(loop.induction_variable), loop.inner_iter_args))
-        return list(loop.results)
+    def tiles(self, load: Load, step: Index, tile: Index = ZERO) -> list[tuple[LoadedOperand, ir.Value]]:
+        """Compute anew, for any step of any tile, the operands that are loaded in that way."""
+        mapping = {self.op.induction_variable: IndexWriter()(step)}
+        if self.tile_loop:
+            mapping[self.tile_loop.induction_variable] = IndexWriter()(tile)
+        wanted = (each for each in self.operands if each.load == load)
+        return [(each, recomputed(each.write.valueToStore, mapping)) for each in wanted]
 
-    def replace_with(self, totals: Totals) -> None:
-        for write in self.writes:
-            write.operation.erase()
-        replace(self.outermost, *totals)
+    def remove_own_loads(self) -> None:
+        """Once they are done elsewhere, with barriers."""
+        for each in self.operands:
+            attributes.mark(each.write.base.owner, ORDERED)
+            each.write.operation.erase()
+        tidy(self._dispatch.function)
 
-    def _counters(self, step: Index) -> dict[ir.Value, ir.Value]:
-        positions = zip(self._loops, delinearize(step, self._counts), strict=True)
-        return {
-            loop.induction_variable: IndexWriter()(*counters_at(loop, [at], self._read))
-            for loop, at in positions
-        }
+    def _counts_up(self, loop: ir.OpView) -> bool:
+        return (self.read(loop.lowerBound), self.read(loop.step)) == (ZERO, ONE)
 
-    def _count(self, loop: ir.OpView) -> Index:
-        (count,) = trip_counts(loop, self._read)
-        require(count.bounds[1] > 0, loop, "must have at least one iteration")
-        is_fixed = not any(is_defined_in(each.origin, self.outermost) for each in count.variables)
-        is_plain = all(self._read(each).constant is not None for each in (loop.lowerBound, loop.step))
-        need = "must have a constant lower bound and step, and an upper bound that no outer loop changes"
-        require(is_fixed and is_plain, loop, need)
-        return count
+    def _tile_loop(self) -> ir.OpView | None:
+        loops = enclosing(self.op, "scf.for")
+        for loop in loops:
+            need = "must be the only loop around the steps of the product, and count from 0 by 1"
+            require(len(loops) == 1 and self._counts_up(loop), loop, need)
+            is_even = not any(is_defined_in(each.origin, loop) for each in self.count.variables)
+            require(is_even, self.op, "must have the same number of steps for every tile")
+        return loops[0] if loops else None
 
-    def _require_only_loads_outside(self) -> None:
-        """What the outer loops do besides is done again at every step."""
-        for outer, inner in pairwise(self._loops):
-            for op in (op for op in ops_in(outer) if op not in self.writes and not is_inside(op, inner.body)):
-                require(not written_by(op), op, "must be inside the innermost loop of the product")
+
+def has_main_loop(dispatch: Dispatch) -> bool:
+    """Attention has none if its keys fit in one step, or if each step loops over a long head."""
+    if not dispatch.is_attention:
+        return bool(dispatch.config.instruction)
+    bodies = [loop.body for loop in ops_in(dispatch.function, "scf.for") if loop.results]
+    blocks = [op.operation.block for op in ops_in(dispatch.function, "vector.contract")]
+    return len(bodies) == 1 and blocks == bodies * 2
 
 
 def contractions_in(dispatch: Dispatch) -> list[ir.OpView]:
@@ -159,14 +141,20 @@ def summing_loops(contraction: ir.OpView) -> list[ir.OpView]:
     return loops
 
 
-def _write_behind(contraction: ir.OpView, operand: ir.Value) -> ir.OpView:
+def loaded_operands(dispatch: Dispatch) -> list[LoadedOperand]:
+    first, last = (contractions := contractions_in(dispatch))[0], contractions[-1]
+    left = first.rhs if dispatch.is_attention else first.lhs
+    return list(map(_loaded_operand, (first, last), (left, last.rhs), dispatch.config.loads))
+
+
+def _loaded_operand(contraction: ir.OpView, operand: ir.Value, load: Load) -> LoadedOperand:
     need = "must be the only user of operands that are each read once from shared memory of their own"
-    require(is_staged(operand) and users(operand) == [contraction], contraction, need)
+    require(is_in_shared_memory(operand) and users(operand) == [contraction], contraction, need)
     accesses = users(operand.owner.base)
-    require(len(accesses) == 2, contraction, need)
-    write = next(op for op in accesses if name_of(op) == "vector.transfer_write")
-    _require_loadable(write.valueToStore, write, set())
-    return write
+    writes = [op for op in accesses if name_of(op) == "vector.transfer_write"]
+    require((len(accesses), len(writes)) == (2, 1), contraction, need)
+    _require_loadable(writes[0].valueToStore, writes[0], set())
+    return LoadedOperand(writes[0], operand.owner, load)
 
 
 def _require_loadable(value: ir.Value, write: ir.OpView, seen: set[ir.Value]) -> None:

@@ -1,32 +1,47 @@
-"""An operand's tiles in shared memory: a slot for each stage."""
+"""Multi-buffering: an operand gets a slot in shared memory for each stage, and k steps take them in turn.
 
-import math
+    %a = alloc : 128x32                   %a = alloc : 4x128x32
+    for step:                       ->    for step:
+      write(tile, %a)                       write(tile, %a[step % 4])
+      multiply(read(%a))                    multiply(read(%a[step % 4]))
+
+That changes no result. It frees a step's loads from waiting for the products before them, which software
+pipelining and warp specialisation then use. Needs the main loop that coalesce_loops leaves, and buffers that
+hold one tile each.
+"""
 
 from mlir import ir
 from mlir.dialects import vector
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.ir import attributes
-from gpucodegen.compiler.ir.build import constant
+from gpucodegen.compiler.ir.build import before
+from gpucodegen.compiler.ir.cleanup import tidy
 from gpucodegen.compiler.ir.index.writer import IndexWriter
-from gpucodegen.compiler.ir.types import bytes_of
-from gpucodegen.compiler.symbolic.index import ZERO, Index
-from gpucodegen.compiler.transforms.distribute.memory.allocation import allocate_tiles
+from gpucodegen.compiler.ir.walk import replace
+from gpucodegen.compiler.symbolic.index import ZERO
+from gpucodegen.compiler.transforms.distribute.form import require_one_tile
+from gpucodegen.compiler.transforms.distribute.marks import LAYOUT
+from gpucodegen.compiler.transforms.distribute.memory.allocation import allocate
+from gpucodegen.compiler.transforms.distribute.pipelining.main_loop import MainLoop, has_main_loop
+from gpucodegen.formats.target import Target
 
 
-class Ring:
-    def __init__(self, dispatch: Dispatch, tile: ir.VectorType) -> None:
-        self.tile = tile
-        self.buffer = allocate_tiles(dispatch, [dispatch.config.stages, *tile.shape], tile.element_type)
-        self.tile_bytes: int = math.prod(tile.shape) * bytes_of(tile)
-        self._last_two = ir.AffineMap.get_minor_identity(3, 2)
-
-    def read(self, slot: Index) -> ir.Value:
-        corner, padding = IndexWriter().all([slot, ZERO, ZERO]), constant(self.tile.element_type, 0)
-        return vector.transfer_read(self.tile, self.buffer, corner, self._last_two, padding, [True, True])
-
-    def write(self, slot: Index, tile: ir.Value, is_async: bool = False) -> None:
-        corner = IndexWriter().all([slot, ZERO, ZERO])
-        write = vector.TransferWriteOp(None, tile, self.buffer, corner, self._last_two, [True, True])
-        if is_async:
-            attributes.mark(write, attributes.ASYNC)
+def multi_buffer(dispatch: Dispatch, _: Target) -> None:
+    """Give each loaded operand as many slots in shared memory as the configuration has stages."""
+    if not has_main_loop(dispatch):
+        return
+    loop, last_two = MainLoop(dispatch), ir.AffineMap.get_minor_identity(3, 2)
+    for write, read in ((each.write, each.read) for each in loop.operands):
+        require_one_tile(write.base, [write, read])
+        tile = read.result.type
+        slots = allocate(dispatch, [dispatch.config.stages, *tile.shape], tile.element_type)
+        with before(write):
+            corner = IndexWriter().all([loop.slot(loop.earlier + loop.step), ZERO, ZERO])
+            new = vector.TransferWriteOp(None, write.valueToStore, slots, corner, last_two, [True, True])
+        if LAYOUT in write.attributes:
+            new.attributes[LAYOUT] = write.attributes[LAYOUT]
+        with before(read):
+            again = vector.transfer_read(tile, slots, corner, last_two, read.padding, [True, True])
+        replace(write)
+        replace(read, again)
+    tidy(dispatch.function)

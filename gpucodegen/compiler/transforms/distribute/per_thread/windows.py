@@ -11,21 +11,20 @@ from gpucodegen.compiler.analysis.combiners import combiner_of
 from gpucodegen.compiler.ir.build import create
 from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.ir.views import view_of
+from gpucodegen.compiler.layouts.layout import Layout
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.conditions import every
 from gpucodegen.compiler.symbolic.index import Index, product
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.compiler.transforms.distribute.layout.assignment import kept_dims
-from gpucodegen.compiler.transforms.distribute.layout.coalesced import spread
-from gpucodegen.compiler.transforms.distribute.layout.demands import loads_behind
-from gpucodegen.compiler.transforms.distribute.layout.pieces import Element, Piece, pack, unpack
-from gpucodegen.compiler.transforms.distribute.layout.tiles import Points, Tiles
+from gpucodegen.compiler.transforms.distribute.per_thread.demands import loads_behind
+from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Element, Fragment, pack, unpack
+from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Points, Tiles
+from gpucodegen.compiler.transforms.distribute.vector_ops import kept_dims
 
 
-def reduce_alone(op: ir.OpView, tiles: Tiles) -> list[Piece]:
+def reduce_alone(op: ir.OpView, layout: Layout, tiles: Tiles) -> list[Fragment]:
     """The result's runs, each combined as a vector with one place of the window after another."""
     shape, kept, name = op.source.type.shape, kept_dims(op), combiner_of(op).op
-    layout = spread([shape[dim] for dim in kept], 1, tiles.dispatch.config.vector_width, None)
     runs = layout.runs(tiles.thread)
 
     def under(place: Sequence[int], row: Point) -> Point:
@@ -36,9 +35,9 @@ def reduce_alone(op: ir.OpView, tiles: Tiles) -> list[Piece]:
     terms = [tuple(under(place, row) for row in run) for place in places for run in runs]
     for load, wanted in loads_behind([op.source], terms).items():
         _load_once(load, wanted, tiles)
-    totals = [pack(tiles.piece(op.acc, run)) for run in runs]
+    totals = [pack(tiles.fragment(op.acc, run)) for run in runs]
     for number, points in zip(itertools.cycle(range(len(runs))), terms):
-        term = pack(tiles.piece(op.source, points))
+        term = pack(tiles.fragment(op.source, points))
         totals[number] = create(name, [totals[number], term], term.type)
     return list(map(unpack, totals))
 
@@ -63,7 +62,7 @@ def _load_once(load: ir.OpView, wanted: Sequence[Points], tiles: Tiles) -> None:
         lanes, (first, _, (*outer, inner)) = [lane for lane, _, _ in parts], parts[0]
         width = 1 << (min(lanes) ^ max(lanes)).bit_length()
         start = inner - first % width
-        piece = memory.load([(*outer, start + step) for step in range(width)], [condition] * width)
-        elements.update((point, piece[lane % width]) for lane, point, _ in parts)
+        fragment = memory.load([(*outer, start + step) for step in range(width)], [condition] * width)
+        elements.update((point, fragment[lane % width]) for lane, point, _ in parts)
     for run in wanted:
         tiles.provide(load.result, run, tuple(map(elements.__getitem__, run)))

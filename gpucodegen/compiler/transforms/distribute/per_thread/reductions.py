@@ -11,33 +11,34 @@ from gpucodegen.compiler.analysis.combiners import combiner_of
 from gpucodegen.compiler.ir.build import constant, create
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import bits_of, bytes_of, integer, is_float
-from gpucodegen.compiler.layouts.layout import Digit, Layout
+from gpucodegen.compiler.layouts.layout import Digit, Layout, private
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.division import floordiv, mod
 from gpucodegen.compiler.symbolic.index import ONE, Index, product, total
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.compiler.transforms.distribute.layout.assignment import kept_dims
-from gpucodegen.compiler.transforms.distribute.layout.pieces import Element, Piece
-from gpucodegen.compiler.transforms.distribute.layout.tiles import Tiles
-from gpucodegen.compiler.transforms.distribute.layout.windows import reduce_alone
+from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Element, Fragment
+from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Tiles
+from gpucodegen.compiler.transforms.distribute.per_thread.windows import reduce_alone
+from gpucodegen.compiler.transforms.distribute.vector_ops import kept_dims
 from gpucodegen.formats.target import Target
 
 Combine = Callable[[ir.Value, ir.Value], ir.Value]
 
 
-def reduce_across_threads(op: ir.OpView, layout: Layout, tiles: Tiles) -> list[Piece]:
-    """The result's runs. Every thread that shared a row ends with the same value for it."""
+def reduce_tile(op: ir.OpView, layout: Layout, tiles: Tiles) -> tuple[Layout, list[Fragment]]:
+    """The result's layout and its runs. Every thread that shared a row ends with the same value for it."""
     if layout.thread_count == 1:
-        return reduce_alone(op, tiles)
+        result = private([op.source.type.shape[dim] for dim in kept_dims(op)], layout.run)
+        return result, reduce_alone(op, result, tiles)
     name, kept, target = combiner_of(op).op, kept_dims(op), tiles.target
 
     def combine(first: ir.Value, second: ir.Value) -> ir.Value:
         return create(name, [first, second], first.type)
 
     terms: dict[Point, list[ir.Value]] = defaultdict(list)
-    for run, piece in zip(layout.runs(tiles.thread), tiles.pieces(op.source, layout), strict=True):
-        for point, element in zip(run, piece, strict=True):
+    for run, fragment in zip(layout.runs(tiles.thread), tiles.fragments(op.source, layout), strict=True):
+        for point, element in zip(run, fragment, strict=True):
             terms[tuple(point[dim] for dim in kept)].append(element.scalar())
     partial = {row: reduce(combine, values) for row, values in terms.items()}
 
@@ -54,15 +55,16 @@ def reduce_across_threads(op: ir.OpView, layout: Layout, tiles: Tiles) -> list[P
         holders = [weight << bit for digit, weight, bit in _thread_bits(layout) if digit.dim in kept]
         exchanged = _across_warps(list(partial.values()), warps, holders, is_writer, tiles)
         partial = {
-            row: reduce(combine, map(Element.scalar, piece))
-            for row, piece in zip(partial, exchanged, strict=True)
+            row: reduce(combine, map(Element.scalar, fragment))
+            for row, fragment in zip(partial, exchanged, strict=True)
         }
 
-    def started(run: tuple[Point, ...]) -> Piece:
-        starts = zip(run, tiles.piece(op.acc, run), strict=True)
+    def started(run: tuple[Point, ...]) -> Fragment:
+        starts = zip(run, tiles.fragment(op.acc, run), strict=True)
         return tuple(Element(combine(start.scalar(), partial[row])) for row, start in starts)
 
-    return [started(run) for run in layout.keeping(kept).runs(tiles.thread)]
+    result = layout.keeping(kept)
+    return result, [started(run) for run in result.runs(tiles.thread)]
 
 
 def _bit(thread: Index, bit: int) -> Index:
@@ -81,7 +83,7 @@ def _number(thread: Index, bits: Sequence[int]) -> Index:
 
 def _across_warps(
     values: Sequence[ir.Value], warps: Sequence[int], holders: Sequence[int], is_writer: Index, tiles: Tiles
-) -> list[Piece]:
+) -> list[Fragment]:
     """For each of a thread's values, that of every warp. The `holders` bits tell rows apart."""
     count, type_ = 1 << len(warps), values[0].type
     warp, holder = _number(tiles.thread, warps), _number(tiles.thread, holders)
@@ -97,13 +99,13 @@ def _across_warps(
 
     groups = range(len(values) // width)
     for group in groups:
-        piece = tuple(map(Element, values[group * width : (group + 1) * width]))
-        scratch.store(places(group, warp), [is_writer] * width, piece)
+        fragment = tuple(map(Element, values[group * width : (group + 1) * width]))
+        scratch.store(places(group, warp), [is_writer] * width, fragment)
     gathered = []
     for group in groups:
         points = [point for other in range(count) for point in places(group, Index.of(other))]
-        piece = scratch.load(points, [ONE] * len(points))
-        gathered += [piece[step::width] for step in range(width)]
+        fragment = scratch.load(points, [ONE] * len(points))
+        gathered += [fragment[step::width] for step in range(width)]
     return gathered
 
 

@@ -39,8 +39,8 @@ class MappedTile:
 
 def mapped(dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: IndexReader) -> MappedTile:
     """Add a parameter with a tensor map, whose box is one panel of a tile in `shared`."""
-    access, layout = access_of(transfer), swizzle_of(shared)
-    assert layout is not None
+    need = "must have swizzled shared memory, as swizzle_or_pad leaves it, for the copy engine"
+    access, layout = access_of(transfer), required(swizzle_of(shared), transfer, need)
     tensor, corner = access.base, [read(index) for index in access.start]
     while (tiling := producer(tensor, "memref.subview")) is not None:
         is_dense = set(tiling.static_strides) == {1} and tiling.source.type.rank == tensor.type.rank
@@ -65,7 +65,7 @@ def mapped(dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: Inde
 
 
 def load_tile(
-    dispatch: Dispatch, tile: ir.Value, ring: ir.Value, slot: Index, barrier: ir.Value, read: IndexReader
+    dispatch: Dispatch, tile: ir.Value, slots: ir.Value, slot: Index, barrier: ir.Value, read: IndexReader
 ) -> None:
     """Copy into a slot what a vector.transfer_read would have read."""
     load = producer(tile) or dispatch.function
@@ -74,10 +74,10 @@ def load_tile(
         load,
         "cannot be done by the copy engine; have other loads than tma",
     )
-    source, layout = mapped(dispatch, load, ring, read), swizzle_of(ring)
+    source, layout = mapped(dispatch, load, slots, read), swizzle_of(slots)
     assert layout is not None
     for column in map(Index.of, range(0, layout.shape[-1], layout.panel)):
-        destination = pointer_to(ring, (slot, ZERO, column), read)
+        destination = pointer_to(slots, (slot, ZERO, column), read)
         hopper.load_box(source.parameter, source.coordinates(ZERO, column), destination, barrier)
 
 

@@ -14,7 +14,7 @@ from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.division import divide, floordiv, mod
 from gpucodegen.compiler.symbolic.index import ZERO, Index, product, total
 from gpucodegen.compiler.symbolic.shapes import Point, delinearize, linearize, strides_of
-from gpucodegen.compiler.transforms.distribute.layout.tiles import Points, Tiles
+from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Points, Tiles
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,14 @@ from gpucodegen.compiler.symbolic.conditions import at_least, either, equal, eve
 from gpucodegen.compiler.symbolic.division import divide, floordiv, mod
 from gpucodegen.compiler.symbolic.index import ONE, Index
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.compiler.transforms.distribute.layout.accesses import Memory
-from gpucodegen.compiler.transforms.distribute.layout.pieces import Element, Piece, pack, unpack
+from gpucodegen.compiler.transforms.distribute.per_thread.accesses import Memory
+from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Element, Fragment, pack, unpack
 from gpucodegen.formats.target import Target
 
 
 def load_realigned(
     flat: Memory, points: Sequence[Point], conditions: Sequence[Index], target: Target
-) -> Piece:
+) -> Fragment:
     """From a whole buffer of static size: one run, or two where a row ends. Otherwise one at a time."""
     positions, (size,) = [position for (position,) in points], flat.base.type.shape
     count, type_ = len(positions), vector_of([len(positions)], element_of(flat.base.type))

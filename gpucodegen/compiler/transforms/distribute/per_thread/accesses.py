@@ -18,7 +18,7 @@ from gpucodegen.compiler.symbolic.conditions import choose, every, negated
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
 from gpucodegen.compiler.symbolic.shapes import Point
 from gpucodegen.compiler.targets.nvidia import copies
-from gpucodegen.compiler.transforms.distribute.layout.pieces import Element, Piece, pack, unpack
+from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Element, Fragment, pack, unpack
 
 
 @dataclass(frozen=True)
@@ -46,19 +46,19 @@ class Memory:
         """What it loads is not there afterwards, and so is not remembered."""
         return Memory(self.base, self._read, {})
 
-    def load(self, points: Sequence[Point], conditions: Sequence[Index]) -> Piece:
+    def load(self, points: Sequence[Point], conditions: Sequence[Index]) -> Fragment:
         """Zero where the condition is false."""
-        piece: Piece = ()
+        fragment: Fragment = ()
         for _, run in self._runs(points, conditions):
             key = (self._view.buffer, *((site.address, site.condition) for site in run))
             if is_shared(self.base.type) or key not in self._loaded:  # Only shared memory is written again.
                 self._loaded[key] = unpack(self._load(run))
-            piece += self._loaded[key]
-        return piece
+            fragment += self._loaded[key]
+        return fragment
 
-    def store(self, points: Sequence[Point], conditions: Sequence[Index], piece: Piece) -> None:
+    def store(self, points: Sequence[Point], conditions: Sequence[Index], fragment: Fragment) -> None:
         for start, run in self._runs(points, conditions):
-            self._store(run, piece[start : start + len(run)])
+            self._store(run, fragment[start : start + len(run)])
 
     def copy_async(
         self, points: Sequence[Point], source: "Memory", read: Sequence[Point], conditions: Sequence[Index]
@@ -109,16 +109,16 @@ class Memory:
             return all_of_it() if whole == 1 else part_of_it()
         return branch(self._write.condition(whole), all_of_it, part_of_it, type_)
 
-    def _store(self, run: Sequence[Site], piece: Piece) -> None:
+    def _store(self, run: Sequence[Site], fragment: Fragment) -> None:
         whole = every(site.condition for site in run)
         if whole != 0:
             with when(whole):
-                value, indices = pack(piece), self._write.all(run[0].point)
+                value, indices = pack(fragment), self._write.all(run[0].point)
                 if len(run) == 1:
                     memref.store(value, self.base, indices)
                 else:
                     vector.store(value, self.base, indices, alignment=len(run) * bytes_of(value.type))
         if any(site.condition != whole for site in run):
             with when(negated(whole)):
-                for site, element in zip(run, piece, strict=True):
+                for site, element in zip(run, fragment, strict=True):
                     self._store([site], (element,))

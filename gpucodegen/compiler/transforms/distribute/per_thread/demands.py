@@ -1,4 +1,4 @@
-"""Which elements of which loads a piece of a tile is computed from."""
+"""Which elements of which loads a fragment of a tile is computed from."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from mlir import ir
 
 from gpucodegen.compiler.ir.walk import name_of, producer
-from gpucodegen.compiler.transforms.distribute.layout.tiles import Points
+from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Points
 from gpucodegen.compiler.transforms.distribute.vector_ops import LOADS, MOVES, source_point
 
 Demands = dict[ir.OpView, list[Points]]

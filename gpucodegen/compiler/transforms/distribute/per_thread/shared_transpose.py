@@ -20,11 +20,11 @@ from gpucodegen.compiler.layouts.shared import aligned, most_room
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import ONE, Index
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.compiler.transforms.distribute.layout.accesses import Memory
-from gpucodegen.compiler.transforms.distribute.layout.box_order import Order, order_of
-from gpucodegen.compiler.transforms.distribute.layout.demands import loads_behind
-from gpucodegen.compiler.transforms.distribute.layout.tiles import Tiles
-from gpucodegen.compiler.transforms.distribute.memory.padding import Skew, Traffic, best_skew
+from gpucodegen.compiler.transforms.distribute.memory.transpose_padding import Skew, Traffic, best_skew
+from gpucodegen.compiler.transforms.distribute.per_thread.accesses import Memory
+from gpucodegen.compiler.transforms.distribute.per_thread.demands import loads_behind
+from gpucodegen.compiler.transforms.distribute.per_thread.memory_order import Order, order_of
+from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Tiles
 from gpucodegen.formats.target import Target
 
 _NOT_ELEMENTWISE = (
@@ -64,11 +64,11 @@ def turn_in_shared_memory(dispatch: Dispatch, target: Target) -> None:
             wanted = loads_behind(values, [run])
             with when(less(start, result.size)), tiles.nested():
                 for each in staged:
-                    piece = each.scratch.load(each.read[turn], [ONE] * len(run))
-                    tiles.provide(each.load.result, wanted[each.load][0], piece)
+                    fragment = each.scratch.load(each.read[turn], [ONE] * len(run))
+                    tiles.provide(each.load.result, wanted[each.load][0], fragment)
                 for write, value in zip(writes, values, strict=True):
                     memory, located, conditions = tiles.sites(write, run)
-                    memory.store(located, conditions, tiles.piece(value, run))
+                    memory.store(located, conditions, tiles.fragment(value, run))
     for write in writes:
         write.operation.erase()
     erase_unused(dispatch.function)
@@ -144,9 +144,9 @@ def _fill(staged: Sequence[Staged], tiles: Tiles) -> None:
         for start, places in zip(each.order.starts(tiles), each.written, strict=True):
             memory, located, conditions = tiles.sites(each.load, each.order.run(start))
             inside = less(start, each.order.size)
-            piece = memory.load(located, [condition * inside for condition in conditions])
-            pending.append((each.scratch, places, [inside] * len(piece), piece))
-    for scratch, places, conditions, piece in pending:
-        scratch.store(places, conditions, piece)
+            fragment = memory.load(located, [condition * inside for condition in conditions])
+            pending.append((each.scratch, places, [inside] * len(fragment), fragment))
+    for scratch, places, conditions, fragment in pending:
+        scratch.store(places, conditions, fragment)
     if staged:
         gpu.BarrierOp()

@@ -26,11 +26,17 @@ from gpucodegen.compiler.layouts.layout import Layout
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import ONE, Index, product
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.compiler.transforms.distribute.layout.accesses import Memory
-from gpucodegen.compiler.transforms.distribute.layout.pieces import Element, Piece, is_uniform, pack, unpack
-from gpucodegen.compiler.transforms.distribute.layout.realign import load_realigned
 from gpucodegen.compiler.transforms.distribute.mapping.forall import thread_number
 from gpucodegen.compiler.transforms.distribute.memory.allocation import allocate
+from gpucodegen.compiler.transforms.distribute.per_thread.accesses import Memory
+from gpucodegen.compiler.transforms.distribute.per_thread.fragments import (
+    Element,
+    Fragment,
+    is_uniform,
+    pack,
+    unpack,
+)
+from gpucodegen.compiler.transforms.distribute.per_thread.realign import load_realigned
 from gpucodegen.compiler.transforms.distribute.vector_ops import LOADS, MOVES, access_of, source_point
 from gpucodegen.formats.target import Target
 
@@ -39,10 +45,10 @@ Points = tuple[Point, ...]
 
 @dataclass(frozen=True)
 class Held:
-    """A tile in registers: a piece for each run of its layout."""
+    """A tile in registers: a fragment for each run of its layout."""
 
     layout: Layout
-    pieces: Sequence[Piece]
+    fragments: Sequence[Fragment]
     elements: dict[Point, Element]
 
 
@@ -62,18 +68,18 @@ class Tiles:
         yield
         self._known = self._known.parents
 
-    def hold(self, value: ir.Value, layout: Layout, pieces: Sequence[Piece]) -> None:
-        runs = zip(layout.runs(self.thread), pieces, strict=True)
+    def hold(self, value: ir.Value, layout: Layout, fragments: Sequence[Fragment]) -> None:
+        runs = zip(layout.runs(self.thread), fragments, strict=True)
         self.held[value] = Held(
-            layout, pieces, {p: e for run, piece in runs for p, e in zip(run, piece, strict=True)}
+            layout, fragments, {p: e for run, fragment in runs for p, e in zip(run, fragment, strict=True)}
         )
 
-    def provide(self, value: ir.Value, points: Points, piece: Piece) -> None:
+    def provide(self, value: ir.Value, points: Points, fragment: Fragment) -> None:
         """Take these elements as given, from one who has a better way to load them."""
-        self._known[value, points] = piece
+        self._known[value, points] = fragment
 
-    def pieces(self, value: ir.Value, layout: Layout) -> list[Piece]:
-        return [self.piece(value, run) for run in layout.runs(self.thread)]
+    def fragments(self, value: ir.Value, layout: Layout) -> list[Fragment]:
+        return [self.fragment(value, run) for run in layout.runs(self.thread)]
 
     def memory(self, base: ir.Value) -> Memory:
         return Memory(base, self.read, self._known)
@@ -81,7 +87,7 @@ class Tiles:
     def scratch(self, shape: Sequence[int], element: ir.Type) -> Memory:
         return self.memory(allocate(self.dispatch, shape, element))
 
-    def piece(self, value: ir.Value, points: Points) -> Piece:
+    def fragment(self, value: ir.Value, points: Points) -> Fragment:
         if not isinstance(value.type, ir.VectorType):
             return (Element(value),) * len(points)
         if (value, points) not in self._known:
@@ -91,7 +97,7 @@ class Tiles:
     def indices(self, value: ir.Value, points: Points) -> list[Index]:
         """The elements of a vector of indices or conditions."""
         symbolic = self._symbolic(value, points)
-        return symbolic or [self._unknown(element) for element in self.piece(value, points)]
+        return symbolic or [self._unknown(element) for element in self.fragment(value, points)]
 
     def sites(self, op: ir.OpView, points: Points) -> tuple[Memory, list[Point], list[Index]]:
         """Where a load or a store of a vector accesses these of its elements, and whether it does."""
@@ -105,14 +111,14 @@ class Tiles:
         conditions = self.indices(access.mask, points) if access.mask else [ONE] * len(points)
         return self.memory(access.base), located, conditions
 
-    def _evaluate(self, value: ir.Value, points: Points) -> Piece:
+    def _evaluate(self, value: ir.Value, points: Points) -> Fragment:
         if value in self.held:
             return self._from_registers(value, points)
         op = producer(value)
         assert op is not None
         with op.location:
             if name_of(op) in MOVES:
-                return self.piece(op.operands[0], tuple(source_point(op, point) for point in points))
+                return self.fragment(op.operands[0], tuple(source_point(op, point) for point in points))
             if name_of(op) in LOADS:
                 memory, located, conditions = self.sites(op, points)
                 if self.dispatch.config.realigns and name_of(op) == "vector.gather":
@@ -130,15 +136,15 @@ class Tiles:
                 return tuple(scalars[index] for index in indices)
             return self._elementwise(op, ir.OpResult(value).result_number, points)
 
-    def _elementwise(self, op: ir.OpView, result: int, points: Points) -> Piece:
-        operands = [self.piece(operand, points) for operand in op.operands]
+    def _elementwise(self, op: ir.OpView, result: int, points: Points) -> Fragment:
+        operands = [self.fragment(operand, points) for operand in op.operands]
         if all(map(is_uniform, operands)):
-            return (Element(reshaped(op, [piece[0].scalar() for piece in operands], [])[result]),) * len(
-                points
-            )
+            return (
+                Element(reshaped(op, [fragment[0].scalar() for fragment in operands], [])[result]),
+            ) * len(points)
         return unpack(reshaped(op, list(map(pack, operands)), [len(points)])[result])
 
-    def _from_registers(self, value: ir.Value, points: Points) -> Piece:
+    def _from_registers(self, value: ir.Value, points: Points) -> Fragment:
         held = self.held[value]
         if all(point in held.elements for point in points):
             return tuple(held.elements[point] for point in points)
@@ -149,8 +155,8 @@ class Tiles:
         require(not self.dispatch.config.instruction, producer(value) or value.owner.owner, need)
         if ("shared", value) not in self._known:
             scratch = self._known["shared", value] = self.scratch(value.type.shape, value.type.element_type)
-            for run, piece in zip(held.layout.runs(self.thread), held.pieces, strict=True):
-                scratch.store(run, [held.layout.is_owner(self.thread)] * len(run), piece)
+            for run, fragment in zip(held.layout.runs(self.thread), held.fragments, strict=True):
+                scratch.store(run, [held.layout.is_owner(self.thread)] * len(run), fragment)
         return self.memory(self._known["shared", value].base).load(points, [ONE] * len(points))
 
     def _symbolic(self, value: ir.Value, points: Points) -> list[Index] | None:

@@ -1,0 +1,38 @@
+"""Chained contractions, as in flash attention: the first's accumulators are the second's left operand.
+
+    %q = vector.transfer_read                     %q = vector.transfer_read {gcg.layout = <a left operand's>}
+    %s = vector.contract %q, %k             ->    %s = vector.contract {gcg.chained = "scores"} %q, %k
+    %p = softmax of %s                            %p = softmax of %s
+    %o = vector.contract %p, %v                   %o = vector.contract {gcg.chained = "sums"} %p, %v
+
+A lane then keeps the same queries throughout, so the softmax needs no shared memory. Needs at most two
+contractions, and queries that are in shared memory or else have a row each.
+"""
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.preconditions import require, required
+from gpucodegen.compiler.ir.walk import ops_in, producer
+from gpucodegen.compiler.transforms.distribute.layout.attribute import put_layouts
+from gpucodegen.compiler.transforms.distribute.marks import CHAINED, EARLY, LAYOUT
+from gpucodegen.compiler.transforms.distribute.operands import is_in_shared_memory, is_k_first, left_layout
+from gpucodegen.formats.target import Target
+
+
+def chain_contractions(dispatch: Dispatch, _: Target) -> None:
+    """Have attention's two contractions agree on the rows that a lane holds."""
+    if not dispatch.is_attention:
+        return
+    contractions = ops_in(dispatch.function, "vector.contract")
+    require(len(contractions) <= 2, dispatch.function, "must have no more than two vector.contract ops")
+    for contraction, role in zip(contractions, ("scores", "sums"), strict=False):
+        attributes.put(contraction, CHAINED, role)
+    if contractions and not is_in_shared_memory((scores := contractions[0]).lhs):
+        queries = required(producer(scores.lhs), scores, "must not take queries that a loop carries")
+        require(not is_k_first(scores, 0), scores, "must have a row for each query")
+        if LAYOUT not in queries.attributes:
+            put_layouts(queries, [left_layout(scores, dispatch.config)])
+    # The scores and the weights are each read in two ways, and would be computed twice.
+    for reduction in ops_in(dispatch.function, "vector.multi_reduction"):
+        if source := producer(reduction.source):
+            attributes.mark(source, EARLY)
