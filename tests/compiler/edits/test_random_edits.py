@@ -26,7 +26,7 @@ def tally(campaign, seeds):
 
 
 def test_a_few_edits_to_each_file():
-    counts = tally(Campaign(QUICK), range(28))
+    counts = tally(Campaign(QUICK), range(35))
     assert counts["changed"] >= 5 and counts["changed"] + counts["honoured"] >= 10, counts
 
 

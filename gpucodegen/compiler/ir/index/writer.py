@@ -26,7 +26,7 @@ class IndexWriter:
         symbols: dict[Monomial, int] = {}
         expression = self._linear(index, symbols)
         operands = [reduce(arith.muli, map(self._atom, monomial)) for monomial in symbols]
-        if isinstance(expression, ir.AffineSymbolExpr):
+        if expression == ir.AffineSymbolExpr.get(0):
             return operands[0]
         return affine.apply(ir.AffineMap.get(0, len(symbols), [expression]), operands)
 
