@@ -16,7 +16,7 @@ from gpucodegen.emulator.interpreter.program import Frame, Op, Run, Waiting, dec
 from gpucodegen.emulator.interpreter.workgroup import Barrier
 from gpucodegen.runtime.elements import Array
 from gpucodegen.runtime.plan import TensorMap
-from gpucodegen.runtime.sizes import evaluate
+from gpucodegen.runtime.sizes import evaluate, numbered
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class BoundMap:
 
     @classmethod
     def of(cls, described: TensorMap, views: Sequence[View], sizes: Sequence[int]) -> "BoundMap":
-        known = {f"s{place}": size for place, size in enumerate(sizes)}
+        known = numbered(sizes)
         shape, strides = (
             [evaluate(each, known) for each in part] for part in (described["shape"], described["strides"])
         )

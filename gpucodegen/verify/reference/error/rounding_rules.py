@@ -12,7 +12,7 @@ from gpucodegen.verify.reference.error.factors import elementwise_sources
 from gpucodegen.verify.reference.generics import GENERIC, Generic
 
 _MARK = "rounding_rule"
-_ARITHMETIC = ("arith.addf", "arith.subf", "arith.mulf")
+ARITHMETIC = ("arith.addf", "arith.subf", "arith.mulf")
 _MASKINGS = ("arith.addf", "arith.subf", "arith.select")
 _CARRIERS = ("arith.extf", "arith.truncf", "tensor.cast", "tensor.collapse_shape", "tensor.expand_shape")
 
@@ -36,7 +36,7 @@ def allow_reassociation(op: ir.Operation) -> None:
 
 def mark_rules(entry: ir.Operation, *, fuses: bool) -> None:
     marks = {}
-    for op in ops.nested(entry, *_ARITHMETIC):
+    for op in ops.nested(entry, *ARITHMETIC):
         flags = str(op.attributes["fastmath"]).partition("<")[2]
         if "reassoc" in flags or "fast" in flags:
             marks[op] = RoundingRule.REASSOCIATED
@@ -59,7 +59,7 @@ def _accumulation(generic: Generic) -> list[ir.Operation]:
     for op in ops.nested(generic.op):
         if not carried.isdisjoint(op.operands):
             carried.update(op.results)
-            if op.name in _ARITHMETIC:
+            if op.name in ARITHMETIC:
                 producers = filter(None, map(ops.producer, op.operands))
                 found += [op, *(each for each in producers if each.name == "arith.mulf")]
     return found

@@ -12,9 +12,8 @@ from gpucodegen.verify.reference.error.folds import ROUNDING_MODE
 from gpucodegen.verify.reference.error.reals import Real, exactly, f64, pair_type, real, unpack
 from gpucodegen.verify.reference.error.relaxations import Liberties
 from gpucodegen.verify.reference.error.rounding import Number
-from gpucodegen.verify.reference.error.rounding_rules import RoundingRule, rule_of
+from gpucodegen.verify.reference.error.rounding_rules import ARITHMETIC, RoundingRule, rule_of
 
-_ARITHMETIC = ("arith.addf", "arith.subf", "arith.mulf")
 _EXTREMES = ("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf")
 _SIGNS = ("arith.negf", "math.absf")
 _UNROUNDED = ("math.floor", "math.ceil", "math.round", "math.roundeven", "math.trunc", "math.copysign")
@@ -71,7 +70,7 @@ class Helpers:
             Number(*unpack(each)) if each.type == pair_type() else rounding.from_integer(conversion, each)
             for each in operands
         ]
-        if name in _ARITHMETIC:
+        if name in ARITHMETIC:
             number = _arithmetic(name, rule, format_, lean, *numbers)
         elif mode:
             number = rounding.directed(numbers[0], mode, format_, lean)

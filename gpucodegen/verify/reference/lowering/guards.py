@@ -5,7 +5,7 @@ from functools import partial, reduce
 from mlir import ir
 
 from gpucodegen.verify.reference import ops
-from gpucodegen.verify.reference.lowering.loops import Values, choose, combine, only_if
+from gpucodegen.verify.reference.lowering.loops import Values, choose, combine, compare, negated, only_if
 
 STRAY_GATHER = "a gather is out of range"
 STRAY_SCATTER = "a scatter is out of range"
@@ -17,7 +17,6 @@ FILLER = -1  # The last word of the flags is an input: whether a gather out of r
 DIVISIONS = tuple(
     f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
 )
-_NOT_EQUAL, _UNSIGNED_LESS = 1, 6
 
 
 def require(condition: ir.Value, problem: str) -> None:
@@ -32,7 +31,7 @@ def add_guards(entry: ir.Operation, flags: ir.Value) -> list[str]:
     problems = list(dict.fromkeys([*asserted, *OUT_OF_RANGE, ZERO_DIVISOR]))
 
     def report(is_right: ir.Value, problem: str) -> None:
-        only_if(_not(is_right), partial(_set, flags, problems.index(problem)), [])
+        only_if(negated(is_right), partial(_set, flags, problems.index(problem)), [])
 
     for op in guarded:
         with ir.InsertionPoint(op):
@@ -41,7 +40,7 @@ def add_guards(entry: ir.Operation, flags: ir.Value) -> list[str]:
                 op.erase()
             elif op.name in DIVISIONS:
                 divisor = op.operands[1]
-                report(is_safe := _compare(_NOT_EQUAL, divisor, ops.integer(0, divisor.type)), ZERO_DIVISOR)
+                report(is_safe := compare("!=", divisor, ops.integer(0, divisor.type)), ZERO_DIVISOR)
                 _run_only_if(is_safe, op, flags, len(problems))
             elif op.location == ir.Location.name(INDEXED):
                 is_store, block = op.name == "memref.store", op.block
@@ -74,16 +73,12 @@ def _is_dropped(read: ir.Value, block: ir.Block) -> ir.Value:
         say = reduce(partial(combine, "ori"), says)
         reaches.update(dict.fromkeys(op.results, say))
         if not len(op.results):
-            dropped = combine("andi", dropped, _not(say))
+            dropped = combine("andi", dropped, negated(say))
     return dropped
 
 
 def _truth(value: bool) -> ir.Value:
     return ops.integer(value, ir.IntegerType.get_signless(1))
-
-
-def _not(condition: ir.Value) -> ir.Value:
-    return combine("xori", condition, _truth(True))
 
 
 def _set(flags: ir.Value, flag: int) -> Values:
@@ -95,14 +90,8 @@ def _is_inside(memory: ir.Value, *indices: ir.Value) -> ir.Value:
     inside = _truth(True)
     for axis, index in enumerate(indices):
         extent = ops.make("memref.dim", [memory, ops.integer(axis)], index.type)
-        inside = ops.make("arith.andi", [inside, _compare(_UNSIGNED_LESS, index, extent)], inside.type)
+        inside = combine("andi", inside, compare("unsigned <", index, extent))
     return inside
-
-
-def _compare(predicate: int, a: ir.Value, b: ir.Value) -> ir.Value:
-    return ops.make(
-        "arith.cmpi", [a, b], ir.IntegerType.get_signless(1), predicate=ops.integer_attribute(predicate)
-    )
 
 
 def _run_only_if(condition: ir.Value, op: ir.Operation, flags: ir.Value, filler: int) -> Values:
@@ -117,7 +106,7 @@ def _run_only_if(condition: ir.Value, op: ir.Operation, flags: ir.Value, filler:
         ops.emit("scf.yield", *op.results)
     with ir.InsertionPoint(otherwise):
         word = ops.make("memref.load", [flags, ops.integer(filler)], ir.IndexType.get())
-        is_nonsense = _compare(_NOT_EQUAL, word, ops.integer(0))
+        is_nonsense = compare("!=", word, ops.integer(0))
         ops.emit("scf.yield", *(_filler(is_nonsense, each) for each in types))
     return list(branch.results)
 
@@ -132,4 +121,4 @@ def _filler(is_nonsense: ir.Value, type_: ir.Type) -> ir.Value:
         return ops.make(
             "arith.bitcast", [_filler(is_nonsense, ir.IntegerType.get_signless(type_.width))], type_
         )
-    return ops.make("arith.select", [is_nonsense, ops.integer(-1, type_), ops.integer(0, type_)], type_)
+    return choose(is_nonsense, ops.integer(-1, type_), ops.integer(0, type_))

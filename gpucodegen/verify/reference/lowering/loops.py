@@ -9,7 +9,7 @@ from gpucodegen.verify.reference.generics import elementwise
 
 Values = Sequence[ir.Value]
 
-_PREDICATES = {"==": 0, "<": 2, "<=": 3}
+_PREDICATES = {"==": 0, "!=": 1, "<": 2, "<=": 3, "unsigned <": 6}
 
 
 def combine(name: str, a: ir.Value, b: ir.Value) -> ir.Value:
@@ -19,6 +19,10 @@ def combine(name: str, a: ir.Value, b: ir.Value) -> ir.Value:
 def compare(sign: str, a: ir.Value, b: ir.Value) -> ir.Value:
     predicate = ops.integer_attribute(_PREDICATES[sign])
     return ops.make("arith.cmpi", [a, b], ir.IntegerType.get_signless(1), predicate=predicate)
+
+
+def negated(truth: ir.Value) -> ir.Value:
+    return compare("==", truth, ops.integer(0, truth.type))
 
 
 def is_below(index: ir.Value, stop: ir.Value) -> ir.Value:

@@ -15,6 +15,7 @@ from gpucodegen.verify.reference.lowering.loops import (
     each_point,
     filled,
     loop,
+    negated,
     only_if,
     put,
     sizes,
@@ -34,7 +35,7 @@ def sort(op: ir.Operation) -> Values:
         ]
 
     def overtakes(later: Values, earlier: Values) -> ir.Value:
-        return combine("andi", holds(later, earlier), _negated(holds(earlier, later)))
+        return combine("andi", holds(later, earlier), negated(holds(earlier, later)))
 
     order = _order(tensors[0], axis, overtakes)
     return [_in_order(each, each, order, axis) for each in tensors]
@@ -71,10 +72,6 @@ def top_k(op: ir.Operation) -> Values:
 
     order = _order(keys, axis, overtakes)
     return [_in_order(keys, best, order, axis), _in_order(ties, best_indices, order, axis)]
-
-
-def _negated(truth: ir.Value) -> ir.Value:
-    return compare("==", truth, ops.integer(0, truth.type))
 
 
 def _nan_last(a: ir.Value, b: ir.Value) -> Values:
