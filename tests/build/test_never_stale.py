@@ -28,7 +28,7 @@ class Checkout:
         self.toy.kernel("a", "one")
         self.toy.kernel("c d", "two")
         self.toy.tune("steady", 32, "gfx942")
-        self.values = {"limit": "", "max_threads": 1024, "threads": 32, "linker": "19.0"}
+        self.values = {"limit": "", "max_threads": 1024}
         self.numbers = count()
 
     def build_and_compare(self):
@@ -44,7 +44,7 @@ class Checkout:
         return sorted(file for file in (self.toy / "kernels").rglob("*.mlir") if file.stem != "steady")
 
     def another(self, name, *choices):
-        """From few choices, so that a long search comes back to states that the cache has seen."""
+        """The first choice is the one at the start. They are few, so that states in the cache come back."""
         old = self.values.get(name, choices[0])
         self.values[name] = self.random.choice([each for each in choices if each != old])
         return self.values[name]
@@ -79,9 +79,13 @@ class Checkout:
         self.toy.replace("configs/targets/gfx942.yaml", f"max_threads: {old}", f"max_threads: {new}")
 
     def change_tuning(self):
-        file = self.toy.tune("steady", threads := self.another("threads", 32, 64, None), "gfx942")
-        if not threads:
+        self.toy.tune("steady", self.another("threads", 32, 64), "gfx942")
+
+    def add_or_remove_tuning(self):
+        if (file := self.toy / "configs/tuning/more.yaml").exists():
             file.unlink()
+        else:
+            file.write_text("format: 1\nkernels: {steady: {gfx942: {main_1: {threads: 32}}}}\n")
 
     def change_compiler(self):
         module = self.random.choice(STAGES["amd"]).module
@@ -109,6 +113,7 @@ class Checkout:
         change_setting,
         change_target,
         change_tuning,
+        add_or_remove_tuning,
         change_compiler,
         change_tool,
         delete_built_file,
