@@ -19,7 +19,7 @@ def diff(
         str, typer.Argument(metavar="OLD", help="A kernel, a built folder, a whole build or a file.")
     ],
     new: Annotated[
-        str | None, typer.Argument(metavar="[NEW]", help="By default the same kernel, or the build in OUT.")
+        str | None, typer.Argument(metavar="NEW", help="By default the same kernel, or the build in OUT.")
     ] = None,
     stages: Annotated[
         list[str] | None,

@@ -56,7 +56,7 @@ Sampled = Annotated[bool, typer.Option("--sampled", help="Run only some, however
 
 _BUILD_FLAGS = {
     "kernels": Annotated[
-        str | None, typer.Argument(metavar="[DIR]", help=".mlir files, at any depth. By default kernels.")
+        str | None, typer.Argument(metavar="DIR", help=".mlir files, at any depth. By default kernels.")
     ],
     "targets": Annotated[
         list[str] | None,

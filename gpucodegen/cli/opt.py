@@ -20,7 +20,7 @@ def opt(
     file: Annotated[str | None, typer.Argument(metavar="FILE", help="MLIR, or - for standard input.")] = None,
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[STEP]...", help="Steps, stages or upstream passes, to run in this order."),
+        typer.Argument(metavar="STEP...", help="Steps, stages or upstream passes, to run in this order."),
     ] = None,
     target: Annotated[
         str | None,

@@ -10,7 +10,7 @@ from gpucodegen.errors import UserError
 
 def override(
     kernel: Annotated[
-        str | None, typer.Argument(metavar="[KERNEL]", help="A built kernel. With none, list the overrides.")
+        str | None, typer.Argument(metavar="KERNEL", help="A built kernel. With none, list the overrides.")
     ] = None,
     stage: Annotated[
         str | None, typer.Option("--stage", "-s", help="Whose file to copy: import to llvm, ll or ptx.")

@@ -43,7 +43,8 @@ def install(requirement, environment):
 
 
 @pytest.mark.parametrize("packaged", [as_wheel, pytest.param(as_git_url, marks=pytest.mark.long)])
-def test_an_installed_copy_does_the_main_job(tmp_path, packaged):
+def test_an_installed_copy_does_the_main_job(tmp_path, monkeypatch, packaged):
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # It could lead to the checkout.
     project = copy_project(tmp_path / "project")
     environment = tmp_path / "environment"
     install(packaged(project), environment)
