@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 
 from mlir import ir
-from mlir.dialects import arith, linalg, tensor
+from mlir.dialects import arith
 from mlir.dialects import math as functions
 from mlir.passmanager import PassManager
 
+from gpucodegen.frameworks.builders.indices import size_of
 from gpucodegen.frameworks.builders.ops import constant, make, named, resized
 from gpucodegen.frameworks.builders.rewriting import lower_each
+from gpucodegen.frameworks.builders.tensors import filled, generic
 
 
 def lower_attention(module: ir.Module) -> None:
@@ -44,7 +46,7 @@ def _attention(op: ir.Operation) -> Sequence[ir.Value]:
     if "scale" in op.attributes:
         scale = arith.constant(wide, op.attributes["scale"].value)
     else:
-        depth = arith.index_cast(ir.IntegerType.get_signless(64), einsum.sizes["d"])
+        depth = arith.index_cast(ir.IntegerType.get_signless(64), einsum.sizes["d"].value)
         scale = functions.rsqrt(arith.sitofp(wide, depth))
     scores = einsum("qd,kd->qk", [queries, keys], zero, product)
     scores = einsum("qk->qk", [scores], zero, lambda score, _: arith.mulf(score, scale))
@@ -65,7 +67,7 @@ class _Einsum:
     def __init__(self, models: dict[str, ir.Value]) -> None:
         self._batch = "ABCDEFGH"[: next(iter(models.values())).type.rank - 2]
         self.sizes = {
-            letter: tensor.dim(model, constant(dim, ir.IndexType.get()))
+            letter: size_of(model, dim)
             for letters, model in models.items()
             for dim, letter in enumerate(self._batch + letters)
         }
@@ -73,16 +75,11 @@ class _Einsum:
     def __call__(
         self, subscripts: str, inputs: Sequence[ir.Value], start: ir.Value, body: Callable[..., ir.Value]
     ) -> ir.Value:
-        layouts = [self._batch + letters for letters in subscripts.replace("->", ",").split(",")]
-        loops = list(dict.fromkeys("".join([layouts[-1], *layouts])))
-        maps = [
-            ir.AffineMap.get(len(loops), 0, [ir.AffineDimExpr.get(loops.index(each)) for each in layout])
-            for layout in layouts
-        ]
-        kinds = ["parallel" if loop in layouts[-1] else "reduction" for loop in loops]
-        full = linalg.fill(start, outs=[tensor.empty([self.sizes[each] for each in layouts[-1]], start.type)])
-        op = linalg.GenericOp([full.type], list(inputs), [full], maps, kinds)
-        block = op.regions[0].blocks.append(*(each.type.element_type for each in (*inputs, full)))
-        with ir.InsertionPoint(block):
-            linalg.YieldOp([body(*block.arguments)])
-        return op.result
+        *layouts, kept = (self._batch + letters for letters in subscripts.replace("->", ",").split(","))
+        loops = list(dict.fromkeys("".join([kept, *layouts])))
+        maps = ([ir.AffineDimExpr.get(loops.index(letter)) for letter in layout] for layout in layouts)
+        accesses, output = (
+            list(zip(inputs, maps, strict=True)),
+            filled([self.sizes[each] for each in kept], start),
+        )
+        return generic(accesses, [output], lambda *elements: [body(*elements)], len(loops) - len(kept))[0]

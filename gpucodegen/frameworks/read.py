@@ -11,7 +11,7 @@ from gpucodegen.frameworks.attention import lower_attention
 from gpucodegen.frameworks.jax import from_stablehlo
 from gpucodegen.frameworks.stablehlo.lower import lower_to_linalg
 from gpucodegen.frameworks.torch import from_torch
-from gpucodegen.frameworks.tosa import lower_what_upstream_gets_wrong
+from gpucodegen.frameworks.tosa import legalize_tosa
 
 BYTECODE = b"ML\xefR"
 
@@ -23,7 +23,7 @@ _TORCH = re.compile(rb"\btm_tensor[.\0]|!torch\.|\btorch\0")
 def read_module(source: bytes) -> ir.Module:
     """Text or bytecode. Of TOSA's ops, those stay that upstream lowers as they are specified."""
     module = _parsed(source)
-    lower_what_upstream_gets_wrong(module)
+    legalize_tosa(module)
     return module
 
 

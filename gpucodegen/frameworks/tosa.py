@@ -24,7 +24,6 @@ from gpucodegen.frameworks.builders.ops import (
     Values,
     compare,
     constant,
-    enclosing_module,
     integer,
     is_unsigned,
     make,
@@ -49,10 +48,9 @@ from gpucodegen.frameworks.builders.tensors import (
     rearranged,
 )
 from gpucodegen.frameworks.stablehlo.elementwise import logistic
-from gpucodegen.frameworks.stablehlo.lower import LOWERED
 
 
-def lower_what_upstream_gets_wrong(module: ir.Module) -> None:
+def legalize_tosa(module: ir.Module) -> None:
     if named(module.operation, *_LOWERINGS):
         PassManager.parse("builtin.module(func.func(tosa-infer-shapes))").run(module.operation)
         lower_each(named(module.operation, *_LOWERINGS), _LOWERINGS)
@@ -206,7 +204,6 @@ def _transpose_conv(op: ir.Operation) -> None:
         none, zero = indices([0] * 4), constant(0, image.type.element_type)
         op.operands[0] = padded(image, zero, none, none, indices([1, *strides, 1]))
         op.attributes["stride"] = ir.DenseI64ArrayAttr.get([1, 1])
-        enclosing_module(op).attributes[LOWERED] = ir.UnitAttr.get()
 
 
 def _resize(op: ir.Operation) -> Values | None:

@@ -437,3 +437,27 @@ def test_what_has_no_lowering_is_refused_at_a_line(op, cause):
     with pytest.raises(CompileError, match=cause) as caught:
         imported(function_of([op], "stablehlo", RECURSIVE)[0])
     assert caught.value.where
+
+
+def test_a_dynamic_window_whose_combiner_stands_later_and_calls_another_function():
+    source = """!s = tensor<f32>  !l = tensor<1xi32>
+    func.func @main(%x: tensor<8xf32>) -> tensor<4xf32> {
+      %zero = stablehlo.constant dense<0.0> : !s
+      %one = stablehlo.constant dense<1> : !l
+      %two = stablehlo.constant dense<2> : !l
+      %edges = stablehlo.constant dense<0> : tensor<1x2xi32>
+      %y = stablehlo.custom_call @stablehlo.dynamic_reduce_window(%x, %zero, %two, %two, %one, %one, %edges)
+        {called_computations = [@combine]}
+        : (tensor<8xf32>, !s, !l, !l, !l, !l, tensor<1x2xi32>) -> tensor<4xf32>
+      return %y : tensor<4xf32>
+    }
+    func.func @combine(%a: !s, %b: !s) -> !s {
+      %r = call @add(%a, %b) : (!s, !s) -> !s
+      return %r : !s
+    }
+    func.func private @add(%a: !s, %b: !s) -> !s {
+      %r = stablehlo.add %a, %b : !s
+      return %r : !s
+    }"""
+    x = np.arange(8, dtype=np.float32)
+    Compiled(source, "sm_90").check([x], x[::2] + x[1::2], exact=True)

@@ -21,12 +21,12 @@ def named(root: ir.Operation, *names: str) -> list[ir.Operation]:
     return found
 
 
-def enclosing_module(op: ir.Operation) -> ir.Operation:
-    return op if op.name == "builtin.module" else enclosing_module(op.parent)
+def _enclosing_module(op: ir.Operation) -> ir.Operation:
+    return op if op.name == "builtin.module" else _enclosing_module(op.parent)
 
 
 def function_named(name: str, user: ir.Operation) -> ir.Operation:
-    members = (op.operation for op in enclosing_module(user).regions[0].blocks[0])
+    members = (op.operation for op in _enclosing_module(user).regions[0].blocks[0])
     return next(op for op in members if op.name == "func.func" and op.attributes["sym_name"].value == name)
 
 

@@ -78,8 +78,8 @@ def clamp(op: ir.Operation) -> Values:
 
 
 def comparison(op: ir.Operation) -> Values:
-    type_, (direction,) = op.operands[0].type.element_type, _words(op, "comparison_direction")
-    is_total = _words(op, "compare_type") == ["totalorder"] and isinstance(type_, ir.FloatType)
+    type_, (direction,) = op.operands[0].type.element_type, _enum_names(op, "comparison_direction")
+    is_total = _enum_names(op, "compare_type") == ["totalorder"] and isinstance(type_, ir.FloatType)
 
     def element(left: ir.Value, right: ir.Value) -> ir.Value:
         if is_total:
@@ -89,7 +89,7 @@ def comparison(op: ir.Operation) -> Values:
     return [mapped(list(map(without_sign, op.operands)), integer(1), element)]
 
 
-def _words(op: ir.Operation, name: str) -> list[str]:
+def _enum_names(op: ir.Operation, name: str) -> list[str]:
     """Such as `lt`, of `#stablehlo<comparison_direction LT>`."""
     return re.findall(r" (\w+)>", str(op.attributes[name]).lower()) if name in op.attributes else []
 

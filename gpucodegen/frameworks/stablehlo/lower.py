@@ -11,15 +11,12 @@ from gpucodegen.frameworks.stablehlo.contractions import dot_general
 from gpucodegen.frameworks.stablehlo.convolution import convolution
 from gpucodegen.frameworks.stablehlo.select_and_scatter import select_and_scatter
 
-LOWERED = "stablehlo.lowered"  # On the module.
-
 _HINTS = ("Sharding", "LayoutConstraint", "annotate_device_placement")  # Custom calls that change no value.
 # CHLO's implicit broadcasts leave some of the shape dialect.
 _CLEAN_UP = "func.func(shape-to-shape-lowering,remove-shape-constraints),canonicalize,convert-shape-to-std"
 
 
 def lower_to_linalg(module: ir.Module) -> None:
-    module.operation.attributes[LOWERED] = ir.UnitAttr.get()
     ops = named(module.operation, *LOWERINGS)
     # A custom call may name a function, whose ops must be done first.
     lower_each(sorted(ops, key=_calls_a_body), LOWERINGS)

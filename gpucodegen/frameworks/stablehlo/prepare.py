@@ -36,7 +36,8 @@ _LEFT_TO_STABLEHLO = tuple(
 
 def prepare(module: Any, ir: Any, stablehlo: Any, to_linalg: Callable[[Any], None]) -> None:
     """`to_linalg` runs StableHLO's own lowering on a module."""
-    for op in _ops_in(module.operation, ir):
+    # Inlining erases calls, so none may be in the list.
+    for op in [op for op in _ops_in(module.operation, ir) if op.name.startswith("stablehlo.")]:
         _inline_calls_in_bodies(op, ir)
     for op in _ops_in(module.operation, ir):
         if op.name == "stablehlo.scatter":
@@ -78,7 +79,7 @@ def _ops_in(root: Any, ir: Any) -> list[Any]:
 def _inline_calls_in_bodies(op: Any, ir: Any) -> None:
     """Upstream finds no function from inside a body. Other calls stay until each op's place is on record."""
     is_control_flow = op.name in ("stablehlo.case", "stablehlo.if", "stablehlo.while") and len(op.regions) > 1
-    if op.name.startswith("stablehlo.") and len(op.regions) and not is_control_flow:
+    if len(op.regions) and not is_control_flow:
         _inline_calls(op, ir, ())
     elif op.name == "stablehlo.custom_call" and "called_computations" in op.attributes:
         for symbol in op.attributes["called_computations"]:

@@ -1,4 +1,4 @@
-"""Loops and branches around tensor ops, and scalar arguments that steer them."""
+"""Loops and branches around tensor ops, and data-dependent control flow."""
 
 from pathlib import Path
 

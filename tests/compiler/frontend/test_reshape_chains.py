@@ -1,5 +1,7 @@
 """Each reshape of a transpose may double the terms of an index, so import must cut a long chain of them."""
 
+import re
+
 import numpy as np
 import pytest
 from compiled import Compiled, imported
@@ -38,3 +40,9 @@ def test_a_long_chain_gives_the_right_order(target):
 def test_the_code_grows_in_proportion_to_the_chain():
     short, long = (len(imported(shuffles([3, 4, 5] * repeats))) for repeats in (3, 9))
     assert long < 5 * short
+
+
+def test_the_copies_that_cut_a_chain_take_no_number_from_the_work_after_them():
+    *cuts, last = re.findall(r"func.func @(\w+)", imported(shuffles([3, 4, 5] * 4)))
+    assert last == "main_0_elementwise"
+    assert cuts and all(name.startswith("main_0_view") for name in cuts)

@@ -5,7 +5,7 @@ import pytest
 from compiled import MATRIX_PIPELINES, VENDORS, Compiled, count_dispatches, whole_numbers
 from programs import Function
 
-from gpucodegen.compiler.frontend.rewrite import reshaped_products
+from gpucodegen.compiler.frontend.rewrite import operand_padding
 
 
 def check(target, m, n, k, right="kn"):
@@ -34,7 +34,7 @@ def test_few_results_of_a_long_sum_are_split_among_workgroups(target, k):
     [((33, 41, 35), "kn", 3), ((33, 40, 35), "nk", 2), ((33, 41, 40), "kn", 2), ((33, 41, 40), "nk", 0)],
 )
 def test_ragged_rows_are_padded_so_that_the_copy_engine_can_load_them(monkeypatch, sizes, right, copies):
-    monkeypatch.setattr(reshaped_products, "_LEAST_REUSE", 32)
+    monkeypatch.setattr(operand_padding, "_LEAST_REUSE", 32)
     dispatches = check("sm_90", *sizes, right).dispatches
     (product,) = [dispatch for dispatch in dispatches if dispatch["pipeline"] == "matmul_wgmma"]
     assert len(dispatches) == 1 + copies
@@ -61,7 +61,7 @@ def test_padding_that_would_do_harm_is_left_out(subscripts, shapes):
 
 @pytest.mark.parametrize("total", ["f16", "f32"])
 def test_a_padded_product_is_rounded_before_it_is_stored(monkeypatch, total):
-    monkeypatch.setattr(reshaped_products, "_LEAST_REUSE", 32)
+    monkeypatch.setattr(operand_padding, "_LEAST_REUSE", 32)
     f, a, b = Function(), whole_numbers((33, 40), "f16"), whole_numbers((40, 41), "f16")
     y = f.contract("mk,kn->mn", f.argument(a.shape, "f16"), f.argument(b.shape, "f16"), (2, total))
     kernel = Compiled(f.returning(y if total == "f16" else f.apply("arith.truncf", y, to="f16")), "sm_80")

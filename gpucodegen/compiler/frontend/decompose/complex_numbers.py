@@ -1,4 +1,6 @@
-"""Each complex value as two real ones. Arguments and results have the parts in a last dimension.
+"""Complex lowering: each complex value becomes two real ones.
+
+    tensor<8xcomplex<f32>>      ->      two of tensor<8xf32>; as an argument or a result, tensor<8x2xf32>
 
 While a function is rewritten, a cast of its two parts stands for each complex value that is done.
 """
@@ -9,7 +11,7 @@ from mlir import ir
 from mlir.dialects import arith, func, tensor
 
 from gpucodegen.compiler.frontend.decompose.constants import with_parts_side_by_side
-from gpucodegen.compiler.frontend.decompose.loop_nests import Values, element, generated, shape_of, written
+from gpucodegen.compiler.frontend.decompose.loop_nests import Values, element, generated, index_ir, shape_of
 from gpucodegen.compiler.ir.build import attributes_of, before, create
 from gpucodegen.compiler.ir.module import error_at, run_passes
 from gpucodegen.compiler.ir.types import element_of
@@ -102,7 +104,7 @@ def _side_by_side(value: ir.Value) -> ir.Value:
 
     def part(point: Point) -> Values:
         return [
-            arith.select(written.condition(equal(point[-1], 0)), *(element(p, point[:-1]) for p in parts))
+            arith.select(index_ir.condition(equal(point[-1], 0)), *(element(p, point[:-1]) for p in parts))
         ]
 
     return generated((*shape_of(parts[0]), Index.of(2)), [parts[0].type], part)[0]

@@ -18,7 +18,7 @@ Values = Sequence[ir.Value]
 
 STORED = "gcg.stored"  # On an op: its results are not to be computed where they are read.
 
-written = IndexWriter()
+index_ir = IndexWriter()
 
 
 def position(value: ir.Value) -> Index:
@@ -35,11 +35,11 @@ def shape_of(value: ir.Value) -> Shape:
 
 def require_equal(first: Sequence[Index], second: Sequence[Index], what: str) -> None:
     for pair in zip(first, second, strict=True):
-        cf.assert_(compare("eq", *written.all(pair)), f"{what} must have the same sizes")
+        cf.assert_(compare("eq", *index_ir.all(pair)), f"{what} must have the same sizes")
 
 
 def element(value: ir.Value, point: Sequence[Index]) -> ir.Value:
-    return tensor.extract(value, written.all(point))
+    return tensor.extract(value, index_ir.all(point))
 
 
 def with_index(point: Sequence[Index], axis: int, index: Index) -> Point:
@@ -49,7 +49,9 @@ def with_index(point: Sequence[Index], axis: int, index: Index) -> Point:
 def generated(shape: Shape, types: Sequence[ir.Type], formula: Callable[[Point], Values]) -> list[ir.Value]:
     """A tensor for each type, or for its element type if it is a tensor's."""
     loops = tuple(range(len(shape)))
-    empties = [create("tensor.empty", written.dynamic(shape), tensor_of(shape, element_of(t))) for t in types]
+    empties = [
+        create("tensor.empty", index_ir.dynamic(shape), tensor_of(shape, element_of(t))) for t in types
+    ]
 
     def body(_: Values) -> Values:
         return formula(tuple(position(linalg.IndexOp(loop).result) for loop in loops))
@@ -57,9 +59,9 @@ def generated(shape: Shape, types: Sequence[ir.Type], formula: Callable[[Point],
     return list(build_generic(len(shape), [], [Operand(empty, loops) for empty in empties], body).results)
 
 
-def folded(start: Index, stop: Index, firsts: Values, step: Callable[..., Values]) -> list[ir.Value]:
+def for_loop(start: Index, stop: Index, firsts: Values, step: Callable[..., Values]) -> list[ir.Value]:
     """`step` takes a position, and then the values so far."""
-    loop = scf.ForOp(written(start), written(stop), index_constant(1), list(firsts))
+    loop = scf.ForOp(index_ir(start), index_ir(stop), index_constant(1), list(firsts))
     with ir.InsertionPoint(loop.body):
         scf.yield_(list(step(position(loop.induction_variable), *loop.inner_iter_args)))
     return list(loop.results)

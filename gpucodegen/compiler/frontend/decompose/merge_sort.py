@@ -13,13 +13,13 @@ from gpucodegen.compiler.frontend.decompose.loop_nests import (
     STORED,
     Values,
     element,
-    folded,
+    for_loop,
     generated,
+    index_ir,
     position,
     require_equal,
     shape_of,
     with_index,
-    written,
 )
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import compare, constant, index_constant
@@ -54,27 +54,27 @@ def sorted_along(axis: int, tensors: Values, comparator: Comparator) -> Values:
 
     def there_and_back(trip: Index, *current: ir.Value) -> Values:
         """With two passes, neither reads the buffer that it writes."""
-        width = position(arith.shli(index_constant(_RUN), written(trip * 2)))
+        width = position(arith.shli(index_constant(_RUN), index_ir(trip * 2)))
         return rows.merged(rows.merged(current, width), width * 2)
 
     trips = total(choose(less(_RUN * 4**trip, length), Index.of(1), ZERO) for trip in range(_MOST_TRIPS))
-    return folded(ZERO, trips, tensors, there_and_back)
+    return for_loop(ZERO, trips, tensors, there_and_back)
 
 
 def first_that_fails(low: Index, high: Index, most: Index, holds: Callable[[Index], ir.Value]) -> ir.Value:
     """Of the positions from `low` up to `high`, of which there are at most `most`; or else `high`."""
     word = integer(64)
-    bits = arith.subi(constant(word, 64), math.ctlz(arith.index_cast(word, written(most))))
+    bits = arith.subi(constant(word, 64), math.ctlz(arith.index_cast(word, index_ir(most))))
 
     def halved(_: Index, lower: ir.Value, upper: ir.Value) -> Values:
         middle = arith.shrui(arith.addi(lower, upper), index_constant(1))
         is_later = arith.andi(compare("slt", lower, upper), holds(position(middle)))
-        return arith.select(is_later, written(position(middle) + 1), lower), arith.select(
+        return arith.select(is_later, index_ir(position(middle) + 1), lower), arith.select(
             is_later, upper, middle
         )
 
-    return folded(
-        ZERO, position(arith.index_cast(ir.IndexType.get(), bits)), written.all((low, high)), halved
+    return for_loop(
+        ZERO, position(arith.index_cast(ir.IndexType.get(), bits)), index_ir.all((low, high)), halved
     )[0]
 
 
@@ -93,18 +93,18 @@ class _Rows:
         def rank(point: Point) -> Values:
             def counted(other: Index, count: ir.Value) -> Values:
                 is_ahead = self._precedes(tensors, point, other, point[self.axis])
-                return [arith.select(is_ahead, written(position(count) + 1), count)]
+                return [arith.select(is_ahead, index_ir(position(count) + 1), count)]
 
-            return folded(*bounds(point), [written(bounds(point)[0])], counted)
+            return for_loop(*bounds(point), [index_ir(bounds(point)[0])], counted)
 
         (ranks,) = generated(self.shape, [ir.IndexType.get()], rank)
 
         def origin(point: Point) -> ir.Value:
             def sought(other: Index, found: ir.Value) -> Values:
-                is_it = compare("eq", self._at([ranks], point, other)[0], written(point[self.axis]))
-                return [arith.select(is_it, written(other), found)]
+                is_it = compare("eq", self._at([ranks], point, other)[0], index_ir(point[self.axis]))
+                return [arith.select(is_it, index_ir(other), found)]
 
-            return folded(*bounds(point), [written(point[self.axis])], sought)[0]
+            return for_loop(*bounds(point), [index_ir(point[self.axis])], sought)[0]
 
         return self._gathered(tensors, origin)
 
@@ -116,7 +116,7 @@ class _Rows:
 
         def origin(point: Point) -> ir.Value:
             at, length = point[self.axis], self.shape[self.axis]
-            start = position(arith.andi(written(at), written(width * -2)))
+            start = position(arith.andi(index_ir(at), index_ir(width * -2)))
             middle, end = minimum(start + width, length), minimum(start + width * 2, length)
 
             def opposite(left: Index) -> Index:
@@ -130,10 +130,10 @@ class _Rows:
             left = position(first_that_fails(lowest, minimum(at, middle), width, is_given))
             right = opposite(left)
             wins = arith.andi(
-                written.condition(less(left, middle)), self._precedes(tensors, point, left, right)
+                index_ir.condition(less(left, middle)), self._precedes(tensors, point, left, right)
             )
             return arith.select(
-                arith.ori(wins, written.condition(less(end - 1, right))), *written.all((left, right))
+                arith.ori(wins, index_ir.condition(less(end - 1, right))), *index_ir.all((left, right))
             )
 
         return self._gathered(tensors, origin)
@@ -149,4 +149,6 @@ class _Rows:
         """Two that compare alike in both directions keep their order, whether the comparator is < or <=."""
         ours, theirs = self._at(tensors, row, first), self._at(tensors, row, second)
         forwards, backwards = self.comparator(ours, theirs), self.comparator(theirs, ours)
-        return arith.select(arith.xori(forwards, backwards), forwards, written.condition(less(first, second)))
+        return arith.select(
+            arith.xori(forwards, backwards), forwards, index_ir.condition(less(first, second))
+        )

@@ -1,4 +1,6 @@
-"""Scatters, turned round: each element of the result takes its own updates, in their order, with no atomics.
+"""Scatter as a gather: each element of the result takes its own updates, in their order, with no atomics.
+
+    for u: y[at[u]] += x[u]      ->      for i: y[i] += sum(u where at[u] == i: x[u])
 
 To find them, the updates are sorted by where they go. Dimensions that no index moves along stay out of that.
 """
@@ -13,12 +15,12 @@ from gpucodegen.compiler.frontend.decompose.loop_nests import (
     Values,
     applied_body,
     element,
-    folded,
+    for_loop,
     generated,
+    index_ir,
     position,
     require_equal,
     shape_of,
-    written,
 )
 from gpucodegen.compiler.frontend.decompose.merge_sort import first_that_fails, sorted_along
 from gpucodegen.compiler.ir.build import compare
@@ -126,8 +128,8 @@ def _gathered(scatter: _Scatter) -> Values:
             offset, width = (ZERO, ONE) if along is None else (source[along], sizes[along])
             point[dim], fits = start + offset, fits * within(start, shape[dim] - width + 1)
         if scatter.complaint:
-            cf.assert_(written.condition(fits), scatter.complaint)
-        return written.all((choose(fits, place_of(tuple(point)), places), number[0]))
+            cf.assert_(index_ir.condition(fits), scatter.complaint)
+        return index_ir.all((choose(fits, place_of(tuple(point)), places), number[0]))
 
     keys, order = generated((count,), [word, word], destination)
     ends = None
@@ -136,7 +138,7 @@ def _gathered(scatter: _Scatter) -> Values:
 
         def first_for(place: Point) -> Values:
             def is_earlier(number: Index) -> ir.Value:
-                return compare("slt", element(keys, [number]), written(place[0]))
+                return compare("slt", element(keys, [number]), index_ir(place[0]))
 
             return [first_that_fails(ZERO, count, count, is_earlier)]
 
@@ -148,7 +150,7 @@ def _gathered(scatter: _Scatter) -> Values:
             new = scatter.combined(old, [element(each, source) for each in scatter.updates])
             if ends is not None:
                 return new
-            is_ours = compare("eq", element(keys, [number]), written(place_of(point)))
+            is_ours = compare("eq", element(keys, [number]), index_ir(place_of(point)))
             return [arith.select(is_ours, *pair) for pair in zip(new, old, strict=True)]
 
         start, stop = (
@@ -157,7 +159,7 @@ def _gathered(scatter: _Scatter) -> Values:
             else (position(element(ends, [place_of(point) + n])) for n in (0, 1))
         )
         is_covered = product(less(point[dim], sizes[source]) for source, dim in free.items())
-        return folded(
+        return for_loop(
             start, choose(is_covered, stop, ZERO), [element(each, point) for each in scatter.targets], updated
         )
 

@@ -8,9 +8,9 @@ from gpucodegen.compiler.frontend.decompose.loop_nests import (
     applied_body,
     element,
     generated,
+    index_ir,
     shape_of,
     with_index,
-    written,
 )
 from gpucodegen.compiler.frontend.decompose.merge_sort import sorted_along
 from gpucodegen.compiler.ir.build import compare, constant
@@ -36,7 +36,7 @@ def torch_topk(op: ir.OpView) -> Values:
     axis, (values, *given, best, best_indices) = op.attributes["dimension"].value, op.operands
     shape, kept, word = shape_of(values), shape_of(best), best_indices.type.element_type
     (indices,) = given or generated(
-        shape, [word], lambda point: [arith.index_cast(word, written(point[axis]))]
+        shape, [word], lambda point: [arith.index_cast(word, index_ir(point[axis]))]
     )
     joined = with_index(shape, axis, shape[axis] + kept[axis])
     candidates = [

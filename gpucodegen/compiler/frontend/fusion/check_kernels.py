@@ -1,4 +1,6 @@
-"""Turning the bounds checks that are left, once kernels are fused, into assertions.
+"""Lowering the bounds checks that are left, once kernels are fused, to assertions.
+
+    t[ids[i]]      ->      assert 0 <= ids[i] < n; t[ids[i]]
 
 Each stands beside its access. But a matmul or an attention only copies its operands, and so cannot assert
 anything of them: a small kernel ahead of it checks the indices that it will gather by.

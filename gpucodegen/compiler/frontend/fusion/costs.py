@@ -1,4 +1,4 @@
-"""What it costs to compute a tensor's element again rather than store it."""
+"""The cost model of rematerialisation: computing a tensor's element again rather than storing it."""
 
 import math
 from collections.abc import Collection, Sequence

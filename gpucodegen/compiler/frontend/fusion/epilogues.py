@@ -1,4 +1,10 @@
-"""Finding the elementwise work that can follow a contraction without a trip through memory."""
+"""Epilogue fusion: elementwise work follows a contraction without a trip through memory.
+
+    t[i, j] = sum(k: a[i, k] * b[k, j])
+    y[i, j] = max(t[i, j] + bias[j], 0)      ->      y[i, j] = max(sum(k: a[i, k] * b[k, j]) + bias[j], 0)
+
+Their elements must pair off one to one, and nothing else may need the tensors in between.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 

@@ -1,4 +1,11 @@
-"""Kernels of one shape that read the same tensor become one with several results."""
+"""Horizontal fusion, or sibling fusion: kernels that read the same tensor become one with several results.
+
+    for i: a[i] = sin(x[i])              for i: a[i] = sin(x[i])
+    for i: b[i] = cos(x[i])      ->             b[i] = cos(x[i])
+
+They need the same loops, and the later must read nothing that the earlier, or any between them, writes.
+A contraction is never merged.
+"""
 
 from collections.abc import Sequence
 
@@ -7,18 +14,18 @@ from gpucodegen.compiler.frontend.graph.nodes import reductions_in
 from gpucodegen.compiler.frontend.graph.scalars import rewrite
 
 
-def with_siblings_merged(kernels: Sequence[Kernel]) -> list[Kernel]:
+def fuse_horizontally(kernels: Sequence[Kernel]) -> list[Kernel]:
     merged: list[Kernel] = []
     for kernel in kernels:
-        if sibling := _sibling(kernel, merged):
-            positions = dict(zip(kernel.loops, (loop.position for loop in sibling.loops), strict=True))
-            sibling.bodies.update((node, rewrite(body, positions)) for node, body in kernel.bodies.items())
+        if partner := _partner(kernel, merged):
+            positions = dict(zip(kernel.loops, (loop.position for loop in partner.loops), strict=True))
+            partner.bodies.update((node, rewrite(body, positions)) for node, body in kernel.bodies.items())
         else:
             merged.append(kernel)
     return merged
 
 
-def _sibling(kernel: Kernel, before: Sequence[Kernel]) -> Kernel | None:
+def _partner(kernel: Kernel, before: Sequence[Kernel]) -> Kernel | None:
     inputs = set(kernel.inputs)
     for earlier in reversed(before):
         if inputs & earlier.bodies.keys():

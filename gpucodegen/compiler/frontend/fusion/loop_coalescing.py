@@ -1,4 +1,9 @@
-"""Merging adjacent loops that only ever walk memory together."""
+"""Loop coalescing: adjacent loops that walk memory together become one.
+
+    for b < 8, i < 64: y[b, i] = f(x[b, i])      ->      for n < 512: y[n] = f(x[n])
+
+Both must be rows or neither, and no index may gain a division.
+"""
 
 from collections.abc import Callable, Sequence
 

@@ -1,6 +1,8 @@
-"""Giving a kernel loops that match the rows of a statistic, where a reshape has hidden them.
+"""Reindexing for fusion: giving a kernel loops that match the rows of a statistic that a reshape has hidden.
 
-A group norm takes its means over groups of channels, and is then reshaped to have the channels alone.
+    for c < 32: y[c] = x[c] - mean[c // 8]      ->      for g < 4, m < 8: y[8g + m] = x[8g + m] - mean[g]
+
+This is a group norm, whose means can then be fused. The groups must divide the loops evenly.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -8,10 +10,10 @@ from collections.abc import Collection, Iterator, Sequence
 from gpucodegen.compiler.frontend.graph.formulas import is_literal, operands_of
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops, reductions_in
-from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, Node, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, Node, rewrite, trip_count
 from gpucodegen.compiler.frontend.graph.uses import uses_in
 from gpucodegen.compiler.symbolic.division import Quotient, divide
-from gpucodegen.compiler.symbolic.index import Index, product
+from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.symbolic.shapes import delinearize
 
 _CHEAP = ("arith.addf", "arith.subf", "arith.mulf", "arith.negf", "arith.extf", "arith.truncf", "math.rsqrt")
@@ -36,7 +38,7 @@ def regroup(kernel: Kernel, statistic: Node) -> None:
     if load is None or kernel.rows is not None or covering_loops(load, kernel.loops) is not None:
         return
     for old, length in _cuts(kernel.loops, load):
-        groups, rest = divide(product(loop.extent for loop in old), length)
+        groups, rest = divide(trip_count(old), length)
         if rest != 0:
             continue
         group, member = Loop(groups), Loop(length)
@@ -54,7 +56,7 @@ def join_columns(kernel: Kernel) -> None:
     """Where the reductions take a row in one loop, so does the rest, or its threads would load it again."""
     rows = kernel.rows or frozenset()
     columns = [loop for loop in kernel.loops if loop not in rows]
-    whole = Loop(product(loop.extent for loop in columns))
+    whole = Loop(trip_count(columns))
     reduced = [reduce.loops for body in kernel.bodies.values() for reduce in reductions_in(body)]
     is_last = len(columns) > 1 and list(kernel.loops[-len(columns) :]) == columns
     if is_last and reduced and all([loop.extent for loop in loops] == [whole.extent] for loops in reduced):
@@ -66,7 +68,7 @@ def join_columns(kernel: Kernel) -> None:
 
 def _cuts(loops: Sequence[Loop], load: Load) -> Iterator[tuple[Sequence[Loop], Index]]:
     """Adjacent loops, and a length of group to try. A row is one loop if it can be, as it was reduced."""
-    length, rest = divide(product(loop.extent for loop in loops), load.node.size)
+    length, rest = divide(trip_count(loops), load.node.size)
     if rest == 0:
         yield from ((loops[first:], length) for first in reversed(range(len(loops))))
     for atom in load.flat.atoms():

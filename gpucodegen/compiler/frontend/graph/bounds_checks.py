@@ -22,6 +22,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Verbatim,
     rebuilt,
     rewrite,
+    trip_count,
 )
 from gpucodegen.compiler.frontend.graph.sizes import check_of
 from gpucodegen.compiler.frontend.graph.value_ranges import Unknown, ValueRanges, bounds_of
@@ -44,14 +45,14 @@ class BoundsChecks:
         self.on_arguments: dict[object, Check] = {}
         self.arguments: set[str] = set()  # Those that the checks name.
 
-    def settle(self, nodes: Iterable[Computed]) -> None:
+    def eliminate_in(self, nodes: Iterable[Computed]) -> None:
         """Leave in their formulas only the checks that need a kernel."""
         for node in nodes:
             if paths := paths_to_accesses(node.body):
-                node.replace(node.body, self._settled(node, paths))
+                node.replace(node.body, self._with_kernel_checks_only(node, paths))
 
     def take_size_checks(self) -> list[Check]:
-        """Those that must pass before the nodes settled so far are computed."""
+        """Those that must pass before the nodes seen so far are computed."""
         checks, self._on_sizes = list(self._on_sizes.values()), {}
         return checks
 
@@ -59,8 +60,8 @@ class BoundsChecks:
         paths = paths_to_accesses(body).items()
         return [each.assertion for each, path in paths if any(self._open_claims(each, path))]
 
-    def _settled(self, node: Computed, paths: Mapping[Access, Path]) -> Scalar:
-        def settled(old: Scalar, new: Scalar) -> Scalar:
+    def _with_kernel_checks_only(self, node: Computed, paths: Mapping[Access, Path]) -> Scalar:
+        def narrowed(old: Scalar, new: Scalar) -> Scalar:
             if not (isinstance(old, Access) and isinstance(new, Access)):
                 return new
             path, claims = paths[old], self._open_claims(old, paths[old])
@@ -72,7 +73,7 @@ class BoundsChecks:
             choice = new.condition, new.then, new.otherwise
             return Access(*choice, is_needed, places, sizes, new.assertion).simplified()
 
-        return rebuilt(node.body, None, settled)
+        return rebuilt(node.body, None, narrowed)
 
     def _open_claims(self, access: Access, path: Path) -> list[Facts]:
         """For each place, the indices that must not be negative but may be."""
@@ -88,7 +89,7 @@ class BoundsChecks:
         corners = [lowest_corner(claim, _last_positions(claim, place)) for claim in claims]
         if None in corners or not all(map(_is_free_of_data, claims)) or not _is_for_the_host(is_needed):
             return False
-        is_idle = negated(is_needed * less(ZERO, node.size * product(loop.extent for loop in path.loops)))
+        is_idle = negated(is_needed * less(ZERO, node.size * trip_count(path.loops)))
         for claim, corner in zip(claims, corners, strict=True):
             assert corner is not None
             holds, worst = at_least(claim.substitute(corner.get), 0), place.substitute(corner.get)

@@ -1,4 +1,9 @@
-"""Finding the formula behind a constant table of indices, as torch-mlir writes for a strided view."""
+"""Iota recognition: the formula behind a constant table of indices, as torch-mlir writes for a strided view.
+
+    x[[0, 2, 4, 10, 12, 14][i]]      ->      x[i % 3 * 2 + i // 3 * 10]
+
+Needs 64-bit integers that step evenly along each dimension of some shape.
+"""
 
 from typing import NamedTuple
 
@@ -11,7 +16,7 @@ _LONGEST = 1 << 22
 _LARGEST = 1 << 31
 
 
-class Ramp(NamedTuple):
+class Iota(NamedTuple):
     """The entry at a position is `start`, plus a multiple of each of the position's digits."""
 
     start: int
@@ -22,7 +27,7 @@ class Ramp(NamedTuple):
         return total(steps) + self.start
 
 
-def ramp_of(data: bytes) -> Ramp | None:
+def iota_of(data: bytes) -> Iota | None:
     """Of 64-bit integers."""
     table = np.frombuffer(data, "<i8")
     if not 0 < len(table) <= _LONGEST or not -_LARGEST < table.min() <= table.max() < _LARGEST:
@@ -35,4 +40,4 @@ def ramp_of(data: bytes) -> Ramp | None:
             return None
         digits.append((unit, base, int(rest[1])))
         unit, rest = unit * base, rest[::base]
-    return Ramp(int(table[0]), tuple(digits))
+    return Iota(int(table[0]), tuple(digits))

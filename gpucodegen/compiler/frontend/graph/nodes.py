@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import is_literal, storage_type
-from gpucodegen.compiler.frontend.graph.iota import ramp_of
+from gpucodegen.compiler.frontend.graph.iota import iota_of
 from gpucodegen.compiler.frontend.graph.scalars import (
     Contents,
     Load,
@@ -21,6 +21,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Scalar,
     Symbolic,
     rewrite,
+    trip_count,
 )
 from gpucodegen.compiler.ir.types import bytes_of, is_float
 from gpucodegen.compiler.symbolic.index import ONE, Bounds, Index, product
@@ -35,12 +36,12 @@ class Constant(Node):
     def __init__(self, shape: Shape, type_: ir.Type, data: bytes) -> None:
         super().__init__(shape, type_)
         self.data = data
-        self._ramp = ramp_of(data) if not is_float(type_) and bytes_of(storage_type(type_)) == 8 else None
+        self._iota = iota_of(data) if not is_float(type_) and bytes_of(storage_type(type_)) == 8 else None
 
     def _load(self, point: Point) -> Scalar:
         element = Load(self, point)
-        if self._ramp:
-            return Symbolic(self._ramp.at(element.flat), self.type)
+        if self._iota:
+            return Symbolic(self._iota.at(element.flat), self.type)
         if is_float(self.type) or element.flat.constant not in range(self.size.offset):
             return element
         # It may be a size, as in the shape of a tensor.reshape.
@@ -164,4 +165,4 @@ def dense_order(flat: Index, loops: Iterable[Loop]) -> list[Loop] | None:
 def covering_loops(load: Load, loops: Iterable[Loop]) -> list[Loop] | None:
     """The loops that take `load` to each element of its tensor once, if some of these do."""
     order = dense_order(load.flat, loops)
-    return order if order is not None and product(loop.extent for loop in order) == load.node.size else None
+    return order if order is not None and trip_count(order) == load.node.size else None

@@ -7,16 +7,14 @@ from mlir import ir
 
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.scalars import Node
-from gpucodegen.compiler.ir.walk import (
-    producer,
-)
+from gpucodegen.compiler.ir.walk import producer
 from gpucodegen.compiler.symbolic.index import Index
 
 _RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.cast")
 
 
 @dataclass(eq=False)
-class Written(Kernel):
+class PreservedKernel(Kernel):
     """Its `bodies` only stand for the `results`, in order."""
 
     holder: ir.OpView = field(kw_only=True)  # A function with a schedule, or an op with a routine.

@@ -80,9 +80,31 @@ def factors(reduce: Reduce) -> tuple[Scalar, ...]:
     return operands_of(value, *_PRODUCTS) if value and operands_of(reduce.updates[0], *_SUMS) else ()
 
 
+def term_with_factors(reduce: Reduce, changed: Callable[[Scalar], Scalar]) -> Scalar:
+    """The reduction's term, with each factor changed under its widenings."""
+
+    def factor(scalar: Scalar) -> Scalar:
+        if scalar is unwidened(scalar):
+            return changed(scalar)
+        assert isinstance(scalar, Apply)
+        return Apply(
+            scalar.name, (factor(scalar.operands[0]),), scalar.type, scalar.attributes, scalar.source
+        )
+
+    term = combined_value(reduce)
+    assert isinstance(term, Apply)
+    return applied(term.name, *map(factor, term.operands))
+
+
 def is_contraction(node: Computed) -> bool:
     """Whether it is a sum of products that uses each element of both sides again and again."""
     return all(own_loops(node))
+
+
+def is_static_matmul(node: Computed) -> bool:
+    """Whether it is a contraction over one loop, and all its sizes are known."""
+    summed = node.reductions[0].loops if is_contraction(node) else ()
+    return len(summed) == 1 and all(loop.extent.constant for loop in (*node.loops, *summed))
 
 
 def is_thin_contraction(node: Computed) -> bool:

@@ -7,7 +7,7 @@ transpose, slice or pad, is one and the same substitution.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -81,19 +81,19 @@ class Scalar(metaclass=Interned):
     def simplified(self) -> Scalar:
         return self
 
-    def _parts(self) -> Iterator[Any]:
+    def _fields(self) -> Iterator[Any]:
         for name in self.__match_args__:
             field = getattr(self, name)
             yield from field if isinstance(field, tuple) else (field,)
 
     @cached_property
     def indices(self) -> tuple[Index, ...]:
-        return tuple(part for part in self._parts() if isinstance(part, Index))
+        return tuple(part for part in self._fields() if isinstance(part, Index))
 
     @cached_property
     def children(self) -> tuple[Scalar, ...]:
         data = (v.origin for index in self.indices for v in index.variables if isinstance(v, Data))
-        return (*data, *(part for part in self._parts() if isinstance(part, Scalar)))
+        return (*data, *(part for part in self._fields() if isinstance(part, Scalar)))
 
     @cached_property
     def free_loops(self) -> frozenset[Loop]:
@@ -259,6 +259,10 @@ class Reduce(Scalar):
         starts: dict[Scalar, Scalar] = dict(zip(self.accumulators, self.starts, strict=True))
         positions = dict(zip(self.loops, point, strict=True))
         return rewrite(self.updates[0], positions, lambda part: starts.get(part, part))
+
+
+def trip_count(loops: Iterable[Loop]) -> Index:
+    return product(loop.extent for loop in loops)
 
 
 def literal(value: ir.Attribute, type_: ir.Type) -> Scalar:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mlir import ir
 
-from gpucodegen.compiler.frontend.graph.regions import Counter
+from gpucodegen.compiler.frontend.graph.host_program import Counter
 from gpucodegen.compiler.frontend.graph.scalars import Assertion
 from gpucodegen.compiler.ir.module import error_at, source_name
 from gpucodegen.compiler.ir.walk import name_of

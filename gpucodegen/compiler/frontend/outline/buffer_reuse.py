@@ -1,4 +1,12 @@
-"""Giving intermediate tensors buffers, and reusing those whose contents are dead."""
+"""Buffer reuse by liveness: intermediate tensors whose live ranges do not overlap share a buffer.
+
+    a = f(x)               tmp0 = f(x)
+    b = g(a)       ->      tmp1 = g(tmp0)
+    c = h(b)               tmp0 = h(tmp1)
+
+It is a linear scan with best fit. A tensor is live from the first step that names it to the last, and to the
+end of any loop that it enters from outside.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,18 +1,25 @@
-"""Writing a function's parts as the steps of a launch plan, and its kernels as dispatches."""
+"""Writing the host's program as the steps of a launch plan, and its kernels as dispatches."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpucodegen.compiler.frontend.fusion.batches import Batch
 from gpucodegen.compiler.frontend.fusion.loop_coalescing import coalesce
+from gpucodegen.compiler.frontend.fusion.passes import FusedSegment
+from gpucodegen.compiler.frontend.graph.host_program import (
+    Fetch,
+    HostBranch,
+    HostLoop,
+    HostOp,
+    Segment,
+    Store,
+)
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.nodes import bytes_in
-from gpucodegen.compiler.frontend.graph.preserved_kernel import Written
-from gpucodegen.compiler.frontend.graph.regions import Choice, Fetch, Part, Repeat, Store, Work
+from gpucodegen.compiler.frontend.graph.preserved_kernel import PreservedKernel
 from gpucodegen.compiler.frontend.graph.scalars import Assertion, Node
 from gpucodegen.compiler.frontend.outline.dispatch import outline
 from gpucodegen.compiler.frontend.outline.names import DispatchNames
-from gpucodegen.compiler.frontend.outline.preserved_dispatch import outline_as_written
-from gpucodegen.compiler.frontend.outline.trip_sizes import largest
+from gpucodegen.compiler.frontend.outline.preserved_dispatch import outline_preserved
+from gpucodegen.compiler.frontend.outline.size_bounds import largest
 from gpucodegen.compiler.symbolic.conditions import maximum
 from gpucodegen.compiler.symbolic.index import ZERO, Index
 from gpucodegen.runtime.plan import STATUS_BUFFER, Branch, Copy, Launch, Loop, Read, Step
@@ -24,51 +31,51 @@ class StepWriter:
     def __init__(
         self,
         names: DispatchNames,
-        batches: Mapping[Work, Batch],
+        fused_segments: Mapping[Segment, FusedSegment],
         assertions: Sequence[Assertion],
         buffers: Mapping[Node, str],
     ) -> None:
         self._names = names
-        self._batches, self._assertions, self._buffers = batches, assertions, dict(buffers)
+        self._batches, self._assertions, self._buffers = fused_segments, assertions, dict(buffers)
         self.temporaries: dict[str, Index] = {}
 
-    def steps(self, parts: Sequence[Part], is_checked: bool = True) -> Iterator[Step]:
+    def steps(self, program: Sequence[HostOp], is_checked: bool = True) -> Iterator[Step]:
         """The sizes in a loop or a branch are checked there, which is after the buffers are allocated."""
-        for part in parts:
-            match part:
-                case Work():
-                    batch = self._batches[part]
+        for op in program:
+            match op:
+                case Segment():
+                    fused = self._batches[op]
                     known = set(self.temporaries)
-                    yield from (self._launch(kernel, batch) for kernel in batch.kernels)
-                    yield from (self._copy(store, batch) for store in batch.copies)
+                    yield from (self._launch(kernel, fused) for kernel in fused.kernels)
+                    yield from (self._copy(store, fused) for store in fused.copies)
                     for name in () if is_checked else self.temporaries.keys() - known:
                         self.temporaries[name] = maximum(self.temporaries[name], ZERO)
                 case Fetch(word, name):
                     yield Read(kind="read", buffer=self._buffer(word), name=name)
-                case Repeat(counter, count, body):
+                case HostLoop(counter, count, body):
                     loop = Loop(kind="loop", counter=counter.name, body=list(self.steps(body, False)))
                     yield loop if count is None else loop | {"count": count}
-                case Choice(condition, first, second):
+                case HostBranch(condition, first, second):
                     then, otherwise = (list(self.steps(side, False)) for side in (first, second))
                     yield Branch(kind="branch", condition=condition, then=then, otherwise=otherwise)
                 case _:
-                    yield part
+                    yield op
 
-    def _buffer(self, node: Node, batch: Batch | None = None) -> str:
-        node = batch.homes.get(node, node) if batch else node
+    def _buffer(self, node: Node, fused: FusedSegment | None = None) -> str:
+        node = fused.homes.get(node, node) if fused else node
         if node not in self._buffers:
             self._buffers[node] = name = f"tensor{len(self.temporaries)}"
             self.temporaries[name] = bytes_in(tuple(map(largest, node.shape)), node.type)
         return self._buffers[node]
 
-    def _launch(self, kernel: Kernel, batch: Batch) -> Step:
+    def _launch(self, kernel: Kernel, fused: FusedSegment) -> Step:
         name = self._names.following(kernel.label)
-        if isinstance(kernel, Written):
-            signature = outline_as_written(kernel, name)
+        if isinstance(kernel, PreservedKernel):
+            signature = outline_preserved(kernel, name)
         else:
             coalesce(kernel)
             signature = outline(kernel, name, self._assertions)
-        passed = [self._buffer(node, batch) for node, _ in (*signature.inputs, *signature.outputs)]
+        passed = [self._buffer(node, fused) for node, _ in (*signature.inputs, *signature.outputs)]
         launch = Launch(
             kind="launch",
             dispatch=name,
@@ -80,10 +87,10 @@ class StepWriter:
             return launch
         return Branch(kind="branch", condition=f"{elements} > 0", then=[launch], otherwise=[])
 
-    def _copy(self, store: Store, batch: Batch) -> Copy:
+    def _copy(self, store: Store, fused: FusedSegment) -> Copy:
         return Copy(
             kind="copy",
-            source=self._buffer(store.value, batch),
+            source=self._buffer(store.value, fused),
             target=self._buffer(store.target),
             offset=bytes_in((store.offset,), store.value.type).as_size(),
             bytes=bytes_in(store.value.shape, store.value.type).as_size(),

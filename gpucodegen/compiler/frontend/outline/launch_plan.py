@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from mlir import ir
 
 from gpucodegen.compiler.frontend.decompose.complex_numbers import declared_type
-from gpucodegen.compiler.frontend.fusion.batches import batch_for, underlying
+from gpucodegen.compiler.frontend.fusion.passes import fuse_segment, underlying
 from gpucodegen.compiler.frontend.graph.bounds_checks import assertions_in
+from gpucodegen.compiler.frontend.graph.host_program import Buffer, segments_in
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, Constant, bytes_in
-from gpucodegen.compiler.frontend.graph.regions import Stored, work_in
 from gpucodegen.compiler.frontend.graph.scalars import Assertion, Node
 from gpucodegen.compiler.frontend.outline.buffer_reuse import assign_temporaries
 from gpucodegen.compiler.frontend.outline.host_steps import StepWriter
@@ -28,12 +28,13 @@ def split_into_dispatches(
 ) -> tuple[Function, dict[str, bytes]]:
     """Write the dispatches at the insertion point. Returns the plan, and the files of its constants."""
     results = [underlying(node) for node in graph.results]
-    *earlier, last = work_in(graph.parts)
-    batches = {work: batch_for(work, options) for work in earlier} | {last: batch_for(last, options, results)}
-    kernels = [kernel for batch in batches.values() for kernel in batch.kernels]
+    *earlier, last = segments_in(graph.program)
+    fused_segments = {segment: fuse_segment(segment, options) for segment in earlier}
+    fused_segments[last] = fuse_segment(last, options, results)
+    kernels = [kernel for fused in fused_segments.values() for kernel in fused.kernels]
     read = [*results, *(node for kernel in kernels for node in kernel.inputs)]
-    read += [store.value for batch in batches.values() for store in batch.copies]
-    outputs = list(dict.fromkeys(node for node in results if isinstance(node, Computed | Stored)))
+    read += [store.value for fused in fused_segments.values() for store in fused.copies]
+    outputs = list(dict.fromkeys(node for node in results if isinstance(node, Computed | Buffer)))
     constants = list(dict.fromkeys(node for node in read if isinstance(node, Constant)))
 
     buffers: dict[Node, str] = {}
@@ -43,8 +44,8 @@ def split_into_dispatches(
 
     name, type_ = graph.function.sym_name.value, declared_type(graph.function)
     assertions = _assertions(kernels)
-    writer = StepWriter(names, batches, assertions, buffers)
-    steps = [*graph.checks, *writer.steps(graph.parts)]
+    writer = StepWriter(names, fused_segments, assertions, buffers)
+    steps = [*graph.checks, *writer.steps(graph.program)]
     arguments = list(map(_tensor, map(buffers.__getitem__, graph.arguments), type_.inputs, graph.signature))
     for number, value in graph.values.items():
         arguments[number]["value"] = str(value)

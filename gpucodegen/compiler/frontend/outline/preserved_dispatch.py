@@ -3,7 +3,8 @@
 from mlir import ir
 from mlir.dialects import arith, func, linalg, tensor
 
-from gpucodegen.compiler.frontend.graph.preserved_kernel import Written, plain_start, under_reshapes
+from gpucodegen.compiler.frontend.decompose.loop_nests import cast_to
+from gpucodegen.compiler.frontend.graph.preserved_kernel import PreservedKernel, plain_start, under_reshapes
 from gpucodegen.compiler.frontend.graph.scalars import Node
 from gpucodegen.compiler.frontend.outline.signature import Signature
 from gpucodegen.compiler.frontend.source.poison import without_poison
@@ -16,7 +17,7 @@ from gpucodegen.compiler.ir.walk import clone_all, name_of, ops_in, replace
 from gpucodegen.compiler.symbolic.index import Index
 
 
-def outline_as_written(kernel: Written, name: str) -> Signature:
+def outline_preserved(kernel: PreservedKernel, name: str) -> Signature:
     """The ops still write tensors of their own: the tile stage directs them to the outputs."""
     with kernel.holder.location:
         function = func.FuncOp(name, ([], []))
@@ -43,12 +44,14 @@ def outline_as_written(kernel: Written, name: str) -> Signature:
     return signature
 
 
-def _start_in_outputs(kernel: Written, signature: Signature, values: dict[ir.Value, ir.Value]) -> None:
+def _start_in_outputs(
+    kernel: PreservedKernel, signature: Signature, values: dict[ir.Value, ir.Value]
+) -> None:
     """The outputs have the sizes of the empty tensors, which may come from anywhere in the function."""
     starts = kernel.holder.operands[-len(kernel.results) :]
     for start, output in zip(starts, signature.outputs.values(), strict=True):
         if start not in kernel.given and (op := plain_start(start)):
-            values[op.operands[1] if name_of(op) == "linalg.fill" else start] = _cast(output, start.type)
+            values[op.operands[1] if name_of(op) == "linalg.fill" else start] = cast_to(output, start.type)
 
 
 def _tidy(function: ir.OpView) -> None:
@@ -68,8 +71,4 @@ def _tidy(function: ir.OpView) -> None:
 
 def _argument(signature: Signature, node: Node, type_: ir.Type) -> ir.Value:
     argument = signature.input(node, node.shape)
-    return _cast(argument, type_) if isinstance(type_, ir.ShapedType) else tensor.extract(argument, [])
-
-
-def _cast(value: ir.Value, type_: ir.Type) -> ir.Value:
-    return value if value.type == type_ else tensor.cast(type_, value)
+    return cast_to(argument, type_) if isinstance(type_, ir.ShapedType) else tensor.extract(argument, [])

@@ -6,14 +6,13 @@ from mlir import ir
 
 from gpucodegen.compiler.frontend.graph.formulas import storage_type
 from gpucodegen.compiler.frontend.graph.scalars import Assertion, Node
+from gpucodegen.compiler.ir.attributes import READONLY
 from gpucodegen.compiler.ir.build import create
 from gpucodegen.compiler.ir.index.reader import SHAPE
 from gpucodegen.compiler.ir.index.writer import IndexWriter, polynomial_map
 from gpucodegen.compiler.ir.types import integer, tensor_of
 from gpucodegen.compiler.symbolic.index import Index, Variable
 from gpucodegen.compiler.symbolic.shapes import Shape, size_variable
-
-READONLY = "gcg.readonly"
 
 
 class Signature:

@@ -1,4 +1,4 @@
-"""Reading a list of ops into parts. A loop or a branch cuts the work, and what crosses a cut is stored."""
+"""Reading ops into the host's program. A loop or a branch ends a segment; what is live there is stored."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from mlir import ir
 
 from gpucodegen.compiler.frontend.graph.bounds_checks import BoundsChecks
 from gpucodegen.compiler.frontend.graph.formulas import converted, is_literal
+from gpucodegen.compiler.frontend.graph.host_program import Buffer, Fetch, HostOp, Segment, Store
 from gpucodegen.compiler.frontend.graph.nodes import Computed, needed_for
-from gpucodegen.compiler.frontend.graph.regions import Fetch, Part, Store, Stored, Work
 from gpucodegen.compiler.frontend.graph.scalars import (
     Checked,
     Contents,
@@ -39,10 +39,10 @@ class Block:
     read_op: Callable[[ir.OpView, Block], None]
     numbers: Iterator[int] = field(default_factory=itertools.count)  # For the names in a function's plan.
     bounds: BoundsChecks = field(default_factory=BoundsChecks)
-    parts: list[Part] = field(default_factory=list)
-    work: Work = field(default_factory=lambda: Work([], []))
+    program: list[HostOp] = field(default_factory=list)
+    segment: Segment = field(default_factory=lambda: Segment([], []))
     _fetches: list[Fetch] = field(default_factory=list)
-    _settled: dict[Node, Node] = field(default_factory=dict)
+    _materialized: dict[Node, Node] = field(default_factory=dict)
 
     def nested(self, checks: SizeChecks) -> Block:
         return Block(replace(self.scope.nested((), ()), checks=checks), self.read_op, self.numbers)
@@ -57,7 +57,7 @@ class Block:
                 if isinstance(condition, Symbolic) and is_known_to_host(condition.index):
                     self.scope.checks.assume(condition.index, assertion)
                 else:
-                    self.work.kept.append(as_node(Checked(condition, assertion, condition), op))
+                    self.segment.kept.append(as_node(Checked(condition, assertion, condition), op))
             self.scope.assertions.clear()
         return [self.scope.values[value] for value in terminator(block).operands]
 
@@ -66,8 +66,8 @@ class Block:
         is_wrapped = isinstance(meaning, Node) and not isinstance(value.type, ir.ShapedType)
         self.scope.values[value] = meaning.load(()) if isinstance(meaning, Node) and is_wrapped else meaning
 
-    def stored(self, value: Node) -> Stored:
-        self.work.stores.append(Store(target := Stored(value.shape, value.type), value))
+    def stored(self, value: Node) -> Buffer:
+        self.segment.stores.append(Store(target := Buffer(value.shape, value.type), value))
         return target
 
     def for_the_host(self, scalar: Scalar, op: ir.OpView) -> tuple[Size, Scalar]:
@@ -84,21 +84,21 @@ class Block:
         later = (value for each in ops[ops.index(op) + 1 :] for value in (*each.operands, *captured(each)))
         for value in dict.fromkeys((*captured(op), *later)):
             if value in own:
-                own[value] = self.settled(own[value])
+                own[value] = self.materialized(own[value])
         self.cut()
 
     def cut(self, results: Iterable[Node] = ()) -> None:
-        self.bounds.settle(
-            needed_for([*(store.value for store in self.work.stores), *self.work.kept, *results])
+        self.bounds.eliminate_in(
+            needed_for([*(store.value for store in self.segment.stores), *self.segment.kept, *results])
         )
-        self.parts += [*self.bounds.take_size_checks(), self.work, *self._fetches]
-        self.work, self._fetches, self._settled = Work([], []), [], {}
+        self.program += [*self.bounds.take_size_checks(), self.segment, *self._fetches]
+        self.segment, self._fetches, self._materialized = Segment([], []), [], {}
 
-    def finish(self) -> list[Part]:
+    def finish(self) -> list[HostOp]:
         self.cut()
-        return [*self.scope.checks.checks.values(), *self.parts]
+        return [*self.scope.checks.checks.values(), *self.program]
 
-    def settled(self, meaning: Meaning) -> Meaning:
+    def materialized(self, meaning: Meaning) -> Meaning:
         """The same, such that none of its work is done again after the next cut."""
         return self._node(meaning) if isinstance(meaning, Node) else rewrite(meaning, replace=self._element)
 
@@ -110,13 +110,13 @@ class Block:
     def _node(self, node: Node) -> Node:
         if not isinstance(node, Computed):
             return node
-        if node not in self._settled:
-            self._settled[node] = (
+        if node not in self._materialized:
+            self._materialized[node] = (
                 Computed(node.loops, rewrite(node.body, replace=self._element), node.source)
                 if _costs_nothing(node)
                 else self.stored(node)
             )
-        return self._settled[node]
+        return self._materialized[node]
 
 
 def as_node(meaning: Meaning, op: ir.OpView) -> Node:

@@ -1,14 +1,17 @@
-"""scf.if around tensor ops: a choice for each element where both sides are light, and else the host's."""
+"""Data-dependent control flow: an scf.if around tensor ops.
+
+Where both sides are light, if-conversion makes it a choice for each element. Otherwise the host branches.
+"""
 
 from mlir import ir
 from mlir.dialects import linalg
 
 from gpucodegen.compiler.frontend.graph.formulas import is_not
-from gpucodegen.compiler.frontend.graph.regions import Choice, Store, Stored
+from gpucodegen.compiler.frontend.graph.host_program import Buffer, HostBranch, Store
 from gpucodegen.compiler.frontend.graph.scalars import as_index, is_known_to_host
 from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.block import Block, Meaning, as_node
-from gpucodegen.compiler.frontend.read.broadcast_choice import chosen, chosen_shape
+from gpucodegen.compiler.frontend.read.if_conversion import chosen, chosen_shape
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in
 
 _NEVER_LIGHT = ("cf.assert", "scf.for", "scf.while", "tm_tensor.scan")
@@ -61,8 +64,8 @@ def _read_for_the_host(op: ir.OpView, block: Block) -> None:
     ]
     for result, first, second in zip(op.results, *yielded, strict=True):
         shape = chosen_shape(op, block.scope, as_index(holds), first.shape, second.shape)
-        target = Stored(shape, first.type)
-        then.work.stores.append(Store(target, first))
-        otherwise.work.stores.append(Store(target, second))
+        target = Buffer(shape, first.type)
+        then.segment.stores.append(Store(target, first))
+        otherwise.segment.stores.append(Store(target, second))
         block.bind(result, target)
-    block.parts.append(Choice(condition, then.finish(), otherwise.finish()))
+    block.program.append(HostBranch(condition, then.finish(), otherwise.finish()))

@@ -1,4 +1,9 @@
-"""Finding the scf.while loops that merely count."""
+"""Induction variable recognition: finding the scf.while loops that merely count.
+
+    while i < n: ...; i += 2      ->      for i in range(first, n, 2)
+
+Needs a signed comparison with a loop invariant, and a constant step above 0.
+"""
 
 from dataclasses import dataclass
 

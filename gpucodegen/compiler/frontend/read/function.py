@@ -7,8 +7,8 @@ from mlir import ir
 
 from gpucodegen.compiler.frontend.decompose.loop_nests import STORED
 from gpucodegen.compiler.frontend.graph.bounds_checks import BoundsChecks
+from gpucodegen.compiler.frontend.graph.host_program import HostOp
 from gpucodegen.compiler.frontend.graph.nodes import Computed
-from gpucodegen.compiler.frontend.graph.regions import Part
 from gpucodegen.compiler.frontend.graph.scalars import Node, Symbolic
 from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.block import Block, as_node
@@ -41,7 +41,7 @@ class Graph:
     checks: list[Check]
     arguments: list[Node]
     results: list[Node]
-    parts: list[Part]  # The last is the work that gives the results.
+    program: list[HostOp]  # It ends with the segment that gives the results.
     bounds: BoundsChecks
 
 
@@ -100,21 +100,21 @@ def _named_shape(number: int, type_: ir.Type) -> Shape:
 
 def _read(
     function: ir.OpView, arguments: Sequence[Node], values: Mapping[int, Index], scope: Scope
-) -> tuple[list[Node], list[Part], BoundsChecks]:
+) -> tuple[list[Node], list[HostOp], BoundsChecks]:
     types = function.type.inputs
     integers = {name_of_value(n): node for n, node in enumerate(arguments) if _may_be_size(types[n])}
     bounds = BoundsChecks({name: node for name, node in integers.items() if bits_of(node.type) in (32, 64)})
     block = Block(replace(scope, may_be_sizes=frozenset(integers.values())), _read_op, bounds=bounds)
     meanings = [Symbolic(values[n], node.type) if n in values else node for n, node in enumerate(arguments)]
     block.read(body_of(function), meanings)
-    if SCHEDULED in function.attributes and block.parts:
+    if SCHEDULED in function.attributes and block.program:
         raise error_at(function, "a schedule cannot apply around a loop or a branch on tensors; tune its ops")
     keep_for_schedule(function, block)
     results = [
         as_node(block.scope.values[value], function) for value in terminator(body_of(function)).operands
     ]
     block.cut(results)
-    return results, block.parts, bounds
+    return results, block.program, bounds
 
 
 def _gives_tensors(op: ir.OpView) -> bool:

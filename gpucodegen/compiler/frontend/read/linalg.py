@@ -8,13 +8,13 @@ from mlir.dialects import linalg
 from gpucodegen.compiler.frontend.graph.formulas import guarded
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import canonical
-from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Node, Reduce, Scalar
+from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Node, Reduce, Scalar, trip_count
 from gpucodegen.compiler.frontend.read.scalar import read_body, unsupported
 from gpucodegen.compiler.frontend.read.scan import as_a_scan
 from gpucodegen.compiler.frontend.read.scope import Scope
 from gpucodegen.compiler.frontend.rewrite.accumulator_form import with_one_term
 from gpucodegen.compiler.frontend.rewrite.complex_products import as_two_contractions
-from gpucodegen.compiler.frontend.rewrite.parallel_argmax import by_its_winner
+from gpucodegen.compiler.frontend.rewrite.parallel_argmax import as_parallel_argmax
 from gpucodegen.compiler.ir.index.ops import apply_map
 from gpucodegen.compiler.ir.module import error_at, source_name
 from gpucodegen.compiler.ir.walk import body_of, name_of
@@ -66,7 +66,7 @@ def _loops(
 def _element(op: ir.OpView, node: Node, map_: ir.AffineMap, loops: Sequence[Loop], scope: Scope) -> Scalar:
     """The operand's element. A window, as in a convolution, must be shown to stay inside."""
     point = apply_map(map_, [loop.position for loop in loops])
-    is_empty = less(product(loop.extent for loop in loops), 1)
+    is_empty = less(trip_count(loops), 1)
     for result, index, size in zip(map_.results, point, node.shape, strict=True):
         if count_divisions(index):
             return scope.gathered(op, node, point)
@@ -130,6 +130,8 @@ def _result(op: ir.OpView, outputs: list[_Output], loops: Sequence[Loop]) -> Nod
     reduce = Reduce(longer, tuple(starts), tuple(starts.values()), tuple(updates), source)
     if not reduced:
         return Computed(main.loops, reduce.first_step(()), source, label)
-    special = (rewritten(reduce, main.loops) for rewritten in (by_its_winner, as_a_scan, as_two_contractions))
+    special = (
+        rewritten(reduce, main.loops) for rewritten in (as_parallel_argmax, as_a_scan, as_two_contractions)
+    )
     body = next(filter(None, special), None) or canonical(with_one_term(reduce))
     return Computed(main.loops, body, source, label)

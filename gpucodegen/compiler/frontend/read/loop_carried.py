@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from mlir import ir
 
-from gpucodegen.compiler.frontend.graph.regions import Store, Stored
+from gpucodegen.compiler.frontend.graph.host_program import Buffer, Store
 from gpucodegen.compiler.frontend.read.block import Block, Meaning, as_node
 from gpucodegen.compiler.frontend.read.tensor import window_of
 from gpucodegen.compiler.ir.walk import producer
@@ -24,12 +24,12 @@ class Carried:
         passed: Mapping[ir.Value, ir.Value] | None = None,
     ) -> None:
         self._op = op
-        self._changing: list[tuple[Stored, ir.Value]] = []
+        self._changing: list[tuple[Buffer, ir.Value]] = []
         self.values: list[Meaning] = []
         for first, argument, value in zip(firsts, arguments, yielded, strict=True):
             meaning = outer.scope.values[first]
             if (passed or {}).get(value, value) == argument:
-                self.values.append(outer.settled(meaning))
+                self.values.append(outer.materialized(meaning))
             else:
                 self._changing.append((target := outer.stored(as_node(meaning, op)), value))
                 self.values.append(target)
@@ -40,10 +40,10 @@ class Carried:
             node = as_node(body.scope.values[value], self._op)
             for old, new in zip(target.shape, node.shape, strict=True):
                 body.scope.checks.equal(self._op, old, new)
-            body.work.stores.append(_in_place(target, value, body) or Store(target, node))
+            body.segment.stores.append(_in_place(target, value, body) or Store(target, node))
 
 
-def _in_place(target: Stored, value: ir.Value, body: Block) -> Store | None:
+def _in_place(target: Buffer, value: ir.Value, body: Block) -> Store | None:
     """A trip that fills in one stretch of a tensor, as a scan does, need not copy all the rest."""
     insertion = producer(value, "tensor.insert_slice")
     if insertion is None or body.scope.values[insertion.dest] is not target:

@@ -1,10 +1,13 @@
-"""scf.for and scf.while around tensor ops, which become loops on the host."""
+"""Data-dependent control flow: scf.for and scf.while around tensor ops become loops on the host.
+
+The host counts the trips where it can, and otherwise reads the condition from the device in each.
+"""
 
 from collections.abc import Sequence
 
 from mlir import ir
 
-from gpucodegen.compiler.frontend.graph.regions import Counter, Repeat
+from gpucodegen.compiler.frontend.graph.host_program import Counter, HostLoop
 from gpucodegen.compiler.frontend.graph.scalars import Scalar, Symbolic, as_index, is_known_to_host
 from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.block import Block, Meaning, as_node
@@ -22,7 +25,7 @@ from gpucodegen.runtime.plan import Exit, Size
 def read_for(op: ir.OpView, block: Block) -> None:
     if "unsignedCmp" in op.attributes:
         raise error_at(op, "an unsigned scf.for is supported on scalars only; extend its bounds to index")
-    start, stop, step = (_settled_index(block.scope.scalar(value), block) for value in op.operands[:3])
+    start, stop, step = (_materialized_index(block.scope.scalar(value), block) for value in op.operands[:3])
     body = body_of(op)
     variable, *arguments = body.arguments
     carried = Carried(op, block, op.operands[3:], arguments, terminator(body).operands)
@@ -32,7 +35,7 @@ def read_for(op: ir.OpView, block: Block) -> None:
         inner = block.nested(SizeChecks(block.scope.checks))
         inner.read(body, [Symbolic(start + counter.index * step, variable.type), *carried.values])
         carried.update(inner)
-        block.parts.append(Repeat(counter, count, inner.finish()))
+        block.program.append(HostLoop(counter, count, inner.finish()))
     _bind_results(op, block, carried.values)
 
 
@@ -49,12 +52,12 @@ def read_while(op: ir.OpView, block: Block) -> None:
     condition, *forwarded = inner.read(before, carried.values)
     assert isinstance(condition, Scalar)
     goes_on, _ = inner.for_the_host(condition, op)
-    forwarded = list(map(inner.settled, forwarded))
+    forwarded = list(map(inner.materialized, forwarded))
     inner.cut()
-    inner.parts.append(Exit(kind="exit", condition=f"not ({goes_on})"))
+    inner.program.append(Exit(kind="exit", condition=f"not ({goes_on})"))
     inner.read(after, forwarded)
     carried.update(inner)
-    block.parts.append(Repeat(Counter(f"trip{next(block.numbers)}", ANY_SIZE), None, inner.finish()))
+    block.program.append(HostLoop(Counter(f"trip{next(block.numbers)}", ANY_SIZE), None, inner.finish()))
     _bind_results(op, block, forwarded)
 
 
@@ -77,14 +80,14 @@ def _read_counted(op: ir.OpView, block: Block, counting: Counting, passed: dict[
         inner = block.nested(SizeChecks(block.scope.checks))
         inner.read(after, inner.read(before, after_trips(counter.index))[1:])
         carried.update(inner)
-        block.parts.append(Repeat(counter, count, inner.finish()))
+        block.program.append(HostLoop(counter, count, inner.finish()))
     _bind_results(op, block, block.read(before, after_trips(trips))[1:])
 
 
-def _settled_index(scalar: Scalar, block: Block) -> Index:
-    settled = block.settled(scalar)
-    assert isinstance(settled, Scalar)
-    return as_index(settled)
+def _materialized_index(scalar: Scalar, block: Block) -> Index:
+    materialized = block.materialized(scalar)
+    assert isinstance(materialized, Scalar)
+    return as_index(materialized)
 
 
 def _trips(

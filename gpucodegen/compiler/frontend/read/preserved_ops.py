@@ -12,7 +12,7 @@ from gpucodegen.compiler.frontend.graph.formulas import storage_type
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, needed_for
 from gpucodegen.compiler.frontend.graph.preserved_kernel import (
-    Written,
+    PreservedKernel,
     is_number,
     plain_start,
     under_reshapes,
@@ -46,7 +46,7 @@ _DIALECTS = ("affine.", "arith.", "cf.assert", "linalg.", "math.", "scf.", "tens
 class _Result(Scalar):
     """Shows fusion that a result needs the whole of each operand, and nothing of how it is computed."""
 
-    kernel: Written
+    kernel: PreservedKernel
     number: int
     operands: tuple[Scalar, ...]
     type: ir.Type
@@ -91,7 +91,7 @@ def _keep(
     for op in (inner for outer in ops for inner in (outer, *ops_in(outer))):
         if not name_of(op).startswith(_DIALECTS):
             raise error_at(op, f"a schedule or a routine cannot work on a function with {name_of(op)}")
-    kernel = Written((), {}, label, holder=holder, ops=ops, given=given, sizes=sizes, results=results)
+    kernel = PreservedKernel((), {}, label, holder=holder, ops=ops, given=given, sizes=sizes, results=results)
     asserting = _asserting([scope.node(value) for value in results], list(given.values()), block)
     operands = tuple(map(Contents, (*given.values(), *asserting)))
     for number, value in enumerate(results):
@@ -107,15 +107,15 @@ def _asserting(results: Sequence[Node], given: Sequence[Node], block: Block) -> 
     """The user's own ops check nothing, so those that need a kernel's check are first computed our way."""
     earlier = set(needed_for(given))
     nodes = [node for node in needed_for(results) if node not in earlier]
-    block.bounds.settle(nodes)
+    block.bounds.eliminate_in(nodes)
     asserting = [node for node in nodes if assertions_in(node.body)]
     for node in asserting:
         node.label = labels.BOUNDS_CHECK
     return asserting
 
 
-def with_written_apart(kernels: Sequence[Kernel]) -> list[Kernel]:
-    """Fusion makes kernels result by result, so gather those of each written one where its first stands."""
+def with_preserved_kernels(kernels: Sequence[Kernel]) -> list[Kernel]:
+    """Fusion makes kernels result by result, so gather those of each preserved one where its first stands."""
     ordered: dict[Kernel, None] = {}
     for kernel in kernels:
         for node, body in list(kernel.bodies.items()):

@@ -49,8 +49,6 @@ def unsupported(op: ir.OpView) -> CompileError:
         return error_at(
             op, f"this calls {target}, which is not in the file; compute that part outside the kernel"
         )
-    if name_of(op) == "stablehlo.dot_general" and "algorithm" in op.attributes:
-        return error_at(op, "this product's algorithm sums in f64, but its result is narrower; make that f64")
     if name_of(op).startswith("stablehlo."):
         is_dynamic = any("?" in str(operand.type) for operand in op.operands)
         advice = "export it with static sizes, or " * is_dynamic + "compute that part outside the kernel"

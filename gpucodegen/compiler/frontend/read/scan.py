@@ -1,4 +1,9 @@
-"""Reading torch-mlir's scan, and finding the one in the sliding window that JAX writes for a cumsum."""
+"""Scan recognition: torch-mlir's scan op, and the sliding window that JAX writes for a cumsum.
+
+    y[i] = sum(k < n: padded[i + k])      ->      y = scan(x)
+
+The window must be as long as the tensor, and the padding must add nothing.
+"""
 
 from collections.abc import Sequence
 
@@ -49,9 +54,7 @@ def read_scan(op: ir.OpView, scope: Scope) -> list[Node]:
     total, term = (Accumulator(object(), terms.type) for _ in range(2))
     probe, scan = Reduce((), (total,), (term,), (combine(total, term),), source), Scan(axis, source)
     is_associative = combined_value(probe) is term
-    running = (
-        scan.in_any_grouping(row, combiner_name(probe)) if is_associative else scan.in_order(row, combine)
-    )
+    running = scan.parallel(row, combiner_name(probe)) if is_associative else scan.sequential(row, combine)
 
     def last(point: Point) -> Scalar:
         return guarded(
@@ -94,7 +97,7 @@ def as_a_scan(reduce: Reduce, rows: Sequence[Loop]) -> Scalar | None:
                 loops = [Loop(row.extent) for row in rows]
                 row = [loop.position for loop in loops]
                 terms = Computed(loops, element(along, row, first + row[axis] * step), reduce.source)
-                running = Scan(axis, reduce.source).in_any_grouping(terms, op)
+                running = Scan(axis, reduce.source).parallel(terms, op)
                 at = along.index if step == 1 else length - 1 - along.index
                 return applied(op, start, running.load(with_index(point, axis, at)))
     return None

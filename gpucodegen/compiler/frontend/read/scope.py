@@ -34,7 +34,7 @@ from gpucodegen.errors import CompileError
 
 _FLOATS = ("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ", "f16", "bf16", "f32", "f64")
 # We write these out ourselves, with reads that may lie outside where they make no difference.
-_SPELT_OUT = ("stablehlo.scatter", "stablehlo.sort", "tm_tensor.scatter", "tm_tensor.sort", "tm_tensor.topk")
+_DECOMPOSED = ("stablehlo.scatter", "stablehlo.sort", "tm_tensor.scatter", "tm_tensor.sort", "tm_tensor.topk")
 
 
 class SizeFromData(CompileError):
@@ -89,7 +89,7 @@ class Scope:
     ) -> Scalar:
         """A choice, for which `op` needs each place to be under its size."""
         name = self.op_names.get(source := source_name(op.location), name_of(op))
-        if name in _SPELT_OUT:
+        if name in _DECOMPOSED:
             return guarded(condition, then, otherwise)
         is_needed = both(self.is_taken, truth(negated(unless)))
         assertion = Assertion(f"{name} has an index outside its tensor", source)

@@ -1,4 +1,10 @@
-"""Bringing an update to the form `accumulator op term`, where the source spells it another way."""
+"""Reduction canonicalisation: bringing an update to the form `total op term`, which threads can share.
+
+    total - a[k]                       ->      total + -a[k]
+    total + a[k] if c[k] else total    ->      total + (a[k] if c[k] else 0)
+
+Needs one accumulator, which the update passes through one associative op and through choices alone.
+"""
 
 from gpucodegen.compiler.analysis.combiners import COMBINERS
 from gpucodegen.compiler.frontend.graph.formulas import applied

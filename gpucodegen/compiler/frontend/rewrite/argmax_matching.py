@@ -1,6 +1,8 @@
-"""Recognising a reduction that keeps the best element, or its position, however that is spelt.
+"""Argmax matching: recognising a reduction that keeps the best element, or its position, however spelt.
 
-Such a body only compares and selects, so trying it on one pair of each kind tells all that it does.
+    best, at = (x[k], k) if x[k] > best else (best, at)      ->      Argmax(x[k], prefers_greater, ...)
+
+The body must only compare and select. Trying it on one pair in each ordering then tells all that it does.
 """
 
 import math
@@ -21,8 +23,8 @@ class NaN(Enum):
 
 
 @dataclass(frozen=True)
-class Contest:
-    """Of all the elements only the winner matters: the reduction might as well skip the rest."""
+class Argmax:
+    """Argmax, argmin or the extreme itself. Only the best element matters."""
 
     element: Scalar
     prefers_greater: bool
@@ -43,18 +45,18 @@ class _Pair:
 # Whether an update takes the new value, for each order of the two indices; None if it takes neither.
 Row = tuple[bool | None, ...]
 
-_ORDERS = ((0.0, 1.0), (1.0, 1.0), (1.0, 0.0))  # Of the new and the held: less, equal, greater.
+_ORDERINGS = ((0.0, 1.0), (1.0, 1.0), (1.0, 0.0))  # Of the new and the held: less, equal, greater.
 _NANS = ((math.nan, 1.0), (1.0, math.nan), (math.nan, math.nan))
 _ALWAYS, _NEVER = (True,) * 3, (False,) * 3
 
 
-def find_contest(reduce: Reduce) -> Contest | None:
+def match_argmax(reduce: Reduce) -> Argmax | None:
     pairs = [_pair(*each) for each in zip(reduce.accumulators, reduce.updates, strict=True)]
     match pairs:
         case [_Pair() as value]:
-            return _contest(reduce, value, None)
+            return _matched(reduce, value, None)
         case [_Pair() as first, _Pair() as second] if first.new is not second.new:
-            return _contest(reduce, second, first) or _contest(reduce, first, second)
+            return _matched(reduce, second, first) or _matched(reduce, first, second)
     return None
 
 
@@ -69,9 +71,9 @@ def _pair(held: Accumulator, update: Scalar) -> _Pair | None:
     return _Pair(held, rivals.pop(), update) if len(rivals) == 1 else None
 
 
-def _contest(reduce: Reduce, value: _Pair, index: _Pair | None) -> Contest | None:
+def _matched(reduce: Reduce, value: _Pair, index: _Pair | None) -> Argmax | None:
     pairs = [value, index] if index else [value]
-    kinds = (*_ORDERS, *(_NANS if is_float(value.held.type) else ()))
+    kinds = (*_ORDERINGS, *(_NANS if is_float(value.held.type) else ()))
     taken = [[_taken(pair, pairs, kind) for kind in kinds] for pair in pairs]
     is_index = value.held is not reduce.accumulators[0]
     wanted = taken[is_index]
@@ -91,7 +93,7 @@ def _contest(reduce: Reduce, value: _Pair, index: _Pair | None) -> Contest | Non
     nan = _nan_rule(taken[0][3:], nans, prefers_later, is_index) if nans else NaN.LOSES
     if nan is None or len(signs) > 1:
         return None
-    return Contest(value.new, greater == _ALWAYS, prefers_later, True in signs, nan)
+    return Argmax(value.new, greater == _ALWAYS, prefers_later, True in signs, nan)
 
 
 def _nan_rule(value: list[Row], wanted: list[Row], prefers_later: bool, is_index: bool) -> NaN | None:
@@ -117,7 +119,7 @@ def _taken(pair: _Pair, pairs: list[_Pair], kind: tuple[float, float]) -> Row:
         result = evaluated(pair.update, known)
         return result is pair.new if result in (pair.new, pair.held) else None
 
-    return tuple(map(outcome, _ORDERS))
+    return tuple(map(outcome, _ORDERINGS))
 
 
 def _is_unsigned(op: Apply) -> bool | None:

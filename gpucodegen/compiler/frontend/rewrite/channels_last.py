@@ -1,6 +1,10 @@
-"""Turning a large convolution's operands so that their channels come last, and load 16 bytes at a time.
+"""Layout conversion, NCHW to NHWC: a convolution's operands are transposed, to load 16 bytes at a time.
 
-Where another convolution computes the image, that one writes it so, and the turn costs nothing.
+    conv(x[n, c, h, w], f[o, c, r, s])      ->      t = transpose(x); u = transpose(f)
+                                                    conv(t[n, h, w, c], u[o, r, s, c])
+
+Needs channels that fill whole accesses, and enough work to pay for two more launches. Where another
+convolution computes the image, that one writes it transposed, which costs nothing.
 """
 
 from collections.abc import Sequence
@@ -9,32 +13,31 @@ from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import unwidened
 from gpucodegen.compiler.frontend.graph.nodes import Computed, dense_order
 from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction, own_loops
-from gpucodegen.compiler.frontend.graph.scalars import Guarded, Load, Loop, Node, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Guarded, Load, Loop, Node, Scalar, rewrite, trip_count
 from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
-from gpucodegen.compiler.symbolic.index import product
 from gpucodegen.compiler.symbolic.shapes import estimate
 
 _LEAST_WORK = 1 << 28  # Multiply-adds, for two more launches to pay.
 _LEAST_REUSE = 256  # Of each element of the image.
 
-Turned = dict[tuple[Node, int], Computed]
+Copies = dict[tuple[Node, int], Computed]
 
 
 def with_channels_last(nodes: Sequence[Computed]) -> list[Computed]:
-    """The nodes, operands first, with the turned copies among them."""
+    """The nodes, operands first, with the transposed copies among them."""
     ordered: list[Computed] = []
-    turned: Turned = {}
+    copies: Copies = {}
     for node in nodes:
         if is_contraction(node):
-            known = len(turned)
-            _turn_operands(node, turned)
-            ordered += list(turned.values())[known:]
+            known = len(copies)
+            _transpose_operands(node, copies)
+            ordered += list(copies.values())[known:]
         ordered.append(node)
     return ordered
 
 
-def _turn_operands(node: Computed, turned: Turned) -> None:
+def _transpose_operands(node: Computed, copies: Copies) -> None:
     (reduce,) = node.reductions
     channels = max(reduce.loops, key=lambda loop: estimate(loop.extent))
     image, filter_ = map(unwidened, factors(reduce))
@@ -47,16 +50,16 @@ def _turn_operands(node: Computed, turned: Turned) -> None:
         image, filter_, own_to_image, own_to_filter = filter_, image, own_to_filter, own_to_image
     if is_read_plainly(image) or not is_read_plainly(filter_) or image.type != filter_.type:
         return
-    filters, pixels = (product(loop.extent for loop in own) for own in (own_to_filter, own_to_image))
-    depth = product(loop.extent for loop in reduce.loops)
+    filters, pixels = (trip_count(own) for own in (own_to_filter, own_to_image))
+    depth = trip_count(reduce.loops)
     is_worth_it = (
         estimate(filters * pixels * depth) >= _LEAST_WORK
         and estimate(filters * depth) >= _LEAST_REUSE * estimate(channels.extent)
         and channels.extent.content * bytes_of(image.type) % ACCESS_BYTES == 0
     )
-    if is_worth_it and (turned_image := _turned(_padding_shown(image), channels, turned)):
-        node.replace(image, turned_image)
-        node.replace(filter_, _turned(filter_, channels, turned) or filter_)
+    if is_worth_it and (transposed_image := _transposed(_padding_shown(image), channels, copies)):
+        node.replace(image, transposed_image)
+        node.replace(filter_, _transposed(filter_, channels, copies) or filter_)
 
 
 def _padding_shown(image: Scalar) -> Scalar:
@@ -65,7 +68,7 @@ def _padding_shown(image: Scalar) -> Scalar:
     return image
 
 
-def _turned(operand: Scalar, channels: Loop, turned: Turned) -> Scalar | None:
+def _transposed(operand: Scalar, channels: Loop, copies: Copies) -> Scalar | None:
     """The same element from a copy, unless the channels are last already."""
     match [part for part in operand.walk() if isinstance(part, Load)]:
         case [load] if load.flat.terms.get((channels,)) != 1:
@@ -76,11 +79,11 @@ def _turned(operand: Scalar, channels: Loop, turned: Turned) -> Scalar | None:
         return None
     source, (last,) = load.node, dims
     order = [*(dim for dim in range(len(source.shape)) if dim != last), last]
-    if (source, last) not in turned:
+    if (source, last) not in copies:
         loops = [Loop(size) for size in source.shape]
         element = source.load([loop.position for loop in loops])
         origin = source.source if isinstance(source, Computed) else None
-        copy = Computed([loops[dim] for dim in order], element, origin, f"{labels.TRANSPOSED}{len(turned)}")
-        copy.must_be_stored, turned[source, last] = True, copy
-    read = Load(turned[source, last], tuple(load.point[dim] for dim in order))
+        copy = Computed([loops[dim] for dim in order], element, origin, f"{labels.TRANSPOSED}{len(copies)}")
+        copy.must_be_stored, copies[source, last] = True, copy
+    read = Load(copies[source, last], tuple(load.point[dim] for dim in order))
     return rewrite(operand, replace=lambda part: read if part is load else part)

@@ -1,4 +1,9 @@
-"""Each part of a complex matrix product sums two products, and a matmul's tiles hold only one."""
+"""Reduction fission: half of a complex matrix product sums two products, and a matmul's tiles hold one.
+
+    sum(k: a * c - b * d)      ->      sum(k: a * c) - sum(k: b * d)
+
+Both must be contractions, in f32 or f64.
+"""
 
 from collections.abc import Sequence
 

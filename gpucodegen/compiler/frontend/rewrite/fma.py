@@ -3,8 +3,9 @@
     total + a * b      ->   total + (a * b, fastmath<contract>)      in a sum of products
     a * a - b * b      ->   the same, unless the source has the flag on all three ops
 
-A product with any other reader is rounded for all of them. Otherwise `x * c - max(x * c)` would not be zero
-at the maximum. Fusion copies a product to each of its readers, so the copies are known by their source op.
+The sum must be its only reader: a product with any other is rounded for all of them. Otherwise
+`x * c - max(x * c)` would not be zero at the maximum. Fusion copies a product to each of its readers, so the
+copies are known by their source op.
 """
 
 from collections import defaultdict

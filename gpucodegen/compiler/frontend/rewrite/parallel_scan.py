@@ -1,4 +1,10 @@
-"""Running totals in parallel: the totals of short blocks, a scan of those, and then each block on its own."""
+"""Parallel scan, or prefix sum, by reduce-then-scan.
+
+    y = scan(x)      ->      carries = scan(the total of each block of x)
+                             y[i] = carries[the block before] + the terms of its own block up to i
+
+Needs a known associative op. With any other, or in a short row, each element combines all those before it.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,11 +30,11 @@ class Scan:
     axis: int
     source: str | None
 
-    def in_any_grouping(self, terms: Node, op: str, level: int = 0) -> Node:
+    def parallel(self, terms: Node, op: str, level: int = 0) -> Node:
         """`op` is one of the known associative ones."""
         length = terms.shape[self.axis]
         if length.bounds[1] <= _SHORT or (length.constant is None and level == _DYNAMIC_LEVELS):
-            return self.in_order(terms, partial(applied, op))
+            return self.sequential(terms, partial(applied, op))
 
         def block_total(point: Point) -> Scalar:
             def term(step: Point) -> Scalar:
@@ -40,7 +46,7 @@ class Scan:
             with_index(terms.shape, self.axis, floordiv(length, _BLOCK)), block_total, self.source
         )
         totals.label = "totals"
-        carries = self.in_any_grouping(totals, op, level + 1)
+        carries = self.parallel(totals, op, level + 1)
 
         def running(point: Point) -> Scalar:
             (block, step), nothing = divide(point[self.axis], Index.of(_BLOCK)), neutral(op, terms.type)
@@ -54,7 +60,7 @@ class Scan:
 
         return self._named(terms, running)
 
-    def in_order(self, terms: Node, combine: Callable[[Scalar, Scalar], Scalar]) -> Node:
+    def sequential(self, terms: Node, combine: Callable[[Scalar, Scalar], Scalar]) -> Node:
         def running(point: Point) -> Scalar:
             step, total = Loop(terms.shape[self.axis]), Accumulator(object(), terms.type)
             counts = less(ZERO, step.position) * at_least(point[self.axis], step.position)

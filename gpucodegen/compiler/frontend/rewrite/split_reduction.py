@@ -1,7 +1,10 @@
-"""Splitting a few long reductions into partial results and a second, small reduction.
+"""Split reduction: a few long rows become partial results and a second, small reduction.
 
-Import does not know the target, so it aims at enough workgroups for any GPU. The parts depend on the
-shape alone, so the result is the same on every run.
+    y = sum(k < 2^20: x[k])      ->      partial[p] = sum(k < 2^13: x[p * 2^13 + k])
+                                         y = sum(p < 2^7: partial[p])
+
+Needs an associative op and no contraction; split_k.py has those. Import does not know the target, so it aims
+at enough workgroups for any GPU. The parts depend on the shape alone, so every run gives the same result.
 """
 
 from collections.abc import Sequence
@@ -15,10 +18,10 @@ from gpucodegen.compiler.frontend.graph.reductions import (
     is_row_reduction,
     neutral,
 )
-from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, Node, Reduce, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Load, Loop, Node, Reduce, Scalar, rewrite, trip_count
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.division import ceildiv
-from gpucodegen.compiler.symbolic.index import Index, product
+from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.symbolic.shapes import Point, delinearize, estimate
 
 _WORKGROUPS = 1024
@@ -30,7 +33,7 @@ _ROWS_ACROSS = 32  # That share a workgroup, where memory runs across the rows.
 
 def leaves_the_gpu_idle(rows: Sequence[Loop], columns: Sequence[Loop]) -> bool:
     """Whether a workgroup for each row is too few. Of dynamic length, only a single row counts as that."""
-    count, length = _size(rows).constant, _size(columns).constant
+    count, length = trip_count(rows).constant, trip_count(columns).constant
     if count is None or length is None:
         return count == 1
     return count <= _FEW_WORKGROUPS and length > _MOST_WORK
@@ -46,7 +49,7 @@ def with_long_reductions_split(nodes: Sequence[Computed]) -> list[Computed]:
             is_across = _runs_across(reduce)
             # Splitting makes several launches of a softmax or a norm, so it must be clearly needed.
             stays_fused = node in broadcast and not leaves_the_gpu_idle(node.loops, reduce.loops)
-            if not stays_fused and (share := _share(node.size, _size(reduce.loops), is_across)):
+            if not stays_fused and (share := _share(node.size, trip_count(reduce.loops), is_across)):
                 result.append(_split(node, reduce, share, is_across))
         result.append(node)
     return result
@@ -60,10 +63,6 @@ def _broadcast(nodes: Sequence[Computed]) -> set[Node]:
             if estimate(operand.size) < estimate(node.size) or (node in found and operand.size == node.size):
                 found.add(operand)
     return found
-
-
-def _size(loops: Sequence[Loop]) -> Index:
-    return product(loop.extent for loop in loops)
 
 
 def _runs_across(reduce: Reduce) -> bool:
@@ -89,7 +88,7 @@ def _share(rows: Index, length: Index, is_across: bool) -> int | None:
 
 def _split(node: Computed, reduce: Reduce, share: int, is_across: bool) -> Computed:
     """Make `node` combine its start with the partial results, which are returned."""
-    op, term, length = combiner_name(reduce), combined_value(reduce), _size(reduce.loops)
+    op, term, length = combiner_name(reduce), combined_value(reduce), trip_count(reduce.loops)
     assert term is not None
     part = Loop(ceildiv(length, share))
 

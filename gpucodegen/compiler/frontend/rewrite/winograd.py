@@ -1,10 +1,13 @@
-"""A 3 x 3 convolution as Winograd's F(2 x 2, 3 x 3): 16 products for a block of 4 results, not 36.
+"""Winograd convolution, F(2 x 2, 3 x 3): 16 products for a block of 4 results, not 36.
+
+    conv(d, g)      ->      output transform(batched matmul(input transform(d), filter transform(g)))
 
 Along one axis, with inputs d and weights g, the four factors of each side are
 
     d0 - d2,  d1 + d2,  d2 - d1,  d1 - d3      and      g0,  (g0 + g1 + g2) / 2,  (g0 - g1 + g2) / 2,  g2
 
-and their products m give the two results m0 + m1 + m2 and m1 - m2 - m3.
+and their products m give the two results m0 + m1 + m2 and m1 - m2 - m3. Needs a 3 x 3 filter of floats, with
+no stride and no dilation. It rounds differently, so it runs only under its option.
 """
 
 from collections.abc import Callable, Sequence

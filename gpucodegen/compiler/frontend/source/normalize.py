@@ -1,4 +1,4 @@
-"""From the user's text to flat functions of linalg and tensor ops."""
+"""Normalisation: parse, decompose, inline and canonicalise, until only flat functions of linalg are left."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ from gpucodegen.compiler.frontend.source.annotations import without_locations
 from gpucodegen.compiler.frontend.source.text import mlir_text, stray_character
 from gpucodegen.compiler.ir import schedule
 from gpucodegen.compiler.ir.build import before, create
+from gpucodegen.compiler.ir.directions import first_line
 from gpucodegen.compiler.ir.module import error_at, run_passes, source_name
 from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 from gpucodegen.errors import CompileError
@@ -141,7 +142,7 @@ def _reported(advice: str) -> Iterator[None]:
         if not error.error_diagnostics:
             raise CompileError(f"{error.message}; {advice}") from None
         first = error.error_diagnostics[0]
-        message = " ".join(first.message.split("\n")[0].split())
+        message = first_line(first)
         if "not found for custom op" in message or "unregistered" in message:
             message = message.split(". ")[0]
             advice = "export to linalg, TOSA or StableHLO"

@@ -23,7 +23,7 @@ def decoded(content: bytes, beside: str | None = None) -> str:
         return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         where = _start_of(error.object.count(b"\n", 0, error.start) + 1, beside)
-        raise CompileError("this line is not UTF-8 text; save the file in UTF-8", where) from None
+        raise CompileError("this is not UTF-8 text; save the file in UTF-8", where) from None
 
 
 def mlir_text(content: bytes, beside: str | None = None) -> str:

@@ -1,31 +1,30 @@
-"""Deciding which tensors reach memory. Every other one is computed where it is read."""
+"""Producer-consumer fusion, or vertical fusion: a tensor is computed where it is read, and never stored.
+
+    t[i] = exp(x[i])
+    y[i] = t[i] + 1        ->      y[i] = exp(x[i]) + 1
+
+The producer must be read element by element, and few times or be cheap to repeat (costs.py). A row reduction
+fuses into its one consumer if each row needs one element of it, so a softmax is one kernel. Any other
+reduction starts a kernel, and takes in its epilogue (epilogues.py).
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from gpucodegen.compiler.frontend.attention.recognize import fuse_attention
 from gpucodegen.compiler.frontend.fusion.costs import Costs
 from gpucodegen.compiler.frontend.fusion.epilogues import epilogue
-from gpucodegen.compiler.frontend.fusion.horizontal import with_siblings_merged
 from gpucodegen.compiler.frontend.fusion.row_groups import regroup, scales_a_statistic
 from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import is_widened_load
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
-from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops, needed_for
+from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops
 from gpucodegen.compiler.frontend.graph.reductions import is_row_reduction, is_thin_contraction
-from gpucodegen.compiler.frontend.graph.scalars import Load, Node, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Load, Node, Scalar, rewrite, trip_count
 from gpucodegen.compiler.frontend.graph.uses import Use, uses_in
-from gpucodegen.compiler.frontend.rewrite.channels_last import with_channels_last
-from gpucodegen.compiler.frontend.rewrite.inlined_reductions import take_shortcuts
-from gpucodegen.compiler.frontend.rewrite.reshaped_products import with_products_reshaped
 from gpucodegen.compiler.frontend.rewrite.split_reduction import (
     leaves_the_gpu_idle,
-    with_long_reductions_split,
 )
-from gpucodegen.compiler.frontend.rewrite.winograd import with_winograd
-from gpucodegen.compiler.symbolic.index import product
 from gpucodegen.compiler.symbolic.shapes import estimate
-from gpucodegen.formats.options import Options
 
 _MOST_REPEATS = 3  # Of any work within one kernel: a softmax takes each exponential twice.
 _LARGE = 1 << 20  # Stands for a dynamic size, so that rounding it up to whole parts does not count.
@@ -33,13 +32,8 @@ _LARGE = 1 << 20  # Stands for a dynamic size, so that rounding it up to whole p
 Reader = tuple[Kernel, Use]
 
 
-def fuse(results: Sequence[Node], options: Options) -> list[Kernel]:
-    """The kernels that compute the results, in an order in which they can run."""
-    if options.fuse_attention:
-        fuse_attention(results)
-    take_shortcuts(results)
-    nodes = with_winograd(needed_for(results)) if options.winograd else needed_for(results)
-    nodes = with_products_reshaped(with_long_reductions_split(with_channels_last(nodes)), results)
+def fuse_producers(nodes: Sequence[Computed], results: Sequence[Node]) -> list[Kernel]:
+    """The kernels that compute the results, in an order in which they can run. `nodes` has operands first."""
     epilogues = _epilogues(nodes, results)
     absorbed = {member for members in epilogues.values() for member in members[:-1]}
     stored = {*results, *epilogues, *(node for node in nodes if node.must_be_stored)}
@@ -74,7 +68,7 @@ def fuse(results: Sequence[Node], options: Options) -> list[Kernel]:
             kernel.roundings |= node.roundings
         for operand in node.operands:
             readers[operand].update(dict.fromkeys(computing))
-    return with_siblings_merged(kernels[::-1])
+    return kernels[::-1]
 
 
 def _epilogues(nodes: Sequence[Computed], results: Sequence[Node]) -> dict[Computed, list[Computed]]:
@@ -123,7 +117,7 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Nod
 
 def _evaluations(kernel: Kernel, use: Use) -> int:
     outer = kernel.loops if use.reduced is None or kernel.rows is None else kernel.rows
-    return estimate(product(loop.extent for loop in (*outer, *(use.reduced or ()))), _LARGE)
+    return estimate(trip_count((*outer, *(use.reduced or ()))), _LARGE)
 
 
 def _fits_the_rows(reads: Sequence[Reader]) -> bool:

@@ -1,4 +1,11 @@
-"""Reductions that need no dispatch of their own: tiny ones, and the inner ones of a chain."""
+"""Reduction unrolling and merging: tiny reductions, and the inner ones of a chain, need no dispatch.
+
+    sum(k < 2: x[i, k])          ->      x[i, 0] + x[i, 1]
+    sum(j: sum(k: x[j, k]))      ->      sum(j, k: x[j, k])
+
+Unrolling needs a few integers, or one float. Merging needs one associative op, no other reader of the inner
+result, and an inner start that makes no difference.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -20,7 +27,7 @@ _MOST_COORDINATES = 4  # Exporters sum and test the coordinates of a gather by a
 _IDEMPOTENT = ("arith.max", "arith.min", "arith.andi", "arith.ori")
 
 
-def take_shortcuts(results: Sequence[Node]) -> None:
+def simplify_reductions(results: Sequence[Node]) -> None:
     nodes = needed_for(results)
     readers = Counter([*results, *(operand for node in nodes for operand in node.operands)])
     for node in nodes:

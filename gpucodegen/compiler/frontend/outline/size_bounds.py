@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from gpucodegen.compiler.frontend.graph.regions import Counter
+from gpucodegen.compiler.frontend.graph.host_program import Counter
 from gpucodegen.compiler.symbolic.conditions import Maximum, Minimum, maximum, minimum
 from gpucodegen.compiler.symbolic.division import Quotient, floordiv
 from gpucodegen.compiler.symbolic.index import ZERO, Atom, Index, is_nonnegative

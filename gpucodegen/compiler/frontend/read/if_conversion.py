@@ -1,4 +1,9 @@
-"""Choosing between two tensors, which is how TOSA broadcasts a dynamic dimension."""
+"""If-conversion: a branch between two tensors becomes a choice for each element.
+
+    y = a if c else b      ->      y[i] = a[i] if c else b[i]
+
+This is how TOSA broadcasts a dynamic dimension. Where data decide, the two need the same shape.
+"""
 
 from mlir import ir
 

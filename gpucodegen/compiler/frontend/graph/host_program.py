@@ -1,4 +1,4 @@
-"""A function as the host sees it: stretches of work on tensors, between its loops and branches."""
+"""A function as the host runs it: segments of work on tensors, between loops and branches."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from gpucodegen.compiler.symbolic.index import ZERO, Index, Variable
 from gpucodegen.runtime.plan import Check, Exit, Size
 
 
-class Stored(Node):
+class Buffer(Node):
     """A tensor with a buffer of its own, which holds whatever was last stored there."""
 
 
@@ -18,14 +18,14 @@ class Counter(Variable):
 
 @dataclass(frozen=True)
 class Store:
-    target: Stored
+    target: Buffer
     value: Node
     offset: Index = ZERO  # In elements.
 
 
 @dataclass(frozen=True, eq=False)
-class Work:
-    """Kernels are fused within one stretch of work, and no further."""
+class Segment:
+    """Straight-line work on tensors. Kernels are fused within one segment, and no further."""
 
     stores: list[Store]
     kept: list[Node]  # Computed as well, for their assertions or as the function's results.
@@ -33,33 +33,35 @@ class Work:
 
 @dataclass(frozen=True)
 class Fetch:
-    word: Stored
+    """The host reads a word from the device, such as a loop's condition."""
+
+    word: Buffer
     name: str
 
 
 @dataclass(frozen=True)
-class Repeat:
+class HostLoop:
     counter: Counter
     count: Size | None
-    body: list["Part"]
+    body: list["HostOp"]
 
 
 @dataclass(frozen=True)
-class Choice:
+class HostBranch:
     condition: Size
-    then: list["Part"]
-    otherwise: list["Part"]
+    then: list["HostOp"]
+    otherwise: list["HostOp"]
 
 
-Part = Work | Fetch | Repeat | Choice | Check | Exit
+HostOp = Segment | Fetch | HostLoop | HostBranch | Check | Exit
 
 
-def work_in(parts: Sequence[Part]) -> Iterator[Work]:
-    for part in parts:
-        match part:
-            case Work():
-                yield part
-            case Repeat():
-                yield from work_in(part.body)
-            case Choice():
-                yield from work_in([*part.then, *part.otherwise])
+def segments_in(program: Sequence[HostOp]) -> Iterator[Segment]:
+    for op in program:
+        match op:
+            case Segment():
+                yield op
+            case HostLoop():
+                yield from segments_in(op.body)
+            case HostBranch():
+                yield from segments_in([*op.then, *op.otherwise])

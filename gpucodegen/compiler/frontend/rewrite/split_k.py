@@ -1,0 +1,76 @@
+"""Split-K: a matmul with few results and a long sum is shared among more workgroups (split-k GEMM).
+
+    c[i, j] = sum(k < 4096: a[i, k] * b[k, j])
+        ->      partial[p, i, j] = sum(k < 512: a[i, 512p + k] * b[512p + k, j])
+                c[i, j] = sum(p < 8: partial[p, i, j])
+
+Needs static sizes. The parts depend on the shape alone, so every run gives the same result.
+"""
+
+import math
+from collections.abc import Sequence
+
+from gpucodegen.compiler.frontend.graph.formulas import (
+    guarded,
+)
+from gpucodegen.compiler.frontend.graph.nodes import Computed
+from gpucodegen.compiler.frontend.graph.reductions import (
+    combined,
+    combiner_name,
+    is_static_matmul,
+    own_loops,
+    term_with_factors,
+)
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Loop,
+    Scalar,
+    rewrite,
+    trip_count,
+    zero,
+)
+from gpucodegen.compiler.layouts.shared import aligned
+from gpucodegen.compiler.symbolic.conditions import less
+from gpucodegen.compiler.symbolic.index import Index
+from gpucodegen.compiler.symbolic.shapes import Point
+
+_TILE = 64  # The side of a typical small tile, and the step of its sum.
+_FEW_TILES = 32  # With more, a GPU is busy enough.
+_WORKGROUPS = 128  # What a split aims at.
+_LEAST_SHARE = 512  # Of k in each part, so that summing outweighs storing the partial results.
+
+
+def with_split_k(nodes: Sequence[Computed]) -> list[Computed]:
+    """The nodes, operands first, with the partial results among them."""
+    return [each for node in nodes for each in (*(_split(node) if is_static_matmul(node) else ()), node)]
+
+
+def _split(node: Computed) -> list[Computed]:
+    """Make `node` combine its start with the partial results, which are returned."""
+    (reduce,) = node.reductions
+    (k,), op = reduce.loops, combiner_name(reduce)
+    rows, columns = (trip_count(own).offset for own in own_loops(node))
+    tiles = node.size.offset // (rows * columns) * math.ceil(rows / _TILE) * math.ceil(columns / _TILE)
+    most = min(_WORKGROUPS // tiles, k.extent.offset // _LEAST_SHARE)
+    if tiles > _FEW_TILES or most < 4:
+        return []
+    even = (count for count in range(most, most // 2, -1) if k.extent.offset % (count * _TILE) == 0)
+    share = aligned(math.ceil(k.extent.offset / next(even, most)), _TILE)
+    part = Loop(Index.of(math.ceil(k.extent.offset / share)))
+
+    def term(step: Point) -> Scalar:
+        position = part.position * share + step[0]
+        inside = less(position, k.extent)
+        return term_with_factors(
+            reduce, lambda each: guarded(inside, rewrite(each, {k: position}), zero(each.type))
+        )
+
+    parts = Computed(
+        (part, *node.loops), combined(op, (Index.of(share),), term, reduce.source), node.source, node.label
+    )
+    point = [loop.position for loop in node.loops]
+    node.replace(
+        reduce,
+        combined(op, (part.extent,), lambda n: parts.load([*n, *point]), reduce.source, reduce.starts[0]),
+    )
+    node.label = "combine"
+    return [parts]
