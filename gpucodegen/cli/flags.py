@@ -1,6 +1,7 @@
 """The flags that several commands share. Each is named after its key in configs/config.yaml."""
 
 from collections.abc import Callable
+from functools import update_wrapper
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -84,8 +85,8 @@ def with_build_flags(command: Callable[..., None]) -> Callable[..., None]:
     # Typer has no groups of flags, but reads any signature.
     kind, (_, *own) = Parameter.POSITIONAL_OR_KEYWORD, signature(command).parameters.values()
     shared = [Parameter(name, kind, default=None, annotation=flag) for name, flag in _BUILD_FLAGS.items()]
-    vars(run)["__signature__"], run.__doc__ = Signature([*shared, *own]), command.__doc__
-    return run
+    vars(run)["__signature__"] = Signature([*shared, *own])
+    return update_wrapper(run, command, assigned=("__name__", "__doc__"))
 
 
 def coverage_from(whole: bool, sampled: bool) -> Literal["auto", "whole", "sampled"]:
@@ -102,13 +103,12 @@ def settings_from(configfile: Path | None, config: list[str] | None, **flags: ob
     given = {key: value for key, value in flags.items() if value is not None}
     return load_settings(
         (str(configfile), read_yaml(configfile) if configfile else {}),
-        ("--config", dict(map(_key_and_value, config or ()))),
+        ("--config", pairs_from(config, "--config", "KEY=VALUE")),
         ("command line", {key: ",".join(to) if isinstance(to, list) else to for key, to in given.items()}),
     )
 
 
-def _key_and_value(pair: str) -> tuple[str, Any]:
-    key, equals, value = pair.partition("=")
-    if not equals:
-        raise UserError(f"--config: expected KEY=VALUE, not {pair!r}")
-    return key, value or None
+def pairs_from(given: list[str] | None, flag: str, form: str) -> dict[str, str | None]:
+    if wrong := [pair for pair in given or () if "=" not in pair]:
+        raise UserError(f"{flag}: expected {form}, not {wrong[0]!r}")
+    return {key: value or None for key, _, value in (pair.partition("=") for pair in given or ())}

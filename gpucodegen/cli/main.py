@@ -23,20 +23,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("build")(build)
-app.command("compile")(compile_)
-app.command("explain")(explain)
-app.command("cache")(cache)
-app.command("run")(run)
-app.command("verify")(verify)
-app.command("show")(show)
-app.command("diff")(diff)
-app.command("steps")(steps)
-app.command("opt")(opt)
-app.command("override")(override)
-app.command("bisect")(bisect)
-app.command("tune")(tune)
-app.command("report")(report)
+_BUILDING = (build, compile_, explain, cache, run, verify)
+_INSPECTING = (show, diff, steps, opt, override, bisect, tune, report)
+for command in (*_BUILDING, *_INSPECTING):
+    app.command(command.__name__.removesuffix("_"))(command)
 
 
 def main() -> None:

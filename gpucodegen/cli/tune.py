@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from gpucodegen.cli import flags
-from gpucodegen.errors import UserError
 
 
 def tune(
@@ -51,7 +50,7 @@ def tune(
 
     given = {"budget": budget, "by": by, "export": export, "timings": timings, "dispatches": dispatch}
     values: dict[str, object] = {key: value for key, value in given.items() if value is not None}
-    values |= {"kernels": [kernel], "sizes": dict(map(_name_and_size, size or ())), "dry_run": dry_run}
+    values |= {"kernels": [kernel], "sizes": flags.pairs_from(size, "--size", "NAME=N"), "dry_run": dry_run}
     options = validated(TuneOptions, values, "command line")
     target = target or (Results.read(timings).target if timings else None)
     settings = flags.settings_from(
@@ -63,10 +62,3 @@ def tune(
     batch.services.workers.keep_to(cores or len(os.sched_getaffinity(0)))
     with closing(batch.services.workers):
         tune_and_tell(batch, [load_target(settings.targets[0]).name], options, as_json=as_json)
-
-
-def _name_and_size(pair: str) -> tuple[str, str]:
-    name, equals, size = pair.partition("=")
-    if not equals:
-        raise UserError(f"--size: expected NAME=N, not {pair!r}")
-    return name, size
