@@ -1,4 +1,4 @@
-"""How an op's loops walk through the tensors that it reads."""
+"""Access patterns: how an op's loops step through the tensors that it reads."""
 
 import itertools
 import math
@@ -17,10 +17,10 @@ from gpucodegen.compiler.symbolic.shapes import Point, Shape, estimate, lineariz
 
 
 @dataclass(frozen=True)
-class Leg:
-    """`count` steps along a loop, each `unit` of its positions long and `stride` elements in memory.
+class Mode:
+    """A count and a stride: so many steps along a loop, each `unit` positions and `stride` elements long.
 
-    A loop that is divided in an address, as when tiles are unpacked, has a leg for each digit.
+    A loop that is divided in an address, as when tiles are unpacked, has a mode for each digit.
     """
 
     loop: int
@@ -30,7 +30,7 @@ class Leg:
 
 
 @dataclass(frozen=True)
-class Walk:
+class AccessPattern:
     """An address, as a function of a position on each loop."""
 
     address: Index
@@ -51,24 +51,26 @@ class Walk:
         factor = _factor(self.address, self.positions[loop].atom)
         return abs(factor.offset) if factor.constant is not None else max(estimate(factor), estimate(-factor))
 
-    def legs(self) -> list[Leg] | None:
+    def modes(self) -> list[Mode] | None:
         """From the shortest stride, unless the address is not a sum of them."""
         digits = {
-            Variable("digit", (0, count.bounds[1] - 1)): Leg(loop, unit, count, ZERO)
+            Variable("digit", (0, count.bounds[1] - 1)): Mode(loop, unit, count, ZERO)
             for loop in range(len(self.extents))
             for unit, count in self._digits(loop)
             if count != 1
         }
         spelt = {
-            position.atom: total(digit.index * leg.unit for digit, leg in digits.items() if leg.loop == loop)
+            position.atom: total(
+                digit.index * mode.unit for digit, mode in digits.items() if mode.loop == loop
+            )
             for loop, position in enumerate(self.positions)
         }
         address = self.address.substitute(spelt.get)
-        legs = [replace(leg, stride=_factor(address, digit)) for digit, leg in digits.items()]
-        rest = address - total(digit.index * leg.stride for digit, leg in zip(digits, legs, strict=True))
-        if any(digits.keys() & each.variables for each in (rest, *(leg.stride for leg in legs))):
+        modes = [replace(mode, stride=_factor(address, digit)) for digit, mode in digits.items()]
+        rest = address - total(digit.index * mode.stride for digit, mode in zip(digits, modes, strict=True))
+        if any(digits.keys() & each.variables for each in (rest, *(mode.stride for mode in modes))):
             return None
-        return sorted(legs, key=lambda leg: estimate(leg.stride))
+        return sorted(modes, key=lambda mode: estimate(mode.stride))
 
     def _digits(self, loop: int) -> Iterator[tuple[int, Index]]:
         cuts = sorted({1, *(_cut(atom, self.positions[loop]) for atom in self.address.atoms())})
@@ -96,7 +98,7 @@ def positions_in(extents: Shape, origin: object = None) -> Point:
     return tuple(Variable("position", (0, max(each.bounds[1] - 1, 0)), origin).index for each in extents)
 
 
-def walks_of(op: Generic, read: IndexReader) -> list[Walk]:
+def access_patterns_of(op: Generic, read: IndexReader) -> list[AccessPattern]:
     """Of each operand and each gather, starting with those that span the most loops."""
     extents = op.extents(read)
     positions = positions_in(extents)
@@ -112,8 +114,8 @@ def walks_of(op: Generic, read: IndexReader) -> list[Walk]:
 
     for gather in ops_in(op.op, "tensor.extract"):
         found.append((address_of(gather, read).substitute(position_of), gather.result.type))
-    walks = (Walk(address, positions, extents, bytes_of(type_)) for address, type_ in found)
-    return sorted(walks, key=lambda walk: -len(walk.loops))
+    patterns = (AccessPattern(address, positions, extents, bytes_of(type_)) for address, type_ in found)
+    return sorted(patterns, key=lambda pattern: -len(pattern.loops))
 
 
 def innermost_loops(op: Generic, read: IndexReader) -> Loops:
@@ -124,28 +126,28 @@ def innermost_loops(op: Generic, read: IndexReader) -> Loops:
     loop = contiguous_loop(op, op.yielded[0], read)
     if loop is None or loop not in op.reduced or len(op.reduced) < 2:
         return () if loop is None else (loop,)
-    walk = next((each for each in walks_of(op, read) if loop in each.loops), None)
-    if walk is None or walk.extents[loop].bounds[1] * walk.element_bytes >= BANK_ROW_BYTES:
+    pattern = next((each for each in access_patterns_of(op, read) if loop in each.loops), None)
+    if pattern is None or pattern.extents[loop].bounds[1] * pattern.element_bytes >= BANK_ROW_BYTES:
         return (loop,)
-    following = (row for row in op.outputs[0].loops if walk.extents[loop] == walk.step(row))
+    following = (row for row in op.outputs[0].loops if pattern.extents[loop] == pattern.step(row))
     return (*itertools.islice(following, 1), loop)
 
 
-def row_major(extents: Shape) -> list[Leg]:
-    """The legs of a result."""
-    legs = (Leg(loop, 1, extents[loop], stride) for loop, stride in enumerate(strides_of(extents)))
-    return [leg for leg in legs if leg.count != 1][::-1]
+def row_major(extents: Shape) -> list[Mode]:
+    """The modes of a result."""
+    modes = (Mode(loop, 1, extents[loop], stride) for loop, stride in enumerate(strides_of(extents)))
+    return [mode for mode in modes if mode.count != 1][::-1]
 
 
-def adjacent(legs: Sequence[Leg]) -> list[Leg]:
-    """The first legs, as far as they leave no gap in memory."""
-    lengths = itertools.accumulate((leg.count for leg in legs), Index.__mul__, initial=ONE)
-    pairs = itertools.takewhile(lambda pair: pair[0].stride == pair[1], zip(legs, lengths, strict=False))
-    return [leg for leg, _ in pairs]
+def adjacent(modes: Sequence[Mode]) -> list[Mode]:
+    """The first modes, as far as they leave no gap in memory."""
+    lengths = itertools.accumulate((mode.count for mode in modes), Index.__mul__, initial=ONE)
+    pairs = itertools.takewhile(lambda pair: pair[0].stride == pair[1], zip(modes, lengths, strict=False))
+    return [mode for mode, _ in pairs]
 
 
-def common_run(legs: Sequence[Leg], extents: Shape) -> int:
-    """About how many elements at a time are adjacent both where the legs go and in a result of that shape."""
+def common_run(modes: Sequence[Mode], extents: Shape) -> int:
+    """About how many elements at a time are adjacent both along the modes and in a result of that shape."""
     strides = strides_of(extents)
-    shared = itertools.takewhile(lambda leg: leg.stride == strides[leg.loop] * leg.unit, adjacent(legs))
-    return math.prod(estimate(leg.count) for leg in shared)
+    shared = itertools.takewhile(lambda mode: mode.stride == strides[mode.loop] * mode.unit, adjacent(modes))
+    return math.prod(estimate(mode.count) for mode in shared)

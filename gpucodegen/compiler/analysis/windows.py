@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gpucodegen.compiler.analysis.access_patterns import walks_of
+from gpucodegen.compiler.analysis.access_patterns import access_patterns_of
 from gpucodegen.compiler.ir.generic import Generic
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.symbolic.shapes import estimate
@@ -24,9 +24,9 @@ class Slide(NamedTuple):
 def slides_of(op: Generic, read: IndexReader) -> list[Slide]:
     """Outermost first. Each of the two loops takes a step that is shorter than the whole of the other."""
     found = set()
-    for walk in walks_of(op, read):
-        steps = {loop: step for loop in walk.loops if (step := walk.step(loop))}
-        spans = {loop: step * estimate(walk.extents[loop]) for loop, step in steps.items()}
+    for pattern in access_patterns_of(op, read):
+        steps = {loop: step for loop in pattern.loops if (step := pattern.step(loop))}
+        spans = {loop: step * estimate(pattern.extents[loop]) for loop, step in steps.items()}
         for window in steps.keys() & set(op.reduced):
             rows = (row for row in steps if row not in op.reduced)
             found |= {

@@ -12,8 +12,9 @@ from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
 from gpucodegen.formats.vendors import Processor
 
-Step = Callable[[Dispatch], None]
-TargetStep = Callable[[Dispatch, Target], None]
+# The functions behind steps, as stages/steps.py calls them.
+Rewrite = Callable[[Dispatch], None]
+TargetRewrite = Callable[[Dispatch, Target], None]
 
 
 class Pipeline(ABC):
@@ -25,9 +26,9 @@ class Pipeline(ABC):
     units: tuple[str, ...] = ()  # The matrix units whose instructions it can use.
     takes_attention = False
     is_refinement = False  # A later pipeline takes all that it takes, and gets any tuning that it refuses.
-    tile: Sequence[Step]
-    vectorize: Sequence[Step] = ()
-    distribute: Sequence[TargetStep]
+    tile: Sequence[Rewrite]
+    vectorize: Sequence[Rewrite] = ()
+    distribute: Sequence[TargetRewrite]
 
     @abstractmethod
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:

@@ -20,6 +20,11 @@ def rounding(mode):
     return r"(arith\.truncf %\w+)", rf"\1 {mode}"
 
 
+def layout(op, text):
+    """On the last op of that name."""
+    return rf"(?s)(.*{op}[^\n]*?\{{)", rf'\1gcg.layout = "{text}", '
+
+
 def judged(subject, file, old, new):
     text, count = re.subn(old, new, plain(built(SUBJECTS[subject])[0][file]), count=1)
     assert count
@@ -85,8 +90,8 @@ REFUSED = {
         "cpu_softmax", BUFFERIZE, r"in_bounds = \[true\]", "in_bounds = [false]", "vector.transfer_read",
         "in_bounds",
     ),
-    "a mask that the copy engine cannot apply": (
-        "wgmma", BUFFERIZE, r"-s0 \+ 88", "-s0 + 80", "vector.transfer_read", "copy engine",
+    "a mask that TMA cannot apply": (
+        "wgmma", BUFFERIZE, r"-s0 \+ 88", "-s0 + 80", "vector.transfer_read", "for TMA",
     ),
     "one operand for both": (
         "mma_sync_square", BUFFERIZE, r"(kind<add>\} (%\w+)), %\w+", r"\1, \2", "vector.contract",
@@ -137,6 +142,15 @@ REFUSED = {
     "loads that the pipeline lacks": (
         "mma_sync", BUFFERIZE, '"async"', '"tma"', "func.func", "only loads by",
     ),
+    "a layout that leaves out elements": (
+        "softmax", BUFFERIZE, *layout("transfer_write", "threads: 64 x (1); registers: 2 x (64); run: 1"),
+        "vector.transfer_write", "gcg.layout",
+    ),
+    "a layout that the instruction does not have": (
+        "mma_sync_square", BUFFERIZE,
+        *layout("vector.contract", "threads: 32 x (0, 1), 4 x (1, 0); registers: 8 x (4, 0); run: 1"),
+        "vector.contract", "of the accumulators",
+    ),
     "an empty block": ("base", ADDRESS, r"block = \[1,", "block = [0,", "func.func", "positive sizes"),
 }  # fmt: skip
 
@@ -167,6 +181,22 @@ def test_a_rounding_mode_reaches_the_kernel(subject, file, mode):
     assert outcome.kind == "honoured", outcome
     lowered = compiled(SUBJECTS[subject], file, "\n".join(lines))[ADDRESS].decode()
     assert all(mode in line for line in re.findall(r"arith\.truncf.*", lowered)) and mode in lowered
+
+
+@pytest.mark.parametrize(
+    ("subject", "op", "text"),
+    [
+        ("elementwise", "transfer_write", "threads: 4 x (32), 8 x (1); registers: 4 x (8); run: 2"),
+        ("transpose", "transfer_write", "threads: 16 x (1, 0), 2 x (0, 8); registers: 8 x (0, 1); run: 4"),
+        ("transpose", "transfer_read", "threads: 2 x (0), 16 x (1); registers: 1 x (0); run: 1"),
+    ],
+)
+def test_an_edited_layout_changes_the_code_and_not_the_results(subject, op, text):
+    outcome, lines = judged(subject, BUFFERIZE, *layout(op, text))
+    assert outcome.kind == "honoured" and not outcome.changes_results, outcome
+    own = built(SUBJECTS[subject])[0][DISTRIBUTE]
+    edited = compiled(SUBJECTS[subject], BUFFERIZE, "\n".join(lines))[DISTRIBUTE]
+    assert edited.count(b".store") + edited.count(b".load") > own.count(b".store") + own.count(b".load")
 
 
 def test_a_product_made_a_difference_before_configure_gets_another_pipeline():

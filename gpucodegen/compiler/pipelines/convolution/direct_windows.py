@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from gpucodegen.compiler.analysis.access_patterns import walks_of
+from gpucodegen.compiler.analysis.access_patterns import access_patterns_of
 from gpucodegen.compiler.analysis.bodies import combination
 from gpucodegen.compiler.analysis.contraction import find_contraction
 from gpucodegen.compiler.analysis.dispatch import Dispatch
@@ -63,14 +63,14 @@ class DirectWindows(Pipeline):
         room = _RESULT_BYTES // max(4, sum(bytes_of(each.yielded[0].type) for each in dispatch.reductions))
         dividing = tuple(map(math.gcd, (each.content for each in extents), tuning.workgroup_tile or ()))
         lengths = dividing or [extent.content for extent in extents]
-        inner = _turned_loop(dispatch)
+        inner = _transposed_loop(dispatch)
         if inner is None:
-            usual = sliding_block(
+            default = sliding_block(
                 lengths, width // math.gcd(width, _stride(dispatch)), room, filters, slides, places
             )
         else:
-            usual = square_block(lengths, inner, width, room)
-        block = tuning.thread_tile or usual
+            default = square_block(lengths, inner, width, room)
+        block = tuning.thread_tile or default
         if len(block) != len(extents):
             return Rejection(f"its thread_tile needs {len(extents)} sizes")
         threads = min(_THREADS, target.max_threads)
@@ -106,17 +106,18 @@ def _filter_loop(dispatch: Dispatch, slides: Sequence[Slide]) -> int | None:
 
 def _stride(dispatch: Dispatch) -> int:
     """How far apart the windows of adjacent results are, if near. A thread then takes fewer results."""
-    walks = walks_of(dispatch.reductions[0], IndexReader(dispatch.function))
-    step = walks[0].step(len(dispatch.rows) - 1) if walks else 1
+    patterns = access_patterns_of(dispatch.reductions[0], IndexReader(dispatch.function))
+    step = patterns[0].step(len(dispatch.rows) - 1) if patterns else 1
     return step if 0 < step <= _LONGEST_STRIDE else 1
 
 
-def _turned_loop(dispatch: Dispatch) -> int | None:
+def _transposed_loop(dispatch: Dispatch) -> int | None:
     """The row loop along which the input is contiguous, if the result's last is far apart there."""
-    walks, last = walks_of(dispatch.reductions[0], IndexReader(dispatch.function)), len(dispatch.rows) - 1
-    if not walks or walks[0].step(last) <= _LONGEST_STRIDE:
+    patterns = access_patterns_of(dispatch.reductions[0], IndexReader(dispatch.function))
+    last = len(dispatch.rows) - 1
+    if not patterns or patterns[0].step(last) <= _LONGEST_STRIDE:
         return None
-    return next((loop for loop in range(last) if walks[0].step(loop) == 1), None)
+    return next((loop for loop in range(last) if patterns[0].step(loop) == 1), None)
 
 
 def _unsuitable(dispatch: Dispatch, slides: Sequence[Slide], filters: int | None) -> Rejection | None:

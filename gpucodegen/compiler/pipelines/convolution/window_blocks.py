@@ -9,7 +9,7 @@ from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.shapes import Shape
 
 _THREADS_ALONG_CHANNELS = 32  # The others take neighbouring windows, which meet in the L1 cache.
-_THREADS_ALONG_TURNED = 4  # The rest of a warp follows the input.
+_THREADS_ALONG_TRANSPOSED = 4  # The rest of a warp follows the input.
 UNROLLED = 16  # Places of the window.
 _MOST_ROWS = 4
 _LOADS = 20  # Different places of the input that a thread holds at once.
@@ -69,7 +69,7 @@ def tile_of_blocks(
     for loop in sorted(range(len(extents)), key=lambda loop: (loop not in (last, inner), -loop)):
         room = threads // math.prod(counts)
         if loop == last and inner is not None:
-            room = min(room, _THREADS_ALONG_TURNED)
+            room = min(room, _THREADS_ALONG_TRANSPOSED)
         elif loop == last and any(slide.row != loop for slide in slides):
             room = min(room, _THREADS_ALONG_CHANNELS)
         counts[loop] = even_share(ceildiv(extents[loop], block[loop]), room, is_outermost=loop == 0)

@@ -12,7 +12,7 @@ from gpucodegen.compiler.symbolic.index import Index, product
 from gpucodegen.compiler.symbolic.shapes import estimate
 from gpucodegen.compiler.targets.cpu.registers import vector_registers
 from gpucodegen.compiler.transforms.distribute.cpu.accesses import to_register_accesses
-from gpucodegen.compiler.transforms.distribute.cpu.loop_peeling import split_off_edges
+from gpucodegen.compiler.transforms.distribute.cpu.loop_peeling import peel_masked_steps
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
 from gpucodegen.compiler.transforms.tile.mmt4d import to_packed_products
 from gpucodegen.compiler.transforms.vectorize.panels import panels_to_vectors
@@ -85,7 +85,7 @@ class CpuMmt4d(Pipeline):
 
     tile = (to_packed_products,)
     vectorize = (panels_to_vectors,)
-    distribute = (map_to_workgroups, split_off_edges, to_register_accesses)
+    distribute = (map_to_workgroups, peel_masked_steps, to_register_accesses)
 
 
 def _share(extent: Index, most: int, multiple: int) -> int:

@@ -1,4 +1,4 @@
-"""On a CPU, elementwise work on transposed operands: square blocks are turned in registers."""
+"""On a CPU, elementwise work on transposed operands: square blocks are transposed in registers."""
 
 import math
 
@@ -29,14 +29,16 @@ class CpuTranspose(Pipeline):
         if (
             dispatch.reductions
             or len(dispatch.root.outputs) > 1
-            or not (turned := turned_loops(dispatch.root))
+            or not (transposed := turned_loops(dispatch.root))
         ):
             return Rejection("it is not one result of transposed operands")
         if dispatch.scalar_only_op() or ops_in(dispatch.function, *BRANCHING):
             return Rejection("its body is scalar code")
         extents, lanes = dispatch.row_extents, vector_registers(target).bytes // 4
-        block = [math.gcd(extent.content, lanes) if n in turned else 1 for n, extent in enumerate(extents)]
-        if min(block[loop] for loop in turned) < _LEAST_BLOCK:
+        block = [
+            math.gcd(extent.content, lanes) if n in transposed else 1 for n, extent in enumerate(extents)
+        ]
+        if min(block[loop] for loop in transposed) < _LEAST_BLOCK:
             return Rejection(f"its sides are not multiples of {_LEAST_BLOCK}")
         tile = [
             min(_SIDE, -(-estimate(extent) // size) * size) if size > 1 else 1

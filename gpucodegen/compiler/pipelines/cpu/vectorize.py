@@ -15,7 +15,7 @@ from gpucodegen.compiler.pipelines.sizing import covering, is_power_of_two
 from gpucodegen.compiler.symbolic.shapes import estimate
 from gpucodegen.compiler.targets.cpu.registers import vector_registers
 from gpucodegen.compiler.transforms.distribute.cpu.accesses import to_register_accesses
-from gpucodegen.compiler.transforms.distribute.cpu.loop_peeling import split_off_edges
+from gpucodegen.compiler.transforms.distribute.cpu.loop_peeling import peel_masked_steps
 from gpucodegen.compiler.transforms.distribute.cpu.loops import to_serial_loops
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
 from gpucodegen.compiler.transforms.distribute.mapping.scalar import to_loops
@@ -72,7 +72,7 @@ class CpuVectorize(Pipeline):
 
     tile = (to_workgroups, to_threads, to_serial_steps)
     vectorize = (to_vectors, reduce_after_loops)
-    distribute = (map_to_workgroups, to_serial_loops, split_off_edges, to_register_accesses)
+    distribute = (map_to_workgroups, to_serial_loops, peel_masked_steps, to_register_accesses)
 
 
 class CpuScalar(Pipeline):

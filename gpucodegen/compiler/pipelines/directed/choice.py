@@ -39,7 +39,9 @@ def directed_config(dispatch: Dispatch, target: Target, tuning: Tuning) -> Lower
         if ignored := next((key for key, value in tuning.given().items() if chosen[key] != value), None):
             outcome = Rejection(f"its {ignored} is settled by {_NEEDS[pipeline.name]}")
         elif limit := exceeded_limit((1, 1, 1), outcome.threads, 0, target):
-            outcome = Rejection(f"it needs {limit}; tune it to fewer threads, which then take turns")
+            outcome = Rejection(
+                f"it needs {limit}; tune it to fewer threads, which then take several iterations each"
+            )
         else:
             return outcome
     raise error_at(dispatch.function, f"{pipeline.name} cannot take {dispatch.name}: {outcome.reason}")

@@ -7,7 +7,7 @@ from gpucodegen.compiler.ir.directions import ROUTINE, ROUTINES
 from gpucodegen.compiler.ir.module import error_at
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.targets.routines import problem_with_call
-from gpucodegen.compiler.transforms.distribute.mapping.nested_forall import map_to_teams
+from gpucodegen.compiler.transforms.distribute.mapping.nested_forall import map_nested_foralls
 from gpucodegen.compiler.transforms.distribute.mapping.plain_accesses import to_plain_accesses
 from gpucodegen.compiler.transforms.distribute.mapping.routines import call_routine
 from gpucodegen.compiler.transforms.distribute.mapping.user_grid import map_to_grid
@@ -36,4 +36,4 @@ class Default(Pipeline):
         return LoweringConfig(pipeline=self.name, reason=reason, threads=threads, workgroup_tile=tile)
 
     tile = (to_routine_tiles, write_to_outputs)
-    distribute = (call_routine, to_plain_accesses, map_to_grid, map_to_teams)
+    distribute = (call_routine, to_plain_accesses, map_to_grid, map_nested_foralls)

@@ -9,7 +9,7 @@ from gpucodegen.compiler.analysis.mappings import (
 )
 from gpucodegen.compiler.ir.user_schedule import scheduled
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
-from gpucodegen.compiler.transforms.distribute.mapping.nested_forall import map_to_teams
+from gpucodegen.compiler.transforms.distribute.mapping.nested_forall import map_nested_foralls
 from gpucodegen.compiler.transforms.distribute.mapping.plain_accesses import to_plain_accesses
 from gpucodegen.compiler.transforms.distribute.mapping.user_grid import map_to_grid
 from gpucodegen.compiler.transforms.tile.destinations import write_to_outputs
@@ -39,4 +39,4 @@ class TransformDialect(Pipeline):
         return LoweringConfig(pipeline=self.name, reason=reason, threads=threads, workgroup_tile=())
 
     tile = (apply_schedule, guard_gathers, write_to_outputs)
-    distribute = (to_plain_accesses, map_to_grid, map_to_teams)
+    distribute = (to_plain_accesses, map_to_grid, map_nested_foralls)

@@ -13,5 +13,5 @@ class PackUnpack(StagedTranspose):
     strategy = ""
     reason = "it packs or unpacks"
 
-    def refusal(self, dispatch: Dispatch, is_turned: bool) -> Rejection | None:
+    def refusal(self, dispatch: Dispatch, is_transposed: bool) -> Rejection | None:
         return None if PACKS in dispatch.function.attributes else Rejection("it neither packs nor unpacks")

@@ -1,4 +1,4 @@
-"""Each thread turns square blocks over in its registers, so that it both reads and writes whole rows."""
+"""Each thread transposes square blocks in its registers, so that it both reads and writes whole rows."""
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gpucodegen.compiler.pipelines.matmul.common import MatrixPipeline
 from gpucodegen.compiler.pipelines.matmul.problem import Problem, Tile
-from gpucodegen.compiler.pipelines.pipeline import TargetStep
+from gpucodegen.compiler.pipelines.pipeline import TargetRewrite
 from gpucodegen.compiler.transforms.distribute.epilogue_staging import stage_epilogue
 from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
@@ -24,7 +24,7 @@ _REGISTER_STAGES = 2  # Registers hold one step, so more would not load any furt
 
 
 class BufferedPipeline(MatrixPipeline):
-    distribute: Sequence[TargetStep] = (
+    distribute: Sequence[TargetRewrite] = (
         map_to_workgroups,
         coalesce_loops,
         multi_buffer,

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
-from gpucodegen.compiler.pipelines.matmul.problem import Problem, Tile, pose
+from gpucodegen.compiler.pipelines.matmul.problem import Problem, Tile, problem_for
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.sizing import is_power_of_two
 from gpucodegen.compiler.transforms.tile.promote import promote_operands
@@ -49,7 +49,7 @@ class MatrixPipeline(Pipeline):
         return None
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
-        problem = pose(dispatch, target, self.units, tuning)
+        problem = problem_for(dispatch, target, self.units, tuning)
         if isinstance(problem, Rejection):
             return problem
         if rejection := self.unsuitable(problem):

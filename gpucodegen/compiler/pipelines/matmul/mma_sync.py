@@ -1,4 +1,4 @@
-"""NVIDIA's tensor cores from Ampere on: cp.async into a ring of stages, then ldmatrix and mma.sync."""
+"""NVIDIA's tensor cores from Ampere on: multi-buffered cp.async, then ldmatrix and mma.sync."""
 
 from collections.abc import Sequence
 

@@ -123,7 +123,9 @@ def is_among(unit: str, units: tuple[str, ...]) -> bool:
     return {"cooperative_matrix": "wmma"}.get(unit, unit) in units
 
 
-def pose(dispatch: Dispatch, target: Target, units: tuple[str, ...], tuning: Tuning) -> Problem | Rejection:
+def problem_for(
+    dispatch: Dispatch, target: Target, units: tuple[str, ...], tuning: Tuning
+) -> Problem | Rejection:
     """The dispatch as a problem for one of those units."""
     if not any(is_among(unit, units) for unit in units_of(target)):
         return Rejection(f"{target.name} does not have {' or '.join(units)}")

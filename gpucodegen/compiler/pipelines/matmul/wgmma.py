@@ -1,4 +1,4 @@
-"""Hopper's tensor cores: one warpgroup fills a ring of stages, while the others multiply with wgmma."""
+"""Hopper's tensor cores: one warpgroup loads the operands, while the others multiply with wgmma."""
 
 import math
 from collections.abc import Sequence

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from gpucodegen.compiler.analysis.access_patterns import innermost_loops, walks_of
+from gpucodegen.compiler.analysis.access_patterns import access_patterns_of, innermost_loops
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.types import bytes_of
@@ -18,7 +18,7 @@ from gpucodegen.formats.tuning import Tuning
 _THREADS = 256
 _MOST_THREADS = 1024
 _RUNS_PER_THREAD = 4  # Loads in flight; more would cost registers that hide latency better as warps.
-_USUAL_ELEMENTS = 16  # For each thread. Twice as many where that saves an exchange, or a second reading.
+_DEFAULT_ELEMENTS = 16  # For each thread. Twice as many where that saves an exchange, or a second reading.
 _SHORT = 8  # A thread alone is as quick over so few elements.
 _UNKNOWN_LENGTH = 1024
 _WORKGROUPS_PER_UNIT = 3
@@ -49,22 +49,26 @@ class RowSharing:
         self._across = next((each for each in innermost if each not in op.reduced), None)
         # The elements that each row has in a stretch of memory that runs across the rows.
         self._abreast = covering(op.extents(read)[innermost[1]], self._length) if len(innermost) > 1 else 1
-        walks = [walk for walk in walks_of(op, read) if loop in walk.loops]
+        patterns = [pattern for pattern in access_patterns_of(op, read) if loop in pattern.loops]
         writes_rows = len(dispatch.rows) < dispatch.root.rank
-        sizes = dispatch.element_bytes if writes_rows or not walks else [each.element_bytes for each in walks]
+        sizes = (
+            dispatch.element_bytes
+            if writes_rows or not patterns
+            else [each.element_bytes for each in patterns]
+        )
         self._full_width = vector_width(sizes)
         # Where rows are misaligned, adjacent lanes take adjacent elements, so that no sector is wasted.
-        alignment = walks[0].alignment(loop) if walks and loop is not None else 0
+        alignment = patterns[0].alignment(loop) if patterns and loop is not None else 0
         self._width = tuning.vector_width or math.gcd(self._full_width, alignment)
         self._least_lanes = max(min(BANK_ROW_BYTES // (self._width * min(sizes)), target.warp_size), 1)
-        self._usual = max(min(_USUAL_ELEMENTS, self._full_width * _RUNS_PER_THREAD), self._width)
+        self._per_thread = max(min(_DEFAULT_ELEMENTS, self._full_width * _RUNS_PER_THREAD), self._width)
         # As when PyTorch takes a variance in f64: each element is then held in both types.
         widest = max(bytes_of(each.yielded[0].type) for each in dispatch.reductions)
         self._is_widened = self._is_reread and widest > max(*sizes, 4)
         holders = (
             _THREADS if self._is_widened else _MOST_THREADS // (2 if target.traits.has_few_registers else 1)
         )
-        self._capacity = min(self._most_threads, holders) * 2 * self._usual
+        self._capacity = min(self._most_threads, holders) * 2 * self._per_thread
 
     def sizes(self) -> Sizes:
         tuning, warp = self._tuning, self._target.warp_size
@@ -86,29 +90,29 @@ class RowSharing:
 
     def _along_rows(self) -> tuple[int, int, tuple[int, ...]]:
         """The elements of a row that are taken at once, the threads that share them, and the tile of rows."""
-        warp, usual = self._target.warp_size, self._usual
+        warp, per_thread = self._target.warp_size, self._per_thread
         step = self._step_along()
-        sharing = step // usual
+        sharing = step // per_thread
         if sharing > _THREADS or sharing == 2 * warp or (self._is_widened and sharing > warp):
             sharing = min(sharing // 2, self._most_threads)
         if step < self._length and self._is_reread:
             sharing = _THREADS if self._length <= self._capacity else _MOST_THREADS
         sharing = min(max(sharing, min(self._least_lanes, step // self._width), 1), self._most_threads)
-        count = 1 if sharing > warp else _THREADS // sharing * max(usual * sharing // step, 1)
+        count = 1 if sharing > warp else _THREADS // sharing * max(per_thread * sharing // step, 1)
         return step, sharing, self._enough_tiles(_filling(self._extents, count), least=warp // sharing)
 
     def _step_along(self) -> int:
         is_unknown = any(extent.constant is None for extent in self._serial[0])
         if self._is_reread and self._length > self._capacity:
             # Large workgroups leave few enough rows in flight for shared memory or the L2 cache to keep.
-            return min(self._most_threads, _MOST_THREADS) * self._usual // (2 if self._is_widened else 1)
+            return min(self._most_threads, _MOST_THREADS) * self._per_thread // (2 if self._is_widened else 1)
         if self._is_reread:
             # Registers would have to hold the longest row, and work through all of them for the shortest.
             has_room = (
                 0 < self._length * self._row_bytes * _WORKGROUPS_PER_UNIT <= self._target.max_shared_bytes
             )
             is_cached = is_unknown and has_room and self._length > _UNKNOWN_LENGTH
-            return min(self._length, _THREADS * self._usual // 2) if is_cached else self._length
+            return min(self._length, _THREADS * self._per_thread // 2) if is_cached else self._length
         step = min(self._most_threads, _THREADS) * self._full_width * _RUNS_PER_THREAD
         has_many_rows = product(self._extents).bounds[1] > self._target.compute_units * 16
         return min(self._length, step, _UNKNOWN_LENGTH if is_unknown and has_many_rows else step)
@@ -120,18 +124,16 @@ class RowSharing:
         if self._is_reread and length * lanes * width == 2 * self._capacity:
             lanes = max(lanes // 2, 1)  # Half a line is still whole sectors.
         if self._is_reread and length * lanes * width <= self._capacity:
-            step, sharing = (
-                length,
-                max(min(length * width // self._usual, self._capacity // (2 * self._usual * lanes)), 1),
-            )
+            most = self._capacity // (2 * self._per_thread * lanes)
+            step, sharing = length, max(min(length * width // self._per_thread, most), 1)
         else:
             elements = estimate(product(self._extents)) * self._abreast
             busy = self._target.compute_units * _THREADS_PER_UNIT * width // elements
             most = min(self._most_threads, _THREADS) // lanes
             sharing = max(min(power_of_two_above(busy), length // _SHORT, most), 1)
-            turns = max(self._full_width * _RUNS_PER_THREAD // width, 1)
-            step = length if length <= _SHORT else min(length, sharing * turns)
-        count = max(_THREADS // sharing, lanes) * max(width, self._usual * sharing // step)
+            runs = max(self._full_width * _RUNS_PER_THREAD // width, 1)
+            step = length if length <= _SHORT else min(length, sharing * runs)
+        count = max(_THREADS // sharing, lanes) * max(width, self._per_thread * sharing // step)
         others = [extent for number, extent in enumerate(self._extents) if number != loop]
         tile = _filling((*others, self._extents[loop]), count // self._abreast)
         *rows, across = self._enough_tiles(tile, lanes * width // self._abreast, loop)

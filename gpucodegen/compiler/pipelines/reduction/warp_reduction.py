@@ -9,7 +9,7 @@ from gpucodegen.compiler.analysis.contraction import find_contraction
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.layouts.shared import aligned
-from gpucodegen.compiler.pipelines.pipeline import Pipeline, TargetStep
+from gpucodegen.compiler.pipelines.pipeline import Pipeline, TargetRewrite
 from gpucodegen.compiler.pipelines.reduction.row_sharing import RowSharing
 from gpucodegen.compiler.pipelines.sizing import unfit_for_layouts
 from gpucodegen.compiler.symbolic.index import product
@@ -56,7 +56,7 @@ class WarpReduction(Pipeline):
 
     tile = (to_workgroups, to_serial_steps)
     vectorize = (to_vectors, reduce_after_loops)
-    distribute: Sequence[TargetStep] = (
+    distribute: Sequence[TargetRewrite] = (
         map_to_workgroups,
         assign_layouts,
         distribute_vectors,

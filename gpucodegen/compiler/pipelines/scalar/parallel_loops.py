@@ -44,11 +44,11 @@ class ParallelLoops(Pipeline):
     distribute = (to_loops, collapse_and_tile, map_to_workgroups, map_to_threads)
 
 
-def _sizes(tuning: Tuning, usual_threads: int) -> tuple[int, int]:
+def _sizes(tuning: Tuning, default_threads: int) -> tuple[int, int]:
     """The threads of a workgroup and the iterations of each. `workgroup_tile` is their product."""
     unrolled = tuning.thread_tile[0] if tuning.thread_tile else None
     if not tuning.workgroup_tile:
-        return tuning.threads or usual_threads, unrolled or _UNROLL_FACTOR
+        return tuning.threads or default_threads, unrolled or _UNROLL_FACTOR
     (whole,) = tuning.workgroup_tile
     threads = tuning.threads or max(whole // (unrolled or math.gcd(whole, _UNROLL_FACTOR)), 1)
     return threads, unrolled or max(whole // threads, 1)

@@ -59,7 +59,7 @@ def stage_epilogue(dispatch: Dispatch, _: Target) -> None:
                 gpu.BarrierOp()  # After it the operands' shared memory is free for the results.
         if config.epilogue == "tma":
             consumers = [body_of(op, 1) for op in enclosing(write, "scf.if") if THREADS in op.attributes]
-            with before(terminator(consumers[0] if consumers else body)):
+            with ir.InsertionPoint(terminator(consumers[0] if consumers else body)), write.location:
                 hopper.wait_for_boxes(pending=0)  # Shared memory must outlive them.
 
 

@@ -1,4 +1,12 @@
-"""From transfers, gathers and reductions of 1-D vectors to what a CPU has instructions for."""
+"""Lowering transfers, gathers and reductions to what a CPU has instructions for.
+
+    vector.transfer_read %view[i]              ->      vector.load %buffer[offset + i]
+    vector.gather %table[i + (0, 1, 2, 3)]             vector.load %table[i]
+    vector.multi_reduction                             a tree of shuffles
+
+An access whose lanes are adjacent becomes a load or a store, and any other a gather or a scatter. Needs
+vectors of one dimension, and a power of two of lanes in a reduction.
+"""
 
 import math
 
@@ -27,7 +35,7 @@ _WRITES = ("vector.transfer_write", "vector.maskedstore")
 
 
 def to_register_accesses(dispatch: Dispatch, _: Target) -> None:
-    """An access whose lanes are adjacent becomes a load or a store, and any other a gather or a scatter."""
+    """Lower transfers, gathers and reductions to a CPU's vector loads, stores and shuffles."""
     function = dispatch.function
     lanes, replaced = Lanes(IndexReader(function)), list[ir.OpView]()
     for op in ops_in(function, *_READS, *_WRITES, "vector.multi_reduction"):

@@ -1,4 +1,12 @@
-"""Keeping masks out of the steps of a loop that fill their vectors, which is all but the last."""
+"""Loop peeling: only the last step of a loop is partial, so only that one keeps its masks.
+
+    for i:                        for i:
+      body(mask(n - i))     ->      if n - i >= lanes: body(all true)
+                                    else: body(mask(n - i))
+
+The partial step is a branch, and not a copy after the loop. A mask is left alone unless its size changes with
+this loop's counter, and with nothing that the loop computes from memory or in an inner loop.
+"""
 
 from mlir import ir
 from mlir.dialects import scf
@@ -18,8 +26,8 @@ from gpucodegen.formats.target import Target
 _FULL = "gcg.full"  # Tells a mask's copy.
 
 
-def split_off_edges(dispatch: Dispatch, _: Target) -> None:
-    """Give a loop's body a copy without the masks that depend on its counter, and branch between the two."""
+def peel_masked_steps(dispatch: Dispatch, _: Target) -> None:
+    """Give the full steps of each loop a copy of its body without masks."""
     for op in ops_in(dispatch.function, "vector.create_mask"):
         if _is_full(op, IndexReader(dispatch.function)) == 1:
             _fill(op)

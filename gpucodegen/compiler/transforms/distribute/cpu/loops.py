@@ -1,4 +1,10 @@
-"""A CPU's workgroup has one thread, which takes the parts of its tile in turn."""
+"""Serialisation and loop normalisation. A CPU's workgroup has one thread, which runs its whole tile.
+
+    forall i = 0 to 64 step 16: body(i)      ->      for n = 0 to 4: body(16 * n)
+
+Counting from zero by one shows that each part is aligned. A loop whose step is not a constant keeps its
+bounds.
+"""
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.build import before
@@ -14,7 +20,7 @@ from gpucodegen.formats.target import Target
 
 
 def to_serial_loops(dispatch: Dispatch, _: Target) -> None:
-    """Loop over the parts of a tile, counting from zero by one, which shows where each part starts."""
+    """Make each parallel loop serial, counting from zero by one."""
     run_passes(dispatch.function, "scf-forall-to-for")
     write = IndexWriter()
     for old in ops_in(dispatch.function, "scf.for"):

@@ -1,4 +1,12 @@
-"""One loop in place of a dispatch's parallel ones, cut up for workgroups and threads."""
+"""Loop collapsing and unrolling: one flat loop in place of a dispatch's parallel ones, tiled for the GPU.
+
+    forall (i, j) in (M, N):          forall block in ceil(M * N / 1024):
+      body(i, j)                ->      forall thread in 256:
+                                          n = 1024 * block + 4 * thread
+                                          if n < M * N: body(n / N, n % N)     and so for n + 1 to n + 3
+
+Needs every write to be inside the scf.forall. A dispatch that has none counts as one iteration.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +30,7 @@ from gpucodegen.formats.target import Target
 
 
 def collapse_and_tile(dispatch: Dispatch, _: Target) -> None:
-    """Each thread takes adjacent iterations, unrolled. A dispatch with no parallel loop has one iteration."""
+    """Collapse the parallel loops into one, and give each thread a few adjacent iterations, unrolled."""
     threads, (tile, *others) = dispatch.config.threads, dispatch.config.workgroup_tile
     dispatch.require_config(
         not others and tile % threads == 0, "a workgroup_tile that is a multiple of the threads"

@@ -1,4 +1,10 @@
-"""Dealing the iterations of a parallel loop to the units that it is mapped to."""
+"""Cyclic distribution: the iterations of a parallel loop are dealt round to its threads, warps or workgroups.
+
+    forall i in 10: body(i)      ->      for round in ceil((10 - unit) / 4):      with 4 units
+                                           body(unit + 4 * round)
+
+Needs steps that are known to be positive.
+"""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -18,12 +24,12 @@ from gpucodegen.compiler.symbolic.shapes import delinearize
 
 
 @contextmanager
-def taking_turns(
-    loop: ir.OpView, mapping: Mapping, unit: Index, units: Index, read: IndexReader, in_step: bool = False
+def distributed_cyclically(
+    loop: ir.OpView, mapping: Mapping, unit: Index, units: Index, read: IndexReader, in_lockstep: bool = False
 ) -> Iterator[tuple[list[Index], Index]]:
-    """Build what a unit does at each of its turns: give the iteration, and whether there is one.
+    """Build what a unit does in each round: give the iteration, and whether there is one.
 
-    With `in_step`, all units take the same number of turns.
+    With `in_lockstep`, all units make the same number of rounds.
     """
     counts, takes_part = trip_counts(loop, read), ONE
     if mapping.mask:
@@ -36,12 +42,12 @@ def taking_turns(
     iterations = product(sizes)
     with ExitStack() as stack:
         if less(units, iterations) != 0:
-            turns = ceildiv(iterations if in_step else iterations - unit, units)
-            unit += stack.enter_context(counting(turns, read)) * units
+            rounds = ceildiv(iterations if in_lockstep else iterations - unit, units)
+            unit += stack.enter_context(counting(rounds, read)) * units
         order = mapping.slowest_first
         digits = delinearize(unit, [sizes[dim] for dim in order])
         point = [digits[order.index(dim)] for dim in range(len(order))]
-        yield point, takes_part * (ONE if is_exact and not in_step else product(map(less, point, counts)))
+        yield point, takes_part * (ONE if is_exact and not in_lockstep else product(map(less, point, counts)))
 
 
 def counters_at(loop: ir.OpView, iteration: Sequence[Index], read: IndexReader) -> list[Index]:

@@ -1,4 +1,11 @@
-"""Replacing each scf.forall by the ids of the workgroups or threads that run it."""
+"""Mapping to the grid: each scf.forall is replaced by the id of the workgroup or the thread that runs it.
+
+    forall (i, j) in (8, 4) {block}:      ->      gcg.launch = {grid = [32, 1, 1]}
+      body(i, j)                                  body(block_id / 4, block_id % 4)
+
+A persistent kernel has a workgroup for each compute unit, and deals the tiles to those cyclically. Needs a
+loop that is outermost, holds every write, and has a number of iterations that is known at launch.
+"""
 
 import math
 from collections.abc import Sequence
@@ -27,7 +34,7 @@ from gpucodegen.formats.target import Target
 
 
 def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
-    """Number the tiles along the grid's x axis. The address stage folds one that is too long."""
+    """Give each workgroup a tile, by its number along x. The address stage folds a grid that is too long."""
     config, read = dispatch.config, IndexReader(dispatch.function)
     loop = _mapped_to("block", dispatch)
     counts = tuple(trip_counts(loop, read)) if loop else ()
@@ -46,13 +53,13 @@ def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
         if workgroups == tiles:
             inline_body(loop, tile_of(number, counts, config, target), read)
         else:
-            with counting(ceildiv(tiles - number, target.compute_units), read) as turn:
-                inline_body(loop, tile_of(number + turn * target.compute_units, counts, config, target), read)
+            with counting(ceildiv(tiles - number, target.compute_units), read) as wave:
+                inline_body(loop, tile_of(number + wave * target.compute_units, counts, config, target), read)
     loop.operation.erase()
 
 
 def map_to_threads(dispatch: Dispatch, _: Target) -> None:
-    """Threads beyond the edge of a tile sit out."""
+    """Give each thread its part of the workgroup's tile. Those beyond the tile's edge sit out."""
     config, read = dispatch.config, IndexReader(dispatch.function)
     loop = required(
         _mapped_to("thread", dispatch), dispatch.function, "must have an scf.forall mapped to threads"
@@ -73,6 +80,7 @@ def map_to_threads(dispatch: Dispatch, _: Target) -> None:
 
 
 def map_to_one_thread(dispatch: Dispatch, target: Target) -> None:
+    """Run every parallel loop serially, on a grid of one thread."""
     dispatch.require_config(dispatch.config.threads == 1, "one thread")
     run_passes(dispatch.function, "scf-forall-to-for")
     map_to_workgroups(dispatch, target)

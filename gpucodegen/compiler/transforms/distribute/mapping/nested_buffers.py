@@ -1,4 +1,8 @@
-"""The buffers of a user's schedule: whose they are, and the barriers that order accesses to them."""
+"""The buffers of a user's schedule: where each lives, and the barriers that order the accesses to them.
+
+One that a group of threads uses goes to shared memory, with a copy for each group. One that a single thread
+uses is private. nested_forall.py says what a group is.
+"""
 
 import math
 
@@ -30,18 +34,18 @@ _UNIFORM = "gcg.uniform"  # On a loop or branch that all threads run alike, so t
 _MOST_PRIVATE_BYTES = 64 << 10
 
 
-class TeamMemory:
+class ScheduleBuffers:
     def __init__(self, dispatch: Dispatch, read: IndexReader) -> None:
         self._function, self._read = dispatch.function, read
         self._moves: list[tuple[ir.Value, ir.Value, list[Index]]] = []
         self._holders: list[ir.OpView] = []
 
-    def make_shared(self, allocation: ir.OpView, team: Index, teams: int) -> None:
-        """Each team gets a copy in shared memory."""
-        shape, space = [teams, *self._largest_shape(allocation)], ir.Attribute.parse(WORKGROUP_MEMORY)
+    def make_shared(self, allocation: ir.OpView, group: Index, groups: int) -> None:
+        """Each group gets a copy in shared memory."""
+        shape, space = [groups, *self._largest_shape(allocation)], ir.Attribute.parse(WORKGROUP_MEMORY)
         type_ = ir.MemRefType.get(shape, _stored(allocation.result.type.element_type), memory_space=space)
         with at_start(self._function), allocation.location:
-            self._moves.append((allocation.result, memref.alloc(type_, [], []), [team]))
+            self._moves.append((allocation.result, memref.alloc(type_, [], []), [group]))
 
     def make_private(self, allocation: ir.OpView) -> None:
         type_ = ir.MemRefType.get(

@@ -1,9 +1,16 @@
 """Mapping any nest of scf.forall, as a user's schedule leaves it, to the threads of a workgroup.
 
-A team is the threads that run a fragment of code together: a workgroup, a warpgroup or a warp. A loop gives
-its iterations to the units of its team, which take turns if they are too few. A store outside any such loop
-is made by the team's first thread. Every thread passes every barrier, so a team that has no iteration goes
-through the motions with its accesses switched off.
+    %t = alloc                                   %t = alloc in shared memory
+    forall i in 64 {thread}: %t[i] = f(i)   ->   %t[thread] = f(thread)
+    %out[0] = %t[63]                             barrier
+                                                 if thread == 0: %out[0] = %t[63]
+
+A group is the threads that run a piece of code together: a workgroup, a warpgroup or a warp. A loop deals its
+iterations cyclically to the units of its group. A store outside any such loop is made by the group's first
+thread. Every thread passes every barrier, so a group that has no iteration runs with its accesses switched
+off.
+
+Needs the plain loads and stores that to_plain_accesses leaves, and temporaries of bounded size.
 """
 
 from contextlib import ExitStack
@@ -24,28 +31,31 @@ from gpucodegen.compiler.ir.walk import body_of, captured, name_of, ops_in, prod
 from gpucodegen.compiler.symbolic.conditions import equal, less
 from gpucodegen.compiler.symbolic.division import floordiv, mod
 from gpucodegen.compiler.symbolic.index import ONE, Index
-from gpucodegen.compiler.transforms.distribute.mapping.cyclic_distribution import inline_body, taking_turns
+from gpucodegen.compiler.transforms.distribute.mapping.cyclic_distribution import (
+    distributed_cyclically,
+    inline_body,
+)
 from gpucodegen.compiler.transforms.distribute.mapping.forall import thread_number
 from gpucodegen.compiler.transforms.distribute.mapping.nested_buffers import (
     ALLOCATIONS,
     CALL,
     READS,
-    TeamMemory,
+    ScheduleBuffers,
 )
 from gpucodegen.formats.target import Target
 
 _PARALLEL = ("scf.forall", "scf.parallel")
 
 
-def map_to_teams(dispatch: Dispatch, target: Target) -> None:
+def map_nested_foralls(dispatch: Dispatch, target: Target) -> None:
     """Map the loops within a workgroup, give their buffers memory, and put barriers between them."""
     mapper = _Mapper(dispatch, target.warp_size)
-    mapper.share(body_of(dispatch.function), _Team(dispatch.config.threads, ONE))
+    mapper.share(body_of(dispatch.function), _Group(dispatch.config.threads, ONE))
     mapper.finish()
 
 
 @dataclass(frozen=True)
-class _Team:
+class _Group:
     size: int
     is_active: Index
 
@@ -54,66 +64,69 @@ class _Mapper:
     def __init__(self, dispatch: Dispatch, warp_size: int) -> None:
         self._read, self._warp_size = IndexReader(dispatch.function), warp_size
         self._threads, self._thread = dispatch.config.threads, thread_number(dispatch, self._read)
-        self._memory = TeamMemory(dispatch, self._read)
+        self._memory = ScheduleBuffers(dispatch, self._read)
         self._emptied: list[ir.OpView] = []  # Erased last, since the reader remembers their values.
 
-    def share(self, block: ir.Block, team: _Team) -> None:
-        """Rewrite a block that all of a team runs."""
+    def share(self, block: ir.Block, group: _Group) -> None:
+        """Rewrite a block that all of a group runs."""
         for op in list(block.operations):
             name, writes = name_of(op), _holds(op, *WRITES, CALL)
             if name in ALLOCATIONS:
-                self._memory.make_shared(op, floordiv(self._thread, team.size), self._threads // team.size)
+                self._memory.make_shared(op, floordiv(self._thread, group.size), self._threads // group.size)
             elif name in _PARALLEL:
-                self._divide(op, team)
-            elif name in ("scf.for", "scf.if") and writes and self._is_uniform(op, team):
+                self._divide(op, group)
+            elif name in ("scf.for", "scf.if") and writes and self._is_uniform(op, group):
                 self._memory.mark_uniform(op)
                 for inner in (inner for region in op.regions for inner in region):
-                    self.share(inner, team)
+                    self.share(inner, group)
             elif writes and name != CALL:
                 if op.results:
                     raise error_at(op, f"this {name} writes memory and gives values; map it to threads")
                 self._serialize(op)
-                _guard(op, team.is_active * equal(mod(self._thread, team.size), 0))
+                _guard(op, group.is_active * equal(mod(self._thread, group.size), 0))
             elif _holds(op, *READS):
-                _guard(op, team.is_active)
+                _guard(op, group.is_active)
 
     def finish(self) -> None:
         for op in self._emptied:
             op.operation.erase()
         self._memory.finish()
 
-    def _divide(self, loop: ir.OpView, team: _Team) -> None:
+    def _divide(self, loop: ir.OpView, group: _Group) -> None:
         rank = len(trip_counts(loop, self._read))
         mapping = mapping_of(loop) if name_of(loop) == "scf.forall" else None
         if mapping is None and any(map(mapping_of, ops_in(loop, "scf.forall"))):
-            mapping, each = Mapping("team", tuple(reversed(range(rank)))), team.size
+            mapping, each = Mapping("group", tuple(reversed(range(rank)))), group.size
         else:
             mapping = mapping or Mapping("thread", tuple(reversed(range(rank))))
             each = mapping.threads_each(self._warp_size)
-        size = min(team.size, self._warp_size) if mapping.unit == "lane" else team.size
-        member, units = mod(self._thread, team.size), Index.of(size // each)
+        size = min(group.size, self._warp_size) if mapping.unit == "lane" else group.size
+        member, units = mod(self._thread, group.size), Index.of(size // each)
         if mapping.mask and mapping.chosen[0] >= size // each:
             raise error_at(loop, f"the schedule's mask names none of the {size // each} {mapping.unit}s here")
-        is_active, ops = team.is_active * less(member, size), list(body_of(loop).operations)[:-1]
+        is_active, ops = group.is_active * less(member, size), list(body_of(loop).operations)[:-1]
         if mapping.unit in ("thread", "lane"):
             with (
                 before(loop),
                 when(is_active),
-                taking_turns(loop, mapping, member, units, self._read) as (point, runs),
+                distributed_cyclically(loop, mapping, member, units, self._read) as (point, runs),
                 when(runs),
             ):
                 inline_body(loop, point, self._read)
             for op in ops:
                 self._serialize(op)
         else:
-            if not (all(map(known_bound, trip_counts(loop, self._read))) or self._is_uniform(loop, team)):
+            if not (all(map(known_bound, trip_counts(loop, self._read))) or self._is_uniform(loop, group)):
                 raise error_at(
                     loop, f"this loop over {mapping.unit}s has no fixed length; give it a static one"
                 )
             unit = floordiv(member, each)
             with (
                 before(loop),
-                taking_turns(loop, mapping, unit, units, self._read, in_step=True) as (point, runs),
+                distributed_cyclically(loop, mapping, unit, units, self._read, in_lockstep=True) as (
+                    point,
+                    runs,
+                ),
             ):
                 block = ir.InsertionPoint.current.block
                 holder = scf.IfOp(constant(ir.IntegerType.get_signless(1), 1))
@@ -122,7 +135,7 @@ class _Mapper:
                     scf.yield_([])
             for op in (holder, *([block.owner] if block != loop.operation.block else [])):
                 self._memory.mark_uniform(op)
-            self.share(holder.then_block, _Team(each, is_active * runs))
+            self.share(holder.then_block, _Group(each, is_active * runs))
             self._memory.dissolve_later(holder)
         self._emptied.append(loop)
 
@@ -140,9 +153,9 @@ class _Mapper:
                     )
                 self._emptied.append(inner)
 
-    def _is_uniform(self, op: ir.OpView, team: _Team) -> bool:
+    def _is_uniform(self, op: ir.OpView, group: _Group) -> bool:
         """Whether every thread of the workgroup takes the same way through it."""
-        if team == _Team(self._threads, ONE):
+        if group == _Group(self._threads, ONE):
             return True
         pending, seen = [value for value in op.operands if not isinstance(value.type, ir.ShapedType)], set()
         while pending:

@@ -1,4 +1,11 @@
-"""From whatever a user's schedule leaves to loops, loads and stores on whole buffers."""
+"""Progressive lowering of what a user's schedule leaves, down to loops, loads and stores on whole buffers.
+
+    linalg.add ins(%a_view, %b_view) outs(%c_view)  ->  scf.parallel i: %c[o + i] = %a[o + i] + %b[o + i]
+    vector.transfer_read %a_view : vector<8xf32>        two of vector.load %a : vector<4xf32>
+
+Linalg ops become scf.parallel where they can, so that threads may share them. Needs vectors that one thread
+can hold.
+"""
 
 import itertools
 import math
@@ -31,7 +38,7 @@ _VECTOR_LOWERINGS = (
 
 
 def to_plain_accesses(dispatch: Dispatch, _: Target) -> None:
-    """Linalg ops become scf.parallel where they can, so that threads may share them."""
+    """Lower a schedule's linalg and vector ops to loops, loads and stores."""
     function = dispatch.function
     for op in ops_in(function, "memref.dealloc"):
         op.operation.erase()

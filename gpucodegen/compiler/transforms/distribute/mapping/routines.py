@@ -1,4 +1,10 @@
-"""Replacing an op by a call to the user's routine."""
+"""Micro-kernels: an op that names a routine of the user's becomes a call to it.
+
+    linalg.matmul {gcg.routine = "mine"} ins(%a, %b) outs(%c)
+        ->  llvm.call @mine(thread, threads, each operand's pointer and strides, each loop's start and size)
+
+Every thread of the workgroup makes the call. analysis/routine_call.py lists the parameters.
+"""
 
 from mlir import ir
 from mlir.dialects import arith, llvm
@@ -13,7 +19,7 @@ from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.module import load_dialects
 from gpucodegen.compiler.ir.types import bytes_of, integer
 from gpucodegen.compiler.ir.views import view_of
-from gpucodegen.compiler.ir.walk import producer
+from gpucodegen.compiler.ir.walk import ops_in, producer
 from gpucodegen.compiler.symbolic.index import ZERO, Index
 from gpucodegen.compiler.targets.lowering import GLOBAL_SPACE
 from gpucodegen.compiler.targets.routines import symbol_of
@@ -24,7 +30,9 @@ _DYNAMIC_INDEX = -(2**31)  # How llvm.getelementptr says that an index is an ope
 
 
 def call_routine(dispatch: Dispatch, _: Target) -> None:
-    """Every thread of the workgroup makes the call, with what analysis/routine_call.py lists."""
+    """Replace the op that names a routine by a call to that routine."""
+    if not any(ROUTINE in op.attributes for op in ops_in(dispatch.function)):
+        return
     load_dialects("llvm")
     op, read = routine_op(dispatch), IndexReader(dispatch.function)
     thread, pointer = thread_number(dispatch, read), llvm.PointerType.get(GLOBAL_SPACE)

@@ -1,4 +1,11 @@
-"""Mapping the outermost scf.forall of a user's schedule, or of a routine's tiles, to workgroups."""
+"""Mapping the outermost scf.forall of a user's schedule, or of a routine's tiles, to workgroups.
+
+    forall (i, j) in (8, 4) {block<y>, block<x>}:      ->      gcg.launch = {grid = [4, 8, 1]}
+      body(i, j)                                               body(block_id.y, block_id.x)
+
+A 3-D mapping that is static and fits becomes the grid, and any other is numbered along x. Needs at most one
+loop that is mapped to blocks, which is outermost and holds every write.
+"""
 
 from mlir import ir
 from mlir.dialects import gpu
@@ -11,13 +18,16 @@ from gpucodegen.compiler.ir.build import at_start, before
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import when
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, product
-from gpucodegen.compiler.transforms.distribute.mapping.cyclic_distribution import inline_body, taking_turns
+from gpucodegen.compiler.transforms.distribute.mapping.cyclic_distribution import (
+    distributed_cyclically,
+    inline_body,
+)
 from gpucodegen.compiler.transforms.distribute.mapping.forall import require_all_work, require_known_at_launch
 from gpucodegen.formats.target import Target
 
 
 def map_to_grid(dispatch: Dispatch, target: Target) -> None:
-    """A 3-D mapping that is static and fits becomes the grid. Any other is numbered along x."""
+    """Make the grid of the loop that a schedule has mapped to blocks."""
     read, threads, grid = IndexReader(dispatch.function), dispatch.config.threads, [ONE] * 3
     require_sound_nesting(dispatch.function)
     loop = block_loop(dispatch.function)
@@ -38,7 +48,10 @@ def map_to_grid(dispatch: Dispatch, target: Target) -> None:
             if is_direct:
                 inline_body(loop, [ids[axis] for axis in mapping.axes], read)
             else:
-                with taking_turns(loop, mapping, ids[0], grid[0], read) as (point, runs), when(runs):
+                with (
+                    distributed_cyclically(loop, mapping, ids[0], grid[0], read) as (point, runs),
+                    when(runs),
+                ):
                     inline_body(loop, point, read)
         loop.operation.erase()
     launch = {"grid": [size.as_size() for size in grid], "block": [threads, 1, 1]}

@@ -1,4 +1,13 @@
-"""Which tile a workgroup takes. Those that run at the same time should share operands in a cache."""
+"""Workgroup reordering, or grid swizzling: workgroups that run together should share operands in a cache.
+
+The configuration's `reordering` says which workgroup takes each tile:
+
+    none            transpose       swizzle, in bands of 2 rows
+     0  1  2  3      0  4  8 12      0  2  4  6
+     4  5  6  7      1  5  9 13      1  3  5  7
+     8  9 10 11      2  6 10 14      8 10 12 14
+    12 13 14 15      3  7 11 15      9 11 13 15
+"""
 
 import math
 
@@ -28,10 +37,10 @@ def tile_of(number: Index, counts: Shape, config: LoweringConfig, target: Target
 
 
 def _by_chiplet(number: Index, count: Index, chiplets: int) -> Index:
-    """The dies are dealt workgroups in turn. Give each a stretch of neighbouring tiles."""
-    turn, die = divide(number, Index.of(chiplets))
+    """The dies are dealt workgroups cyclically. Give each a stretch of neighbouring tiles."""
+    round_, die = divide(number, Index.of(chiplets))
     share = floordiv(count, chiplets)
-    return choose(less(turn, share), die * share + turn, number)
+    return choose(less(round_, share), die * share + round_, number)
 
 
 def _band_height(rows: Index, config: LoweringConfig, target: Target) -> int:

@@ -1,4 +1,12 @@
-"""Ordering the threads' accesses to shared memory."""
+"""Barrier insertion: order the threads' accesses to shared memory, wherever one could overtake another's.
+
+    store %shared[i]              store %shared[i]
+    load %shared[j]       ->      gpu.barrier
+                                  load %shared[j]
+
+A buffer that is marked `gcg.ordered` has its barriers already. Needs one thread's program, in which no scf.if
+both writes and reads a buffer, since not every thread might reach a barrier there.
+"""
 
 from dataclasses import dataclass
 
@@ -32,7 +40,7 @@ class Accesses:
 
 
 def insert_barriers(dispatch: Dispatch, _: Target) -> None:
-    """Put a barrier wherever an access could overtake another thread's since the last one."""
+    """Put a barrier wherever an access to shared memory could overtake another thread's."""
     _order(body_of(dispatch.function), Accesses())
 
 

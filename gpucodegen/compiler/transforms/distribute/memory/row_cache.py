@@ -1,4 +1,10 @@
-"""Keeping a row in shared memory between the loops that pass over it."""
+"""Shared-memory caching of a row that several loops pass over, so that it is read from global memory once.
+
+    for i: f(read(%row[i]))      ->      for i: x = read(%row[i]); write(x, %shared[i]); f(x)
+    for i: g(read(%row[i]))              for i: g(read(%shared[i]))
+
+A read is left alone unless its loop is outermost and takes every element of the row, from zero.
+"""
 
 from collections import defaultdict
 
@@ -17,7 +23,7 @@ from gpucodegen.formats.target import Target
 
 
 def cache_rows(dispatch: Dispatch, _: Target) -> None:
-    """The first loop to read a row writes it there as it goes, and the others read that copy."""
+    """Have the first loop over a row keep it in shared memory for the others."""
     read = IndexReader(dispatch.function)
     passes: dict[tuple[ir.Value, Index, Index], list[tuple[ir.OpView, ir.OpView]]] = defaultdict(list)
     for loop in (op for op in body_of(dispatch.function).operations if name_of(op) == "scf.for"):

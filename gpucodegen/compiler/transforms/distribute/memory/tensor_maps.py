@@ -1,4 +1,10 @@
-"""Describing a tensor to Hopper's copy engine, which then finds the edges of each tile by itself."""
+"""Tensor maps for TMA, Hopper's copy engine, which moves a box of a tensor and finds its edges by itself.
+
+    write(read(%tensor[i, j], mask), %shared[slot])  ->  cp.async.bulk.tensor(%map, [j, i], %shared[slot])
+
+Each map is a new parameter of the kernel. Needs rows that start at multiples of 16 bytes, a swizzled buffer,
+and a mask that leaves out just what is beyond the tensor's edge.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,12 +45,12 @@ class MappedTile:
 
 def mapped(dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: IndexReader) -> MappedTile:
     """Add a parameter with a tensor map, whose box is one panel of a tile in `shared`."""
-    need = "must have swizzled shared memory, as swizzle_or_pad leaves it, for the copy engine"
+    need = "must have swizzled shared memory, as swizzle_or_pad leaves it, for TMA"
     access, layout = access_of(transfer), required(swizzle_of(shared), transfer, need)
     tensor, corner = access.base, [read(index) for index in access.start]
     while (tiling := producer(tensor, "memref.subview")) is not None:
         is_dense = set(tiling.static_strides) == {1} and tiling.source.type.rank == tensor.type.rank
-        require(is_dense, tiling, "must keep every dimension, with strides of 1, for the copy engine")
+        require(is_dense, tiling, "must keep every dimension, with strides of 1, for TMA")
         offsets = read.mixed(tiling.static_offsets, tiling.offsets)
         tensor, corner = tiling.source, list(map(Index.__add__, corner, offsets))
 
@@ -72,7 +78,7 @@ def load_tile(
     require(
         name_of(load) == "vector.transfer_read",
         load,
-        "cannot be done by the copy engine; have other loads than tma",
+        "cannot be done by TMA; have other loads than tma",
     )
     source, layout = mapped(dispatch, load, slots, read), swizzle_of(slots)
     assert layout is not None
@@ -82,7 +88,7 @@ def load_tile(
 
 
 def _require_box(transfer: ir.OpView, tensor: ir.Value, corner: Sequence[Index], read: IndexReader) -> None:
-    """The copy engine takes aligned rows, and leaves out just what is beyond the whole tensor's edge."""
+    """TMA takes aligned rows, and leaves out just what is beyond the whole tensor's edge."""
     access, view, shape = access_of(transfer), view_of(tensor, read), read.shape(tensor)
     starts = (view.offset, corner[-1], *view.strides[:-1])
     is_aligned = all(each.content * bytes_of(tensor.type) % ACCESS_BYTES == 0 for each in starts)
@@ -90,11 +96,11 @@ def _require_box(transfer: ir.OpView, tensor: ir.Value, corner: Sequence[Index],
     require(
         is_aligned and is_in_rows,
         transfer,
-        f"must take rows that start at multiples of {ACCESS_BYTES} bytes, for the copy engine",
+        f"must take rows that start at multiples of {ACCESS_BYTES} bytes, for TMA",
     )
     if access.mask is None:
         return
-    need = "must have a mask that leaves out just what is beyond its tensor's edge, for the copy engine"
+    need = "must have a mask that leaves out just what is beyond its tensor's edge, for TMA"
     mask = required(producer(access.mask, "vector.create_mask", "vector.constant_mask"), transfer, need)
     ends = map(read, mask.operands) if mask.operands else map(Index.of, mask.mask_dim_sizes)
     for dim, size, end in zip(access.dims, access.mask.type.shape, ends, strict=True):

@@ -1,4 +1,11 @@
-"""Spacing out a box in shared memory, so that neither of two orders of access meets a bank conflict."""
+"""Shared-memory padding for a transpose: finding gaps with which neither order meets a bank conflict.
+
+    a b c d          a b c d .       With a gap after each row, a column's elements are in different banks.
+    e f g h    ->    e f g h .
+
+Where threads take several elements at once, a gap would break their alignment. Each run is then cut into
+granules, which go to separate planes of the buffer. swizzle_or_pad.py pads a contraction's operands.
+"""
 
 import itertools
 import math
@@ -15,7 +22,7 @@ from gpucodegen.compiler.symbolic.index import Atom, Index, Variable
 Numbers = NDArray[np.int64]
 
 _WORD = 4
-_SAMPLES = 4  # Runs of each side, from which a skew is judged.
+_SAMPLES = 4  # Runs of each side, from which a padding is judged.
 
 
 class Traffic(NamedTuple):
@@ -36,7 +43,7 @@ class Traffic(NamedTuple):
         return Traffic(numbers[:, ::width], width)
 
 
-class Skew(NamedTuple):
+class Padding(NamedTuple):
     """Each run of `width` elements is dealt out in granules to planes, and a `gap` follows each `period`."""
 
     width: int
@@ -56,27 +63,29 @@ class Skew(NamedTuple):
         return self.width // self.granule * self.plane
 
 
-def best_skew(
+def best_padding(
     size: int, width: int, pitches: Sequence[int], sides: Sequence[Traffic], element_bytes: int
-) -> tuple[float, Skew]:
-    """With the turns that the banks then take for the worse side. Wide accesses are tried first."""
+) -> tuple[float, Padding]:
+    """With the degree of conflict that the worse side then has. Wide accesses are tried first."""
     element = Variable("element", (0, size - 1))
-    best: tuple[float, Skew] | None = None
-    for skew in _candidates(size, pitches, width, element_bytes):
-        address = skew.address(element.index)
-        turns = max(
-            _turns(_evaluated(address, side.elements), min(side.width, skew.granule), element_bytes)
+    best: tuple[float, Padding] | None = None
+    for padding in _candidates(size, pitches, width, element_bytes):
+        address = padding.address(element.index)
+        degree = max(
+            _conflict_degree(
+                _evaluated(address, side.elements), min(side.width, padding.granule), element_bytes
+            )
             for side in sides
         )
-        if best is None or turns < best[0]:
-            best = turns, skew
-        if turns == 1:
+        if best is None or degree < best[0]:
+            best = degree, padding
+        if degree == 1:
             break
     assert best is not None
     return best
 
 
-def _candidates(size: int, pitches: Sequence[int], width: int, element_bytes: int) -> Iterator[Skew]:
+def _candidates(size: int, pitches: Sequence[int], width: int, element_bytes: int) -> Iterator[Padding]:
     row, word = BANK_ROW_BYTES // element_bytes, max(_WORD // element_bytes, 1)
     for granule in (width >> n for n in range(MOST_PLANES.bit_length()) if not n or width >> n >= word):
         planes, unit = width // granule, max(granule, word)
@@ -86,16 +95,16 @@ def _candidates(size: int, pitches: Sequence[int], width: int, element_bytes: in
         for period, gap in [(size, 0), *itertools.product(periods, gaps)]:
             plane = aligned(size // planes + size // period * gap, row)
             for offset in (0, *gaps) if planes > 1 else (0,):
-                skew = Skew(width, granule, plane + offset, period, gap)
-                if skew.room <= most_room(size, element_bytes):
-                    yield skew
+                padding = Padding(width, granule, plane + offset, period, gap)
+                if padding.room <= most_room(size, element_bytes):
+                    yield padding
 
 
-def _turns(addresses: Numbers, width: int, element_bytes: int) -> float:
+def _conflict_degree(addresses: Numbers, width: int, element_bytes: int) -> float:
     """On average, for each group of lanes that the banks serve together. 1 means no conflicts."""
     span = max(width * element_bytes, _WORD)
     lanes = BANK_ROW_BYTES // span
-    # Threads that a small workgroup lacks repeat its last address, which costs no turn.
+    # Threads that a small workgroup lacks repeat its last address, which is no conflict.
     addresses = np.pad(addresses, [(0, 0), (0, 0), (0, -addresses.shape[-1] % lanes)], mode="edge")
     places = np.sort((addresses * element_bytes // span).reshape(-1, lanes), axis=1)
     phase, lane = np.nonzero(np.diff(places, axis=1, prepend=-1))

@@ -13,7 +13,7 @@ Demands = dict[ir.OpView, list[Points]]
 
 
 def loads_behind(values: Iterable[ir.Value], runs: Sequence[Points]) -> Demands:
-    """The runs that the engine will ask of each load. One that only gives an address is left out."""
+    """The runs that will be asked of each load. One that only gives an address is left out."""
     found: Demands = defaultdict(list)
     seen = set[tuple[ir.Value, Points]]()
 

@@ -1,4 +1,4 @@
-"""A few elements of a tile, in one thread's registers."""
+"""A fragment is some elements of a tile, in one thread's registers."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

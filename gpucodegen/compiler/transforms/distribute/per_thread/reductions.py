@@ -1,4 +1,8 @@
-"""A vector.multi_reduction: within each thread, then by shuffles, then through shared memory."""
+"""A vector.multi_reduction: within each thread, then by butterfly shuffles, then through shared memory.
+
+The layout says which bits of a thread's number tell apart the threads that share a row. Each such bit within
+a warp is one shuffle, and those above it are one exchange between the warps.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

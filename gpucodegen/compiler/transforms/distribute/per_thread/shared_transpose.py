@@ -1,4 +1,13 @@
-"""Moving a box of any shape from one order to another, through shared memory."""
+"""Transposing through shared memory: a tile is read in its tensor's order, and written in the result's.
+
+    %x = read(%in)                    %shared[pad(n)] = %in[n], for this thread's n in the input's order
+    write(f(transpose(%x)), %out) ->  barrier
+                                      %out[m] = f(%shared[pad(n(m))]), for its m in the result's order
+
+It takes the place of layout assignment and vector distribution, because the tile's sides need not be powers
+of two. Needs elementwise work whose results have one shape. A load that is in the result's order already is
+not staged.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -20,10 +29,10 @@ from gpucodegen.compiler.layouts.shared import aligned, most_room
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import ONE, Index
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.compiler.transforms.distribute.memory.transpose_padding import Skew, Traffic, best_skew
+from gpucodegen.compiler.transforms.distribute.memory.transpose_padding import Padding, Traffic, best_padding
 from gpucodegen.compiler.transforms.distribute.per_thread.accesses import Memory
 from gpucodegen.compiler.transforms.distribute.per_thread.demands import loads_behind
-from gpucodegen.compiler.transforms.distribute.per_thread.memory_order import Order, order_of
+from gpucodegen.compiler.transforms.distribute.per_thread.memory_order import MemoryOrder, order_of
 from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Tiles
 from gpucodegen.formats.target import Target
 
@@ -42,16 +51,16 @@ Places = list[list[Point]]  # In shared memory, for each of a thread's runs.
 @dataclass(frozen=True)
 class Staged:
     load: ir.OpView
-    order: Order
+    order: MemoryOrder
     scratch: Memory
     written: Places
     read: Places
 
 
-def turn_in_shared_memory(dispatch: Dispatch, target: Target) -> None:
-    """Each load that has an order of its own is staged as it is. All the computing comes after."""
+def transpose_in_shared_memory(dispatch: Dispatch, target: Target) -> None:
+    """Write one thread's program for a transpose, with each reordered operand going through shared memory."""
     tiles, writes = Tiles(dispatch, target), ops_in(dispatch.function, "vector.transfer_write")
-    _require_one_box(dispatch, writes)
+    _require_one_tile(dispatch, writes)
     values = [write.valueToStore for write in writes]
     with before(writes[-1]):
         orders = (order_of(write, write.valueToStore.type, tiles) for write in writes)
@@ -59,12 +68,12 @@ def turn_in_shared_memory(dispatch: Dispatch, target: Target) -> None:
         result = required(narrowest, writes[-1], "must write each element to a place of its own")
         staged = _planned(values, result, tiles)
         _fill(staged, tiles)
-        for turn, start in enumerate(result.starts(tiles)):
+        for number, start in enumerate(result.starts(tiles)):
             run = result.run(start)
             wanted = loads_behind(values, [run])
             with when(less(start, result.size)), tiles.nested():
                 for each in staged:
-                    fragment = each.scratch.load(each.read[turn], [ONE] * len(run))
+                    fragment = each.scratch.load(each.read[number], [ONE] * len(run))
                     tiles.provide(each.load.result, wanted[each.load][0], fragment)
                 for write, value in zip(writes, values, strict=True):
                     memory, located, conditions = tiles.sites(write, run)
@@ -74,7 +83,7 @@ def turn_in_shared_memory(dispatch: Dispatch, target: Target) -> None:
     erase_unused(dispatch.function)
 
 
-def _require_one_box(dispatch: Dispatch, writes: Sequence[ir.OpView]) -> None:
+def _require_one_tile(dispatch: Dispatch, writes: Sequence[ir.OpView]) -> None:
     require(writes, dispatch.function, "must have a vector.transfer_write")
     for op in ops_in(dispatch.function, "scf.if", *_NOT_ELEMENTWISE):
         is_scalar = name_of(op) == "scf.if" and not any(
@@ -90,7 +99,7 @@ def _require_one_box(dispatch: Dispatch, writes: Sequence[ir.OpView]) -> None:
         require(is_alike, write, "must write a tile of the same shape as the dispatch's other results")
 
 
-def _planned(values: Sequence[ir.Value], result: Order, tiles: Tiles) -> list[Staged]:
+def _planned(values: Sequence[ir.Value], result: MemoryOrder, tiles: Tiles) -> list[Staged]:
     """The largest loads first, in the room that was set aside."""
     positions = positions_in(tuple(map(Index.of, values[0].type.shape)))
     demands, room, staged = loads_behind(values, [(positions,)]), tiles.dispatch.config.shared_bytes, []
@@ -102,14 +111,16 @@ def _planned(values: Sequence[ir.Value], result: Order, tiles: Tiles) -> list[St
         needed = aligned(most_room(math.prod(type_.shape), bytes_of(type_)) * bytes_of(type_))
         if order is None or needed > room:
             continue
-        loops = [(dims[leg.loop], -leg.unit) for leg in order.legs]
+        loops = [(dims[mode.loop], -mode.unit) for mode in order.modes]
         if loops != sorted(loops):
             staged.append(_laid_out(load, order, dims, result, tiles))
             room -= needed
     return staged
 
 
-def _laid_out(load: ir.OpView, own: Order, dims: Sequence[int], result: Order, tiles: Tiles) -> Staged:
+def _laid_out(
+    load: ir.OpView, own: MemoryOrder, dims: Sequence[int], result: MemoryOrder, tiles: Tiles
+) -> Staged:
     """Shared memory has either side's order, whichever can be made freer of conflicts."""
     written = [own.numbers(start) for start in own.starts(tiles)]
     wanted = [[tuple(point[dim] for dim in dims) for point in result.run(s)] for s in result.starts(tiles)]
@@ -121,20 +132,20 @@ def _laid_out(load: ir.OpView, own: Order, dims: Sequence[int], result: Order, t
         choices.append((result, written, [result.numbers(start) for start in result.starts(tiles)]))
 
     type_, threads = load.result.type, np.arange(tiles.dispatch.config.threads)
-    best: tuple[float, Skew, list[list[list[Index]]]] | None = None
+    best: tuple[float, Padding, list[list[list[Index]]]] | None = None
     for order, *sides in choices:
         traffic = [Traffic.of(side, threads) for side in sides]
-        turns, skew = best_skew(order.size, order.width, order.pitches, traffic, bytes_of(type_))
-        if best is None or turns < best[0]:
-            best = turns, skew, sides
-        if turns == 1:
+        degree, padding = best_padding(order.size, order.width, order.pitches, traffic, bytes_of(type_))
+        if best is None or degree < best[0]:
+            best = degree, padding, sides
+        if degree == 1:
             break
     assert best is not None
-    _, skew, sides = best
+    _, padding, sides = best
     places: Iterator[Places] = (
-        [[(skew.address(number),) for number in run] for run in side] for side in sides
+        [[(padding.address(number),) for number in run] for run in side] for side in sides
     )
-    return Staged(load, own, tiles.scratch([skew.room], element_of(type_)), *places)
+    return Staged(load, own, tiles.scratch([padding.room], element_of(type_)), *places)
 
 
 def _fill(staged: Sequence[Staged], tiles: Tiles) -> None:

@@ -3,7 +3,7 @@
 Only a few values sit in registers as a whole, in a layout: accumulators, and what a loop carries.
 Any other is computed on demand, a run of elements at a time, at whatever points its reader asks
 for. That is how a layout reaches back through elementwise ops, broadcasts and transposes to the
-loads. Indices and masks stay symbolic on the way, so that memory.py can tell what is adjacent.
+loads. Indices and masks stay symbolic on the way, so that accesses.py can tell what is adjacent.
 """
 
 from collections import ChainMap
