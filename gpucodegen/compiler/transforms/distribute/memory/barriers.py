@@ -41,7 +41,8 @@ class Accesses:
 
 def insert_barriers(dispatch: Dispatch, _: Target) -> None:
     """Put a barrier wherever an access to shared memory could overtake another thread's."""
-    _order(body_of(dispatch.function), Accesses())
+    if any(ORDERED not in op.attributes for op in ops_in(dispatch.function, "memref.alloc")):
+        _order(body_of(dispatch.function), Accesses())
 
 
 def _order(block: ir.Block, pending: Accesses) -> Accesses:
