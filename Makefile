@@ -10,21 +10,17 @@ VENV := .venv
 INSTALLED := $(VENV)/.installed
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-.PHONY: build bundle calibrate evidence benchmark-build benchmark-cpu benchmark-main-loops test test-rest test-whole fuzz lint format setup linker peers test-clean-install constraints clean
+.PHONY: build bundle calibrate evidence benchmark-build benchmark-cpu benchmark-main-loops test test-rest fuzz lint format setup linker peers test-clean-install constraints clean
 
 build: setup
 	$(VENV)/bin/snakemake --cores $(CORES)
 
 test: setup
-	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal
+	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal -m 'not long'
 
-# The tests and cases that `make test` has no time for.
+# The tests marked `long`, which `make test` has no time for.
 test-rest: setup
-	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal --rest
-
-# Both, with more examples of each property.
-test-whole: setup
-	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal --whole
+	$(VENV)/bin/pytest --numprocesses $(TEST_CORES) --dist worksteal -m long
 
 # Compiles and verifies random programs, and shrinks those that fail.
 fuzz: setup
@@ -37,7 +33,7 @@ bundle: setup
 
 # Holds every kernel of the speed tables to its counters. `make test` takes a few of them.
 evidence: setup
-	GPUCODEGEN_EVIDENCE=all $(VENV)/bin/pytest --numprocesses $(TEST_CORES) --whole tests/tools/profile/test_*_evidence.py
+	GPUCODEGEN_EVIDENCE=all $(VENV)/bin/pytest --numprocesses $(TEST_CORES) tests/tools/profile/test_*_evidence.py
 
 peers: setup
 	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[peers]'

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.module import parsed, printed
 from gpucodegen.errors import UserError
-from gpucodegen.runtime.plan import Step
+from gpucodegen.runtime.plan import HostStep
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.verify.sizes import dispatches_in
 
@@ -23,7 +23,7 @@ def pruned(configured: bytes, shapes: Sequence[Sequence[int]]) -> bytes:
         return printed(module)
 
 
-def _taken(steps: Sequence[Step], sizes: Mapping[str, int]) -> Iterator[Step]:
+def _taken(steps: Sequence[HostStep], sizes: Mapping[str, int]) -> Iterator[HostStep]:
     for step in steps:
         if step["kind"] != "branch":
             yield step

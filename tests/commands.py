@@ -49,16 +49,6 @@ def write(path, text):
     return path
 
 
-def patch_stage(project, module, statement):
-    """Make a stage of the project's copy run `statement` first, with `job` and its input `text` at hand."""
-    with (project / "gpucodegen" / "stages" / f"{module}.py").open("a") as file:
-        file.write(
-            "\n\nimport os, time\nfrom gpucodegen.errors import CompileError\n"
-            "def run(job, original=run):\n"
-            f"    text = b''.join(job.inputs.values())\n    {statement}\n    return original(job)\n"
-        )
-
-
 def call(*command, cwd, fails=False, **environment):
     """Returns all that the command printed, which may never include a traceback unless asked for."""
     done = subprocess.run(

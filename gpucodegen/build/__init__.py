@@ -4,7 +4,7 @@ The ways in are `workflow/` (Snakemake, and `gpucodegen build`), `single_file/` 
 `explain` and `in_process`. A build goes down through
 
     batch           all kernels for all targets, as `inputs/` finds them
-    built_folder    one kernel for one target: which of its files are current, and making the others
+    tracked_folder  one kernel for one target: which of its files are current, and making the others
     compilation     running one task, which is a stage or a `check`, on one of the `workers/`
 
 A task's key digests all that its result depends on. `cache/` computes keys and stores results under them.

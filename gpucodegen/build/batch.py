@@ -6,18 +6,18 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpucodegen.build.built_folder import BuiltFolder, Services
 from gpucodegen.build.cache.store import Store
 from gpucodegen.build.compilation import Compilation
 from gpucodegen.build.folders.code_digests import save_code_digests
-from gpucodegen.build.folders.ledger import Ledger
 from gpucodegen.build.folders.output_folder import STATE
+from gpucodegen.build.folders.records import FolderRecords
 from gpucodegen.build.inputs.config import known_targets, load_target
 from gpucodegen.build.inputs.corpus import find_kernels
 from gpucodegen.build.inputs.overrides import Overrides, overrides_under, why_unused
 from gpucodegen.build.inputs.tuning import TuningFiles
-from gpucodegen.build.messages.summary import Report
+from gpucodegen.build.messages.reporter import Reporter
 from gpucodegen.build.programs import NO_LINKER, lacks_linker, runnable_stages
+from gpucodegen.build.tracked_folder import Services, TrackedFolder
 from gpucodegen.build.workers.pool import WorkerPool
 from gpucodegen.build.workers.snapshot import Snapshot
 from gpucodegen.compiler.stages.table import BUILT_FILES
@@ -45,17 +45,17 @@ class Batch:
         self._typed_targets = {target.name: typed for typed, target in loaded.items()}
         self._wanted = {loaded[typed].name: self.targets[loaded[typed].name] for typed in settings.targets}
         self.tuning = TuningFiles(settings.tuning, self.targets, base)
-        self.report = Report(settings.out)
+        self.reporter = Reporter(settings.out)
         self.services = Services(
-            Store.of(settings, base, self.report.say_once), WorkerPool(settings), self.report, Snapshot()
+            Store.of(settings, base, self.reporter.say_once), WorkerPool(settings), self.reporter, Snapshot()
         )
-        self._folders: dict[tuple[str, str], BuiltFolder] = {}
+        self._folders: dict[tuple[str, str], TrackedFolder] = {}
 
-    def folders(self) -> list[BuiltFolder]:
+    def folders(self) -> list[TrackedFolder]:
         """Those that the main job builds."""
         return [self.folder(target, kernel) for target in self._wanted for kernel in self.kernels]
 
-    def folder(self, target: str, kernel: str) -> BuiltFolder:
+    def folder(self, target: str, kernel: str) -> TrackedFolder:
         if kernel not in self.kernels:
             raise UserError(f"{self.settings.kernels / kernel}.mlir: no such kernel")
         if (target, kernel) not in self._folders:
@@ -72,34 +72,34 @@ class Batch:
                 typed_tuning=self.settings.tuning,
                 overrides=Overrides(self._base / overrides, overrides),
             )
-            ledger = Ledger(self.out, f"{target}/{kernel}", self.settings.out, self.report.tell)
-            self._folders[target, kernel] = BuiltFolder(compilation, ledger, self.services)
+            records = FolderRecords(self.out, f"{target}/{kernel}", self.settings.out, self.reporter.tell)
+            self._folders[target, kernel] = TrackedFolder(compilation, records, self.services)
         return self._folders[target, kernel]
 
-    def removed_kernels(self) -> Iterator[Ledger]:
-        for ledger in list(Ledger.all_under(self.out, self.settings.out, self.report.tell)):
-            if ledger.name.partition("/")[2] not in self.kernels and ledger.source_is_gone():
-                yield ledger
+    def removed_kernels(self) -> Iterator[FolderRecords]:
+        for records in list(FolderRecords.all_under(self.out, self.settings.out, self.reporter.tell)):
+            if records.name.partition("/")[2] not in self.kernels and records.source_is_gone():
+                yield records
 
     def start(self) -> None:
         """Take the output folder, and clear it of kernels that are no more."""
         self._lock()
         self.services.snapshot.renew_doubtful_bytecode()
-        for ledger in self.removed_kernels():
-            ledger.remove_with_outputs()
+        for records in self.removed_kernels():
+            records.remove_with_outputs()
         shutil.rmtree(self.journals, ignore_errors=True)
         self.journals.mkdir(exist_ok=True)
         targets = self._wanted.values()
         save_code_digests(self.out, {stage for target in targets for stage in runnable_stages(target)})
         if any(map(lacks_linker, targets)):
-            self.report.say_once(NO_LINKER)
+            self.reporter.say_once(NO_LINKER)
         for kernel, file in self.tuning.kernels().items() if self.settings.tuning else ():
             if kernel not in self.kernels:
-                self.report.say_once(f"note: {file}: {kernel}: no such kernel in {self.settings.kernels}")
+                self.reporter.say_once(f"note: {file}: {kernel}: no such kernel in {self.settings.kernels}")
         for target, kernel, path in overrides_under(self._base / self.settings.overrides):
             if reason := why_unused(target, kernel, path.name, self.targets, self.kernels):
                 typed = self.settings.overrides / target / kernel / path.name
-                self.report.say_once(f"note: the override {typed} is not used: {reason}")
+                self.reporter.say_once(f"note: the override {typed} is not used: {reason}")
 
     def _refuse_built_sources(self) -> None:
         """A build would replace them, or remove them with their kernel."""
@@ -109,7 +109,7 @@ class Batch:
             for file in (typed, *(path_beside(typed, name) for name in BESIDE)):
                 path = (self._base / file).resolve() if (self._base / file).exists() else Path()
                 is_suspect = path.name in (*BUILT_FILES, *BESIDE) and path.is_relative_to(out)
-                if is_suspect and path.name in Ledger.of(path.parent).folder.all_written():
+                if is_suspect and path.name in FolderRecords.of(path.parent).folder.all_written():
                     raise UserError(
                         f"{file}: is a file that a build wrote in {self.settings.out}, and may replace; "
                         "copy it elsewhere, and build that"
@@ -122,5 +122,5 @@ class Batch:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            self.report.say_once(f"waiting for another build in {self.settings.out}")
+            self.reporter.say_once(f"waiting for another build in {self.settings.out}")
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gpucodegen.build.batch import Batch
-from gpucodegen.build.built_folder import BuiltFolder
 from gpucodegen.build.cache.keys import file_digest, implementation_of
 from gpucodegen.build.folders.code_digests import read_code_digests
 from gpucodegen.build.inputs.config import target_file
 from gpucodegen.build.project import PACKAGE, shown
+from gpucodegen.build.tracked_folder import TrackedFolder
 from gpucodegen.compiler.stages.table import SOURCE, Stage
 from gpucodegen.formats.beside import BESIDE
 
@@ -24,17 +24,17 @@ def explain(batch: Batch) -> str:
             how = f"compiles from {first.name}" if first else "comes from the cache"
             for cause in causes:
                 effects[cause].append(f"{folder.typed} {how}")
-    for ledger in batch.removed_kernels():
-        effects["the kernel's source is gone"].append(f"{batch.settings.out / ledger.name} is removed")
+    for records in batch.removed_kernels():
+        effects["the kernel's source is gone"].append(f"{batch.settings.out / records.name} is removed")
     lines = ["\n  ".join([cause, *folders]) for cause, folders in sorted(effects.items())]
     return "\n".join([*lines, f"{stale} to rebuild, {len(batch.folders()) - stale} up to date"])
 
 
-def _causes(batch: Batch, folder: BuiltFolder) -> list[str]:
+def _causes(batch: Batch, folder: TrackedFolder) -> list[str]:
     causes: list[str] = []
     written: dict[str, str] = {}
     for stage in folder.stages:
-        record = folder.ledger.read(stage)
+        record = folder.records.read(stage)
         if record is None:
             return causes or [_never_finished(folder, stage)]
         written |= record.files
@@ -50,19 +50,19 @@ def _causes(batch: Batch, folder: BuiltFolder) -> list[str]:
     return list(dict.fromkeys(causes))
 
 
-def _never_finished(folder: BuiltFolder, stage: Stage) -> str:
-    if failure := folder.ledger.last_failure(stage):
+def _never_finished(folder: TrackedFolder, stage: Stage) -> str:
+    if failure := folder.records.last_failure(stage):
         return f"the {stage.name} stage failed last time: {failure}"
     return "not built yet" if stage is folder.stages[0] else f"the {stage.name} stage has not run yet"
 
 
-def _input_digests(folder: BuiltFolder, stage: Stage) -> dict[str, str]:
+def _input_digests(folder: TrackedFolder, stage: Stage) -> dict[str, str]:
     paths = {name: folder.compilation.path_of(name) for name in folder.compilation.input_names(stage)}
     return {f"file:{name}": file_digest(path) for name, path in paths.items() if path.is_file()}
 
 
 def _describe(
-    batch: Batch, folder: BuiltFolder, stage: Stage, part: str, old: str | None, new: str | None
+    batch: Batch, folder: TrackedFolder, stage: Stage, part: str, old: str | None, new: str | None
 ) -> Iterator[str]:
     kind, _, name = part.partition(":")
     change = f"{old or 'unset'} -> {new or 'unset'}"
@@ -104,7 +104,7 @@ def _changed_code(stage: Stage, old: dict[str, str] | None) -> Iterator[str]:
             yield f"{shown(PACKAGE / name)} {state}"
 
 
-def _first_to_compile(batch: Batch, folder: BuiltFolder) -> Stage | None:
+def _first_to_compile(batch: Batch, folder: TrackedFolder) -> Stage | None:
     """Follows the store as a build would, but in memory."""
     restored: dict[str, bytes] = {}
     for stage in folder.stages:

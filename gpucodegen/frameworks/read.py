@@ -15,7 +15,7 @@ from gpucodegen.frameworks.tosa import legalize_tosa
 
 BYTECODE = b"ML\xefR"
 
-_COMMENT = re.compile(rb"//.*")
+_STRING_OR_COMMENT = re.compile(rb'("(?:[^"\\\n]|\\.)*")|//.*')
 _STABLEHLO = re.compile(rb"\b(?:stablehlo|chlo|vhlo)[.\0]")
 _TORCH = re.compile(rb"\btm_tensor[.\0]|!torch\.|\btorch\0")
 
@@ -27,12 +27,16 @@ def read_module(source: bytes) -> ir.Module:
     return module
 
 
+def without_comments(source: bytes) -> bytes:
+    return source if source.startswith(BYTECODE) else _STRING_OR_COMMENT.sub(rb"\1", source)
+
+
 def _parsed(source: bytes) -> ir.Module:
     """What upstream can parse needs no other package."""
     try:
         return ir.Module.parse(source)
     except ir.MLIRError:
-        code = source if source.startswith(BYTECODE) else _COMMENT.sub(b"", source)
+        code = without_comments(source)
         translate = from_stablehlo if _STABLEHLO.search(code) else from_torch if _TORCH.search(code) else None
         if translate is None:
             raise

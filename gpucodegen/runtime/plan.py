@@ -68,8 +68,8 @@ class Check(TypedDict):
 class Branch(TypedDict):
     kind: Literal["branch"]
     condition: Size
-    then: list["Step"]
-    otherwise: list["Step"]
+    then: list["HostStep"]
+    otherwise: list["HostStep"]
 
 
 class Copy(TypedDict):
@@ -96,7 +96,7 @@ class Loop(TypedDict):
     kind: Literal["loop"]
     counter: str
     count: NotRequired[Size]
-    body: list["Step"]
+    body: list["HostStep"]
 
 
 class Exit(TypedDict):
@@ -106,7 +106,7 @@ class Exit(TypedDict):
     condition: Size
 
 
-Step = Launch | Check | Branch | Copy | Read | Loop | Exit
+HostStep = Launch | Check | Branch | Copy | Read | Loop | Exit
 
 STATUS_BUFFER = "status"
 
@@ -130,7 +130,7 @@ class Function(TypedDict):
     assertion_sources: NotRequired[list[str]]
     assertion_lines: NotRequired[list[int]]
     argument_checks: NotRequired[list[Check]]
-    steps: list[Step]
+    steps: list[HostStep]
     demoted: NotRequired[list[list[str]]]  # Pairs: a float type of the source, and the one it computes in.
 
 
@@ -194,13 +194,13 @@ class LaunchPlan(TypedDict):
     machine: NotRequired[Machine]
 
 
-def steps_inside(step: Step) -> list[list[Step]]:
+def steps_inside(step: HostStep) -> list[list[HostStep]]:
     if step["kind"] == "branch":
         return [step["then"], step["otherwise"]]
     return [step["body"]] if step["kind"] == "loop" else []
 
 
-def every_step(steps: Sequence[Step]) -> Iterator[Step]:
+def every_step(steps: Sequence[HostStep]) -> Iterator[HostStep]:
     """Each step, and then those inside it."""
     for step in steps:
         yield step

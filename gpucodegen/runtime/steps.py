@@ -11,10 +11,10 @@ from gpucodegen.runtime.plan import (
     Branch,
     Check,
     Dispatch,
+    HostStep,
     Launch,
     Loop,
     Read,
-    Step,
     check_failure,
     every_step,
 )
@@ -41,7 +41,7 @@ Action = SizedLaunch | SizedCopy | Read
 
 
 def actions(
-    steps: Sequence[Step], known: dict[str, int], folder: BuiltFolder
+    steps: Sequence[HostStep], known: dict[str, int], folder: BuiltFolder
 ) -> Generator[Action, None, bool]:
     """Run the checks, take the branches and loops, and leave out what has nothing to do.
 
@@ -71,12 +71,14 @@ def actions(
     return False
 
 
-def resolve(steps: Sequence[Step], known: Mapping[str, int], folder: BuiltFolder) -> Iterator[SizedLaunch]:
+def resolve(
+    steps: Sequence[HostStep], known: Mapping[str, int], folder: BuiltFolder
+) -> Iterator[SizedLaunch]:
     """The launches, with one trip standing for each loop, and both sides of a branch that data decides."""
     read = {step["name"]: 1 for step in every_step(steps) if step["kind"] == "read"}
 
-    def once(steps: Sequence[Step]) -> list[Step]:
-        kept: list[Step] = []
+    def once(steps: Sequence[HostStep]) -> list[HostStep]:
+        kept: list[HostStep] = []
         for step in steps:
             if step["kind"] == "loop":
                 count = f"min({step.get('count', 1)}, 1)"

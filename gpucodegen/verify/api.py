@@ -10,12 +10,12 @@ from typing import Any
 
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.build.inputs.config import load_settings
-from gpucodegen.build.inputs.yaml_files import validated
 from gpucodegen.build.messages.failure import crash_details
 from gpucodegen.build.workers.pool import WorkerPool
 from gpucodegen.build.workers.serve import Crash, Overrun
 from gpucodegen.errors import CompileError, UserError
 from gpucodegen.formats.options import Options
+from gpucodegen.formats.problems import validated
 from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
 from gpucodegen.verify.options import Coverage, VerifyOptions

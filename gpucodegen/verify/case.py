@@ -23,7 +23,7 @@ from gpucodegen.verify.comparison import Mismatch, Output
 from gpucodegen.verify.inputs import STYLES, Inputs, Parameter, Style, draws
 from gpucodegen.verify.memory import view
 from gpucodegen.verify.reference.dialects import Dialect, dialect_of
-from gpucodegen.verify.reference.error.relaxations import Liberties
+from gpucodegen.verify.reference.error.relaxations import Relaxations
 from gpucodegen.verify.reference.function import Reference
 from gpucodegen.verify.reference.lowering.prepare import Known
 from gpucodegen.verify.sizes import choose_sizes
@@ -72,7 +72,7 @@ class Case:
             else each.shape
             for each in self.parameters
         )
-        relaxations = Liberties.of((launch.dispatch for launch in self.launches), function.get("demoted"))
+        relaxations = Relaxations.of((launch.dispatch for launch in self.launches), function.get("demoted"))
         self.reference = _reference(folder.read_bytes(SOURCE), function["name"], self._shapes, relaxations)
         types = [[each.type for each in self.parameters], [each.type for each in self.outputs]]
         if types != self.reference.types:
@@ -101,7 +101,7 @@ class Case:
             for each in self.function["constants"]
         }
 
-    def reference_with(self, relaxations: Liberties) -> Reference:
+    def reference_with(self, relaxations: Relaxations) -> Reference:
         return Reference(self.folder.read_bytes(SOURCE), self.function["name"], self._shapes, relaxations)
 
     def draws(

@@ -6,7 +6,7 @@ from itertools import product
 
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.plan import Function, Step, every_step
+from gpucodegen.runtime.plan import Function, HostStep, every_step
 from gpucodegen.runtime.steps import resolve
 from gpucodegen.verify.solver import Sizes, solve
 
@@ -20,7 +20,7 @@ _LONG_ROWS = (3000, 12_000, 90_000, 400_000)  # Between the limits of a reductio
 _FEW_ROWS = 2
 
 
-def dispatches_in(steps: Sequence[Step]) -> set[str]:
+def dispatches_in(steps: Sequence[HostStep]) -> set[str]:
     return {step["dispatch"] for step in every_step(steps) if step["kind"] == "launch"}
 
 

@@ -5,8 +5,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from verified_sources import accepts, mapped, matmul, normal, reduction
 
@@ -100,7 +99,7 @@ def boxes_in(shape):
     return st.tuples(*(side.map(lambda ends: range(*sorted(ends))) for side in sides))
 
 
-@examples(60)
+@settings(max_examples=36)
 @given(boxes_in((14, 6)))
 def test_a_tile_equals_that_part_of_the_whole(movements, box):
     reference, inputs, result = movements

@@ -6,9 +6,6 @@ from typing import Any
 import yaml
 
 from gpucodegen.errors import UserError
-from gpucodegen.formats.problems import choices, validated
-
-__all__ = ["choices", "read_yaml", "validated"]
 
 LARGEST_BYTES = 16_000_000
 DEEPEST = 32

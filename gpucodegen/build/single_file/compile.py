@@ -8,7 +8,7 @@ from gpucodegen.build.blame import run_blaming_edits
 from gpucodegen.build.cache.keys import digest
 from gpucodegen.build.compilation import Compilation
 from gpucodegen.build.folders.files import check_size
-from gpucodegen.build.folders.ledger import Ledger
+from gpucodegen.build.folders.records import FolderRecords
 from gpucodegen.build.inputs.config import load_target
 from gpucodegen.build.inputs.corpus import kernel_name
 from gpucodegen.build.inputs.overrides import Overrides
@@ -43,19 +43,23 @@ def compile_file(typed: str, typed_target: str, out: Path, settings: Settings, m
     )
     if overrides and overrides.folder.resolve() == out.resolve():
         raise UserError(f"{out}: holds overrides, which would be overwritten; give -o another folder")
-    ledger, stages = Ledger.of(out), runnable_stages(target)
+    records, stages = FolderRecords.of(out), runnable_stages(target)
     if start:
-        stages = stages[_take_earlier_files(compilation, ledger, start, file) :]
+        stages = stages[_take_earlier_files(compilation, records, start, file) :]
     else:
-        ledger.make_room(stages)
+        records.make_room(stages)
     with Worker(settings, fork=True) as worker:
-        _run(compilation, ledger, stages, {start: file} if start else {}, worker)
+        _run(compilation, records, stages, {start: file} if start else {}, worker)
     if lacks_linker(target):
         print(NO_LINKER, file=sys.stderr)
 
 
 def _run(
-    compilation: Compilation, ledger: Ledger, stages: Sequence[Stage], edits: dict[str, Path], worker: Worker
+    compilation: Compilation,
+    records: FolderRecords,
+    stages: Sequence[Stage],
+    edits: dict[str, Path],
+    worker: Worker,
 ) -> None:
     vendor = compilation.target.vendor
     for stage in stages:
@@ -63,9 +67,9 @@ def _run(
         try:
             product = run_blaming_edits(compilation, stage, inputs, edits.copy, worker)
             overridden = compilation.overridden(stage, product.files)
-            ledger.keep(stage, vendor, overridden.files)
+            records.keep(stage, vendor, overridden.files)
         except (UserError, OSError):
-            ledger.discard_from(stage, vendor)
+            records.discard_from(stage, vendor)
             raise
         sys.stderr.write(product.output)
         if overrides := compilation.overrides:
@@ -75,7 +79,7 @@ def _run(
                     edits[name] = overrides.typed / name
 
 
-def _take_earlier_files(compilation: Compilation, ledger: Ledger, start: str, file: Path) -> int:
+def _take_earlier_files(compilation: Compilation, records: FolderRecords, start: str, file: Path) -> int:
     """Returns how many stages they stand for."""
     earlier, vendor = files_until(start, file, compilation.target), compilation.target.vendor
     if warning := other_target(start, file, compilation.target):
@@ -83,16 +87,16 @@ def _take_earlier_files(compilation: Compilation, ledger: Ledger, start: str, fi
     *before, last = earlier
     later = runnable_stages(compilation.target)[len(earlier) :]
     if file.parent.resolve() != compilation.folder.resolve():
-        ledger.make_room(later)
-        ledger.folder.require_free(name for files in earlier.values() for name in files)
+        records.make_room(later)
+        records.folder.require_free(name for files in earlier.values() for name in files)
         for stage, files in earlier.items():
-            ledger.keep(stage, vendor, files)
+            records.keep(stage, vendor, files)
     elif file.name != start:
-        ledger.make_room(later, before)
-        others = ledger.folder.written(last.name).keys() - {start}
-        ledger.keep(last, vendor, {start: earlier[last][start]}, spared=others)
+        records.make_room(later, before)
+        others = records.folder.written(last.name).keys() - {start}
+        records.keep(last, vendor, {start: earlier[last][start]}, spared=others)
     else:
-        ledger.make_room(later, earlier)
+        records.make_room(later, earlier)
     return len(earlier)
 
 

@@ -17,7 +17,7 @@ from snakemake.dag import DAG
 from snakemake.io import flag, is_flagged
 from snakemake.jobs import Job
 
-from gpucodegen.build.folders.ledger import Ledger
+from gpucodegen.build.folders.records import FolderRecords
 
 _FLAG = "recorded_by_gpucodegen"
 _REMOVE_EXISTING_OUTPUT, _CLEANUP, _CLEAN = Job.remove_existing_output, Job.cleanup, DAG.clean
@@ -54,6 +54,6 @@ async def _delete_all_output(dag: DAG, only_temp: bool = False, dryrun: bool = F
 
 
 def _may_delete(file: Path) -> bool:
-    if not (is_as_written := Ledger.of(file.parent).folder.is_as_written(file.name)):
+    if not (is_as_written := FolderRecords.of(file.parent).folder.is_as_written(file.name)):
         print(f"note: {file} is kept, since it is not as gpucodegen wrote it", file=sys.stderr)
     return is_as_written

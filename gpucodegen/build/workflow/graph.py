@@ -12,7 +12,6 @@ from typing import Any
 from snakemake.io import ancient
 
 from gpucodegen.build.batch import Batch
-from gpucodegen.build.built_folder import BuiltFolder
 from gpucodegen.build.cache.keys import digest
 from gpucodegen.build.check import Check, Task
 from gpucodegen.build.folders.files import put_dates_in_order
@@ -21,6 +20,7 @@ from gpucodegen.build.inputs.corpus import SPECIAL_TO_SNAKEMAKE
 from gpucodegen.build.messages.failure import ReportedFailure, errors_end_the_run
 from gpucodegen.build.snakemake_patches.invocation import Invocation
 from gpucodegen.build.snakemake_patches.outputs import recorded
+from gpucodegen.build.tracked_folder import TrackedFolder
 from gpucodegen.build.workflow.run import Run
 from gpucodegen.compiler.stages.table import LAUNCH
 
@@ -34,9 +34,9 @@ class Graph:
         """`out` is the output folder, from Snakemake's working folder."""
         self.batch, self.run, self.invocation = batch, run, invocation
         self._out = _plainly_spelt(out)
-        self._is_complete: dict[BuiltFolder, bool] = {}
-        self._entered: set[BuiltFolder] = set()
-        self._made_here: set[tuple[BuiltFolder, Check | None]] = set()
+        self._is_complete: dict[TrackedFolder, bool] = {}
+        self._entered: set[TrackedFolder] = set()
+        self._made_here: set[tuple[TrackedFolder, Check | None]] = set()
 
     def file(self, name: str) -> str:
         """The pattern of a file in every built folder."""
@@ -45,7 +45,7 @@ class Graph:
     def log(self, job: str) -> str:
         return str(self._out / STATE / "{target}" / "{kernel}" / f"{job}.log")
 
-    def folder(self, wildcards: Any) -> BuiltFolder:
+    def folder(self, wildcards: Any) -> TrackedFolder:
         with errors_end_the_run():
             return self.batch.folder(wildcards.target, wildcards.kernel)
 
@@ -63,7 +63,7 @@ class Graph:
             # A rule without any input would run, where Snakemake should say that nothing is to be done.
             return [f"{self._out}/{folder.name}/{name}" for folder in folders] or [self._changed]
 
-    def marker(self, folder: BuiltFolder, tasks: Sequence[Task]) -> Any:
+    def marker(self, folder: TrackedFolder, tasks: Sequence[Task]) -> Any:
         """An input that is newer than the files of these tasks exactly when one of them is out of date."""
         with errors_end_the_run():
             self.run.begin()
@@ -79,7 +79,7 @@ class Graph:
                 put_dates_in_order(folder.compilation.folder, folder.stages, before_the_marker)
             return ancient(self._changed) if all(map(folder.is_current, tasks)) else self._changed
 
-    def _is_settled(self, folder: BuiltFolder, check: Check | None) -> bool:
+    def _is_settled(self, folder: TrackedFolder, check: Check | None) -> bool:
         """A job costs Snakemake far more than the store's answer costs us, so we ask the store first."""
         if self._must_stay_here(folder) and not self.invocation.is_module:
             self._make_here(folder, check)
@@ -94,10 +94,10 @@ class Graph:
             return self._is_complete[folder]
         return folder.is_current(check) or (self.invocation.builds and folder.restore(check))
 
-    def _must_stay_here(self, folder: BuiltFolder) -> bool:
+    def _must_stay_here(self, folder: TrackedFolder) -> bool:
         return self.invocation.uses_a_shell and not _SAFE_IN_A_SHELL.fullmatch(folder.name)
 
-    def _make_here(self, folder: BuiltFolder, check: Check | None) -> None:
+    def _make_here(self, folder: TrackedFolder, check: Check | None) -> None:
         if (folder, check) in self._made_here:
             return
         self._made_here.add((folder, check))

@@ -101,7 +101,7 @@ class Build:
             self._batch.services.workers.keep_to(self._invocation.cores)
             resolve_name(function)(self._batch, values)
         except (UserError, OSError) as error:
-            self._batch.report.say_once(str(error))
+            self._batch.reporter.say_once(str(error))
             raise ReportedFailure from None
 
 

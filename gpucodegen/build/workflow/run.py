@@ -37,7 +37,7 @@ class Run:
         if not invocation.is_module:
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             if invocation.is_main_process and not invocation.is_verbose:
-                filter_log(invocation, batch.report.bar.show)
+                filter_log(invocation, batch.reporter.bar.show)
         is_main_thread = threading.current_thread() is threading.main_thread()
         if is_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._interrupt)
@@ -51,12 +51,12 @@ class Run:
         invocation, batch = self._invocation, self._batch
         if not invocation.is_main_process:
             scheduling.run_submission_in_one_process(self._workflow)
-            batch.report.write_journal(batch.journals)
+            batch.reporter.write_journal(batch.journals)
         if invocation.builds:
             batch.start()
             atexit.register(self._finish)
         if invocation.is_local and invocation.uses_a_shell:
-            batch.report.say_once(_SLOW_PATH)
+            batch.reporter.say_once(_SLOW_PATH)
         if invocation.is_local and not invocation.is_module:
             scheduling.drop_rate_limit(self._workflow)
             scheduling.list_remaining_jobs_lazily()
@@ -70,13 +70,13 @@ class Run:
 
     def _finish(self) -> None:
         """`onsuccess` and `onerror` do not run when there is nothing to do, or for a module."""
-        report = self._batch.report
-        report.bar.close()
+        reporter = self._batch.reporter
+        reporter.bar.close()
         with suppress(OSError):
-            report.read_journals(self._batch.journals)
+            reporter.read_journals(self._batch.journals)
         for hook in self.finish_hooks:
             print(hook(), flush=True)
-        fallbacks = fallback_lines(self._batch.out, report.whole_folders)
-        print(*fallbacks, report.summary(), sep="\n", file=sys.stderr, flush=True)
+        fallbacks = fallback_lines(self._batch.out, reporter.whole_folders)
+        print(*fallbacks, reporter.summary(), sep="\n", file=sys.stderr, flush=True)
         if self.failed_outside_the_graph:
             os._exit(1)

@@ -3,7 +3,7 @@
 from gpucodegen.compiler.ir.generic import Generic
 
 
-def turned_loops(op: Generic) -> tuple[int, int] | None:
+def transposed_loops(op: Generic) -> tuple[int, int] | None:
     """The loop that runs with memory in every input that spans both, and the one that does in the result."""
     if op.rank < 2:
         return None

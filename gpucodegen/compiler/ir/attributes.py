@@ -11,20 +11,10 @@ ROUNDINGS = "gcg.roundings"  # On a dispatch: its `weights_type` or `winograd_ty
 LAUNCH = "gcg.launch"  # On a dispatch, once distributed: `grid`, `block`, and later `shared_bytes`.
 READONLY = "gcg.readonly"  # On an argument of a dispatch: it is an input.
 SWIZZLED = "gcg.swizzled"  # On a shared allocation: see layouts/shared.py.
-ORDERED = "gcg.ordered"  # On a shared allocation: its accesses have their barriers already.
 OFFSET = "gcg.offset"  # On a shared allocation, once placed: its first byte.
 PADDING = "gcg.padding"  # On a tiled linalg op: what its vector holds beyond the edge.
 TILE = "gcg.tile"  # On a tiled linalg op: the full size of each of its loops.
 ALONG = "gcg.along"  # On an op that packs or unpacks for a CPU: the loop that its vectors run along.
-
-# Requests to the layout engine.
-ASYNC = "gcg.async"  # On a write of a tile: copy it from global memory by cp.async.
-BLOCKS = "gcg.blocks"  # On a read of a tile: give each thread square blocks of it.
-CHAINED = "gcg.chained"  # On a contraction of attention: "scores" or "sums".
-EARLY = "gcg.early"  # On a tile: compute it here, however much later it is used.
-FRAGMENTS = "gcg.fragments"  # On a write of a tile: it is held in WMMA's opaque fragments.
-OPERAND = "gcg.operand"  # On a tile: hold it as a contraction's left operand.
-THREADS = "gcg.threads"  # On an scf.if that parts the warps: how many threads take each side.
 
 
 def to_attribute(data: Any) -> ir.Attribute:

@@ -43,7 +43,7 @@ def is_half(type_: ir.Type) -> bool:
     return isinstance(element_of(type_), ir.F16Type | ir.BF16Type)
 
 
-def is_byte_float(type_: ir.Type) -> bool:
+def is_float8(type_: ir.Type) -> bool:
     return is_float(type_) and bits_of(type_) == 8
 
 

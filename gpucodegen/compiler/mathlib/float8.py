@@ -4,7 +4,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.compiler.ir.build import attributes_of, before, constant, create
-from gpucodegen.compiler.ir.types import element_of, is_byte_float, shaped_like
+from gpucodegen.compiler.ir.types import element_of, is_float8, shaped_like
 from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 
 # Takes each type's smallest normal number to f32's, which is 2^-126.
@@ -13,7 +13,7 @@ _NORMAL_SHIFTS = {"f8E4M3FN": -120, "f8E5M2": -112, "f8E4M3FNUZ": -119, "f8E5M2F
 
 def widen_float8_math(module: ir.Module) -> None:
     for op in ops_in(module.operation):
-        if name_of(op).startswith(("math.", "arith.remf")) and is_byte_float(op.operands[0].type):
+        if name_of(op).startswith(("math.", "arith.remf")) and is_float8(op.operands[0].type):
             with before(op):
                 replace(op, *_in_f32(op))
 

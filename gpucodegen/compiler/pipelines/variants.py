@@ -20,7 +20,7 @@ from gpucodegen.compiler.pipelines.sizing import vector_width
 from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import ALIGNED_SUFFIX, SHORT_SUFFIX
-from gpucodegen.runtime.plan import Branch, Launch, Size, Step, steps_inside
+from gpucodegen.runtime.plan import Branch, HostStep, Launch, Size, steps_inside
 
 # From the sizes of a launch: when a variant serves, and the sizes that it is told.
 Choice = Callable[[Sequence[Size]], tuple[str, list[Size]]]
@@ -127,7 +127,7 @@ def _scale_sizes(function: ir.OpView, scaled: Sequence[int], width: int) -> None
         size_parameters(function)[number].replace_all_uses_except(size, size.owner.operation)
 
 
-def _choose_at_launch(steps: list[Step], general: str, variant: str, choice: Choice) -> None:
+def _choose_at_launch(steps: list[HostStep], general: str, variant: str, choice: Choice) -> None:
     for position, step in enumerate(steps):
         for inner in steps_inside(step):
             _choose_at_launch(inner, general, variant, choice)

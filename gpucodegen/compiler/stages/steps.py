@@ -71,13 +71,6 @@ def run_on_module(steps: Iterable[Step], module: ir.Module, job: Job) -> None:
                 step.run_on(Dispatch(function), job)
 
 
-def run_on_dispatch(
-    steps: Iterable[Callable[[Dispatch, Target], None]], dispatch: Dispatch, job: Job
-) -> None:
-    for step in steps:
-        on_dispatch.with_target(step).run_on(dispatch, job)
-
-
 def _is_dispatch(op: ir.OpView) -> bool:
     """Math expansion adds functions and globals that are not."""
     return attributes.CONFIG in op.attributes or attributes.LAUNCH in op.attributes

@@ -8,7 +8,7 @@ from mlir.dialects import amdgpu, arith, llvm, nvvm, vector
 
 from gpucodegen.compiler.ir.build import constant, multiplied_and_added
 from gpucodegen.compiler.ir.module import load_dialects
-from gpucodegen.compiler.ir.types import bytes_of, element_of, integer, is_byte_float, is_float, vector_of
+from gpucodegen.compiler.ir.types import bytes_of, element_of, integer, is_float, is_float8, vector_of
 from gpucodegen.compiler.ir.walk import is_zero
 from gpucodegen.compiler.layouts.instructions import MatrixInstruction
 from gpucodegen.compiler.targets.nvidia.wgmma import operand_name
@@ -28,7 +28,7 @@ def _issue(
     instruction: MatrixInstruction, operand: ir.Type, groups: list[list[ir.Value]], type_: ir.Type
 ) -> ir.Value:
     name, (m, n, k) = operand_name(operand), instruction.shape
-    if is_byte_float(operand):  # MLIR 22's op has no such form.
+    if is_float8(operand):  # MLIR 22's op has no such form.
         intrinsic = f"llvm.nvvm.mma.m{m}n{n}k{k}.row.col.f32.{name}.{name}.f32"
         return llvm.call_intrinsic(type_, intrinsic, list(chain(*groups)), [], [])
     kind = ir.Attribute.parse(f"#nvvm.mma_type<{name}>")

@@ -26,7 +26,7 @@ from gpucodegen.compiler.symbolic.index import product
 from gpucodegen.compiler.symbolic.shapes import delinearize
 
 
-def to_one_product(dispatch: Dispatch) -> None:
+def to_implicit_gemm(dispatch: Dispatch) -> None:
     rows, summed = merged_loops(dispatch)
     for op in map(Generic, [each.op for each in dispatch.ops]):  # Each as its operands are by then.
         _merge(op, [*rows, summed] if op.reduced else rows, IndexReader(dispatch.function))

@@ -16,6 +16,8 @@ Level = Literal[0, 1, 2]
 # LLVM calls these where the chip cannot round to f16 or bf16 itself. A C compiler has its own.
 NARROW_FLOATS = (files(__package__) / "narrow_floats.ll").read_text()
 
+# One thread's code has little use for it, and without it every x86 host runs the same instructions.
+_NO_AVX_512 = ",-avx512f"
 _library_numbers = count()
 
 
@@ -53,8 +55,9 @@ def link(
 
 @cache
 def target_machine(*, optimise: bool) -> llvm.TargetMachine:
+    features = f"{this_host().useful_features}{_NO_AVX_512 * ('avx512f' in this_host().features)}"
     return _target().create_target_machine(
-        features=this_host().useful_features, opt=int(optimise), reloc="pic", codemodel="small"
+        features=features, opt=int(optimise), reloc="pic", codemodel="small"
     )
 
 

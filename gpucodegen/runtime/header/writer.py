@@ -12,8 +12,8 @@ from gpucodegen.runtime.header import syntax
 from gpucodegen.runtime.plan import (
     STATUS_BUFFER,
     Function,
+    HostStep,
     LaunchPlan,
-    Step,
     assertion_failures,
     check_failure,
     every_step,
@@ -75,7 +75,7 @@ def _dimensions(function: Function) -> list[str]:
     return list(dict.fromkeys(extent for extent in extents if isinstance(extent, str)))
 
 
-def _variables(steps: list[Step]) -> dict[str, list[str]]:
+def _variables(steps: list[HostStep]) -> dict[str, list[str]]:
     """The names that steps bind, by the kind of step."""
     every = list(every_step(steps))
     return {

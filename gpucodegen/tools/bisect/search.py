@@ -133,7 +133,7 @@ class Search:
         """Running the stage again tells the step as well."""
         if failure := replay(self.kernel, stage, self.trial.target, self.settings, self.isolation).failure:
             return failure
-        if self.kernel.ledger and (recorded := self.kernel.ledger.last_failure(stage)):
+        if self.kernel.records and (recorded := self.kernel.records.last_failure(stage)):
             return recorded
         raise UserError(
             f"{self.kernel.folder}: has no {file}, though its stage does not fail; build it again"

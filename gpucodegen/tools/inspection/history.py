@@ -43,9 +43,9 @@ def failure_of(kernel: BuiltKernel) -> str | None:
     """Why the folder is not complete, if it is not."""
     if (kernel.folder / LAUNCH).is_file():
         return None
-    ledger = kernel.ledger
+    records = kernel.records
     for stage in EVERY_STAGE:
-        if ledger and not ledger.read(stage) and (message := ledger.last_failure(stage)):
+        if records and not records.read(stage) and (message := records.last_failure(stage)):
             return f"the {stage.name} stage failed: {message}"
     return f"its build did not get as far as {LAUNCH}"
 
@@ -60,7 +60,7 @@ def notes_on(kernel: BuiltKernel) -> list[str]:
                 if record.files[name] not in (file_digest(kernel.folder / name), UNKNOWN):
                     notes.append(f"{name} has been edited")
     with suppress(OSError):
-        source = kernel.ledger.source() if kernel.ledger else None
+        source = kernel.records.source() if kernel.records else None
         if source and not filecmp.cmp(source, kernel.folder / SOURCE, shallow=False):
             notes.append(f"{os.path.relpath(source)} has changed since this was built")
     return notes
@@ -68,7 +68,7 @@ def notes_on(kernel: BuiltKernel) -> list[str]:
 
 def records_of(kernel: BuiltKernel) -> list[Record]:
     stages = {stage.name: stage for stage in EVERY_STAGE}.values()
-    return list(filter(None, map(ledger.read, stages))) if (ledger := kernel.ledger) else []
+    return list(filter(None, map(records.read, stages))) if (records := kernel.records) else []
 
 
 def _recorded(kernel: BuiltKernel, kind: str) -> dict[str, Any]:

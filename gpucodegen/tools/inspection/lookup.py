@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from gpucodegen.build.folders.ledger import Ledger
 from gpucodegen.build.folders.output_folder import STATE
+from gpucodegen.build.folders.records import FolderRecords
 from gpucodegen.build.inputs.corpus import kernel_name
 from gpucodegen.compiler.stages.table import BUILT_FILES, LAUNCH
 from gpucodegen.errors import UserError
@@ -25,8 +25,8 @@ class BuiltKernel:
     out: Path | None = None  # The build that it is part of.
 
     @property
-    def ledger(self) -> Ledger | None:
-        return Ledger(self.out, f"{self.target}/{self.name}") if self.out else None
+    def records(self) -> FolderRecords | None:
+        return FolderRecords(self.out, f"{self.target}/{self.name}") if self.out else None
 
 
 def find_built(typed: str, out: Path, targets: Sequence[str] = ()) -> list[BuiltKernel]:
@@ -85,7 +85,7 @@ def did_you_mean(typed: str, names: Collection[str]) -> str:
 
 def built_kernels(out: Path) -> list[BuiltKernel]:
     """Every kernel of a build, for every target. Those that failed are among them."""
-    names = {ledger.name for ledger in Ledger.all_under(out)}
+    names = {records.name for records in FolderRecords.all_under(out)}
     for folder, subfolders, files in os.walk(out):
         subfolders[:] = (name for name in subfolders if not name.startswith("."))
         if BUILT_FILES.intersection(files):

@@ -45,7 +45,9 @@ def first_launches(folder: BuiltFolder, given: Mapping[str, int]) -> dict[str, C
     return {each["name"]: calls.get(each["name"], reason) for each in folder.plan["dispatches"]}
 
 
-def usual_call(folder: BuiltFolder, given: Mapping[str, int]) -> tuple[dict[str, int], dict[str, Call | str]]:
+def default_call(
+    folder: BuiltFolder, given: Mapping[str, int]
+) -> tuple[dict[str, int], dict[str, Call | str]]:
     """One set of sizes for the whole folder, which are the largest tried, and `first_launches` at those."""
     calls = (call for call in first_launches(folder, given).values() if isinstance(call, Call))
     sizes: dict[str, int] = {}

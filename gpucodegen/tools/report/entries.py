@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from gpucodegen.build.built_folder import BuiltFolder
 from gpucodegen.build.cache.keys import implementation_of
 from gpucodegen.build.check import Check
 from gpucodegen.build.messages.failure import ReportedFailure
+from gpucodegen.build.tracked_folder import TrackedFolder
 from gpucodegen.formats.target import Peak
 from gpucodegen.runtime.timing.results import Results, fingerprint
 from gpucodegen.tools.inspection.history import failure_of, notes_on
@@ -19,7 +19,7 @@ Entry = dict[str, Any]
 
 
 def entry_of(
-    folder: BuiltFolder, built: BuiltKernel, checks: Mapping[str, Check], timings: list[Results]
+    folder: TrackedFolder, built: BuiltKernel, checks: Mapping[str, Check], timings: list[Results]
 ) -> Entry:
     failure = failure_of(built)
     if failure and not folder.is_current(checks["page"]):
@@ -28,9 +28,11 @@ def entry_of(
     results = {name: _result(folder, check) for name, check in checks.items()}
     entry: Entry = {"dispatches": [], "functions": [], "call": None, "listings": ""}
     entry |= (results["page"] or {}) | {"kernel": built.name, "target": built.target, "failure": failure}
-    entry["notes"] = notes_on(built) + [f"{name} is tuned" for name in folder.compilation.tuning]
+    entry["notes"] = notes_on(built) + [
+        f"has a tuning entry for {name}" for name in folder.compilation.tuning
+    ]
     for name, check in checks.items():
-        if not results[name] and (problem := folder.ledger.last_failure(check)):
+        if not results[name] and (problem := folder.records.last_failure(check)):
             entry["notes"].append(f"the {name} job failed: {problem}")
     if results["verify"]:
         verdict = Verdict.from_json(results["verify"])
@@ -74,10 +76,10 @@ def row_of(entry: Entry) -> Entry:
     }
 
 
-def _result(folder: BuiltFolder, check: Check) -> Entry | None:
+def _result(folder: TrackedFolder, check: Check) -> Entry | None:
     """This run has seen to the pages, so their many inputs need not be read again."""
     if check.name == "page":
-        record = folder.ledger.read(check)
+        record = folder.records.read(check)
         is_current = record is not None and implementation_of(check).key.items() <= record.key.items()
     else:
         is_current = folder.is_current(check)

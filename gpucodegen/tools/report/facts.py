@@ -16,7 +16,7 @@ from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.plan import STATUS_BUFFER, has_control_flow
 from gpucodegen.runtime.sizes import evaluate, numbered
 from gpucodegen.tools.inspection.decisions import configurations
-from gpucodegen.tools.profile.default_sizes import Call, first_launches, usual_call
+from gpucodegen.tools.profile.default_sizes import Call, default_call, first_launches
 from gpucodegen.tools.profile.occupancy import occupancy
 from gpucodegen.tools.report.flow import flow_of
 from gpucodegen.tools.report.tiles import layouts_of, tiling_of
@@ -89,5 +89,5 @@ def _one_call(folder: BuiltFolder) -> Facts | None:
     """The launches of one call of each function, unless there are loops, which may take any number."""
     if any(map(has_control_flow, folder.plan["functions"])):
         return None
-    sizes, calls = usual_call(folder, {})
+    sizes, calls = default_call(folder, {})
     return {"sizes": sizes, "dispatches": [name for name, call in calls.items() if isinstance(call, Call)]}

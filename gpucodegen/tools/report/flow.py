@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gpucodegen.runtime.plan import STATUS_BUFFER, Function, Step
+from gpucodegen.runtime.plan import STATUS_BUFFER, Function, HostStep
 
 Writers = dict[str, set[int]]  # For each buffer, the nodes whose result it may hold.
 
@@ -17,7 +17,7 @@ def flow_of(function: Function, read_only: Mapping[str, Sequence[bool]]) -> list
         nodes.append({"name": name, "reads": reads, "writes": writes, "after": after, "when": when})
         return writers | {buffer: {len(nodes) - 1} for buffer in writes}
 
-    def visit(steps: Sequence[Step], when: list[str], writers: Writers) -> Writers:
+    def visit(steps: Sequence[HostStep], when: list[str], writers: Writers) -> Writers:
         for step in steps:
             if step["kind"] == "launch":
                 flags = dict(zip(step["buffers"], read_only.get(step["dispatch"], ()), strict=False))

@@ -22,7 +22,7 @@ _DATA = "data.js"
 
 
 def write_site(batch: Batch, checks: Mapping[str, Check], options: ReportOptions) -> str:
-    site, rows, targets = OutputFolder(batch.out, "report", batch.settings.out, batch.report.tell), [], {}
+    site, rows, targets = OutputFolder(batch.out, "report", batch.settings.out, batch.reporter.tell), [], {}
     files = _style_and_code()
     if _is_a_site(site.path):
         site.adopt(_JOB, [*files, _DATA])

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from gpucodegen.build.batch import Batch
-from gpucodegen.build.built_folder import BuiltFolder
 from gpucodegen.build.check import Check
-from gpucodegen.build.folders.ledger import Ledger
+from gpucodegen.build.folders.records import FolderRecords
 from gpucodegen.build.messages.failure import ReportedFailure
-from gpucodegen.build.messages.summary import Event, Report
+from gpucodegen.build.messages.reporter import Event, Reporter
+from gpucodegen.build.tracked_folder import TrackedFolder
 from gpucodegen.errors import UserError
 from gpucodegen.formats.tuning import Tuning
 from gpucodegen.tools.tune.options import Count
@@ -32,7 +32,7 @@ _VERIFY = Check(
 )
 
 
-class _Silent(Report):
+class _Silent(Reporter):
     message = ""
 
     def say_once(self, message: str) -> None:
@@ -45,7 +45,7 @@ class _Silent(Report):
 class Attempt:
     """One tuning of the kernel. Whatever cannot be done raises UserError."""
 
-    def __init__(self, folder: BuiltFolder, report: _Silent) -> None:
+    def __init__(self, folder: TrackedFolder, report: _Silent) -> None:
         self._folder, self._report = folder, report
         self.path = folder.compilation.folder
 
@@ -98,8 +98,8 @@ class ScratchBuilds:
         compilation = replace(
             self._compilation, folder=self._scratch / name, tuning=dict(sorted(tuning.items()))
         )
-        services = replace(self._services, report=report)
-        return Attempt(BuiltFolder(compilation, Ledger(self._scratch, name), services), report)
+        services = replace(self._services, reporter=report)
+        return Attempt(TrackedFolder(compilation, FolderRecords(self._scratch, name), services), report)
 
     def interrupt(self) -> None:
         self._services.workers.interrupt()

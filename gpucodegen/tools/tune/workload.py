@@ -6,12 +6,12 @@ from pathlib import Path
 from gpucodegen.errors import UserError
 from gpucodegen.formats.problems import choices
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.tools.profile.default_sizes import usual_call
+from gpucodegen.tools.profile.default_sizes import default_call
 
 
 class Workload:
     def __init__(self, built: Path, given: Mapping[str, int]) -> None:
-        self.sizes, calls = usual_call(BuiltFolder(built), given)
+        self.sizes, calls = default_call(BuiltFolder(built), given)
         self.dispatches = list(calls)
         self.launched = {name for name, call in calls.items() if not isinstance(call, str)}
         if calls and not self.launched:

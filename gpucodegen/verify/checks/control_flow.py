@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gpucodegen.runtime.elements import Array
-from gpucodegen.runtime.plan import Step, every_step, steps_inside
+from gpucodegen.runtime.plan import HostStep, every_step, steps_inside
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import SizedCopy, SizedLaunch, actions
 from gpucodegen.verify.case import Case
@@ -20,7 +20,7 @@ from gpucodegen.verify.verdict import Check
 _TYPICAL_TRIPS = 16  # Of a loop that data ends.
 
 
-def most_trips(steps: Sequence[Step], sizes: Mapping[str, int]) -> int:
+def most_trips(steps: Sequence[HostStep], sizes: Mapping[str, int]) -> int:
     """About how often the innermost steps are taken."""
     known = {
         **sizes,

@@ -13,7 +13,7 @@ from gpucodegen.verify.checks.tiles import last_row
 from gpucodegen.verify.comparison import Output
 from gpucodegen.verify.inputs import Inputs, Parameter, draws, fairest
 from gpucodegen.verify.memory import sparse_zeros
-from gpucodegen.verify.reference.error.relaxations import Liberties
+from gpucodegen.verify.reference.error.relaxations import Relaxations
 from gpucodegen.verify.reference.function import Reference
 from gpucodegen.verify.reference.lowering.prepare import Known
 from gpucodegen.verify.reference.signature import buffer_parameters
@@ -56,7 +56,7 @@ def launch_case(case: Case, launch: SizedLaunch) -> LaunchCase:
     if len(buffers) != len(launch.buffers):
         raise case.folder.damaged(f"launch.json and {CONFIGURED} disagree on the buffers of {name}")
     arguments: list[Shape | Known] = [*(each.shape for each in buffers), *map(Known, launch.sizes)]
-    reference = Reference(text, name, arguments, Liberties.of([launch.dispatch]))
+    reference = Reference(text, name, arguments, Relaxations.of([launch.dispatch]))
     named = list(zip(launch.buffers, buffers, strict=True))
     parameters = [Parameter(buffer, each.type, each.shape) for buffer, each in named]
     outputs = [Output(buffer, buffer, each.type, each.shape) for buffer, each in named if each.is_output]

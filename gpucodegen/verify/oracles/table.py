@@ -7,7 +7,7 @@ from math import inf
 
 from gpucodegen.verify.oracles.oracle import Question, Run, Unable
 from gpucodegen.verify.reference.dialects import Dialect
-from gpucodegen.verify.reference.error.relaxations import Liberties
+from gpucodegen.verify.reference.error.relaxations import Relaxations
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Oracle:
     title: str
     package: str
     compiled: Callable[[Question], Run]
-    relaxations: Liberties
+    relaxations: Relaxations
     most_cost: float = inf  # Of the whole function, in the reference's units.
 
     def __str__(self) -> str:
@@ -50,9 +50,11 @@ def _tosa(question: Question) -> Run:
     return tosa.compiled(question)
 
 
-XLA = Oracle("XLA", "jaxlib", _xla, Liberties(is_oracle=True, flushes=True))
-INTERPRETER = Oracle("StableHLO's interpreter", "jaxlib", _interpreter, Liberties(is_oracle=True), 2e7)
-TOSA = Oracle("TOSA's reference model", "tosa-tools", _tosa, Liberties(is_oracle=True, narrow_sums=True), 5e8)
+XLA = Oracle("XLA", "jaxlib", _xla, Relaxations(is_oracle=True, flushes=True))
+INTERPRETER = Oracle("StableHLO's interpreter", "jaxlib", _interpreter, Relaxations(is_oracle=True), 2e7)
+TOSA = Oracle(
+    "TOSA's reference model", "tosa-tools", _tosa, Relaxations(is_oracle=True, narrow_sums=True), 5e8
+)
 
 # In the order asked. XLA departs from the specification in places, and then the interpreter decides.
 ORACLES = {Dialect.STABLEHLO: (XLA, INTERPRETER), Dialect.TOSA: (TOSA,)}

@@ -1,17 +1,15 @@
 """The dialect that a source is written in, which decides what can stand for it."""
 
-import json
 import re
 from enum import Enum, auto
 from functools import lru_cache
 
 from mlir import ir
 
-from gpucodegen.frameworks.read import BYTECODE
+from gpucodegen.frameworks.read import BYTECODE, without_comments
 from gpucodegen.verify.reference import ops
 
 _NAMES = re.compile(rb"\b(stablehlo|chlo|vhlo|tosa|tm_tensor|torch)[.\0]")
-_STRING_OR_COMMENT = re.compile(rb'("(?:[^"\\\n]|\\.)*")|//.*')
 
 
 class Dialect(Enum):
@@ -22,18 +20,17 @@ class Dialect(Enum):
 
 
 def normalized(source: bytes) -> bytes:
-    """Bytecode as it is, and text as UTF-8."""
+    """Bytecode as it is, and text with no BOM and with plain line ends."""
     if source.startswith(BYTECODE):
         return source
-    return source.decode(json.detect_encoding(source), errors="replace").replace("\r", "\n").encode()
+    return source.decode("utf-8-sig", errors="replace").replace("\r", "\n").encode()
 
 
 @lru_cache(maxsize=1)
 def dialect_of(source: bytes) -> Dialect:
     """A name may stand in a comment or a location, so the parser has the last word."""
     source = normalized(source)
-    code = source if source.startswith(BYTECODE) else _STRING_OR_COMMENT.sub(rb"\1", source)
-    if not (names := set(_NAMES.findall(code))):
+    if not (names := set(_NAMES.findall(without_comments(source)))):
         return Dialect.UPSTREAM
     try:
         module = ir.Module.parse(source, ir.Context())

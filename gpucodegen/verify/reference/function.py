@@ -15,7 +15,7 @@ from gpucodegen.verify.boxes import Box, Shape, Wanted, slices
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.dialects import normalized
 from gpucodegen.verify.reference.error.pairs import compute_in_pairs
-from gpucodegen.verify.reference.error.relaxations import Liberties
+from gpucodegen.verify.reference.error.relaxations import Relaxations
 from gpucodegen.verify.reference.lowering.complex_values import part_of, restore_complex, set_complex_aside
 from gpucodegen.verify.reference.lowering.demand import Demand
 from gpucodegen.verify.reference.lowering.guards import FILLER
@@ -50,7 +50,7 @@ class Reference:
         source: str | bytes,
         name: str,
         arguments: Sequence[Shape | Known],
-        relaxations: Liberties | None = None,
+        relaxations: Relaxations | None = None,
     ) -> None:
         self._context, self._name = ir.Context(), name
         with upstream(self._context, self._name):
@@ -65,7 +65,7 @@ class Reference:
             guard_slices(self._entry)
             set_complex_aside(self._entry)
             separate_writes(self._entry)
-            compute_in_pairs(self._entry, relaxations or Liberties())
+            compute_in_pairs(self._entry, relaxations or Relaxations())
             restore_complex(self._entry)
             ends = ops.nested(self._entry, "func.return")[-1].operands
             self._results = [(value.type.rank, _dtype(value.type.element_type)) for value in ends]

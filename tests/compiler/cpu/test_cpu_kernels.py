@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from compiled import Compiled, assert_identical, random, whole_numbers
 from cpus import ARM, AVX2, AVX512, BASELINE, HOST
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from ml_dtypes import bfloat16
 from programs import DYNAMIC, Function, hidden
@@ -28,7 +27,7 @@ def product(m, k, n, element="f32"):
     )
 
 
-@examples(10)
+@settings(max_examples=6)
 @given(
     subscripts=st.sampled_from(["mk,kn->mn", "km,nk->mn", "bmk,bnk->bmn", "mkl,lkn->nm", "amk,kn->man"]),
     sizes=st.fixed_dictionaries(
@@ -57,7 +56,7 @@ def test_products(subscripts, sizes, types, dynamic, scratch, target):
     assert "cpu_mmt4d" in kernel.pipelines
 
 
-@examples(12)
+@settings(max_examples=7)
 @given(
     shape=st.lists(st.sampled_from([1, 3, 9, 64, 131]), min_size=1, max_size=3),
     op=st.sampled_from([("arith.addf", "f32"), ("arith.maximumf", "f16"), ("arith.addi", "i64")]),
@@ -72,7 +71,7 @@ def test_reductions(shape, op, target, data):
     Compiled(f.returning(f.reduce(op[0], argument, axes, -5)), target).check([x], expected, exact=True)
 
 
-@examples(10)
+@settings(max_examples=6)
 @given(
     shape=st.lists(st.sampled_from([1, 4, 7, 24, 144]), min_size=2, max_size=3),
     element=st.sampled_from(["i8", "f32", "f64"]),

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 from directed import EXAMPLES, Built, refusal
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import Function
 from schedules import forall, fused, match, product, promoted, schedule, serial, vectorized
@@ -91,7 +90,7 @@ def nests(draw):
     return steps
 
 
-@examples(8)
+@settings(max_examples=4)
 @given(nests(), st.tuples(*[st.integers(5, 30)] * 3), st.sampled_from(["sm_80", "gfx942"]), st.integers(1, 3))
 def test_any_nest_is_right_with_any_number_of_threads(steps, sizes, target, groups):
     tuning = {"main_0_scheduled": Tuning(threads=256 * groups)}

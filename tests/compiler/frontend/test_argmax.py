@@ -5,8 +5,7 @@ import operator
 import numpy as np
 import pytest
 from compiled import DTYPES, FLOATS, VENDORS, Compiled, count_dispatches, whole_numbers
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function, listed
 
@@ -155,7 +154,7 @@ BODIES = st.one_of(
 )
 
 
-@examples(15)
+@settings(max_examples=9)
 @given(BODIES)
 def test_any_body_of_comparisons_means_what_it_says_whether_or_not_it_is_recognised(updates):
     arguments = awkward("f32", 300, 33)

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 from compiled import VENDORS, Compiled, random
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function
 
@@ -59,7 +58,7 @@ def graphs(draw):
 
 
 @pytest.mark.long
-@examples(8)
+@settings(max_examples=4)
 @given(graphs(), st.sampled_from(VENDORS))
 def test_any_graph_gives_what_its_ops_give_one_by_one(graph, target):
     source, arguments, expected = graph

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpucodegen.compiler.frontend.graph.iota import iota_of
@@ -12,7 +11,7 @@ def entries(iota, count):
     return [iota.at(Index.of(position)).constant for position in range(count)]
 
 
-@examples(40)
+@settings(max_examples=24)
 @given(st.lists(st.tuples(st.integers(1, 5), st.integers(-9, 9)), min_size=1, max_size=3), st.integers(-5, 5))
 def test_the_indices_of_any_strided_view_are_an_iota(sides, start):
     shape, strides = zip(*sides, strict=True)

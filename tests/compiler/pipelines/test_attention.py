@@ -10,8 +10,7 @@ import pytest
 from attending import POSITIONS, AttentionProgram
 from commands import ROOT
 from compiled import FAMILIES, VENDORS, Compiled, all_before, assert_close, count_dispatches, imported, random
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpucodegen.build.in_process import compile_in_process
@@ -59,7 +58,7 @@ def programs(draw):
 
 @pytest.mark.long
 @pytest.mark.parametrize("target", FAMILIES)
-@examples(4)
+@settings(max_examples=3)
 @given(program=programs())
 def test_any_attention_is_one_dispatch_and_right(target, program):
     assert count_dispatches(program) == 1

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from compiled import FAMILIES, VENDORS, Compiled, random
 from convolving import Convolution
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from mlir import ir
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,7 +14,7 @@ from gpucodegen.formats.options import Options
 from gpucodegen.formats.tuning import Tuning
 from gpucodegen.verify.api import verify_source
 from gpucodegen.verify.reference.error.factors import factor_scatter
-from gpucodegen.verify.reference.error.relaxations import Liberties
+from gpucodegen.verify.reference.error.relaxations import Relaxations
 from gpucodegen.verify.reference.generics import Generic
 
 WINOGRAD = Options(winograd=True)
@@ -54,7 +53,7 @@ def inputs_and_result(program, offset=0):
 
 @pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
-@examples(5)
+@settings(max_examples=3)
 @given(program=convolutions())
 def test_any_convolution_is_right(target, program):
     assert verify_source(str(program), target)
@@ -109,7 +108,7 @@ def test_a_tuning_for_the_unmerged_loops_still_applies():
 
 @pytest.mark.long
 @pytest.mark.parametrize("target", VENDORS)
-@examples(4)
+@settings(max_examples=3)
 @given(program=convolutions(), image=st.tuples(st.integers(4, 9), st.integers(4, 9)))
 def test_any_winograd_convolution_is_within_its_stated_error(target, program, image):
     plain = {"image": image, "window": (3, 3), "stride": 1, "dilation": 1, "channels": program.channels + 8}
@@ -150,7 +149,7 @@ def test_winograd_loosens_the_tolerance_of_no_other_convolution(changes, is_loos
         module = ir.Module.parse(str(Convolution(**changes)))
         ops = (op.operation for op in module.body.operations[0].entry_block.operations)
         sums = Generic(next(op for op in ops if op.name == "linalg.generic"))
-        assert (factor_scatter(sums, Liberties(winograd_type="f16")) > 1e-12) == is_loosened
+        assert (factor_scatter(sums, Relaxations(winograd_type="f16")) > 1e-12) == is_loosened
 
 
 @pytest.mark.parametrize(

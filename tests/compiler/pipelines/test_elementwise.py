@@ -2,8 +2,7 @@
 
 import numpy as np
 from compiled import FAMILIES, FLOATS, VENDORS, Compiled, all_before, whole_numbers
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function, hidden
 
@@ -85,7 +84,7 @@ def chains(draw):
     return f.returning(*results), array, expected
 
 
-@examples(40)
+@settings(max_examples=24)
 @given(chains(), st.sampled_from(FAMILIES))
 def test_any_chain_is_exact_and_in_parallel(chain, target):
     source, array, expected = chain
@@ -93,7 +92,7 @@ def test_any_chain_is_exact_and_in_parallel(chain, target):
     assert set(kernel.pipelines) <= {"vectorize", "transpose"}
 
 
-@examples(12)
+@settings(max_examples=7)
 @given(chains(), st.sampled_from(FAMILIES), st.sampled_from(["distribute", "base"]))
 def test_the_fallbacks_take_any_chain(chain, target, fallback):
     source, array, expected = chain

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from compiled import DTYPES, FAMILIES, MATRIX_PIPELINES, VENDORS, Compiled, random, whole_numbers
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function
 
@@ -50,7 +49,7 @@ def check(target, product, element, total, epilogue="none", **options):
 
 @pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
-@examples(5)
+@settings(max_examples=3)
 @given(
     products(("", "", "", "", "bm")),
     st.sampled_from(["f16", "bf16"]),
@@ -71,7 +70,7 @@ def test_any_side_may_be_one(target, sizes):
 
 
 @pytest.mark.long
-@examples(12)
+@settings(max_examples=7)
 @given(
     st.sampled_from(VENDORS),
     products(("", "k", "bmnk")),

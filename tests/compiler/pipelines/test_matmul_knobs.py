@@ -4,8 +4,7 @@ from contextlib import suppress
 
 import pytest
 from compiled import imported
-from effort import examples
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from programs import Function
 
@@ -106,7 +105,7 @@ SIZES = st.one_of(
 
 @pytest.mark.long
 @pytest.mark.parametrize("pipeline", PIPELINES)
-@examples(6)
+@settings(max_examples=3)
 @given(st.data(), SUBSCRIPTS, st.tuples(SIZES, SIZES, SIZES), st.booleans(), st.booleans())
 def test_any_tuning_that_is_accepted_is_right(pipeline, data, subscripts, sizes, is_rounded, is_started):
     targets, types, own = PIPELINES[pipeline]

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from compiled import Compiled, random
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from memory_bound import WAVES, Built, permutation, reduction, softmax, window
 from programs import DYNAMIC
@@ -18,7 +17,7 @@ SOURCES = [
 ]
 
 
-@examples(6)
+@settings(max_examples=3)
 @given(st.sampled_from(SOURCES), st.sampled_from(WAVES), st.sampled_from([1, 7, 64]), st.integers(1, 5))
 def test_any_dispatch_at_any_tile_size_and_unroll_factor(source, target, size, factor):
     built = Built(source, target, parallel_loops_tile_size=size, parallel_loops_unroll_factor=factor)

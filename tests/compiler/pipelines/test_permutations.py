@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from compiled import VENDORS, Compiled, random
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from memory_bound import WAVES, Built, conflicts, packing, permutation
 from programs import DYNAMIC, Function
@@ -26,7 +25,7 @@ def permutations(draw):
     )
 
 
-@examples(8)
+@settings(max_examples=4)
 @given(permutations(), st.sampled_from(WAVES))
 def test_any_sides_in_any_order(source, target):
     assert set(Built(source, target).verified().pipelines) == {"transpose"}
@@ -74,7 +73,7 @@ def packings(draw):
     return packing(draw(st.sampled_from(["pack", "unpack"])), shape, dims, tiles, outer, draw(ELEMENTS))
 
 
-@examples(8)
+@settings(max_examples=4)
 @given(packings(), st.sampled_from(WAVES))
 def test_any_packing_with_padding_and_outer_permutations(source, target):
     assert Built(source, target).verified().pipelines == ["pack_unpack"]

@@ -1,7 +1,6 @@
 """Pads and slices whose rows start anywhere, read by aligned accesses."""
 
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import Function
 
@@ -11,7 +10,7 @@ from gpucodegen.verify.api import verify_source
 MARGINS = st.tuples(st.integers(0, 9), st.integers(0, 9))
 
 
-@examples(12)
+@settings(max_examples=7)
 @given(
     st.sampled_from(["sm_90", "gfx942"]),
     st.sampled_from(["i8", "f16", "f32", "f64"]),

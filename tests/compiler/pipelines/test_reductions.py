@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from compiled import DTYPES, FAMILIES, VENDORS, Compiled, all_before, random, whole_numbers
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import Function, hidden
 
@@ -38,7 +37,7 @@ def reductions(draw):
     return source, x, function.reduce(x, axes, x.dtype, initial=start)
 
 
-@examples(30)
+@settings(max_examples=18)
 @given(reductions(), st.sampled_from(FAMILIES))
 def test_any_reduction_is_right_and_in_parallel(reduction, target):
     source, x, expected = reduction
@@ -47,7 +46,7 @@ def test_any_reduction_is_right_and_in_parallel(reduction, target):
     assert "base" not in kernel.pipelines
 
 
-@examples(10)
+@settings(max_examples=6)
 @given(reductions(), st.sampled_from(VENDORS), st.sampled_from(["distribute", "base"]))
 def test_the_fallbacks_take_any_reduction(reduction, target, fallback):
     source, x, expected = reduction

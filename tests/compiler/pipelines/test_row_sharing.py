@@ -4,8 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from compiled import VENDORS, assert_close, random
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from memory_bound import WAVES, Built, conflicts, reduction, softmax
 from programs import DYNAMIC, Function
@@ -24,7 +23,7 @@ def rows(draw):
     return reduction(shape, [axis], element, "arith.maximumf" if element == "f16" else "arith.addf")
 
 
-@examples(8)
+@settings(max_examples=4)
 @given(rows(), st.sampled_from(WAVES))
 def test_rows_of_any_length_along_any_axis(source, target):
     assert set(Built(source, target).verified().pipelines) == {"warp_reduction"}

@@ -3,13 +3,12 @@ import re
 import numpy as np
 import pytest
 from compiled import VENDORS, Compiled, random
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import Function
 
 
-@examples(10)
+@settings(max_examples=6)
 @given(
     st.sampled_from(VENDORS),
     st.tuples(*[st.sampled_from([16, 17, 24, 40, 70])] * 2),

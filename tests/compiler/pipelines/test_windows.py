@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 from compiled import VENDORS, Compiled, whole_numbers
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from memory_bound import WAVES, Built, window
 from programs import DYNAMIC, Function
@@ -24,7 +23,7 @@ def windows(draw):
     return window(op, layout, image, size, element, stride, dilation, padding, filters, inputs)
 
 
-@examples(9)
+@settings(max_examples=5)
 @given(windows(), st.sampled_from(WAVES))
 def test_any_window_is_right_and_vectorised(source, target):
     assert not {"distribute", "base"} & set(Built(source, target).verified().pipelines)

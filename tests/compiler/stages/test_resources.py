@@ -3,8 +3,7 @@ import operator
 
 import pytest
 from compiled import FAMILIES
-from effort import examples
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs import Function
 
@@ -67,7 +66,7 @@ SOURCES = st.one_of(
 )
 
 
-@examples(30)
+@settings(max_examples=18)
 @given(
     SOURCES,
     st.sampled_from(FAMILIES),

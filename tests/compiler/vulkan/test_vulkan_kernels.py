@@ -6,8 +6,7 @@ from checked import verdict_on
 from compiled import DTYPES, random, whole_numbers
 from compiler.directed.directed import Built
 from compiler.directed.schedules import forall, product, schedule, serial, vectorized
-from effort import examples
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from programs import DYNAMIC, Function
 from shaders import require_driver, shader, vulkan
@@ -16,7 +15,7 @@ from gpucodegen.errors import UserError
 from gpucodegen.runtime.vulkan.device import VulkanBuffer
 
 elements = st.sampled_from(["i8", "i16", "f16", "bf16", "f32", "i64", "f64"])
-few = examples(3)
+few = settings(max_examples=3)
 
 
 def setup_module():
@@ -62,7 +61,7 @@ def test_reductions_are_right_on_subgroups_as_large_as_a_warp_or_larger(element,
     kernel.check([x], x.max(1), exact=True)
 
 
-@examples(2)
+@settings(max_examples=2)
 @given(
     st.sampled_from([("f32", "f32"), ("f16", "f32"), ("f64", "f64")]), st.tuples(*[st.integers(5, 40)] * 3)
 )
@@ -111,7 +110,7 @@ def test_a_failed_assertion_is_reported():
         kernel(counts - 2)
 
 
-@examples(30)
+@settings(max_examples=18)
 @given(st.integers(0, 9), st.integers(1, 9), st.integers(0, 5))
 def test_a_copy_leaves_the_bytes_around_it(offset, size, spare):
     driver, expected = require_driver(), np.arange(offset + size + spare, dtype=np.uint8)

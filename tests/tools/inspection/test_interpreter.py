@@ -48,7 +48,7 @@ def test_each_file_of_a_right_kernel_is_right(tmp_path, case, target, skipped, u
 
 
 def test_a_routine_with_shuffles_is_emulated_before_llvm_optimises_it(tmp_path):
-    example = CASES.parents[2] / "examples/argmax.mlir"
+    example = CASES.parents[1] / "examples/argmax.mlir"
     beside = {ROUTINES: example.with_suffix(".routines.ll").read_bytes()}
     files = compile_in_process(example.read_bytes(), "sm_90", beside=beside, until="llvm")
     blank = Finding("llvm", "7-llvm.mlir", "not run")

@@ -64,4 +64,4 @@ def test_a_kernel_that_failed_to_import_is_found(out):
 
 def test_a_compiled_folder_tells_its_own_target(out):
     write(Path("one/launch.json"), '{"target": "sm_80"}')
-    assert (find_one("one", out).target, find_one("one", out).ledger) == ("sm_80", None)
+    assert (find_one("one", out).target, find_one("one", out).records) == ("sm_80", None)

@@ -27,7 +27,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     rewrite,
     zero,
 )
-from gpucodegen.compiler.ir.types import bits_of, is_byte_float, is_float, is_half
+from gpucodegen.compiler.ir.types import bits_of, is_float, is_float8, is_half
 
 _MOST_STEPS = 40  # Between the two contractions.
 
@@ -112,7 +112,7 @@ def _attention(
         return is_plain(load) and keys in load.free_loops and bool(rows & load.free_loops)
 
     whole = expanded(whole, is_a_mask)
-    if any(map(has_effects, (whole, *operands))) or any(is_byte_float(each.type) for each in operands):
+    if any(map(has_effects, (whole, *operands))) or any(is_float8(each.type) for each in operands):
         return None
     score = without_finite_masks(whole, keys)
     if score and (limit := element_limit(score, keys, head)):

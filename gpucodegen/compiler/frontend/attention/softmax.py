@@ -8,7 +8,7 @@ from gpucodegen.compiler.frontend.graph.comparison_cases import predicate_of
 from gpucodegen.compiler.frontend.graph.formulas import is_literal, operands_of, unwidened
 from gpucodegen.compiler.frontend.graph.reductions import combined_value, combiner_name
 from gpucodegen.compiler.frontend.graph.scalars import Apply, Loop, Reduce, Scalar, Symbolic, rewrite
-from gpucodegen.compiler.ir.types import is_byte_float
+from gpucodegen.compiler.ir.types import is_float8
 
 _MAXIMA = ("arith.maximumf", "arith.maxnumf")
 _CASTS = ("arith.extf", "arith.truncf", "arith.extui", "arith.trunci")
@@ -38,7 +38,7 @@ def softmax_along(keys: Loop, weight: Scalar) -> Softmax | None:
 
 def _uncast(scalar: Scalar) -> Scalar:
     """An 8-bit float is too coarse to pass for a rounding."""
-    while (inner := operands_of(scalar, *_CASTS)) and not is_byte_float(scalar.type):
+    while (inner := operands_of(scalar, *_CASTS)) and not is_float8(scalar.type):
         (scalar,) = inner
     return scalar
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from gpucodegen.compiler.symbolic.conditions import maximum
 from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.symbolic.shapes import estimate
-from gpucodegen.runtime.plan import Allocation, Step, every_step, steps_inside
+from gpucodegen.runtime.plan import Allocation, HostStep, every_step, steps_inside
 
 
 @dataclass(eq=False)
@@ -24,7 +24,7 @@ class _Temporary:
     busy_until: int
 
 
-def assign_temporaries(steps: Sequence[Step], sizes: Mapping[str, Index]) -> list[Allocation]:
+def assign_temporaries(steps: Sequence[HostStep], sizes: Mapping[str, Index]) -> list[Allocation]:
     """`sizes` has the bytes of each intermediate tensor. In the steps, its buffer takes its name's place."""
     moments = list(_uses(steps, set()))
     last_use = {name: moment for moment, names in enumerate(moments) for name in names}
@@ -44,7 +44,7 @@ def assign_temporaries(steps: Sequence[Step], sizes: Mapping[str, Index]) -> lis
     return [Allocation(buffer=buffer.name, bytes=buffer.bytes.as_size()) for buffer in buffers]
 
 
-def _uses(steps: Sequence[Step], seen: set[str]) -> Iterator[list[str]]:
+def _uses(steps: Sequence[HostStep], seen: set[str]) -> Iterator[list[str]]:
     """The buffers of each step. What a loop takes from before it is needed again at the end of a trip."""
     for step in steps:
         earlier = set(seen) if step["kind"] == "loop" else set()
@@ -55,13 +55,13 @@ def _uses(steps: Sequence[Step], seen: set[str]) -> Iterator[list[str]]:
             yield [name for each in every_step(inner) for name in _buffers(each) if name in earlier]
 
 
-def _buffers(step: Step) -> list[str]:
+def _buffers(step: HostStep) -> list[str]:
     if step["kind"] == "copy":
         return [step["source"], step["target"]]
     return step["buffers"] if step["kind"] == "launch" else [step["buffer"]] if step["kind"] == "read" else []
 
 
-def _rename(step: Step, names: Mapping[str, str]) -> None:
+def _rename(step: HostStep, names: Mapping[str, str]) -> None:
     renamed = [names.get(name, name) for name in _buffers(step)]
     if step["kind"] == "launch":
         step["buffers"] = renamed

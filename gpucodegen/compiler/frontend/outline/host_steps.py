@@ -22,7 +22,7 @@ from gpucodegen.compiler.frontend.outline.preserved_dispatch import outline_pres
 from gpucodegen.compiler.frontend.outline.size_bounds import largest
 from gpucodegen.compiler.symbolic.conditions import maximum
 from gpucodegen.compiler.symbolic.index import ZERO, Index
-from gpucodegen.runtime.plan import STATUS_BUFFER, Branch, Copy, Launch, Loop, Read, Step
+from gpucodegen.runtime.plan import STATUS_BUFFER, Branch, Copy, HostStep, Launch, Loop, Read
 
 
 class StepWriter:
@@ -39,7 +39,7 @@ class StepWriter:
         self._batches, self._assertions, self._buffers = fused_segments, assertions, dict(buffers)
         self.temporaries: dict[str, Index] = {}
 
-    def steps(self, program: Sequence[HostOp], is_checked: bool = True) -> Iterator[Step]:
+    def steps(self, program: Sequence[HostOp], is_checked: bool = True) -> Iterator[HostStep]:
         """The sizes in a loop or a branch are checked there, which is after the buffers are allocated."""
         for op in program:
             match op:
@@ -68,7 +68,7 @@ class StepWriter:
             self.temporaries[name] = bytes_in(tuple(map(largest, node.shape)), node.type)
         return self._buffers[node]
 
-    def _launch(self, kernel: Kernel, fused: FusedSegment) -> Step:
+    def _launch(self, kernel: Kernel, fused: FusedSegment) -> HostStep:
         name = self._names.following(kernel.label)
         if isinstance(kernel, PreservedKernel):
             signature = outline_preserved(kernel, name)

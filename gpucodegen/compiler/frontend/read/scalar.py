@@ -30,7 +30,7 @@ from gpucodegen.compiler.frontend.read.scope import Scope, check_type, signless
 from gpucodegen.compiler.ir.build import attributes_of
 from gpucodegen.compiler.ir.index.ops import interpret
 from gpucodegen.compiler.ir.module import error_at, source_name
-from gpucodegen.compiler.ir.types import integer, is_byte_float
+from gpucodegen.compiler.ir.types import integer, is_float8
 from gpucodegen.compiler.ir.walk import body_of, captured, name_of, ops_in
 from gpucodegen.compiler.symbolic.conditions import maximum
 from gpucodegen.compiler.symbolic.index import ONE, Index
@@ -126,7 +126,7 @@ def _dimension(op: ir.OpView, scope: Scope) -> int:
 def _applied(op: ir.OpView, scope: Scope) -> Scalar:
     operands = tuple(scope.scalar(operand) for operand in op.operands)
     takes_bytes = name_of(op) in _ON_BYTE_FLOATS or name_of(op).startswith(("math.", "arith.remf"))
-    if not takes_bytes and any(is_byte_float(v.type) for v in (*op.operands, op.result)):
+    if not takes_bytes and any(is_float8(v.type) for v in (*op.operands, op.result)):
         raise error_at(
             op, f"{name_of(op)} is not supported on 8-bit floats; extend them with arith.extf first"
         )

@@ -25,7 +25,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     rewrite,
     zero,
 )
-from gpucodegen.compiler.ir.types import is_byte_float, is_float
+from gpucodegen.compiler.ir.types import is_float, is_float8
 from gpucodegen.compiler.symbolic.conditions import choose, equal, less
 from gpucodegen.compiler.symbolic.division import ceildiv, divide, floordiv
 from gpucodegen.compiler.symbolic.index import ZERO, Index, product
@@ -60,7 +60,7 @@ def _convolution(node: Computed) -> _Convolution | None:
     """Of floats, with no stride and no dilation."""
     (reduce,) = node.reductions
     first, second = map(unwidened, factors(reduce))
-    if first.type != second.type or not is_float(first.type) or is_byte_float(first.type):
+    if first.type != second.type or not is_float(first.type) or is_float8(first.type):
         return None
     for image, filter_ in ((first, second), (second, first)):
         slides = {

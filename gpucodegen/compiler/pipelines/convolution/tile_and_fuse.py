@@ -10,7 +10,7 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.implicit_gemm import has_windows
 from gpucodegen.compiler.pipelines.matmul.common import MatrixPipeline
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
-from gpucodegen.compiler.transforms.merge_loops import to_one_product
+from gpucodegen.compiler.transforms.merge_loops import to_implicit_gemm
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
@@ -27,7 +27,7 @@ class ImplicitGemm(Pipeline):
     def __init__(self, product: MatrixPipeline) -> None:
         self._product = product
         self.strategy, self.units = product.name, product.units
-        self.tile = (to_one_product, *product.tile)
+        self.tile = (to_implicit_gemm, *product.tile)
         self.vectorize = product.vectorize
         self.distribute = product.distribute
 
@@ -39,7 +39,7 @@ class ImplicitGemm(Pipeline):
         scratch = ir.Module.create()
         with ir.InsertionPoint(scratch.body):
             copy = Dispatch(dispatch.function.operation.clone())
-        to_one_product(copy)
+        to_implicit_gemm(copy)
         yield copy
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:

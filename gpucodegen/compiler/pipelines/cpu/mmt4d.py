@@ -4,7 +4,7 @@ import math
 
 from gpucodegen.compiler.analysis.contraction import find_contraction
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.ir.types import bits_of, bytes_of, is_byte_float, is_index
+from gpucodegen.compiler.ir.types import bits_of, bytes_of, is_float8, is_index
 from gpucodegen.compiler.layouts.shared import aligned
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.sizing import is_power_of_two, tiles_in
@@ -36,7 +36,7 @@ class CpuMmt4d(Pipeline):
         if op := dispatch.scalar_only_op():
             return Rejection(f"{op} has no vector form")
         total, extents, spanned = contraction.total_type, contraction.extents, (contraction.m, contraction.n)
-        if bits_of(total) % 8 or is_byte_float(total) or is_index(total):
+        if bits_of(total) % 8 or is_float8(total) or is_index(total):
             return Rejection(f"it adds up in {total}")
         if min(extents[loop].bounds[1] for loop in spanned) <= _THIN:
             return Rejection("it is too thin for packing to pay")

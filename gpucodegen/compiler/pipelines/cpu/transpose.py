@@ -3,7 +3,7 @@
 import math
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.analysis.transposes import turned_loops
+from gpucodegen.compiler.analysis.transposes import transposed_loops
 from gpucodegen.compiler.ir.walk import ops_in
 from gpucodegen.compiler.mathlib.control import BRANCHING
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
@@ -11,7 +11,7 @@ from gpucodegen.compiler.symbolic.shapes import estimate
 from gpucodegen.compiler.targets.cpu.registers import vector_registers
 from gpucodegen.compiler.transforms.distribute.cpu.accesses import to_register_accesses
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
-from gpucodegen.compiler.transforms.tile.transposed_blocks import to_turned_blocks
+from gpucodegen.compiler.transforms.tile.transposed_blocks import to_transposed_blocks
 from gpucodegen.compiler.transforms.vectorize.panels import panels_to_vectors
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.target import Target
@@ -29,7 +29,7 @@ class CpuTranspose(Pipeline):
         if (
             dispatch.reductions
             or len(dispatch.root.outputs) > 1
-            or not (transposed := turned_loops(dispatch.root))
+            or not (transposed := transposed_loops(dispatch.root))
         ):
             return Rejection("it is not one result of transposed operands")
         if dispatch.scalar_only_op() or ops_in(dispatch.function, *BRANCHING):
@@ -52,6 +52,6 @@ class CpuTranspose(Pipeline):
             thread_tile=tuple(block),
         )
 
-    tile = (to_turned_blocks,)
+    tile = (to_transposed_blocks,)
     vectorize = (panels_to_vectors,)
     distribute = (map_to_workgroups, to_register_accesses)

@@ -10,7 +10,7 @@ from gpucodegen.compiler.analysis.contraction import Contraction, find_contracti
 from gpucodegen.compiler.analysis.copies import fits_a_tensor_map, has_aligned_rows, possible_loads
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.index.reader import IndexReader
-from gpucodegen.compiler.ir.types import bytes_of, is_byte_float
+from gpucodegen.compiler.ir.types import bytes_of, is_float8
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS, MatrixInstruction, units_of
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, STAGING_ROWS, padded, panel_columns
 from gpucodegen.compiler.pipelines.sizing import covering
@@ -147,7 +147,7 @@ def instruction_for(
 ) -> MatrixInstruction | Rejection:
     operand, total = str(operand_type), str(total_type)
     native = (each for each in INSTRUCTIONS.values() if each.unit in target.matrix_units)
-    if is_byte_float(operand_type) and not any(each.takes(operand, total) for each in native):
+    if is_float8(operand_type) and not any(each.takes(operand, total) for each in native):
         operand = "f16"  # It holds every 8-bit float exactly.
     fitting = {
         name: instruction

@@ -13,7 +13,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.compiler.ir.build import before, compare, constant
-from gpucodegen.compiler.ir.types import bits_of, element_of, integer, is_byte_float, shaped_like
+from gpucodegen.compiler.ir.types import bits_of, element_of, integer, is_float8, shaped_like
 from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 from gpucodegen.compiler.mathlib.control import select
 from gpucodegen.compiler.mathlib.formats import F32
@@ -44,9 +44,9 @@ def expand_float8_casts(module: ir.Module) -> None:
     for op in ops_in(module.operation, "arith.extf", "arith.truncf"):
         source, result = op.operands[0], op.result.type
         with before(op):
-            if name_of(op) == "arith.extf" and is_byte_float(source.type):
+            if name_of(op) == "arith.extf" and is_float8(source.type):
                 replace(op, _resized(_widened(source), result))
-            elif is_byte_float(result):
+            elif is_float8(result):
                 wide = source if bits_of(source.type) == 64 else _resized(source, _single(result))
                 code = encode(ENCODINGS[str(element_of(result))], 8, Float(wide))
                 replace(op, arith.bitcast(result, code.resized(8).value))

@@ -3,7 +3,7 @@
 from mlir import ir
 from mlir.dialects import arith
 
-from gpucodegen.compiler.ir.types import bits_of, integer, is_byte_float, is_index, shaped_like
+from gpucodegen.compiler.ir.types import bits_of, integer, is_float8, is_index, shaped_like
 from gpucodegen.compiler.ir.walk import body_of, clone
 from gpucodegen.compiler.symbolic.memo import remembered
 
@@ -29,7 +29,7 @@ def _offsetting(pointer: ir.Type, element: ir.Type, flags: str) -> ir.Module:
 
 def stored_type(value_type: ir.Type) -> ir.Type:
     """LLVM's type for a scalar or a vector, which differs for `index` and the 8-bit floats."""
-    is_plain = not (is_index(value_type) or is_byte_float(value_type))
+    is_plain = not (is_index(value_type) or is_float8(value_type))
     return value_type if is_plain else shaped_like(value_type, integer(bits_of(value_type)))
 
 

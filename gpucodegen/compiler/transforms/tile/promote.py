@@ -21,7 +21,7 @@ from gpucodegen.compiler.ir.cleanup import erase_unused, fold
 from gpucodegen.compiler.ir.generic import Generic, Operand, build_generic, copy_body, shape_only
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.reshape import sliced
-from gpucodegen.compiler.ir.types import WORKGROUP_MEMORY, is_byte_float
+from gpucodegen.compiler.ir.types import WORKGROUP_MEMORY, is_float8
 from gpucodegen.compiler.ir.walk import replace
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.symbolic.index import ZERO
@@ -32,7 +32,7 @@ def promote_operands(dispatch: Dispatch) -> None:
     contraction = contraction_of(dispatch)
     op, sides = contraction.op, contraction.sides
     is_widened = INSTRUCTIONS[dispatch.config.instruction or ""].widens(str(contraction.operand_type))
-    is_exact = not is_widened or is_byte_float(contraction.operand_type)
+    is_exact = not is_widened or is_float8(contraction.operand_type)
     need = f"multiplies {contraction.operand_type}, which {dispatch.config.instruction} does not take"
     require(is_exact, op.op, need)
     element = ir.F16Type.get() if is_widened else contraction.operand_type

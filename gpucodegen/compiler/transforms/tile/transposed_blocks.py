@@ -8,7 +8,7 @@
 """
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.analysis.transposes import turned_loops
+from gpucodegen.compiler.analysis.transposes import transposed_loops
 from gpucodegen.compiler.ir.preconditions import require, required
 from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import Index
@@ -17,11 +17,11 @@ from gpucodegen.compiler.transforms.tile.nests import Tensors, for_nest
 from gpucodegen.compiler.transforms.tile.pointwise import evaluated, filled, replace_by_workgroups
 
 
-def to_turned_blocks(dispatch: Dispatch) -> None:
+def to_transposed_blocks(dispatch: Dispatch) -> None:
     root, block = dispatch.root, dispatch.config.thread_tile or ()
     need = "must be one op with one result, whose operands are all transposed, for cpu_transpose"
     require(len(dispatch.ops) == len(root.outputs) == 1, root.op, need)
-    (contiguous, _), wholes = required(turned_loops(root), root.op, need), dispatch.config.workgroup_tile
+    (contiguous, _), wholes = required(transposed_loops(root), root.op, need), dispatch.config.workgroup_tile
     divides = len(block) == len(wholes) == root.rank and all(
         extent.content % size == whole % size == 0
         for extent, whole, size in zip(dispatch.row_extents, wholes, block, strict=True)

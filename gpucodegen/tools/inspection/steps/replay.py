@@ -98,8 +98,8 @@ def replay(
 def _input(kernel: BuiltKernel, name: str) -> bytes:
     """A failed import leaves no copy of the source."""
     path = kernel.folder / name
-    if name == SOURCE and not path.exists() and kernel.ledger:
-        path = kernel.ledger.source()
+    if name == SOURCE and not path.exists() and kernel.records:
+        path = kernel.records.source()
     if not path.is_file():
         raise UserError(f"{kernel.folder}: has no {name}, as its build did not get that far")
     return read_whole(path)

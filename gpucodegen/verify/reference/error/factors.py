@@ -4,7 +4,7 @@ from mlir import ir
 
 from gpucodegen.verify.float_formats import FLOATS, UNIFORM, float_format
 from gpucodegen.verify.reference import ops
-from gpucodegen.verify.reference.error.relaxations import Liberties
+from gpucodegen.verify.reference.error.relaxations import Relaxations
 from gpucodegen.verify.reference.generics import GENERIC, Generic
 
 # Winograd's products are larger than the convolution's: their squares by 3 times for values around zero,
@@ -12,7 +12,7 @@ from gpucodegen.verify.reference.generics import GENERIC, Generic
 _WINOGRAD_ROUNDINGS = 2 * 16
 
 
-def factor_scatter(generic: Generic, relaxations: Liberties) -> float:
+def factor_scatter(generic: Generic, relaxations: Relaxations) -> float:
     """The variance that this adds, as a share of the sum of the terms' squares."""
     factors = generic.operands[: generic.input_count]
 

@@ -7,7 +7,7 @@ from mlir import ir
 
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error.reals import exactly, f64, pack, pair_type, real
-from gpucodegen.verify.reference.error.relaxations import Liberties, round_what_enters
+from gpucodegen.verify.reference.error.relaxations import Relaxations, round_what_enters
 from gpucodegen.verify.reference.error.rounding_rules import mark_rules
 from gpucodegen.verify.reference.error.scalars import Helpers
 from gpucodegen.verify.reference.error.sums import part_sums_from_the_rest, spell_as_additions, split_sums
@@ -19,7 +19,7 @@ _VIEWS = (*RESHAPES, "tensor.extract_slice")
 _OPERAND_TYPES = "operand_types"
 
 
-def compute_in_pairs(entry: ir.Operation, relaxations: Liberties) -> None:
+def compute_in_pairs(entry: ir.Operation, relaxations: Relaxations) -> None:
     """Adds an argument, the lean: see rounding.py."""
     round_what_enters(entry, relaxations)
     helpers = Helpers(entry, ops.body_of(entry).add_argument(f64(), ir.Location.current), relaxations)

@@ -22,7 +22,7 @@ _FAST = (*_LOGARITHMS, "math.exp", "math.exp2", "math.tanh", "math.sqrt", "math.
 
 
 @dataclass(frozen=True)
-class Liberties:
+class Relaxations:
     tf32: bool = False
     fast_math: bool = False
     narrow_sums: bool = False  # A 16-bit contraction may add in 16 bits, as its source says.
@@ -33,9 +33,9 @@ class Liberties:
     flushes: bool = False  # Subnormals of f32, bf16 and f64 count as zero.
 
     @staticmethod
-    def of(dispatches: Iterable[Dispatch], demoted: Iterable[Sequence[str]] | None = None) -> "Liberties":
+    def of(dispatches: Iterable[Dispatch], demoted: Iterable[Sequence[str]] | None = None) -> "Relaxations":
         dispatches = list(dispatches)
-        return Liberties(
+        return Relaxations(
             tf32=any(each.get("tf32", False) for each in dispatches),
             fast_math=any(each.get("fast_math", False) for each in dispatches),
             narrow_sums=any(each["pipeline"] == "transform_dialect" for each in dispatches),
@@ -78,7 +78,7 @@ def _coarsest(types: Iterable[str | None]) -> str | None:
     return max(filter(None, types), key=lambda name: float_format(name).roundoff, default=None)
 
 
-def round_what_enters(entry: ir.Operation, relaxations: Liberties) -> None:
+def round_what_enters(entry: ir.Operation, relaxations: Relaxations) -> None:
     """Arguments, constants and bit patterns are demoted or flushed before any op sees them."""
     changed = _FLUSHED if relaxations.flushes else dict(relaxations.demoted)
     sources = ops.nested(entry, "arith.constant", "arith.bitcast") if changed else []

@@ -10,7 +10,7 @@ from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error import rounding
 from gpucodegen.verify.reference.error.folds import ROUNDING_MODE
 from gpucodegen.verify.reference.error.reals import Real, exactly, f64, pair_type, real, unpack
-from gpucodegen.verify.reference.error.relaxations import Liberties
+from gpucodegen.verify.reference.error.relaxations import Relaxations
 from gpucodegen.verify.reference.error.rounding import Number
 from gpucodegen.verify.reference.error.rounding_rules import ARITHMETIC, RoundingRule, rule_of
 
@@ -24,7 +24,7 @@ _FROM_LIBM = ("acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p"
 class Helpers:
     """The functions, each written once. `lean` is the entry function's argument of that name."""
 
-    def __init__(self, entry: ir.Operation, lean: ir.Value, relaxations: Liberties) -> None:
+    def __init__(self, entry: ir.Operation, lean: ir.Value, relaxations: Relaxations) -> None:
         self._entry, self._lean, self.relaxations = entry, lean, relaxations
         self._defined: set[str] = set()
 
@@ -126,7 +126,7 @@ def _arithmetic(name: str, rule: RoundingRule, format_: Format, lean: Real, *ope
 
 
 def _to_integer(
-    relaxations: Liberties,
+    relaxations: Relaxations,
     name: str,
     predicate: int,
     source: ir.Type,

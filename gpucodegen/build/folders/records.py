@@ -24,7 +24,7 @@ _SOURCE = ".source"
 _LAST_FIRST = dict.fromkeys(stage.name for stage in reversed(EVERY_STAGE)).keys()
 
 
-class Ledger:
+class FolderRecords:
     """Of one built folder, whose path under `out` is `name`. Jobs on other machines share it."""
 
     def __init__(self, out: Path, name: str, typed_out: Path | None = None, say: Say = say_on_stderr) -> None:

@@ -12,11 +12,11 @@ from gpucodegen.build.cache.keys import Key, digest, implementation_of, key_of
 from gpucodegen.build.cache.store import Store
 from gpucodegen.build.check import Check, Task
 from gpucodegen.build.compilation import Compilation
-from gpucodegen.build.folders.ledger import FAILED, Ledger
 from gpucodegen.build.folders.output_folder import UNKNOWN, Record
+from gpucodegen.build.folders.records import FAILED, FolderRecords
 from gpucodegen.build.inputs.overrides import INTERMEDIATES
 from gpucodegen.build.messages.failure import ReportedFailure, StageFailure
-from gpucodegen.build.messages.summary import Event, Outcome, Report
+from gpucodegen.build.messages.reporter import Event, Outcome, Reporter
 from gpucodegen.build.programs import runnable_stages
 from gpucodegen.build.project import shown
 from gpucodegen.build.workers.pool import WorkerPool
@@ -32,17 +32,17 @@ class Services:
 
     store: Store
     workers: WorkerPool
-    report: Report
+    reporter: Reporter
     snapshot: Snapshot
 
 
-class BuiltFolder:
-    def __init__(self, compilation: Compilation, ledger: Ledger, services: Services) -> None:
+class TrackedFolder:
+    def __init__(self, compilation: Compilation, records: FolderRecords, services: Services) -> None:
         self.compilation = compilation
-        self.ledger = ledger
-        self.name = ledger.name
+        self.records = records
+        self.name = records.name
         self.stages = runnable_stages(compilation.target)
-        self.typed = ledger.folder.typed
+        self.typed = records.folder.typed
         self._services = services
         self._is_claimed = self._has_room = False
 
@@ -57,7 +57,7 @@ class BuiltFolder:
 
     def is_current(self, task: Task) -> bool:
         """Whether the task's files exist, and were made with today's inputs, code, options and tools."""
-        if (record := self.ledger.read(task)) is None:
+        if (record := self.records.read(task)) is None:
             return False
         try:
             key = self.key(task, self.compilation.read_inputs(task)) | self.override_key(task)
@@ -118,9 +118,9 @@ class BuiltFolder:
             self._note_edits()
             for stage in self.stages:
                 self._note_overrides(stage)
-            self._services.report.up_to_date.add(self.name)
+            self._services.reporter.up_to_date.add(self.name)
             return True
-        self._services.report.expected.add(self.name)
+        self._services.reporter.expected.add(self.name)
         return all(map(self._reuse, self.stages))
 
     def complete(self, *, afresh: bool = False) -> None:
@@ -130,7 +130,7 @@ class BuiltFolder:
     def _reuse(self, task: Task) -> bool:
         if not self.is_current(task):
             return self.restore(task)
-        self.ledger.log_as_current(task)
+        self.records.log_as_current(task)
         self._note_overrides(task)
         self._report(task, "cached")
         return True
@@ -155,33 +155,33 @@ class BuiltFolder:
     def _make_room(self, task: Task) -> None:
         self._claim()
         if isinstance(task, Check):
-            self.ledger.make_room([task])
+            self.records.make_room([task])
         elif not self._has_room:
-            self.ledger.make_room(self.stages)
+            self.records.make_room(self.stages)
             self._has_room = True
 
     def _claim(self) -> None:
         if not self._is_claimed:
-            self.ledger.claim_for(self.compilation.source)
+            self.records.claim_for(self.compilation.source)
             self._is_claimed = True
 
     def _keep(self, task: Task, key: Key, product: Product, how: str, *, keeps_edits: bool = True) -> None:
         kept = self.compilation.overridden(task, product.files)
         spared = self.edits_that_hold(task, kept.files) if keeps_edits else []
         vendor = self.compilation.target.vendor
-        self.ledger.keep(task, vendor, kept.files, key | kept.key, kept.replaced, spared)
-        self.ledger.log(task, product.output, how)
+        self.records.keep(task, vendor, kept.files, key | kept.key, kept.replaced, spared)
+        self.records.log(task, product.output, how)
         for line in product.output.splitlines() if isinstance(task, Stage) else ():
             if line.startswith(WARNING):
-                self._services.report.say_once(f"{WARNING}{self.name}: {line.removeprefix(WARNING)}")
+                self._services.reporter.say_once(f"{WARNING}{self.name}: {line.removeprefix(WARNING)}")
         if kept.replaced:
             self._note_overrides(task)
 
     def _fail(self, task: Task, failure: StageFailure) -> NoReturn:
         with suppress(OSError):  # The disk may be full.
-            self.ledger.discard_from(task, self.compilation.target.vendor)
+            self.records.discard_from(task, self.compilation.target.vendor)
             self._claim()
-            self.ledger.log(task, failure.output, f"{FAILED}{failure}")
+            self.records.log(task, failure.output, f"{FAILED}{failure}")
             self._note_edits()
         self._report(task, "failed", str(failure))
         raise ReportedFailure from None
@@ -190,27 +190,27 @@ class BuiltFolder:
         check = task.name if isinstance(task, Check) else None
         if completes := task is self.stages[-1] and outcome != "failed":
             self._note_edits()
-        self._services.report.finished(Event(self.name, check, outcome, message, completes))
+        self._services.reporter.finished(Event(self.name, check, outcome, message, completes))
 
     def _note_edits(self) -> None:
         """Only once the folder is done with, since an edit may be set aside on the way."""
         for name in self.edited_files():
-            self._services.report.tell(
+            self._services.reporter.tell(
                 f"note: {self.typed / name} has been edited; delete it to get the compiler's own back"
             )
 
     def _note_overrides(self, task: Task) -> None:
         overrides = self.compilation.overrides
-        if overrides and overrides.names and (record := self.ledger.read(task)):
+        if overrides and overrides.names and (record := self.records.read(task)):
             for name, replaced in record.replaced.items():
-                self._services.report.say_once(overrides.note(name, replaced))
+                self._services.reporter.say_once(overrides.note(name, replaced))
 
     def _edits_before(self, stage: Stage) -> dict[str, Path]:
         """Where the user edits each earlier file that is not the compiler's own."""
         edits: dict[str, Path] = {}
         overrides = self.compilation.overrides
         for earlier in self.stages[: self.stages.index(stage)]:
-            if overrides and (record := self.ledger.read(earlier)):
+            if overrides and (record := self.records.read(earlier)):
                 changed = (name for name, own in record.replaced.items() if own != record.files[name])
                 edits |= {name: overrides.typed / name for name in changed}
             edits |= {name: self.typed / name for name in self._edits_of(earlier)}
@@ -220,13 +220,13 @@ class BuiltFolder:
         """The task's intermediates that have been edited, with their digests as it wrote them."""
         return {
             name: original
-            for name, original in self.ledger.folder.written(task.name).items()
+            for name, original in self.records.folder.written(task.name).items()
             if name in INTERMEDIATES and original != UNKNOWN
             if not self._is_unchanged(name, original) and self._has_text(name)
         }
 
     def _is_unchanged(self, name: str, original: str) -> bool:
-        return self.ledger.folder.digest_of(name) == original
+        return self.records.folder.digest_of(name) == original
 
     def _has_text(self, name: str) -> bool:
         if not (path := self.compilation.folder / name).is_file():

@@ -26,7 +26,7 @@ class Event:
     completes_folder: bool
 
 
-class Report:
+class Reporter:
     """Jobs call this from their own threads."""
 
     def __init__(self, out: Path) -> None:
