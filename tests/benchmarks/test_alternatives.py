@@ -4,7 +4,6 @@ from benchmarks import alternatives
 from gpucodegen.build.in_process import compile_in_process
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("kernel", alternatives.listed())
 def test_each_alternative_is_accepted_and_differs_from_the_others(kernel):
     source, tunings = alternatives.source_of(kernel), [{}, *alternatives.listed()[kernel].values()]

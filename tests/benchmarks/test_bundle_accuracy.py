@@ -35,7 +35,6 @@ def summed_in_order(torch, a, b):
     return torch.from_numpy(products.cumsum(axis=1)[:, -1]).to(a.dtype)
 
 
-@pytest.mark.halved
 def test_a_serial_sum_passes_and_one_dropped_term_fails(torch, expect, operands):
     a, b = operands
     expected = expect(torch.mm, a, b)

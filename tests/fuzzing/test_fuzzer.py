@@ -41,7 +41,7 @@ def test_a_random_program_is_compiled_right(judge, seed):
 
 
 @needs_jax
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(4))
 def test_a_random_stablehlo_program_agrees_with_xla(judge, seed):
     outcome = judge(Sample.of(generate(seed, dialect="stablehlo"), seed, [VENDORS[seed % 2]]))

@@ -59,7 +59,6 @@ def both(tmp_path, vendor, driver_libraries):
     assert (made[0].gpu.misuses, made[0].gpu.memory, made[0].gpu.modules) == ([], {}, 0)
 
 
-@pytest.mark.halved
 def test_dynamic_sizes_choose_the_same_variants_grids_and_tensor_maps(both, vendor):
     matmul = both("matmul")
     (aligned,) = matmul.agree((300, 64), (64, 520))
@@ -176,7 +175,7 @@ def test_bad_calls_are_refused_with_the_reason(both, vendor):
     assert adding.gpu.launches == []
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(("compiler", "standard"), [("cc", "c11"), ("c++", "c++11")])
 def test_several_headers_compile_together_with_no_warning(
     tmp_path, vendor, driver_libraries, compiler, standard

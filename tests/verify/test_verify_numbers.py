@@ -51,7 +51,6 @@ def masked_softmax(type_, scaling):
     }}"""
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(
     ("type_", "mask", "scaling"),
     [

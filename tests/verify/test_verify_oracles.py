@@ -117,7 +117,6 @@ FAULTS = {
 
 
 @needs_jax
-@pytest.mark.halved
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_wrong_lowering_of_stablehlo_fails_on_drawn_inputs(misread, name):
     assert_only_the_oracle_objects(verdict_on(misread(*FAULTS[name])), "XLA")

@@ -8,7 +8,6 @@ import pytest
 from verified_sources import GATHER, TWO_LAYERS, build, mapped, matmul, reduction, verdict_on
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(
     ("target", "type_", "k"), [("sm_90", "bf16", 8192), ("gfx942", "f16", 4096), ("sm_90", "f32", 2044)]
 )

@@ -57,7 +57,6 @@ def test_a_scheduled_product_fuses_too():
     assert re.search(FMA, Compiled(source.read_text() + schedule.read_text(), "sm_90").assembly)
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("width", [100, 70_000])
 def test_a_scaled_softmax_of_masked_rows(target, width):
@@ -70,7 +69,7 @@ def test_a_scaled_softmax_of_masked_rows(target, width):
     assert_close(Compiled(f.returning(powers), target)(x)[0], np.ones_like(x))
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("wide", "narrow"), CASTS)
 def test_rounding_modes(target, wide, narrow):

@@ -54,7 +54,6 @@ def test_the_types_outside_stay_and_those_inside_narrow(element, options, narrow
     assert_identical(y, (x.astype(narrow) * narrow(0.1)).astype(x.dtype))
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(
     ("source", "options"),
     [

@@ -155,7 +155,6 @@ REFUSED = {
 }  # fmt: skip
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("name", HONOURED)
 def test_an_edit_is_honoured(name):
     outcome, _ = judged(*HONOURED[name])
@@ -170,7 +169,6 @@ def test_an_edit_is_refused_at_its_line(name):
     assert op in lines[outcome.line - 1]
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("mode", ["downward", "toward_zero"])
 @pytest.mark.parametrize(
     ("subject", "file"), [("lookup", IMPORT), ("lookup", BUFFERIZE), ("cpu_lookup", TILE)]

@@ -105,7 +105,6 @@ def awkward(element, rows, length):
     return x, generator.choice(pool, rows), generator.integers(-1, length + 1, rows, np.int32)
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_the_usual_spellings_are_exact_and_share_rows_between_threads(name):
     element, updates = SPELLINGS[name]
@@ -115,7 +114,7 @@ def test_the_usual_spellings_are_exact_and_share_rows_between_threads(name):
     assert kernel.pipelines == ["warp_reduction"]
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(("name", "target"), [("torch-mlir max", "gfx942"), ("less or equal", "sm_90")])
 def test_dynamic_rows_may_have_any_length(name, target):
     element, updates = SPELLINGS[name]
@@ -126,7 +125,6 @@ def test_dynamic_rows_may_have_any_length(name, target):
         kernel.check(arguments, *in_order(updates, *arguments), exact=True)
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(("length", "dispatches"), [(5, 1), (20_000, 1), (70_001, 2)])
 @pytest.mark.parametrize("target", VENDORS)
 def test_a_whole_tensor_is_searched_in_parallel(target, length, dispatches):

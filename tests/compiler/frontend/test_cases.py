@@ -28,7 +28,6 @@ def targets(number, case):
     return FAMILIES if case in HALF_MATMULS else [FAMILIES[number % len(FAMILIES)]]
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(
     ("case", "target"), [(case, target) for n, case in enumerate(PROGRAMS) for target in targets(n, case)]
 )

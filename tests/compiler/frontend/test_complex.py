@@ -67,7 +67,6 @@ def test_every_complex_op():
     assert_near(verified(source, "gfx942")(a, b), *expected)
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(("target", "part"), list(zip(VENDORS, DTYPES, strict=True)))
 def test_a_complex_matmul_is_four_real_ones(target, part):
     source = f"""!c = complex<{part}>

@@ -22,7 +22,7 @@ def wrapped(x, element):
     return x << 4 >> 4 if element == "i4" else x
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @both_vendors
 @pytest.mark.parametrize("element", DTYPES)
 def test_every_element_type_is_computed_moved_reduced_and_held_as_a_constant(target, element):

@@ -76,7 +76,6 @@ def test_causal_grouped_heads_run_on_the_matrix_units(target, instruction):
     compiled.check([q, k, v], expected(q, k, v, np.where(np.tri(260), 0, -np.inf)))
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize(
     ("style", "filler", "first_row"),
@@ -96,7 +95,6 @@ def test_a_fully_masked_row_gives_what_the_source_gives(target, style, filler, f
     assert np.isfinite(result[0, 1:]).all()
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 def test_tiles_masked_by_minus_infinity_are_never_read(target):
     program = AttentionProgram(queries=128, keys=512, style="jax", mask="causal")
@@ -127,7 +125,6 @@ def test_no_keys_give_zeros():
     Compiled(program, "gfx942").check(arguments(program), np.zeros((1, 8, 32)))
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("changes", [{"value_element": "f32"}, {"sinks": 3}])
 def test_wider_values_and_padded_scores(changes):
     assert verify_source(str(AttentionProgram(queries=20, keys=24, style="jax", **changes)), "sm_90")

@@ -51,7 +51,6 @@ def inputs_and_result(program, offset=0):
     return [x, weights, bias], np.einsum("nhwgcij,gfijc->nhwgf", windows, weights.astype(np.float64)) + bias
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
 @settings(max_examples=3)
 @given(program=convolutions())

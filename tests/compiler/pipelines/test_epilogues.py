@@ -33,7 +33,6 @@ def followed_by(body):
     return f.returning(f.generic("mn->mn", [product], body, (0, "f32")))
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("body", [ASSERTING, GUARDED], ids=["assertion", "guarded load"])
 def test_a_mask_from_the_product_needs_no_other_threads_elements(target, body):

@@ -26,7 +26,7 @@ def as_written(program, q, k, v):
         return np.einsum("hij,hje->hie", powers / powers.sum(-1, keepdims=True), v)
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", ["sm_90", "gfx942"])
 @pytest.mark.parametrize(("style", "filler"), STYLES)
 def test_each_head_heeds_the_hidden_keys_that_matter(target, style, filler):

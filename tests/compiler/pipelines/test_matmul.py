@@ -47,7 +47,6 @@ def check(target, product, element, total, epilogue="none", **options):
     return kernel
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", FAMILIES)
 @settings(max_examples=3)
 @given(
@@ -62,7 +61,6 @@ def test_any_half_product_is_one_dispatch_on_the_matrix_units(target, product, e
     assert kernel.files["0-import.mlir"].count(b"func.func") == 1
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize("sizes", [(1, 70, 50), (70, 1, 50), (70, 50, 1), (1, 1, 50)])
 def test_any_side_may_be_one(target, sizes):
@@ -80,7 +78,7 @@ def test_other_types_keep_their_precision(target, product, types):
     assert "base" not in check(target, product, *types, "accumulate").pipelines
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", VENDORS)
 def test_one_build_serves_every_size_and_what_lies_past_an_edge_is_never_summed(target):
     f = Function()
@@ -101,7 +99,6 @@ def test_a_producer_that_makes_something_of_zero_does_not_fill_the_edges(target)
     Compiled(f.returning(f.contract("mk,kn->mn", a, b, (0, "f32"))), target).check([x, y], (x + 1) @ (y + 1))
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", ["sm_80", "sm_90", "gfx942"])
 @pytest.mark.parametrize("limit", [0, 3000, 12_000])
 def test_a_lower_limit_on_shared_memory_is_kept_and_changes_no_result(target, limit):

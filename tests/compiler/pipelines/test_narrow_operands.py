@@ -68,7 +68,6 @@ def test_every_format_uses_the_matrix_units_as_it_is_or_as_f16(target, name, rig
     assert kernel.pipelines == [pipeline]
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", ["sm_90", "sm_80", "gfx942"])
 def test_tf32_is_used_on_request_only(target):
     f, (a, b) = Function(), (random((rows, 72), "f32") for rows in (70, 48))
@@ -81,7 +80,6 @@ def test_tf32_is_used_on_request_only(target):
     assert set(kernel.check([a, b], left @ right.T).pipelines) <= MATRIX_PIPELINES
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", ["sm_90", "sm_80", "gfx942"])
 @pytest.mark.parametrize("weight", ["i8", "i4"])
 def test_quantised_weights_are_widened_and_scaled_in_the_products_own_dispatch(target, weight):
@@ -95,7 +93,6 @@ def test_quantised_weights_are_widened_and_scaled_in_the_products_own_dispatch(t
     assert kernel.pipelines[0] in MATRIX_PIPELINES
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("name", DTYPES)
 def test_verify_reads_and_rounds_8_bit_floats(name):
     every, halves = np.arange(256, dtype=np.uint8), np.arange(0, 2**16, 7, np.uint16).view(np.float16)

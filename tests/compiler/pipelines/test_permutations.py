@@ -31,7 +31,6 @@ def test_any_sides_in_any_order(source, target):
     assert set(Built(source, target).verified().pipelines) == {"transpose"}
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize(
     ("shape", "order", "element"),

@@ -20,7 +20,6 @@ def check(target, m, n, k, right="kn"):
     return kernel
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", VENDORS)
 @pytest.mark.parametrize("k", [2048, 2600])
 def test_few_results_of_a_long_sum_are_split_among_workgroups(target, k):

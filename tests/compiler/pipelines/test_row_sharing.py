@@ -34,7 +34,7 @@ def dynamic_softmax():
     return Built(softmax([DYNAMIC, DYNAMIC], 1), "sm_90")
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("width", [100, 2048, 2049, 50257])
 def test_a_row_of_dynamic_width_is_read_once(dynamic_softmax, width):
     [profile] = dynamic_softmax.profiles(arg0_dim0=2, arg0_dim1=width)

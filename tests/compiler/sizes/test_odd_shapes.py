@@ -7,7 +7,7 @@ from sized import product
 from gpucodegen.errors import UserError
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("target", VENDORS)
 def test_any_dynamic_size_of_a_product_may_be_0_or_1(target):
     kernel = Compiled(product(DYNAMIC, "f16", DYNAMIC, DYNAMIC), target)
@@ -23,7 +23,6 @@ def views_and_sums(shape):
     return f.returning(*sums, f.transpose(x, (1, 0)), f.pad(x, (1, 0), (0, 2), 7), f.collapse(x, 0))
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(("target", "is_dynamic"), [("sm_90", False), ("gfx942", True)])
 def test_sizes_of_0_and_1_pass_through_reductions_and_views(target, is_dynamic):
     for_any = Compiled(views_and_sums((DYNAMIC, DYNAMIC)), target) if is_dynamic else None
@@ -34,7 +33,6 @@ def test_sizes_of_0_and_1_pass_through_reductions_and_views(target, is_dynamic):
         (for_any or Compiled(views_and_sums(shape), target)).check([x], *sums, x.T, padded, x.ravel())
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(("target", "first"), [("sm_90", 3), ("gfx942", DYNAMIC)])
 def test_rank_8(target, first):
     rest, order = (2, 1, 3, 2, 5, 2, 4), (7, 0, 5, 2, 6, 1, 4, 3)

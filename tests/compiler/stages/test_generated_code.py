@@ -36,7 +36,6 @@ def layer(target):
     return Compiled(f.returning(f.reduce("arith.maximumf", product, [1], 0), turned), target)
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize("target", EMULATED)
 def test_every_target_builds_a_binary_that_gives_the_right_answer(target):
     a, b = whole_numbers((40, 72), "f16"), whole_numbers((72, 48), "f16")

@@ -188,7 +188,7 @@ def test_every_small_float_widens_exactly_and_ties_round_to_even(type_):
     assert_identical(narrowed.astype(np.float32), single.astype(dtype).astype(np.float32))
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(("wide", "narrow"), CASTS)
 def test_rounding_modes(wide, narrow):
     check_truncations(shader, wide, narrow)
@@ -200,7 +200,7 @@ def test_f64_becomes_f16_with_one_rounding():
     assert_identical(got, np.array([1 + 2**-10, 1, 2**-24, -65504, np.inf, -0.0], np.float16))
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize(("type_", "features"), [("f32", "+float64"), ("f32", ""), ("f64", "+float64")])
 def test_math_keeps_its_bounds(type_, features):
     """Those of docs/math.md. Where the device's own approximation is the result, that adds its error."""

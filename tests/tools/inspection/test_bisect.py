@@ -84,7 +84,7 @@ def test_wrong_results_are_laid_to_the_stage_that_brings_them_in(project, plant,
     assert re.search(r"out0\[\d\] is (never written|.*, but should be)", last["detail"])
 
 
-@pytest.mark.halved
+@pytest.mark.long
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stage_that_fails_is_named_with_its_error(project, plant, stage):
     def refuse():

@@ -23,7 +23,6 @@ def trial_of(folder, files, target):
     return completed(Trial(folder, load_target(target), Options()), FILES[-1])
 
 
-@pytest.mark.halved
 @pytest.mark.parametrize(
     ("case", "target", "skipped", "uses"),
     [
