@@ -69,7 +69,13 @@ def test_special_values_are_drawn():
     assert all({0, 2**15, 2**16 - 1} <= set(k) for _, _, k in arguments("extremes"))
 
 
-@pytest.mark.parametrize("path", FOUND, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, id=path.stem, marks=[needs_jax] * ("stablehlo." in path.read_text()))
+        for path in FOUND
+    ],
+)
 def test_a_program_that_once_failed_is_compiled_right(judge, path):
     assert judge(Sample.parse(path.read_text())).fault is None
 

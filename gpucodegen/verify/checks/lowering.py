@@ -89,7 +89,7 @@ def _best_answer(oracles: Sequence["_BoundOracle"], inputs: Inputs) -> tuple[Ora
             return bound.oracle, check
         failures.append((bound.oracle, check))
     if not failures:
-        raise Unable(reasons[0])
+        raise Unable("; ".join(reasons))
     oracle, check = failures[0]
     others = [f"{each} disagrees too" for each, _ in failures[1:]] + [
         f"no word from {each}" for each in reasons

@@ -32,6 +32,7 @@ def compiled(question: Question) -> Run:
         module = specialised(question, context)
         for op in ops_in(module):
             _clamp_unsigned_indices(op)
+            _guard_division(op)
         return partial(_run, module.operation.get_asm(binary=True))
 
 
@@ -48,6 +49,23 @@ def _clamp_unsigned_indices(op: ir.Operation) -> None:
             with ir.InsertionPoint(op):
                 most = stablehlo.constant(ir.Attribute.parse(f"dense<{2**62}> : {index.type}"))
                 op.operands[position] = stablehlo.minimum(index, most)
+
+
+def _guard_division(op: ir.Operation) -> None:
+    """The interpreter aborts at an integer division by zero. XLA gives all ones, or the dividend."""
+    is_division = op.name in ("stablehlo.divide", "stablehlo.remainder")
+    if not (is_division and isinstance(op.result.type.element_type, ir.IntegerType)):
+        return
+    with ir.InsertionPoint(op):
+        dividend, divisor = op.operands
+        zeros = stablehlo.xor(divisor, divisor)
+        ones = stablehlo.not_(zeros)
+        is_zero = stablehlo.compare(divisor, zeros, stablehlo.ComparisonDirectionAttr.get("EQ"))
+        divisor = stablehlo.select(is_zero, ones, divisor)
+        guarded = ir.Operation.create(op.name, [op.result.type], [dividend, divisor]).result
+        instead = ones if op.name == "stablehlo.divide" else dividend
+        op.result.replace_all_uses_with(stablehlo.select(is_zero, instead, guarded))
+    op.erase()
 
 
 def _run(code: bytes, arguments: Sequence[Array]) -> list[Array]:

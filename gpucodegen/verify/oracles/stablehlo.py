@@ -10,7 +10,7 @@ from jaxlib.mlir.dialects import chlo, func, sdy, stablehlo
 
 from gpucodegen.verify.oracles.oracle import Question, Unable
 
-_PRODUCTS = ("stablehlo.dot_general", "stablehlo.dot", "stablehlo.convolution")
+_ROUNDED_ONCE = ("stablehlo.dot_general", "stablehlo.dot", "stablehlo.convolution", "stablehlo.logistic")
 
 
 @contextmanager
@@ -119,10 +119,10 @@ def _is_dynamic(type_: ir.Type) -> bool:
 
 
 def _settle_what_is_left_open(op: ir.Operation) -> None:
-    """As docs/input.md does: a sort is stable, and a product of narrow floats adds in f32."""
+    """As the compiler does: a sort is stable, and a product or a logistic of narrow floats rounds once."""
     if op.name == "stablehlo.sort":
         op.attributes["is_stable"] = ir.BoolAttr.get(True)
-    elif op.name in _PRODUCTS and isinstance(element := op.result.type.element_type, ir.FloatType):
+    elif op.name in _ROUNDED_ONCE and isinstance(element := op.result.type.element_type, ir.FloatType):
         widths = [getattr(each.type.element_type, "width", 0) for each in (*op.operands, op.result)]
         wide = ir.F64Type.get() if max(widths) == 64 else ir.F32Type.get()
         if "algorithm" in op.attributes:  # It permits less precision, and a CPU has few of them.

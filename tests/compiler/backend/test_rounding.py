@@ -74,3 +74,18 @@ def test_a_scaled_softmax_of_masked_rows(target, width):
 @pytest.mark.parametrize(("wide", "narrow"), CASTS)
 def test_rounding_modes(target, wide, narrow):
     check_truncations(lambda source: Compiled(source, target), wide, narrow)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_huge_bias_is_added_after_the_whole_product(target):
+    """-1e9 is a multiple of 64, so it absorbs each term of 4, but not their sum."""
+    source = """func.func @main(%a: tensor<32x16xf32>, %b: tensor<16x32xf32>, %bias: tensor<32x32xf32>)
+        -> tensor<32x32xf32> {
+      %zeros = arith.constant dense<0.0> : tensor<32x32xf32>
+      %p = linalg.matmul ins(%a, %b : tensor<32x16xf32>, tensor<16x32xf32>) outs(%zeros : tensor<32x32xf32>)
+        -> tensor<32x32xf32>
+      %r = arith.addf %p, %bias : tensor<32x32xf32>
+      return %r : tensor<32x32xf32>
+    }"""
+    twos, bias = np.full((32, 16), 2, np.float32), np.full((32, 32), -1e9, np.float32)
+    Compiled(source, target).check([twos, twos.T.copy(), bias], bias + 64, exact=True)

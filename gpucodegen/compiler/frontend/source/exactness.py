@@ -15,15 +15,14 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.compiler.frontend.graph.formulas import ROUNDING_MODE
-from gpucodegen.compiler.ir.build import attributes_of, before, create
+from gpucodegen.compiler.ir.build import attributes_of
+from gpucodegen.compiler.ir.fold_barrier import operands_hidden
 from gpucodegen.compiler.ir.module import run_passes
 from gpucodegen.compiler.ir.types import integer
-from gpucodegen.compiler.ir.walk import name_of, ops_in, producer, replace
+from gpucodegen.compiler.ir.walk import name_of, ops_in, producer
 
 _FOLDED_IN_PAIRS = ("complex.add", "complex.sub", "complex.mul", "complex.div", "complex.exp", "complex.log")
 _WITH_A_FREE_BODY = ("linalg.generic", "linalg.map", "linalg.reduce")
-_CAST = "builtin.unrealized_conversion_cast"
-_BARRIER = "gcg.barrier"
 
 
 @contextmanager
@@ -56,18 +55,11 @@ def _to_nearest_even() -> ir.Attribute:
 
 
 def _expand_complex_arithmetic(function: ir.OpView) -> None:
-    """The conversion folds too, so meanwhile each operand hides behind a cast that cannot fold."""
+    """The conversion folds too, so it must not see the operands."""
     if not (ops := list(filter(_may_be_folded, ops_in(function, *_FOLDED_IN_PAIRS)))):
         return
-    barrier = {_BARRIER: ir.UnitAttr.get()}
-    for op in ops:
-        with before(op):
-            for position, operand in enumerate(op.operands):
-                op.operands[position] = create(_CAST, [operand, operand], operand.type, **barrier)
-    run_passes(function, "linalg-generalize-named-ops", "convert-complex-to-standard")
-    for op in ops_in(function, _CAST):
-        if _BARRIER in op.attributes:
-            replace(op, op.operands[0])
+    with operands_hidden(function, [(op, position) for op in ops for position in range(len(op.operands))]):
+        run_passes(function, "linalg-generalize-named-ops", "convert-complex-to-standard")
 
 
 def _may_be_folded(op: ir.OpView) -> bool:

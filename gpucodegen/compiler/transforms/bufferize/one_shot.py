@@ -12,6 +12,7 @@ from mlir import ir
 from gpucodegen.compiler.analysis.dispatch import Dispatch, dispatches_of
 from gpucodegen.compiler.ir import schedule
 from gpucodegen.compiler.ir.cleanup import erase_unused
+from gpucodegen.compiler.ir.fold_barrier import operands_hidden
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.module import run_passes
 from gpucodegen.compiler.ir.preconditions import require
@@ -20,6 +21,7 @@ from gpucodegen.compiler.symbolic.index import ONE, ZERO
 from gpucodegen.compiler.symbolic.shapes import Shape
 
 _PUT_BACK = "tensor.parallel_insert_slice"
+_START = 2  # Among the operands of a vector.contract.
 
 
 def require_tiles_put_back(dispatch: Dispatch) -> None:
@@ -53,5 +55,8 @@ def to_memrefs(module: ir.Module) -> None:
     script = """transform.bufferization.one_shot_bufferize layout{IdentityLayoutMap} %root
         {bufferize_function_boundaries = true, memcpy_op = "linalg.copy"} : ($) -> $"""
     schedule.apply(module.operation, script)
-    # The copies of a tile onto itself go once CSE shows that both sides are one view.
-    run_passes(module.operation, "canonicalize", "cse", "canonicalize")
+    # Upstream makes contract(a, b, 0) + c start from c, and a c of -1e9 would round each term away.
+    starts = [(op, _START) for op in ops_in(module.operation, "vector.contract")]
+    with operands_hidden(module.operation, starts):
+        # The copies of a tile onto itself go once CSE shows that both sides are one view.
+        run_passes(module.operation, "canonicalize", "cse", "canonicalize")

@@ -19,6 +19,7 @@ _ORACLE_ROUNDOFFS = 64  # The error allowed to its math functions.
 _FLUSHED = ("bf16", "f32", "f64")
 _LOGARITHMS = ("math.log", "math.log2", "math.log10")
 _FAST = (*_LOGARITHMS, "math.exp", "math.exp2", "math.tanh", "math.sqrt", "math.rsqrt", "arith.divf")
+TF32_STEP = 2.0**-10
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ class Relaxations:
             raise ValueError(f"it cannot compute in {type_}")
         format_ = float_format(dict(self.demoted).get(str(type_), str(type_)))
         return replace(format_, flushes=self.flushes and format_.name in _FLUSHED)
+
+    def truncated(self, product: Number, format_: Format) -> Number:
+        """Allow for TF32 in a term of a sum that sums.py does not take, such as a complex one."""
+        if not (self.tf32 and format_.name == "f32"):
+            return product
+        return Number(product.value, product.variance + (product.value * TF32_STEP).squared())
 
     def roughened(self, name: str, result: Number, operands: list[Number], format_: Format) -> Number:
         """Allow for the error of a fast function, and for anything at all from an operand that it flushes."""

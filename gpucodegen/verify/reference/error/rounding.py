@@ -75,7 +75,8 @@ def probed(function: Callable[..., Real], operands: Sequence[Number]) -> Number:
             change = change.at_least(
                 abs(function(*values[:position], moved, *values[position + 1 :]) - value)
             )
-        variance += (change * (_STEP_MARGIN / DEVIATIONS)).squared()
+        # An operand that may be anything, as an open softmax times zero is, would probe only NaN.
+        variance += reach.is_finite().choose(change * (_STEP_MARGIN / DEVIATIONS), inf).squared()
     return Number(value, variance)
 
 

@@ -60,9 +60,16 @@ def _accumulation(generic: Generic) -> list[ir.Operation]:
         if not carried.isdisjoint(op.operands):
             carried.update(op.results)
             if op.name in ARITHMETIC:
-                producers = filter(None, map(ops.producer, op.operands))
-                found += [op, *(each for each in producers if each.name == "arith.mulf")]
+                found += [op, *(each for operand in op.operands for each in _products_in(operand))]
     return found
+
+
+def _products_in(term: ir.Value) -> list[ir.Operation]:
+    """The term itself, or the two that make a part of a complex product."""
+    if (op := ops.producer(term)) is None or op.name not in ARITHMETIC:
+        return []
+    parts = [op] if op.name == "arith.mulf" else list(map(ops.producer, op.operands))
+    return parts if all(each and each.name == "arith.mulf" for each in parts) else []
 
 
 def _is_a_maximum(value: ir.Value) -> bool:

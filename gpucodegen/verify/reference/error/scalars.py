@@ -72,6 +72,8 @@ class Helpers:
         ]
         if name in ARITHMETIC:
             number = _arithmetic(name, rule, format_, lean, *numbers)
+            if (name, rule) == ("arith.mulf", RoundingRule.REASSOCIATED):
+                number = self.relaxations.truncated(number, format_)
         elif mode:
             number = rounding.directed(numbers[0], mode, format_, lean)
         elif name in ("arith.truncf", conversion):

@@ -10,6 +10,7 @@ from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error import rounding
 from gpucodegen.verify.reference.error.factors import factor_scatter
 from gpucodegen.verify.reference.error.reals import Real, f64, pack, pair_type, real, unpack
+from gpucodegen.verify.reference.error.relaxations import TF32_STEP
 from gpucodegen.verify.reference.error.rounding import Number
 from gpucodegen.verify.reference.error.scalars import Helpers
 from gpucodegen.verify.reference.generics import Generic, create_generic, elementwise, with_only
@@ -20,7 +21,6 @@ _GROWTH = 2.0
 # Terms may share a relative error, as from one divisor, and adding does not average that away.
 _SHARED = 0.25
 _EVEN = 0.9999
-_TF32_STEP = 2.0**-10
 
 
 @dataclass(frozen=True)
@@ -187,7 +187,7 @@ def _conclusion(
     worst = ((size + abs(first.value)) * inner.roundoff).at_least(inner.underflow)
     variance = first.variance + shared + (worst * (_GROWTH / DEVIATIONS)).squared() * roundings
     if is_truncated:  # Both factors lose bits towards zero: a bias that the terms share, and some scatter.
-        variance += ((terms.value * (2 / DEVIATIONS)).squared() + squares * 0.25) * _TF32_STEP**2
+        variance += ((terms.value * (2 / DEVIATIONS)).squared() + squares * 0.25) * TF32_STEP**2
     if scatter:
         variance += squares * scatter
     return rounding.inexact(Number(first.value + terms.value, variance), format_, lean).packed()
