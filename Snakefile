@@ -1,4 +1,4 @@
-# Compiles every kernel for every target. The settings are in configs/config.yaml; see docs/workflow.md.
+# Compiles every kernel for every target. The settings are in configs/config.yaml; see docs/guides/build.md.
 
 from gpucodegen.build.workflow.rules import Build
 

@@ -1,5 +1,5 @@
 # Other configurations for sm_90, which the bundle checks and times beside the default ones.
-# kernel -> label -> dispatch -> tuning, with the keys of docs/pipelines.md.
+# kernel -> label -> dispatch -> tuning, with the keys of docs/reference/formats.md.
 matmul/square_4096_bf16:
   tall: {main_0_matmul: {workgroup_tile: [256, 128]}}
   all_slabs: {main_0_matmul: {slabs: 4}}

@@ -1,4 +1,4 @@
-"""Times builds beside iree-compile, and prints the table in docs/build-speed.md."""
+"""Times builds beside iree-compile, and prints the table in docs/reference/measurements.md."""
 
 import argparse
 import os
@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.build_times_commands import Cost, Snakemake, cost_of, iree_build
 
 ROOT = Path(__file__).parents[1]
-DOC = ROOT / "docs" / "build-speed.md"
+DOC = ROOT / "docs/reference/measurements.md"
 MARKER = "<!-- figures -->"
 EMPTY_WORKFLOW = 'rule all:\n    input: "Snakefile"\n'
 

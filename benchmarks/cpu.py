@@ -1,4 +1,4 @@
-"""Times the cpu target beside IREE's llvm-cpu and NumPy. docs/cpu.md gives the method."""
+"""Times the cpu target beside IREE's llvm-cpu and NumPy. docs/reference/measurements.md gives the method."""
 
 import argparse
 import os

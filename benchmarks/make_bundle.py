@@ -1,4 +1,4 @@
-"""Writes the folder that checks and times the corpus on a GPU machine: see docs/bundle.md."""
+"""Writes the folder that checks and times the corpus on a GPU machine: see docs/guides/check.md."""
 
 import argparse
 import json

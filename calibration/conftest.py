@@ -31,4 +31,4 @@ def pytest_sessionfinish(session, exitstatus):
     ]
     is_judge = is_whole and _calibrated and exitstatus == 0 and not hasattr(config, "workerinput")
     if is_judge and (claims := unproved(_calibrated)):
-        pytest.exit(f"docs/calibration.md calls these calibrated, but no kernel had them: {claims}", 1)
+        pytest.exit(f"docs/internals/emulator.md calls these calibrated, but no kernel had them: {claims}", 1)

@@ -1,4 +1,4 @@
-"""Reads the table in docs/calibration.md, and picks out of assembly the instructions that it is about."""
+"""Reads the calibration table in docs/internals/emulator.md, and finds its instructions in assembly."""
 
 import re
 from fnmatch import fnmatchcase
@@ -20,8 +20,9 @@ def instructions_in(assembly):
 
 def listed():
     """Two lists of patterns: those calibrated on a peer, and those checked against the manual only."""
-    page = (Path(__file__).parents[1] / "docs" / "calibration.md").read_text()
-    rows = [line.split("|")[2:4] for line in page.splitlines() if line.startswith("|")]
+    page = (Path(__file__).parents[1] / "docs/internals/emulator.md").read_text()
+    section = page.split("\n## Calibration\n")[1].split("\n#")[0]
+    rows = [line.split("|")[2:4] for line in section.splitlines() if line.startswith("|")]
     return [
         [each for row in rows for name in re.findall(r"`([^`]+)`", row[column]) for each in _expand(name)]
         for column in (0, 1)

@@ -1,5 +1,5 @@
 # What `snakemake --cores N` builds. Override a key with `--config KEY=VALUE`.
-# `gpucodegen build` and `gpucodegen compile` start from these values too. See docs/configuration.md.
+# `gpucodegen build` and `gpucodegen compile` start from these values too. See docs/reference/commands.md.
 format: 1
 
 kernels: kernels
@@ -11,7 +11,7 @@ targets: [sm_90, gfx942]
 # The folder of tuning files; null means the configs/tuning beside this file.
 tuning: null
 
-# Edited intermediates, as <target>/<kernel>/<file>, that builds go on from. See docs/inspecting.md.
+# Edited intermediates, as <target>/<kernel>/<file>, that builds go on from. See docs/guides/inspect.md.
 overrides: overrides
 
 # Bytes of shared memory that a workgroup may use; null means all that the target has.
@@ -31,10 +31,11 @@ allow_subnormal_flush: false
 demote_f64_to_f32: false
 demote_f32_to_f16: false
 
-# Whether exp, log, tanh, square roots and division may be the hardware's rough ones. See docs/math.md.
+# Whether exp, log, tanh, square roots and division may be the hardware's rough ones.
+# See docs/reference/input.md.
 fast_math: false
 
-# Whether a sum of products may use FMAs, which round once. See docs/architecture.md.
+# Whether a sum of products may use FMAs, which round once. See docs/reference/input.md.
 fuse_multiply_add: true
 
 # Whether attention is one dispatch that stores no scores.

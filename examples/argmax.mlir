@@ -1,4 +1,4 @@
-// The position of each row's largest element, by the routine in argmax.routines.ll. See docs/control.md.
+// Where each row's largest element is, by the routine in argmax.routines.ll. See docs/guides/control.md.
 // The body says what the routine must compute, and `verify` holds it to that.
 #element = affine_map<(row, column) -> (row, column)>
 #row = affine_map<(row, column) -> (row)>

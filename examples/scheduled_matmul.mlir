@@ -1,4 +1,4 @@
-// A product whose schedule is in scheduled_matmul.schedule.mlir. See docs/control.md.
+// A product whose schedule is in scheduled_matmul.schedule.mlir. See docs/guides/control.md.
 func.func @main(%a: tensor<128x64xf32>, %b: tensor<64x96xf32>) -> tensor<128x96xf32> {
   %zero = arith.constant 0.0 : f32
   %empty = tensor.empty() : tensor<128x96xf32>

@@ -1,1 +1,1 @@
-"""Finds the compiler's bugs with random, well-defined programs. See docs/fuzzing.md."""
+"""Finds the compiler's bugs with random, well-defined programs. See docs/internals/emulator.md."""

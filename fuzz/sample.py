@@ -55,7 +55,7 @@ class Sample:
             specials = [name for name in specials if name not in UNBOUNDED]
         if set(UNBOUNDED) & set(
             specials
-        ):  # Winograd mixes the elements of a tile, as docs/convolution.md warns.
+        ):  # Winograd mixes the elements of a tile, as docs/reference/input.md warns.
             options.pop("winograd", None)
         return cls(source, seed, arguments, targets, options, chip, assembles, specials)
 

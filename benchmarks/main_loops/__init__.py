@@ -1,1 +1,1 @@
-"""Sets the main loops of our matrix products beside Triton's and IREE's. See docs/main-loops.md."""
+"""Sets our matmuls' main loops beside Triton's and IREE's. See docs/reference/measurements.md."""

@@ -1,4 +1,4 @@
-# The machine that builds: x86-64 or 64-bit Arm. See docs/cpu.md.
+# The machine that builds: x86-64 or 64-bit Arm. See docs/reference/targets.md.
 format: 1
 name: cpu
 vendor: cpu

@@ -1,4 +1,5 @@
-# Most Vulkan 1.1 devices, Mesa's lavapipe among them. docs/vulkan.md says how to describe one more closely.
+# Most Vulkan 1.1 devices, Mesa's lavapipe among them.
+# docs/reference/targets.md says how to describe one more closely.
 format: 1
 name: vulkan
 vendor: vulkan

@@ -1,4 +1,4 @@
-# Choices that win over the heuristics, for the kernels under kernels/. See docs/configuration.md.
+# Choices that win over the heuristics, for the kernels under kernels/. See docs/reference/formats.md.
 format: 1
 
 # kernels:

@@ -1,4 +1,4 @@
-# `snakemake --profile profiles/slurm`, on top of profiles/default. See docs/cluster.md.
+# `snakemake --profile profiles/slurm`, on top of profiles/default. See docs/guides/build.md.
 
 executor: slurm
 jobs: 32

@@ -1,4 +1,4 @@
-"""docs/calibration.md must say how each instruction that the compiler emits was checked."""
+"""docs/internals/emulator.md must say how each instruction that the compiler emits was checked."""
 
 import runpy
 from pathlib import Path

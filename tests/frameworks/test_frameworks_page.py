@@ -1,4 +1,4 @@
-"""The examples in docs/frameworks.md, run as they stand. Each ends by comparing with its framework."""
+"""The examples in docs/guides/run.md, run as they stand. Each ends by comparing with its framework."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import pytest
 from checked import needs_jax, needs_pytorch, needs_torch_mlir
 from commands import ROOT, call
 
-PAGE = (ROOT / "docs" / "frameworks.md").read_text()
+PAGE = (ROOT / "docs/guides/run.md").read_text()
 
 
 @pytest.mark.long

@@ -207,7 +207,7 @@ def test_several_headers_compile_together_with_no_warning(
 
 
 def test_the_manuals_example_compiles(tmp_path, driver_libraries):
-    (example,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/c-header.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/guides/run.md").read_text(), re.DOTALL)
     fill(tmp_path / "build/sm_90/matmul/dynamic_f16", files_of("matmul", "sm_90"))
     command = ["cc", "-std=c11", *STRICT, *include_flags(cuda=True), "-fsyntax-only", "-x", "c", "-"]
     subprocess.run(command, input=example, text=True, cwd=tmp_path, check=True)

@@ -1,4 +1,4 @@
-# `snakemake profile`; see docs/profile.md.
+# `snakemake profile`; see docs/guides/check.md.
 
 profiling = build.check(
     "profile",

@@ -1,4 +1,4 @@
-# `snakemake report`; see docs/report.md.
+# `snakemake report`; see docs/guides/inspect.md.
 
 paging = build.check(
     "page",

@@ -1,4 +1,4 @@
-# `snakemake tune`; see docs/tuning.md.
+# `snakemake tune`; see docs/guides/inspect.md.
 
 
 rule tune:

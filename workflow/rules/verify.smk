@@ -1,4 +1,4 @@
-# `snakemake verify`; see docs/verify.md.
+# `snakemake verify`; see docs/guides/check.md.
 
 verification = build.check(
     "verify",

@@ -1,4 +1,4 @@
-"""The user's directions, as the IR carries them. docs/control.md says how they are written."""
+"""The user's directions, as the IR carries them. docs/guides/control.md says how they are written."""
 
 from mlir import ir
 

@@ -1,4 +1,4 @@
-"""Bank conflicts, by each vendor's model of shared memory. docs/profile.md gives the sources.
+"""Bank conflicts, by each vendor's model of shared memory. docs/internals/emulator.md gives the sources.
 
 A bank gives one word of four bytes at a time. A warp's request is served in phases, each for as many lanes
 as would fill the banks, and only lanes of one phase can conflict. Lanes that want the same word share it.

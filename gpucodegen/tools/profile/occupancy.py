@@ -7,7 +7,9 @@ from gpucodegen.tools.profile.results import Occupancy
 
 def unit_of(target: Target) -> ComputeUnit:
     if target.unit is None:
-        raise UserError(f"the target {target.name} does not describe its `unit`: see docs/targets.md")
+        raise UserError(
+            f"the target {target.name} does not describe its `unit`: see docs/reference/targets.md"
+        )
     return target.unit
 
 

@@ -8,12 +8,12 @@ import ml_dtypes
 import mpmath
 import numpy as np
 
-DOCS = Path(__file__).parents[3] / "docs" / "math.md"
+DOCS = Path(__file__).parents[3] / "docs/reference/input.md"
 
 
 def documented_bounds():
-    """The table of docs/math.md, as {function: {type: ulp}}."""
-    section = DOCS.read_text().split("## Error bounds")[1].split("\n## ")[0]
+    """The error bounds in docs/reference/input.md, as {function: {type: ulp}}."""
+    section = DOCS.read_text().split("## Error bounds")[1].split("\n#")[0]
     rows = [line.split("|")[1:4] for line in section.splitlines() if line.startswith("| `")]
     return {
         name.strip(" `"): {"f32": float(f32), "f64": float(f64)}

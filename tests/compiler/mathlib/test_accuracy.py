@@ -1,4 +1,4 @@
-"""Each function against its bound in docs/math.md."""
+"""Each function against its bound in docs/reference/input.md."""
 
 import numpy as np
 import pytest
@@ -124,7 +124,7 @@ FAST_SCALES = {
 
 @pytest.mark.parametrize("name", FAST_SCALES)
 def test_fast_math(name):
-    """The bounds of docs/math.md, which hold where no operand is denormal and no divisor is over 2^126."""
+    """The documented bounds, which hold where no operand is denormal and no divisor is over 2^126."""
     arguments = sample_pairs(np.float32, 60_000) if name == "divf" else [samples(np.float32, 60_000)]
     size = true_result(abs, arguments[-1])
     arguments = [

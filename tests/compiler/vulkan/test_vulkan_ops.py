@@ -203,7 +203,7 @@ def test_f64_becomes_f16_with_one_rounding():
 @pytest.mark.long
 @pytest.mark.parametrize(("type_", "features"), [("f32", "+float64"), ("f32", ""), ("f64", "+float64")])
 def test_math_keeps_its_bounds(type_, features):
-    """Those of docs/math.md. Where the device's own approximation is the result, that adds its error."""
+    """The documented ones. Where the device's own approximation is the result, that adds its error."""
     if type_ == "f64" and np.finfo(np.longdouble).nmant <= 52:
         pytest.skip("this platform has no float wider than f64 to judge it by")
     functions, (x, y) = UNARY | BINARY, sample_pairs(FLOATS[type_], 1500)

@@ -1,4 +1,4 @@
-"""Types the commands of docs/walkthrough.md, and expects its output, whatever the figures in that are."""
+"""Types the example in docs/guides/inspect.md, and expects its output, whatever the figures in that are."""
 
 import json
 import os
@@ -18,7 +18,7 @@ def without_figures(line):
 
 @pytest.mark.long
 def test_the_walkthrough_leads_to_a_tuned_kernel(tmp_path):
-    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/guides/inspect.md").read_text(), re.DOTALL)
     steps = [step.splitlines() for step in re.split(r"(?m)^\$ ", "".join(blocks))[1:]]
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     script = f"\necho {NEXT}\n".join(command for command, *_ in steps)

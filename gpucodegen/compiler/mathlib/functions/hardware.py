@@ -1,6 +1,6 @@
 """The GPUs' f32 approximations: the only place where the vendors differ.
 
-All of them flush denormal operands and results to zero. docs/math.md lists their errors.
+All of them flush denormal operands and results to zero. docs/reference/input.md lists their errors.
 """
 
 from mlir import ir

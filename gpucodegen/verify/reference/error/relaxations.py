@@ -14,7 +14,7 @@ from gpucodegen.verify.reference.generics import elementwise
 
 RELAXING_FIELDS = ("pipeline", "tf32", "fast_math", "weights_type", "winograd_type")  # Of a dispatch.
 
-_FAST_ERROR = 2.0**-21  # Times the scales that docs/math.md lists.
+_FAST_ERROR = 2.0**-21  # Times the scales that docs/reference/input.md lists.
 _ORACLE_ROUNDOFFS = 64  # The error allowed to its math functions.
 _FLUSHED = ("bf16", "f32", "f64")
 _LOGARITHMS = ("math.log", "math.log2", "math.log10")
