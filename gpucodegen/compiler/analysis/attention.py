@@ -1,28 +1,60 @@
-"""The ops of a dispatch that is attention, as import writes them.
+"""Recognising flash attention by its dataflow: the reductions that an online softmax can take in one pass.
 
-An *axis* is a loop of the whole dispatch: those of the root, then `keys`, then `head`.
+    products = sum over the head of query * key
+    scores   = any elementwise function of the products
+    maximum  = max over the keys of the scores, from a finite constant
+    sums     = any number of: sum over the keys of exp(c * (score - maximum)) * anything without the maximum
+    the rest = any elementwise function of the maximum and the sums
+
+One of the sums is the product with the values. The ops may come in any order, and the elementwise work may be
+spread over any number of them. Only the scores must be the result of an op.
 """
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 from mlir import ir
 
-from gpucodegen.compiler.analysis.bodies import combination, inputs_behind, loop_of, loops_behind
+from gpucodegen.compiler.analysis.attention_ops import Part, parts_of
+from gpucodegen.compiler.analysis.bodies import combination
 from gpucodegen.compiler.analysis.contraction import Side, side_of, unwidened_factors
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.ir.generic import Generic, Loops
+from gpucodegen.compiler.ir.generic import Loops
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.walk import name_of, producer
-from gpucodegen.compiler.symbolic.index import ONE, Index, Variable
-from gpucodegen.compiler.symbolic.shapes import Shape, estimate
+from gpucodegen.compiler.symbolic.index import Index
+from gpucodegen.compiler.symbolic.shapes import estimate
+
+_EXPONENTIALS = ("math.exp", "math.exp2")
+# For each op, the operands that its result is proportional to.
+_LINEAR_IN = {
+    "arith.mulf": (0, 1),
+    "arith.divf": (0,),
+    "arith.negf": (0,),
+    "arith.extf": (0,),
+    "arith.truncf": (0,),
+}
+
+
+class Misfit(Exception):
+    """An op without that algebra. `need` ends a sentence that begins with the op."""
+
+    def __init__(self, part: Part, need: str) -> None:
+        self.op, self.need = part.op.op, need
+
+
+class BodyValue(NamedTuple):
+    part: Part
+    value: ir.Value
 
 
 @dataclass(frozen=True)
-class Part:
-    op: Generic
-    axes: Loops  # For each of its loops.
+class WeightedSum:
+    part: Part
+    term: ir.Value
+    weight: BodyValue  # The exponential that the term is proportional to.
+    other_factors: int  # How many the term has besides.
 
 
 @dataclass(frozen=True)
@@ -37,128 +69,143 @@ class Factor:
         return tuple(self.part.axes[loop] for loop in self.side.loops)
 
 
-class AttentionOps:
-    def __init__(self, dispatch: Dispatch) -> None:
-        self.read = IndexReader(dispatch.function)
-        products, scores, greatest, weights, total, sums, result, self.root = (
-            op for op in dispatch.ops if name_of(op.op) == "linalg.generic"
-        )
-        rows = tuple(range(self.root.rank))
-        self.keys, self.head = len(rows), len(rows) + 1
-        self.query_axes = min((operand.loops for operand in result.inputs), key=len)
-        pairs = (*self.query_axes, self.keys)
-        self.products = Part(products, (*pairs, self.head))
-        self.scores, self.greatest = Part(scores, pairs), Part(greatest, pairs)
-        self.weights, self.total = Part(weights, pairs), Part(total, pairs)
-        self.sums, self.result = Part(sums, (*rows, self.keys)), Part(result, rows)
-        self.extents: Shape = (*result.extents(self.read), *products.extents(self.read)[-2:])
-
-    @property
-    def parts(self) -> tuple[Part, ...]:
-        return self.products, self.scores, self.greatest, self.weights, self.total, self.sums, self.result
-
-    def has_both_products(self) -> bool:
-        """An operand can fold to a constant after import has recognised it, and leave no matrix."""
-        if not (factors_of(self.products) and factors_of(self.sums) and self._scores_read_products()):
-            return False
-        query, key = (_axes(self.products, each) for each in factors_of(self.products))
-        value = _axes(self.sums, factors_of(self.sums)[1])
-        meet = self.head in query & key and self.keys in key & value - query
-        return meet and bool(query - key - value) and bool(value - set(self.scores.axes))
-
-    def _scores_read_products(self) -> bool:
-        op = self.scores.op
-        return any(op.inputs[n].value == self.products.op.op.result for n in inputs_behind(op, op.yielded))
-
-
-class Attention(AttentionOps):
-    """With both of its products."""
+class Attention:
+    """Raises Misfit. Of the axes that only the queries have, `m` is the longest. `n` is the values'."""
 
     def __init__(self, dispatch: Dispatch) -> None:
-        super().__init__(dispatch)
-        _, value = unwidened_factors(factors_of(self.sums))
-        query, key = (_narrowed(factor, value.type) for factor in factors_of(self.products))
-        # The longest axis that only the queries have, and the longest that only the values have.
-        self.m = self._longest(
-            _axes(self.products, query) - _axes(self.products, key) - _axes(self.sums, value)
-        )
-        self.n = self._longest(_axes(self.sums, value) - set(self.scores.axes))
-        self.query = self._factor(self.products, query, self.m, self.head)
-        self.key = self._factor(self.products, key, self.keys, self.head)
-        self.value = self._factor(self.sums, value, self.n, self.keys)
+        self.read, parts = IndexReader(dispatch.function), parts_of(dispatch)
+        self.root, reductions = parts[-1], [each for each in parts if each.op.reduced]
+        self.extents: dict[int, Index] = {}
+        for part in reversed(parts):  # The root may be tiled already, so the others have the last word.
+            self.extents.update(zip(part.axes, part.op.extents(self.read), strict=True))
+
+        self.maximum, self.score, self.scores = _maximum_and_scores(reductions, self.root)
+        self.keys = self.maximum.axes[-1]
+        _require(self.keys not in self.root.axes, self.root, "must not read a value for each key")
+        inner = [each for each in reductions if each in self.scores.behind()]
+        _require(len(inner) == 1, self.scores, "must depend on one product of queries and keys")
+        self.products, self.head = inner[0], inner[0].axes[-1]
+        self.sums = [self._weighted_sum(each) for each in reductions if each not in (*inner, self.maximum)]
+
+        wide = [each.part for each in self.sums if set(each.part.axes) != set(self.scores.axes)]
+        _require(len(wide) == 1, (wide or reductions)[-1], "must be the only product of weights and values")
+        self.weights, value = self._weights_and_value(wide[0])
+        self.operand_type, self.total_type = value.type, self.scores.op.yielded[0].type
+        query, key = self._query_and_key()
+
+        of_query, of_key = map(self.products.axes_behind, (query, key))
+        of_value = wide[0].axes_behind(value)
+        rows, columns = of_query - of_key - of_value, of_value - set(self.scores.axes)
+        meet = self.head in of_query & of_key and self.keys in of_key & of_value - of_query
+        _require(meet and rows and columns, self.products, "must have matrices of queries, keys and values")
+        self.m, self.n = self._longest(rows), self._longest(columns)
+        self.query = self._factor(self.products, query, self.m)
+        self.key = self._factor(self.products, key, self.keys)
+        self.value = self._factor(wide[0], value, self.n)
 
     @property
-    def operand_type(self) -> ir.Type:
-        return self.value.side.value.type
+    def ignores_hidden_keys(self) -> bool:
+        """A hidden key's weight is zero, and its value does not count. Any other factor may be infinite."""
+        return all(each.other_factors == int(each.part is self.value.part) for each in self.sums)
 
-    @property
-    def total_type(self) -> ir.Type:
-        return self.sums.op.yielded[0].type
+    def _weighted_sum(self, part: Part) -> WeightedSum:
+        term = _summed(part)
+        is_weighted = part.reduced == self.keys and self.maximum in part.behind(term)
+        _require(is_weighted, part, "must be a sum over the keys, weighted by exp(score - maximum)")
+        _require(term.type == self.scores.op.yielded[0].type, part, "must add in the type of the scores")
+        path = self._path_to_weight(part, term)
+        products = sum(bool(producer(value, "arith.mulf", "arith.divf")) for _, value in path)
+        return WeightedSum(part, term, path[-1], products)
 
-    @property
-    def lowest_score(self) -> float:
-        """Where the greatest score starts."""
-        fill = self.greatest.op.outputs[0].value.owner
-        return float(fill.inputs[0].owner.value.value)
+    def _path_to_weight(self, part: Part, value: ir.Value) -> list[BodyValue]:
+        """Follows the one factor that depends on the maximum, from op to op, down to the exponential."""
+        if (source := part.source_of(value)) and not source.op.reduced:
+            return self._path_to_weight(source, source.op.yielded[0])
+        if (op := producer(value, *_EXPONENTIALS)) and self._is_scaled_gap(part, op.operand):
+            return [BodyValue(part, value)]
+        op = producer(value, *_LINEAR_IN)
+        varying = [n for n, each in enumerate(op.operands if op else ()) if self._has_maximum(part, each)]
+        if op is None or len(varying) != 1 or varying[0] not in _LINEAR_IN[name_of(op)]:
+            need = "math.exp2 of (score - maximum) * a positive constant, and no other use of the maximum"
+            raise Misfit(part, f"must have as a factor {need}")
+        _require("roundingmode" not in op.attributes, part, "must round its weights to the nearest")
+        return [BodyValue(part, value), *self._path_to_weight(part, op.operands[varying[0]])]
 
-    @property
-    def score(self) -> ir.Value:
-        """In the body of `scores`, before the mask by position."""
-        return self._mask.true_value if self._mask else self.scores.op.yielded[0]
+    def _has_maximum(self, part: Part, value: ir.Value) -> bool:
+        return self.maximum in part.behind(value)
 
-    @property
-    def visible(self) -> Index:
-        return self.read(self._mask.condition) if self._mask else ONE
+    def _is_scaled_gap(self, part: Part, value: ir.Value) -> bool:
+        if scaling := producer(value, "arith.mulf"):
+            orders = (scaling.lhs, scaling.rhs), (scaling.rhs, scaling.lhs)
+            return any(0 < number_of(by) < math.inf and self._is_scaled_gap(part, gap) for gap, by in orders)
+        gap = producer(value, "arith.subf")
+        return gap is not None and list(map(part.source_of, gap.operands)) == [self.scores, self.maximum]
 
-    @property
-    def hidden_score(self) -> ir.Value | None:
-        """In the body of `scores`, of a key that is not visible. None if it is always minus infinity."""
-        return self._mask.false_value if self._mask and self.needs_hidden_keys else None
+    def _weights_and_value(self, part: Part) -> tuple[BodyValue, ir.Value]:
+        factors = unwidened_factors(_factors(part))
+        value, weight = sorted(factors, key=lambda each: self._has_maximum(part, each))
+        is_plain = not part.behind(value) and part.axes_behind(weight) == set(self.scores.axes)
+        _require(is_plain, part, "must multiply a weight for each score by a value from memory")
+        return BodyValue(part, weight), value
 
-    @property
-    def needs_hidden_keys(self) -> ir.Value | None:
-        """In that body too: the condition without which the hidden score is minus infinity all the same."""
-        choice = producer(self._mask.false_value, "arith.select") if self._mask else None
-        return choice.condition if choice else None
-
-    def axis_of(self, variable: Variable) -> int | None:
-        """Of a variable in `visible`."""
-        loop = loop_of(variable)
-        return None if loop is None else self.scores.axes[loop]
-
-    @cached_property
-    def _mask(self) -> ir.OpView | None:
-        choice = producer(self.scores.op.yielded[0], "arith.select")
-        if choice is None:
-            return None
-        inner = producer(choice.false_value, "arith.select")
-        filler = producer((inner or choice).false_value, "arith.constant")
-        if filler is None or filler.value.value != -math.inf:
-            return None
-        variables = self.read(choice.condition).variables
-        return (
-            choice if all(loop_of(v) is not None or v.index in self.read.sizes for v in variables) else None
-        )
+    def _query_and_key(self) -> tuple[ir.Value, ir.Value]:
+        part = self.products
+        factors = [_narrowed(each, self.operand_type) for each in _factors(part)]
+        are_alike = all(each.type == self.operand_type for each in factors)
+        is_plain = are_alike and part.start.type == self.total_type and not part.behind()
+        _require(is_plain, part, "must add up query * key, both from memory and in the type of the values")
+        query, key = sorted(factors, key=lambda each: self.keys in part.axes_behind(each))
+        return query, key
 
     def _longest(self, axes: set[int]) -> int:
         return max(axes, key=lambda axis: (estimate(self.extents[axis]), axis))
 
-    def _factor(self, part: Part, value: ir.Value, axis: int, summed: int) -> Factor:
-        return Factor(
-            part, side_of(part.op, value, part.axes.index(axis), part.axes.index(summed), self.read)
-        )
+    def _factor(self, part: Part, value: ir.Value, axis: int) -> Factor:
+        return Factor(part, side_of(part.op, value, part.axes.index(axis), part.op.rank - 1, self.read))
 
 
-def factors_of(contraction: Part) -> list[ir.Value]:
-    """What it multiplies; nothing if the multiplication has been folded away."""
-    found = combination(contraction.op)
-    multiply = producer(found[1], "arith.mulf") if found else None
-    return list(multiply.operands) if multiply else []
+def number_of(value: ir.Value) -> float:
+    """NaN, unless it is a constant."""
+    op = producer(value, "arith.constant")
+    return float(op.value.value) if op else math.nan
 
 
-def _narrowed(factor: ir.Value, operand_type: ir.Type) -> ir.Value:
-    return factor if factor.type == operand_type else factor.owner.operands[0]
+def _maximum_and_scores(reductions: list[Part], root: Part) -> tuple[Part, ir.Value, Part]:
+    """With the maximum's term between. It is the first reduction that another along its axis waits for."""
+    awaited = {each for later in reductions for each in later.behind() if each.reduced == later.reduced}
+    if (maximum := next(filter(awaited.__contains__, reductions), None)) is None:
+        raise Misfit((reductions or [root])[-1], "must depend on a maximum over the keys")
+    term = _term(maximum, "arith.maxnumf", "arith.maximumf")
+    scores = None if term is None else maximum.source_of(term)
+    if scores is None or scores.op.reduced or set(scores.axes) != set(maximum.axes):
+        raise Misfit(maximum, "must be the arith.maxnumf of the scores, which an elementwise op computes")
+    # Or else a first step whose keys are all hidden would take minus infinity from itself.
+    _require(math.isfinite(number_of(maximum.start)), maximum, "must start from a finite constant")
+    return maximum, term, scores
 
 
-def _axes(part: Part, value: ir.Value) -> set[int]:
-    return {part.axes[loop] for loop in loops_behind(part.op, value)}
+def _term(part: Part, *combiners: str) -> ir.Value | None:
+    found = combination(part.op)
+    return found[1] if found and found[0].op in combiners else None
+
+
+def _summed(part: Part) -> ir.Value:
+    if (term := _term(part, "arith.addf")) is None or number_of(part.start) != 0:
+        raise Misfit(part, "must be a sum that starts from zero")
+    return term
+
+
+def _factors(part: Part) -> list[ir.Value]:
+    if (multiply := producer(_summed(part), "arith.mulf")) is None:
+        raise Misfit(part, "must be a sum of products")
+    return list(multiply.operands)
+
+
+def _narrowed(factor: ir.Value, type_: ir.Type) -> ir.Value:
+    widening = producer(factor, "arith.extf")
+    return widening.operands[0] if widening and factor.type != type_ else factor
+
+
+def _require(holds: object, part: Part, need: str) -> None:
+    if not holds:
+        raise Misfit(part, need)

@@ -67,7 +67,7 @@ class Dispatch:
 
     @property
     def is_attention(self) -> bool:
-        """Its ops are then those of analysis/attention.py."""
+        """Its ops are then a graph, as in attention_ops.py, and every loop of its root is a row."""
         return attributes.ATTENTION in self.function.attributes
 
     @property
@@ -86,7 +86,8 @@ class Dispatch:
     def rows(self) -> Loops:
         root = self.root
         reduced = (operand.loops for operand in root.inputs if producer(operand.value, "linalg.generic"))
-        return next(reduced, tuple(range(root.rank)))
+        every = tuple(range(root.rank))
+        return every if self.is_attention else next(reduced, every)
 
     def serial_loops(self) -> list[tuple[Generic, Loops]]:
         """Each op with loops besides the rows, and those loops."""

@@ -5,12 +5,13 @@
     %root  = linalg.generic ins(%x, %sums) outs(%output)  reduces nothing, and reads %sums by the rows
     return %root
 
-A dispatch with a schedule or a routine holds the user's own ops, and may have any form.
+A dispatch with a schedule or a routine holds the user's own ops, and may have any form. In attention every op
+has loops of its own: see attention_ops.py.
 """
 
 from mlir import ir
 
-from gpucodegen.compiler.analysis.attention_form import require_attention_form
+from gpucodegen.compiler.analysis.attention_ops import parts_of
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.directions import ROUTINE, SCHEDULED
 from gpucodegen.compiler.ir.generic import Generic, Loops
@@ -45,7 +46,7 @@ def require_dispatch_form(dispatch: Dispatch) -> None:
         if not dispatch.is_attention:
             _require_rows(op, rows if op is root else tuple(range(len(rows))), op is root)
     if dispatch.is_attention:
-        require_attention_form(dispatch)
+        parts_of(dispatch)  # It refuses ops whose loops do not line up.
     for op in others:
         readers = [
             user for result in op.op.results for user in users(result) if name_of(user) != "tensor.dim"

@@ -1,14 +1,46 @@
 """Which keys a tile of queries can see, going by a mask on their positions."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
-from gpucodegen.compiler.analysis.attention import Attention
+from mlir import ir
+
+from gpucodegen.compiler.analysis.attention import Attention, number_of
+from gpucodegen.compiler.analysis.bodies import loop_of
+from gpucodegen.compiler.ir.walk import producer
 from gpucodegen.compiler.symbolic.conditions import NonNegative, at_least, maximum, minimum
 from gpucodegen.compiler.symbolic.division import ceildiv, floordiv
-from gpucodegen.compiler.symbolic.index import ZERO, Index, Variable, product
+from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable, product
+
+
+class Mask:
+    """The mask by position that the scores end in, if any. Its values are in their op's body.
+
+    select(visible, shown_score, -inf)
+    select(visible, shown_score, select(needs_hidden_keys, anything, -inf))
+    """
+
+    def __init__(self, attention: Attention) -> None:
+        self.attention, read = attention, attention.read
+        self.visible, self.shown_score = ONE, attention.scores.op.yielded[0]
+        self.hidden_score: ir.Value | None = None  # None if it is always minus infinity.
+        self.needs_hidden_keys: ir.Value | None = None
+        if (choice := producer(self.shown_score, "arith.select")) is None:
+            return
+        inner, visible = producer(choice.false_value, "arith.select"), read(choice.condition)
+        is_by_position = all(loop_of(v) is not None or v.index in read.sizes for v in visible.variables)
+        if is_by_position and number_of((inner or choice).false_value) == -math.inf:
+            self.visible, self.shown_score = visible, choice.true_value
+            if inner:
+                self.hidden_score, self.needs_hidden_keys = choice.false_value, inner.condition
+
+    def axis_of(self, variable: Variable) -> int | None:
+        """Of a variable in `visible`."""
+        loop = loop_of(variable)
+        return None if loop is None else self.attention.scores.axes[loop]
 
 
 class _Limit(NamedTuple):
@@ -23,13 +55,17 @@ class _Limit(NamedTuple):
 class Visibility:
     """For the tile whose axes begin at `starts`, with `rows` queries."""
 
-    attention: Attention
+    mask: Mask
     starts: Mapping[int, Index]
     rows: int
 
+    @property
+    def _key_count(self) -> Index:
+        return self.mask.attention.extents[self.mask.attention.keys]
+
     def steps(self, step: int) -> tuple[Index, Index]:
         """The first step of so many keys in which any is visible, and how many to take from there."""
-        lows, highs = [ZERO], [self.attention.extents[self.attention.keys]]
+        lows, highs = [ZERO], [self._key_count]
         for rest, along_rows, along_keys in filter(None, self._limits()):
             best = rest + max(along_rows, 0) * (self.rows - 1)
             if along_keys > 0:
@@ -41,7 +77,7 @@ class Visibility:
 
     def shows_all(self, first_key: Index, step: int) -> Index:
         """Whether a whole step of keys exists, and is visible to every query."""
-        conditions = [at_least(self.attention.extents[self.attention.keys], first_key + step)]
+        conditions = [at_least(self._key_count, first_key + step)]
         for limit in self._limits():
             if limit is None:
                 return ZERO
@@ -52,10 +88,11 @@ class Visibility:
 
     def _limits(self) -> list[_Limit | None]:
         """One for each condition of the mask; None if it is not linear."""
-        attention, row, key = self.attention, Variable("row", (0, self.rows - 1)), Variable("key", (0, 2**48))
+        attention = self.mask.attention
+        row, key = Variable("row", (0, self.rows - 1)), Variable("key", (0, 2**48))
 
         def position(variable: Variable) -> Index | None:
-            axis = attention.axis_of(variable)
+            axis = self.mask.axis_of(variable)
             if axis is None or axis == attention.keys:
                 return None if axis is None else key.index
             return self.starts[axis] + (row.index if axis == attention.m else 0)
@@ -65,7 +102,7 @@ class Visibility:
             rest = difference - row.index * a - key.index * b
             return None if {row, key}.intersection(rest.variables) else _Limit(rest, a, b)
 
-        atoms = next(iter(attention.visible.terms), None)
+        atoms = next(iter(self.mask.visible.terms), None)
         if atoms is None:  # Nothing is visible.
             return [_Limit(Index.of(-1), 0, -1)]
         return [

@@ -20,11 +20,11 @@ from gpucodegen.compiler.pipelines.elementwise.staged_transpose import StagedTra
 from gpucodegen.compiler.pipelines.elementwise.transpose import Transpose
 from gpucodegen.compiler.pipelines.elementwise.vectorize import Vectorize
 from gpucodegen.compiler.pipelines.matmul.mma_sync import MatmulMmaSync
-from gpucodegen.compiler.pipelines.matmul.problem import is_among
 from gpucodegen.compiler.pipelines.matmul.simt import MatmulSimt
 from gpucodegen.compiler.pipelines.matmul.vector_distribute import VectorDistribute
 from gpucodegen.compiler.pipelines.matmul.wgmma import MatmulWgmma
 from gpucodegen.compiler.pipelines.matmul.wmma import MatmulWmma
+from gpucodegen.compiler.pipelines.matrix.problem import is_among
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.reduction.cached_rows import CachedRows
 from gpucodegen.compiler.pipelines.reduction.warp_reduction import WarpReduction
@@ -94,7 +94,8 @@ def select(dispatch: Dispatch, target: Target, skipped: Collection[str], tuning:
         skip = Rejection("the options skip it") if is_skipped else None
         outcome = skip or _outcome(pipeline, dispatch, target, Tuning())
         if isinstance(outcome, Rejection):
-            declined[pipeline.name] = outcome.reason
+            says_less = dispatch.is_attention and not pipeline.takes_attention and pipeline.name in declined
+            declined[pipeline.name] = declined[pipeline.name] if says_less else outcome.reason
             continue
         accepting.append(pipeline)
         if not (pipeline.is_refinement and tuning.given()):

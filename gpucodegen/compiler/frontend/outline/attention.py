@@ -1,4 +1,4 @@
-"""Writing attention as linalg ops. analysis/attention.py reads them back."""
+"""Writing attention as plain linalg ops, with a softmax in two passes. The tile stage makes it online."""
 
 import math
 from collections.abc import Sequence
@@ -36,9 +36,9 @@ def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericW
     writer.stored[product] = reduced([*pairs, head], "arith.addf", dot, nothing)
     scores = computed(pairs, score)
     # It starts finite, so that minus infinity is never taken from itself.
-    greatest = writer.remembered(*reduced(pairs, "arith.maxnumf", scores, number(lowest(total), total)))
+    maximum = writer.remembered(*reduced(pairs, "arith.maxnumf", scores, number(lowest(total), total)))
     to_exponent = number(attention.sharpness / math.log(2), total)
-    exponent = applied("arith.mulf", applied("arith.subf", scores, greatest), to_exponent)
+    exponent = applied("arith.mulf", applied("arith.subf", scores, maximum), to_exponent)
     weights = computed(pairs, applied("math.exp2", exponent))
     weight_sum = writer.remembered(*reduced(pairs, "arith.addf", weights, nothing))
     weighted = with_contraction(

@@ -8,7 +8,7 @@ from mlir import ir
 from gpucodegen.compiler.analysis.contraction import find_contraction
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.implicit_gemm import has_windows
-from gpucodegen.compiler.pipelines.matmul.common import MatrixPipeline
+from gpucodegen.compiler.pipelines.matmul.common import MatmulPipeline
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.transforms.merge_loops import to_implicit_gemm
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
@@ -24,7 +24,7 @@ class ImplicitGemm(Pipeline):
     name = "tile_and_fuse"
     is_refinement = True
 
-    def __init__(self, product: MatrixPipeline) -> None:
+    def __init__(self, product: MatmulPipeline) -> None:
         self._product = product
         self.strategy, self.units = product.name, product.units
         self.tile = (to_implicit_gemm, *product.tile)

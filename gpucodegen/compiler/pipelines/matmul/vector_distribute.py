@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 
-from gpucodegen.compiler.pipelines.matmul.buffered import BufferedPipeline
-from gpucodegen.compiler.pipelines.matmul.common import shapes_up_to, square_blocks
-from gpucodegen.compiler.pipelines.matmul.problem import Problem
+from gpucodegen.compiler.pipelines.matmul.common import BufferedMatmul, shapes_up_to, square_blocks
+from gpucodegen.compiler.pipelines.matmul.problem import MatmulProblem
 
 
-class VectorDistribute(BufferedPipeline):
+class VectorDistribute(BufferedMatmul):
     name = "vector_distribute"
     units = ("mfma", "mfma_cdna3", "mfma_cdna4", "wmma_rdna3")
 
-    def shapes(self, problem: Problem) -> Sequence[tuple[int, int]]:
-        contraction = problem.contraction
+    def shapes(self, problem: MatmulProblem) -> Sequence[tuple[int, int]]:
+        contraction = problem.work
         if not _has_registers_to_spare(problem) or not all(extent.constant for extent in contraction.extents):
             return shapes_up_to(problem, 128 * 128)
         # The largest tile leaves no registers for masks, conversions or a transposed left operand.
@@ -25,14 +24,14 @@ class VectorDistribute(BufferedPipeline):
         )
         return shapes_up_to(problem, 256 * (256 if is_lean else 128))
 
-    def warps(self, problem: Problem, m: int, n: int) -> tuple[int, int]:
+    def warps(self, problem: MatmulProblem, m: int, n: int) -> tuple[int, int]:
         return square_blocks(problem, m, n, 512 if m * n > 128 * 128 else 256)
 
-    def step_bytes(self, problem: Problem, m: int, n: int) -> int:
+    def step_bytes(self, problem: MatmulProblem, m: int, n: int) -> int:
         """At least a row of the banks, and more for a small tile, whose steps are mostly barriers."""
         return (512 if m + n <= 96 else 128) if _has_registers_to_spare(problem) else 64
 
 
-def _has_registers_to_spare(problem: Problem) -> bool:
+def _has_registers_to_spare(problem: MatmulProblem) -> bool:
     """Unaligned elements each take one on their way in, and RDNA holds its operands twice."""
     return problem.has_whole_accesses and not problem.instruction.holds_operands_twice

@@ -1,215 +1,223 @@
-"""Attention a step of keys at a time.
+"""Online softmax, as in flash attention: a maximum, and the sums that wait for it, in one loop over the keys.
 
-Each row keeps its greatest score so far, and its sums are scaled down whenever that rises.
+    s = f(q . k)                           for each step of keys, carrying m and every sum:
+    m = max(s)                               s = f(q . k[step])
+    l = sum(exp(s - m))             ->       new = max(m, s)
+    o = sum(exp(s - m) * v)                  l = l * exp(m - new) + sum(exp(s - new))
+    root(o / l)                              o = o * exp(m - new) + sum(exp(s - new) * v[step])
+                                             m = new
+                                           root(o / l)
+
+It holds because exp(s - m) * exp(m - new) = exp(s - new). Each body is cloned from the op that it stands for,
+and exp(m - new) from that sum's own exponential. Steps that a mask by position hides whole are skipped.
+
+Needs the algebra of analysis/attention.py, and a root that root_to_workgroups has tiled.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from mlir import ir
-from mlir.dialects import arith, scf
+from mlir.dialects import arith
 
-from gpucodegen.compiler.analysis.attention import Attention, AttentionOps, Factor, Part
-from gpucodegen.compiler.analysis.attention_form import softmax_misfits
+from gpucodegen.compiler.analysis.attention import Attention, Factor, Misfit, WeightedSum
+from gpucodegen.compiler.analysis.attention_ops import Part
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.analysis.visibility import Visibility
+from gpucodegen.compiler.analysis.visibility import Mask, Visibility
 from gpucodegen.compiler.ir import attributes
-from gpucodegen.compiler.ir.build import branch, constant, multiplied_and_added
+from gpucodegen.compiler.ir.build import branch, constant
 from gpucodegen.compiler.ir.cleanup import erase_unused, fold
 from gpucodegen.compiler.ir.fastmath import contraction_flag
 from gpucodegen.compiler.ir.generic import Loops, Operand
 from gpucodegen.compiler.ir.index.writer import IndexWriter
-from gpucodegen.compiler.ir.preconditions import require, unsupported
-from gpucodegen.compiler.ir.walk import name_of, ops_in, replace, users
+from gpucodegen.compiler.ir.preconditions import require, required, unsupported
+from gpucodegen.compiler.ir.walk import producer
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.symbolic.conditions import choose
 from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable
-from gpucodegen.compiler.transforms.tile.window import Window
-
-Tiles = Sequence[Operand]
+from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.compiler.transforms.tile.nests import Tensors, for_nest
+from gpucodegen.compiler.transforms.tile.tile_builder import Known, TileBuilder
+from gpucodegen.formats.lowering import LoweringConfig
 
 
 def to_online_softmax(dispatch: Dispatch) -> None:
-    """Replace the slice of the result that a workgroup's root reads."""
+    """Flash attention: take the keys in steps, with a running maximum that rescales the sums."""
     require(dispatch.is_attention, dispatch.function, f"must have {attributes.ATTENTION} for its pipeline")
-    for op, need in softmax_misfits(AttentionOps(dispatch)):
-        raise unsupported(op, f"{need}, for the online softmax; edit 0-import.mlir instead")
-    dispatch.require_config(list(map(len, dispatch.config.serial_tiles)) == [2], "serial_tiles of two sizes")
-    attention = Attention(dispatch)
-    tile, *others = users(attention.result.op.op.result) or [dispatch.function]
-    is_read_once = name_of(tile) == "tensor.extract_slice" and not others
-    require(is_read_once, attention.result.op.op, "must be read once, by the last op")
-    read = attention.read
-    starts, sizes = read.mixed(tile.static_offsets, tile.offsets), read.mixed(tile.static_sizes, tile.sizes)
-    window = Window(
-        dict(enumerate(starts)), dict(enumerate(sizes)), dict(enumerate(dispatch.config.workgroup_tile))
-    )
-    with ir.InsertionPoint(tile), attention.result.op.op.location:
-        result = _OnlineSoftmax(dispatch, attention, window).result()
-    replace(tile, result.value)
-    for power in ops_in(dispatch.function, "math.exp2"):
-        if power.operation.parent.parent.name == "scf.for":  # A weight too small to be normal may be zero.
-            power.fastmath = ir.Attribute.parse("#arith.fastmath<afn>")
+    try:
+        attention = Attention(dispatch)
+    except Misfit as misfit:
+        need = f"{misfit.need}, for the online softmax; edit 0-import.mlir instead"
+        raise unsupported(misfit.op, need) from None
+    config, root = dispatch.config, attention.root
+    dispatch.require_config(list(map(len, config.serial_tiles)) == [2], "serial_tiles of two sizes")
+    for each in attention.sums:  # A weight too small to be normal may be zero.
+        each.weight.value.owner.attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<afn>")
+
+    slices = _slices(root)
+    builder = _workgroup(attention, slices, config)
+    with ir.InsertionPoint(list(slices.values())[-1]), attention.maximum.op.op.location:
+        known = _KeyLoop(attention, builder, config).results()
+        for number, source in root.sources.items():
+            tile = builder.result(source, source.kept, known)
+            if tile.loops != source.kept:
+                output = builder.empty(source.kept, tile.value.type.element_type)
+                tile = builder.generic([tile], output, lambda elements: elements[0])
+            root.op.op.operands[number] = tile.value
     erase_unused(dispatch.function)
     fold(dispatch.function)
 
 
-class _OnlineSoftmax:
-    def __init__(self, dispatch: Dispatch, attention: Attention, window: Window) -> None:
-        self._config, self._attention, self._window = dispatch.config, attention, window
-        ((self._key_step, self._head_step),) = self._config.serial_tiles
-        self._visibility = Visibility(attention, window.starts, window.tile[attention.m])
-        self._type, m = attention.total_type, attention.m
-        self._rows = (*(axis for axis in attention.query_axes if axis != m), m)
-        self._pairs = (*self._rows, attention.keys)
-        self._results = (
-            *(axis for axis in range(attention.keys) if axis not in (m, attention.n)),
-            m,
-            attention.n,
-        )
-        self._queries: Operand | None = None
+def _slices(root: Part) -> dict[int, ir.OpView]:
+    need = "must read slices of the other ops, as root_to_workgroups leaves it"
+    found = {
+        number: producer(root.op.inputs[number].value, "tensor.extract_slice") for number in root.sources
+    }
+    return {number: required(op, root.op.op, need) for number, op in found.items()}
 
-    def result(self) -> Operand:
-        attention, window = self._attention, self._window
-        if attention.extents[attention.head].bounds[1] <= self._head_step:
-            self._queries = self._query_tile(self._along_head(window, ZERO))
-        starts = [(self._rows, attention.lowest_score), (self._rows, 0), (self._results, 0)]
+
+def _workgroup(attention: Attention, slices: dict[int, ir.OpView], config: LoweringConfig) -> TileBuilder:
+    starts, sizes = dict[int, Index](), dict[int, Index]()
+    for number, op in slices.items():
+        axes = attention.root.sources[number].kept
+        starts.update(zip(axes, attention.read.mixed(op.static_offsets, op.offsets), strict=True))
+        sizes.update(zip(axes, attention.read.mixed(op.static_sizes, op.sizes), strict=True))
+    return TileBuilder(starts, sizes, dict(enumerate(config.workgroup_tile)))
+
+
+class _KeyLoop:
+    def __init__(self, attention: Attention, workgroup: TileBuilder, config: LoweringConfig) -> None:
+        self._attention, self._workgroup, self._config = attention, workgroup, config
+        ((self._key_step, self._head_step),) = config.serial_tiles
+        self._mask = Mask(attention)
+        self._visibility = Visibility(self._mask, workgroup.starts, workgroup.tile[attention.m])
+        self._carried = [attention.maximum, *(each.part for each in attention.sums)]
+        self._pairs = self._in_order(attention.scores.axes)
+        covers_the_head = attention.extents[attention.head].bounds[1] <= self._head_step
+        self._queries = self._query_tile(self._along_head(workgroup, ZERO)) if covers_the_head else None
+
+    def results(self) -> Known:
+        """The maximum and the sums, after the last step."""
+        attention, carried = self._attention, self._carried
+        starts = [self._workgroup.full(self._in_order(each.kept), each.start) for each in carried]
         first, count = self._steps()
-        _, total, sums = self._loop(
-            count,
-            [window.full(axes, self._type, number) for axes, number in starts],
-            lambda step, state: self._step((first + step) * self._key_step, state),
-        )
-        whole = window.empty(attention.result.axes, self._type)
-        given = {attention.total: total, attention.sums: sums}
-        return window.computed(attention.result, attention.result.op.yielded[0], whole, given)
+
+        def as_tiles(tensors: Tensors) -> Known:
+            return {part: Operand(tensors[n], starts[n].loops) for n, part in enumerate(carried)}
+
+        def step(at: Point, tensors: Tensors) -> Tensors:
+            extent = attention.extents[attention.keys]
+            builder = self._workgroup.along(attention.keys, first + at[0], self._key_step, extent)
+            known = self._step(builder, as_tiles(tensors))
+            return [known[part].value for part in carried]
+
+        return as_tiles(for_nest([count], [each.value for each in starts], step))
 
     def _steps(self) -> tuple[Index, Index]:
-        """The first and how many: those with a visible key, unless the data make the hidden ones count."""
+        """The first and how many: those with a visible key, unless the hidden ones may count."""
         attention, (first, count) = self._attention, self._visibility.steps(self._key_step)
-        every, condition = (
-            ceildiv(attention.extents[attention.keys], self._key_step),
-            attention.needs_hidden_keys,
-        )
-        if condition is None or count == every:
+        every = ceildiv(attention.extents[attention.keys], self._key_step)
+        if not attention.ignores_hidden_keys:
+            return ZERO, every
+        if (condition := self._mask.needs_hidden_keys) is None or count == every:
             return first, count
-        if (is_needed := self._window.uniform(attention.scores, condition)) is None:
+        if (is_needed := self._workgroup.uniform(attention.scores, condition)) is None:
             return ZERO, every
         return choose(attention.read(is_needed), ZERO, first), choose(attention.read(is_needed), every, count)
 
-    def _step(self, first_key: Index, state: Tiles) -> Tiles:
-        attention, (old_greatest, total, sums) = self._attention, state
-        window = self._window.along(
-            attention.keys, first_key, self._key_step, attention.extents[attention.keys]
-        )
-        products = self._products(window)
-        scores = self._computed(
-            window, attention.scores, attention.score, self._pairs, {attention.products: products}
-        )
-        scores = self._masked(window, products, scores)
-        greatest = window.generic([scores], old_greatest, lambda each: arith.maxnumf(*each))
-
-        def weight_of(score: Operand) -> Operand:
-            given = {attention.scores: score, attention.greatest: greatest}
-            return self._computed(
-                window, attention.weights, attention.weights.op.yielded[0], score.loops, given
+    def _step(self, builder: TileBuilder, old: Known) -> Known:
+        attention, maximum = self._attention, self._attention.maximum
+        known = {attention.products: self._products(builder)}
+        known[attention.scores] = scores = self._scores(builder, known)
+        known[maximum] = builder.reduced(maximum, {attention.score: scores}, old[maximum])
+        for each in attention.sums:
+            terms = self._terms(builder, each, known)
+            as_a_score = {attention.scores: old[maximum], maximum: known[maximum]}
+            correction = builder.computed(*each.weight, old[maximum].loops, as_a_score)
+            rescaled = builder.generic(
+                [old[each.part], correction],
+                builder.empty(old[each.part].loops, attention.total_type),
+                lambda elements: arith.mulf(*elements[:2], fastmath=contraction_flag()),
             )
+            known[each.part] = builder.reduced(each.part, terms, rescaled)
+        return known
 
-        def scaled_down(tile: Operand) -> Operand:
-            return window.generic(
-                [tile, decay],
-                window.empty(tile.loops, self._type),
-                lambda e: arith.mulf(*e[:2], fastmath=contraction_flag()),
-            )
+    def _terms(self, builder: TileBuilder, each: WeightedSum, known: Known) -> dict[ir.Value, Operand]:
+        """The tile of a sum's term, or those of the two matrices that it multiplies."""
+        weights, value = self._attention.weights, self._attention.value
+        if source := each.part.source_of(each.term):
+            return {each.term: builder.result(source, self._pairs, known)}
+        if each.part is not weights.part:
+            return {each.term: builder.computed(each.part, each.term, self._pairs, known)}
+        is_shared = not INSTRUCTIONS[self._config.instruction or ""].chains
+        left = builder.computed(*weights, self._pairs, known, is_shared)
+        return {weights.value: left, value.side.value: _promoted(builder, value)}
 
-        weights, decay = weight_of(scores), weight_of(old_greatest)
-        total = window.generic([weights], scaled_down(total), lambda each: arith.addf(*each))
-        operands = [self._rounded(window, weights), self._staged(window, attention.value)]
-        return greatest, total, window.generic(operands, scaled_down(sums), _multiply_add)
+    def _products(self, builder: TileBuilder) -> Operand:
+        attention, products = self._attention, self._attention.products
 
-    def _products(self, window: Window) -> Operand:
-        def added(step: Index, total: Tiles) -> Tiles:
-            part = self._along_head(window, step * self._head_step)
-            operands = [self._queries or self._query_tile(part), self._staged(part, self._attention.key)]
-            return [part.generic(operands, total[0], _multiply_add)]
+        def step(at: Point, total: Tensors) -> Tensors:
+            inner = self._along_head(builder, at[0])
+            tiles = self._queries or self._query_tile(inner), _promoted(inner, attention.key)
+            factors = dict(zip((attention.query.side.value, attention.key.side.value), tiles, strict=True))
+            return [inner.reduced(products, factors, Operand(total[0], self._pairs)).value]
 
-        zeros = [window.full(self._pairs, self._type, 0)]
-        count = ceildiv(self._attention.extents[self._attention.head], self._head_step)
-        return (added(ZERO, zeros) if self._queries else self._loop(count, zeros, added))[0]
+        count = ONE if self._queries else ceildiv(attention.extents[attention.head], self._head_step)
+        start = builder.full(self._pairs, products.start)
+        return Operand(for_nest([count], [start.value], step)[0], self._pairs)
 
-    def _masked(self, window: Window, products: Operand, scores: Operand) -> Operand:
-        """Only the steps that cross the mask's border, or the end of the keys, pay for it."""
-        attention = self._attention
+    def _scores(self, builder: TileBuilder, known: Known) -> Operand:
+        """Only the steps that cross the mask's border, or the end of the keys, pay for masking."""
+        attention, mask, pairs = self._attention, self._mask, self._pairs
+        scores = builder.computed(attention.scores, mask.shown_score, pairs, known)
 
-        def hidden(elements: Sequence[ir.Value]) -> ir.Value:
-            positions = window.positions(self._pairs)
+        def chosen(elements: Sequence[ir.Value]) -> ir.Value:
+            positions = builder.positions(pairs)
 
             def value_of(variable: Variable) -> ir.Value:
-                axis = attention.axis_of(variable)
+                axis = mask.axis_of(variable)
                 return variable.origin if axis is None else positions[axis]
 
-            visible = IndexWriter(value_of).condition(attention.visible)
-            filler = elements[1] if attention.hidden_score else constant(self._type, -math.inf)
+            visible = IndexWriter(value_of).condition(mask.visible)
+            filler = elements[1] if mask.hidden_score else constant(attention.total_type, -math.inf)
             return arith.select(visible, elements[0], filler)
 
         def masked() -> ir.Value:
-            sides, given = [scores], {attention.products: products}
-            if value := attention.hidden_score:
-                sides.append(self._computed(window, attention.scores, value, self._pairs, given))
-            return _padded(
-                window.generic(sides, window.empty(self._pairs, self._type), hidden), -math.inf
-            ).value
+            sides = [scores]
+            if hidden := mask.hidden_score:
+                sides.append(builder.computed(attention.scores, hidden, pairs, known.copy()))
+            tile = builder.generic(sides, builder.empty(pairs, attention.total_type), chosen)
+            return _padded(tile, -math.inf).value
 
-        if attention.visible == 1 and window.sizes[attention.keys] == self._key_step:
+        if mask.visible == 1 and builder.sizes[attention.keys] == self._key_step:
             return scores
-        is_clear = self._visibility.shows_all(window.starts[attention.keys], self._key_step)
+        is_clear = self._visibility.shows_all(builder.starts[attention.keys], self._key_step)
         if is_clear == 0:
-            return Operand(masked(), self._pairs)
-        chosen = branch(IndexWriter().condition(is_clear), lambda: scores.value, masked, scores.value.type)
-        return Operand(chosen, self._pairs)
+            return Operand(masked(), pairs)
+        condition = IndexWriter().condition(is_clear)
+        return Operand(branch(condition, lambda: scores.value, masked, scores.value.type), pairs)
 
-    def _rounded(self, window: Window, weights: Operand) -> Operand:
-        narrow, chains = self._attention.operand_type, INSTRUCTIONS[self._config.instruction or ""].chains
-        output = window.empty(self._pairs, narrow, is_shared=not chains)
-        return window.generic(
-            [weights], output, lambda e: e[0] if narrow == self._type else arith.truncf(narrow, e[0])
-        )
-
-    def _query_tile(self, window: Window) -> Operand:
+    def _query_tile(self, builder: TileBuilder) -> Operand:
         """With a row for each query, however memory has them."""
         attention, is_held = self._attention, self._config.holds_queries
         query, spanned = attention.query, (attention.m, attention.head)
-        output = window.empty((*query.axes[:-2], *spanned), attention.operand_type, is_shared=not is_held)
-        tile = window.computed(query.part, query.side.value, output)
+        tile = builder.computed(query.part, query.side.value, (*query.axes[:-2], *spanned), {}, not is_held)
         return _padded(tile, 0) if is_held else tile
 
-    def _staged(self, window: Window, factor: Factor) -> Operand:
-        output = window.empty(factor.axes, self._attention.operand_type, is_shared=True)
-        return window.computed(factor.part, factor.side.value, output)
-
-    def _along_head(self, window: Window, start: Index) -> Window:
+    def _along_head(self, builder: TileBuilder, number: Index) -> TileBuilder:
         head = self._attention.head
-        return window.along(head, start, self._head_step, self._attention.extents[head])
+        return builder.along(head, number, self._head_step, self._attention.extents[head])
 
-    def _computed(
-        self, window: Window, part: Part, value: ir.Value, axes: Loops, given: dict[Part, Operand]
-    ) -> Operand:
-        return window.computed(part, value, window.empty(axes, self._type), given)
-
-    def _loop(self, count: Index, starts: Tiles, body: Callable[[Index, Tiles], Tiles]) -> Tiles:
-        def as_tiles(values: Sequence[ir.Value]) -> Tiles:
-            return [Operand(value, start.loops) for value, start in zip(values, starts, strict=True)]
-
-        loop = scf.ForOp(*IndexWriter().all([ZERO, count, ONE]), [start.value for start in starts])
-        with ir.InsertionPoint(loop.body):
-            tiles = body(self._attention.read(loop.induction_variable), as_tiles(loop.inner_iter_args))
-            scf.yield_([tile.value for tile in tiles])
-        return as_tiles(loop.results)
+    def _in_order(self, axes: Loops) -> Loops:
+        """A matrix's rows and then its columns come last."""
+        attention = self._attention
+        places = {attention.m: 1, attention.n: 2, attention.keys: 2}
+        return tuple(sorted(axes, key=lambda axis: (places.get(axis, 0), axis)))
 
 
-def _multiply_add(elements: Sequence[ir.Value]) -> ir.Value:
-    return multiplied_and_added(elements[:2], elements[2])
+def _promoted(builder: TileBuilder, factor: Factor) -> Operand:
+    return builder.computed(factor.part, factor.side.value, factor.axes, {}, is_shared=True)
 
 
 def _padded(tile: Operand, filler: float) -> Operand:

@@ -1,42 +1,40 @@
-"""Building linalg ops on one tile of a dispatch's axes."""
+"""Building linalg ops on one tile of a dispatch's axes, with bodies cloned from its untiled ops."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mlir import ir
 from mlir.dialects import linalg, tensor
 
-from gpucodegen.compiler.analysis.attention import Part
-from gpucodegen.compiler.analysis.bodies import inputs_behind, loops_behind
+from gpucodegen.compiler.analysis.attention_ops import Part
+from gpucodegen.compiler.analysis.bodies import inputs_behind
 from gpucodegen.compiler.ir import attributes
-from gpucodegen.compiler.ir.build import constant
 from gpucodegen.compiler.ir.generic import Loops, Operand, build_generic, copy_body
 from gpucodegen.compiler.ir.index.reader import unknown
 from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.reshape import empty, sliced
-from gpucodegen.compiler.symbolic.conditions import minimum
+from gpucodegen.compiler.ir.walk import recomputed
 from gpucodegen.compiler.symbolic.index import Index
+from gpucodegen.compiler.transforms.tile.nests import part_of
 from gpucodegen.compiler.transforms.tile.promote import shared_tile
 
 Body = Callable[[Sequence[ir.Value]], ir.Value]
+Known = dict[Part, Operand]  # The tiles of the ops that have been built.
 
 
 @dataclass(frozen=True)
-class Window:
+class TileBuilder:
     """Operands here name the axis along each dimension, and not a loop of one op."""
 
     starts: Mapping[int, Index]
     sizes: Mapping[int, Index]  # Less than the tile at an edge.
     tile: Mapping[int, int]
 
-    def along(self, axis: int, start: Index, step: int, extent: Index) -> "Window":
-        size = Index.of(step) if extent.content % step == 0 else minimum(extent - start, Index.of(step))
-        return replace(
-            self,
-            starts={**self.starts, axis: start},
-            sizes={**self.sizes, axis: size},
-            tile={**self.tile, axis: step},
-        )
+    def along(self, axis: int, number: Index, step: int, extent: Index) -> "TileBuilder":
+        """For the step of that number along one more axis."""
+        start = number * step
+        sizes = {**self.sizes, axis: part_of(extent, start, step)}
+        return TileBuilder({**self.starts, axis: start}, sizes, {**self.tile, axis: step})
 
     def empty(self, axes: Loops, element: ir.Type, is_shared: bool = False) -> Operand:
         sizes = tuple(self.sizes[axis] for axis in axes)
@@ -44,8 +42,8 @@ class Window:
             return Operand(shared_tile([self.tile[axis] for axis in axes], sizes, element), axes)
         return Operand(empty(sizes, element), axes)
 
-    def full(self, axes: Loops, element: ir.Type, number: float) -> Operand:
-        filled = linalg.fill(constant(element, number), outs=[self.empty(axes, element).value])
+    def full(self, axes: Loops, scalar: ir.Value) -> Operand:
+        filled = linalg.fill(scalar, outs=[self.empty(axes, scalar.type).value])
         attributes.put(filled.owner, attributes.TILE, [self.tile[axis] for axis in axes])
         return Operand(filled, axes)
 
@@ -65,23 +63,40 @@ class Window:
         return {axis: IndexWriter()(self.starts[axis] + index) for axis, index in zip(axes, own, strict=True)}
 
     def computed(
-        self, part: Part, value: ir.Value, output: Operand, given: Mapping[Part, Operand] | None = None
+        self, part: Part, value: ir.Value, axes: Loops, known: Known, is_shared: bool = False
     ) -> Operand:
-        """The tile of a value in an untiled op's body. `given` has the tiles of other ops that it reads."""
-        known = {each.op.op.result: tile for each, tile in (given or {}).items()}
+        """The tile of a value in an op's body. The ops that it needs are built first, and become known."""
         used = inputs_behind(part.op, [value])
-        inputs = [known.get(part.op.inputs[n].value) or self._sliced(part, part.op.inputs[n]) for n in used]
+        inputs = [self._input(part, number, axes, known) for number in used]
 
         def body(elements: Sequence[ir.Value]) -> ir.Value:
-            at = self.positions(output.loops)
+            at = self.positions(axes)
             positions = {loop: at[axis] for loop, axis in enumerate(part.axes) if axis in at}
             return copy_body(part.op, dict(zip(used, elements, strict=False)), positions, [value])[0]
 
-        return self.generic(inputs, output, body)
+        with part.op.op.location:
+            return self.generic(inputs, self.empty(axes, value.type, is_shared), body)
+
+    def result(self, part: Part, order: Loops, known: Known) -> Operand:
+        """The tile of an op's result. One that has yet to be built has its axes in that order."""
+        if part not in known:
+            axes = tuple(axis for axis in order if axis in part.axes)
+            known[part] = self.computed(part, part.op.yielded[0], axes, known)
+        return known[part]
+
+    def reduced(self, part: Part, tiles: Mapping[ir.Value, Operand], start: Operand) -> Operand:
+        """A step of a reduction, from the tiles of the values in its body that it combines or multiplies."""
+        given = (*tiles, part.op.body.arguments[len(part.op.inputs)])
+
+        def body(elements: Sequence[ir.Value]) -> ir.Value:
+            return recomputed(part.op.yielded[0], dict(zip(given, elements, strict=True)))
+
+        with part.op.op.location:
+            return self.generic(list(tiles.values()), start, body)
 
     def uniform(self, part: Part, value: ir.Value) -> ir.Value | None:
-        """A value in an untiled op's body as a scalar, if it is the same all over the tile."""
-        if any(self.tile.get(part.axes[loop]) != 1 for loop in loops_behind(part.op, value)):
+        """A value in an op's body as a scalar, if it comes from memory and is the same all over the tile."""
+        if part.behind(value) or any(self.tile.get(axis) != 1 for axis in part.axes_behind(value)):
             return None
         at = {
             loop: IndexWriter()(self.starts[axis])
@@ -94,7 +109,10 @@ class Window:
         }
         return copy_body(part.op, elements, at, [value])[0]
 
-    def _sliced(self, part: Part, operand: Operand) -> Operand:
+    def _input(self, part: Part, number: int, order: Loops, known: Known) -> Operand:
+        if number in part.sources:
+            return self.result(part.sources[number], order, known)
+        operand = part.op.inputs[number]
         axes = tuple(part.axes[loop] for loop in operand.loops)
         starts, sizes = ([values[axis] for axis in axes] for values in (self.starts, self.sizes))
         return Operand(sliced(operand.value, starts, sizes), axes)

@@ -1,0 +1,112 @@
+"""Configuring a pipeline for matrix units: try tiles from the best on, until one fits."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any, Generic, TypeVar
+
+from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.layouts.instructions import units_of
+from gpucodegen.compiler.pipelines.matrix.problem import Problem, Tile, instruction_for, is_among
+from gpucodegen.compiler.pipelines.pipeline import Pipeline
+from gpucodegen.compiler.pipelines.sizing import is_power_of_two
+from gpucodegen.compiler.transforms.vectorize.tiles import to_vectors
+from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
+from gpucodegen.formats.target import Target
+from gpucodegen.formats.tuning import Tuning
+
+P = TypeVar("P", bound=Problem[Any])
+
+
+class MatrixPipeline(Pipeline, Generic[P]):
+    """A subclass has two bases: one for its kind of work, and one for the way that its main loop is fed."""
+
+    problem_type: type[P]
+    loads: tuple[Load, ...]  # That it can use.
+    reorders = False  # Its tiles, to keep operands in the L2 cache.
+
+    vectorize = (to_vectors,)
+
+    @abstractmethod
+    def work_in(self, dispatch: Dispatch) -> Any:
+        """The `work` of its problem, or a Rejection."""
+
+    @abstractmethod
+    def tiles(self, problem: P, tuning: Tuning) -> Iterator[Tile]:
+        """The best first."""
+
+    @abstractmethod
+    def completed(
+        self, config: LoweringConfig, problem: P, tile: Tile, tuning: Tuning
+    ) -> LoweringConfig | Rejection:
+        """With its stages, and the shared memory that it needs."""
+
+    def unsuitable(self, problem: P) -> Rejection | None:
+        return None
+
+    def usable_loads(self, problem: P) -> list[tuple[Load, ...]]:
+        """For each operand, the best first."""
+        usable = [load for load in self.loads if load != "async" or problem.target.has_async_copy]
+        return [tuple(load for load in loads if load in usable) for loads in problem.possible_loads]
+
+    def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
+        if isinstance(problem := self._problem(dispatch, target, tuning), Rejection):
+            return problem
+        refusals = {}
+        for tile in self.tiles(problem, tuning):
+            outcome = problem.misfit(tile) or self._configured(problem, tile, tuning)
+            if isinstance(outcome, LoweringConfig):
+                return outcome
+            refusals[(tile.m + tile.n) * tile.k] = outcome
+        return refusals[min(refusals)]
+
+    def _problem(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> P | Rejection:
+        if not any(is_among(unit, self.units) for unit in units_of(target)):
+            return Rejection(f"{target.name} does not have {' or '.join(self.units)}")
+        if isinstance(work := self.work_in(dispatch), Rejection):
+            return work
+        if op := dispatch.scalar_only_op():
+            return Rejection(f"{op} has no vector form")
+        instruction = instruction_for(work.operand_type, work.total_type, target, self.units, tuning)
+        if isinstance(instruction, Rejection):
+            return instruction
+        problem = self.problem_type(dispatch, work, instruction, target)
+        return self.unsuitable(problem) or problem
+
+    def _configured(self, problem: P, tile: Tile, tuning: Tuning) -> LoweringConfig | Rejection:
+        if not all(map(is_power_of_two, (tile.m, tile.n, tile.k, tile.head, *tile.warps))):
+            return Rejection("its tile's sizes and its warps must be powers of two")
+        if isinstance(loads := self._chosen_loads(problem, tile, tuning), Rejection):
+            return loads
+        epilogues = problem.epilogues(tile)
+        if (epilogue := tuning.epilogue or epilogues[0]) not in epilogues:
+            return Rejection(f"its epilogue can be {' or '.join(epilogues)} only")
+        config = LoweringConfig(
+            pipeline=self.name,
+            reason=problem.reason,
+            threads=math.prod(tile.warps) * problem.instruction.lanes,
+            workgroup_tile=problem.workgroup_tile(tile.m, tile.n),
+            serial_tiles=(problem.serial_tile(tile),),
+            vector_width=problem.vector_width,
+            reordering=(tuning.reordering or "swizzle") if self.reorders else "none",
+            instruction=problem.instruction.name,
+            warps=tile.warps,
+            loads=loads,
+            epilogue=epilogue,
+        )
+        outcome, limit = self.completed(config, problem, tile, tuning), problem.target.max_shared_bytes
+        if isinstance(outcome, LoweringConfig) and (needed := outcome.shared_bytes) > limit:
+            return Rejection(f"it needs {needed} bytes of shared memory, and the limit is {limit}")
+        return outcome
+
+    def _chosen_loads(self, problem: P, tile: Tile, tuning: Tuning) -> tuple[Load, Load] | Rejection:
+        chosen = []
+        for number, usable in enumerate(self.usable_loads(problem)):
+            allowed = [load for load in usable if load == "registers" or problem.loads_ahead(tile)]
+            if not allowed:
+                return Rejection(f"its {problem.operand_names[number]} cannot be loaded by {self.loads[0]}")
+            chosen.append(tuning.loads[number] if tuning.loads else allowed[0])
+            if chosen[-1] not in allowed:
+                ways = " or ".join(allowed)
+                return Rejection(f"its {problem.operand_names[number]} can be loaded by {ways} only")
+        return chosen[0], chosen[1]
