@@ -70,7 +70,7 @@ class Factor:
 
 
 class Attention:
-    """Raises Misfit. Of the axes that only the queries have, `m` is the longest. `n` is the values'."""
+    """Raises Misfit. `m` and `n` are the longest axes that only the queries, and only the values, have."""
 
     def __init__(self, dispatch: Dispatch) -> None:
         self.read, parts = IndexReader(dispatch.function), parts_of(dispatch)
@@ -79,7 +79,7 @@ class Attention:
         for part in reversed(parts):  # The root may be tiled already, so the others have the last word.
             self.extents.update(zip(part.axes, part.op.extents(self.read), strict=True))
 
-        self.maximum, self.score, self.scores = _maximum_and_scores(reductions, self.root)
+        self.maximum, self.maximum_term, self.scores = _maximum_and_scores(reductions, self.root)
         self.keys = self.maximum.axes[-1]
         _require(self.keys not in self.root.axes, self.root, "must not read a value for each key")
         inner = [each for each in reductions if each in self.scores.behind()]
@@ -114,8 +114,7 @@ class Attention:
         _require(is_weighted, part, "must be a sum over the keys, weighted by exp(score - maximum)")
         _require(term.type == self.scores.op.yielded[0].type, part, "must add in the type of the scores")
         path = self._path_to_weight(part, term)
-        products = sum(bool(producer(value, "arith.mulf", "arith.divf")) for _, value in path)
-        return WeightedSum(part, term, path[-1], products)
+        return WeightedSum(part, term, path[-1], _products_on(path))
 
     def _path_to_weight(self, part: Part, value: ir.Value) -> list[BodyValue]:
         """Follows the one factor that depends on the maximum, from op to op, down to the exponential."""
@@ -128,8 +127,11 @@ class Attention:
         if op is None or len(varying) != 1 or varying[0] not in _LINEAR_IN[name_of(op)]:
             need = "math.exp2 of (score - maximum) * a positive constant, and no other use of the maximum"
             raise Misfit(part, f"must have as a factor {need}")
-        _require("roundingmode" not in op.attributes, part, "must round its weights to the nearest")
-        return [BodyValue(part, value), *self._path_to_weight(part, op.operands[varying[0]])]
+        rest = self._path_to_weight(part, op.operands[varying[0]])
+        if name_of(op) == "arith.truncf":  # A product could overflow before the maximum has risen.
+            is_safe = "roundingmode" not in op.attributes and not _products_on(rest)
+            _require(is_safe, part, "may round only the weight itself, and to the nearest")
+        return [BodyValue(part, value), *rest]
 
     def _has_maximum(self, part: Part, value: ir.Value) -> bool:
         return self.maximum in part.behind(value)
@@ -171,7 +173,7 @@ def number_of(value: ir.Value) -> float:
 
 
 def _maximum_and_scores(reductions: list[Part], root: Part) -> tuple[Part, ir.Value, Part]:
-    """With the maximum's term between. It is the first reduction that another along its axis waits for."""
+    """The first reduction that another along its axis waits for, its term, and the op that computes that."""
     awaited = {each for later in reductions for each in later.behind() if each.reduced == later.reduced}
     if (maximum := next(filter(awaited.__contains__, reductions), None)) is None:
         raise Misfit((reductions or [root])[-1], "must depend on a maximum over the keys")
@@ -182,6 +184,10 @@ def _maximum_and_scores(reductions: list[Part], root: Part) -> tuple[Part, ir.Va
     # Or else a first step whose keys are all hidden would take minus infinity from itself.
     _require(math.isfinite(number_of(maximum.start)), maximum, "must start from a finite constant")
     return maximum, term, scores
+
+
+def _products_on(path: list[BodyValue]) -> int:
+    return sum(bool(producer(value, "arith.mulf", "arith.divf")) for _, value in path)
 
 
 def _term(part: Part, *combiners: str) -> ir.Value | None:

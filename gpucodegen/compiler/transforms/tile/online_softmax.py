@@ -21,7 +21,6 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.compiler.analysis.attention import Attention, Factor, Misfit, WeightedSum
-from gpucodegen.compiler.analysis.attention_ops import Part
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.visibility import Mask, Visibility
 from gpucodegen.compiler.ir import attributes
@@ -55,9 +54,8 @@ def to_online_softmax(dispatch: Dispatch) -> None:
     for each in attention.sums:  # A weight too small to be normal may be zero.
         each.weight.value.owner.attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<afn>")
 
-    slices = _slices(root)
-    builder = _workgroup(attention, slices, config)
-    with ir.InsertionPoint(list(slices.values())[-1]), attention.maximum.op.op.location:
+    with ir.InsertionPoint(root.op.op), attention.maximum.op.op.location:
+        builder = _workgroup(attention, config)
         known = _KeyLoop(attention, builder, config).results()
         for number, source in root.sources.items():
             tile = builder.result(source, source.kept, known)
@@ -69,20 +67,14 @@ def to_online_softmax(dispatch: Dispatch) -> None:
     fold(dispatch.function)
 
 
-def _slices(root: Part) -> dict[int, ir.OpView]:
+def _workgroup(attention: Attention, config: LoweringConfig) -> TileBuilder:
+    """Its tile is the one that the root reads."""
+    root, starts, sizes = attention.root, dict[int, Index](), dict[int, Index]()
     need = "must read slices of the other ops, as root_to_workgroups leaves it"
-    found = {
-        number: producer(root.op.inputs[number].value, "tensor.extract_slice") for number in root.sources
-    }
-    return {number: required(op, root.op.op, need) for number, op in found.items()}
-
-
-def _workgroup(attention: Attention, slices: dict[int, ir.OpView], config: LoweringConfig) -> TileBuilder:
-    starts, sizes = dict[int, Index](), dict[int, Index]()
-    for number, op in slices.items():
-        axes = attention.root.sources[number].kept
-        starts.update(zip(axes, attention.read.mixed(op.static_offsets, op.offsets), strict=True))
-        sizes.update(zip(axes, attention.read.mixed(op.static_sizes, op.sizes), strict=True))
+    for number, source in root.sources.items():
+        op = required(producer(root.op.inputs[number].value, "tensor.extract_slice"), root.op.op, need)
+        starts.update(zip(source.kept, attention.read.mixed(op.static_offsets, op.offsets), strict=True))
+        sizes.update(zip(source.kept, attention.read.mixed(op.static_sizes, op.sizes), strict=True))
     return TileBuilder(starts, sizes, dict(enumerate(config.workgroup_tile)))
 
 
@@ -130,7 +122,7 @@ class _KeyLoop:
         attention, maximum = self._attention, self._attention.maximum
         known = {attention.products: self._products(builder)}
         known[attention.scores] = scores = self._scores(builder, known)
-        known[maximum] = builder.reduced(maximum, {attention.score: scores}, old[maximum])
+        known[maximum] = builder.reduced(maximum, {attention.maximum_term: scores}, old[maximum])
         for each in attention.sums:
             terms = self._terms(builder, each, known)
             as_a_score = {attention.scores: old[maximum], maximum: known[maximum]}

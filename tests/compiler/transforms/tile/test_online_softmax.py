@@ -257,6 +257,10 @@ REFUSED = {
         with_body("total", "%y = arith.addf %out, %a", f"%x = arith.divf %one, %a; {ADDING}"),
         "total", "as a factor",
     ),
+    "a rounded product": (
+        with_body("sums", "%w16 = arith.truncf %a", "%w = arith.divf %a, %quarter; %w16 = arith.truncf %w"),
+        "sums", "only the weight itself",
+    ),
     "the maximum in a second factor": (TWO_PASS, "gaps", "no other use of the maximum"),
     "a sum with no weight": (
         changed(plain=("scores", *PLAIN["total"][1:]), root=plus("plain")), "plain", "weighted by",
