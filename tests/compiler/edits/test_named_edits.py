@@ -49,6 +49,9 @@ HONOURED = {
 }  # fmt: skip
 
 REFUSED = {
+    "a constraint of inline assembly": (
+        "attention_wgmma", DISTRIBUTE, "=f,0,", "=f,-1,", "llvm.inline_asm", "must have a constraint",
+    ),
     "a contraction's kind": (
         "mma_sync", VECTORIZE, "kind<add>", "kind<maxnumf>", "vector.contract", "kind add",
     ),

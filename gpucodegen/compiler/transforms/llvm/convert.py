@@ -3,10 +3,13 @@
 Needs buffers to be pointers already, and no math ops but those below. An op that is left over is refused.
 """
 
+import re
+
 from mlir import ir
 
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.module import run_passes
+from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.walk import name_of, ops_in
 from gpucodegen.compiler.targets.lowering import lowering_for
 from gpucodegen.compiler.transforms.llvm.kernels import kernels_in, no_lowering
@@ -23,6 +26,7 @@ NATIVE_MATH = {
     )
     for name in family
 }
+_REGISTER = r"([A-Za-z]+|\{[^{}]+\})"  # In inline assembly: a class of them, or one by name.
 
 
 def to_llvm_dialect(module: ir.Module, target: Target) -> None:
@@ -31,6 +35,8 @@ def to_llvm_dialect(module: ir.Module, target: Target) -> None:
         name = name_of(op)
         if name == "arith.remf" or (name.startswith("math.") and name not in NATIVE_MATH):
             raise no_lowering(op, "for this target")
+        if name == "llvm.inline_asm":
+            _require_constraints(op)
     run_passes(
         module.operation,
         *lowering.passes,
@@ -52,6 +58,21 @@ def to_llvm_dialect(module: ir.Module, target: Target) -> None:
     for kernel in kernels_in(module):
         lowering.annotate_kernel(kernel, attributes.get(kernel, attributes.LAUNCH)["block"])
     lowering.annotate_module(module)
+
+
+def _require_constraints(op: ir.OpView) -> None:
+    """MLIR leaves them unchecked, and LLVM aborts on bad ones."""
+    count = sum(len(getattr(result.type, "body", [result])) for result in op.results)
+    listed = [each for each in op.constraints.value.split(",") if each and not each.startswith("~{")]
+    outputs, inputs = listed[:count], listed[count:]
+    tied = [int(each) for each in inputs if each.isdecimal()]
+    is_sound = (
+        len(listed) == count + len(op.operands)
+        and all(re.fullmatch(rf"=&?{_REGISTER}", each) for each in outputs)
+        and all(re.fullmatch(rf"\d+|{_REGISTER}", each) for each in inputs)
+        and len(tied) == len(set(tied).intersection(range(count)))
+    )
+    require(is_sound, op, "must have a constraint for each result, and then one for each operand")
 
 
 def _dialect_of(op: ir.OpView) -> str:

@@ -53,7 +53,7 @@ class Relaxations:
         return replace(format_, flushes=self.flushes and format_.name in _FLUSHED)
 
     def truncated(self, product: Number, format_: Format) -> Number:
-        """Allow for TF32 in a term of a sum that sums.py does not take, such as a complex one."""
+        """Allow for TF32 in a product that is only part of a term, as in a complex sum. See also sums.py."""
         if not (self.tf32 and format_.name == "f32"):
             return product
         return Number(product.value, product.variance + (product.value * TF32_STEP).squared())

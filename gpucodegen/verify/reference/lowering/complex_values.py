@@ -1,12 +1,16 @@
 """The source's complex numbers. A pair is complex too, so each becomes a vector of its two parts' pairs."""
 
+from functools import partial
+
 from mlir import ir
 
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error.reals import Real, f64, pack, unpack
+from gpucodegen.verify.reference.generics import GENERIC, Generic, create_generic, elementwise
 from gpucodegen.verify.reference.lowering.loops import at, choose, compare, filled, sizes
 
 _ACCESSORS = ("create", "re", "im")
+_PARTS = ("complex.re", "complex.im")
 _SET_ASIDE = "source_complex"  # A dialect that nothing knows, and so nothing touches.
 
 
@@ -37,7 +41,7 @@ def side_by_side(tensor: ir.Value) -> ir.Value:
     dynamic = [size for axis, size in enumerate(sizes(tensor)) if tensor.type.is_dynamic_dim(axis)]
 
     def value(*point: ir.Value) -> ir.Value:
-        both = (ops.make(name, [at(tensor, point[:-1])], part) for name in ("complex.re", "complex.im"))
+        both = (ops.make(name, [at(tensor, point[:-1])], part) for name in _PARTS)
         return choose(compare("==", point[-1], ops.integer(0)), *both)
 
     empty = ops.make("tensor.empty", dynamic, ir.RankedTensorType.get([*tensor.type.shape, 2], part))
@@ -46,6 +50,9 @@ def side_by_side(tensor: ir.Value) -> ir.Value:
 
 def set_complex_aside(entry: ir.Operation) -> None:
     """After upstream has expanded their arithmetic. The function is invalid until `restore_complex`."""
+    for generic in map(Generic, ops.nested(entry, GENERIC)):
+        if any(generic.reduces) and len(generic.outputs) == 1:
+            _reduce_parts(generic)
     for op in ops.nested(entry, "arith.constant", "complex.constant"):
         if is_complex(op.result.type):
             with ir.InsertionPoint(op):
@@ -70,6 +77,40 @@ def restore_complex(entry: ir.Operation) -> None:
                     ir.Operation.create("vector.to_elements", [f64()] * 4, list(op.operands)).results
                 )
                 ops.replace(op, pack(*map(Real, halves[:2] if op.name.endswith("re") else halves[2:])))
+
+
+def _reduce_parts(generic: Generic) -> None:
+    """A complex total as two real ones, so that each is seen to be a sum, which may be taken in any order."""
+    *inputs, start = generic.operands
+    *elements, total = generic.block.arguments
+    update = ops.producer(generic.yielded[0])
+    if not update or update.name != "complex.create" or any(op.name not in _PARTS for op in ops.users(total)):
+        return
+    part = part_of(start.type)
+    with ir.InsertionPoint(generic.op):
+        starts = [
+            elementwise([start], ops.empty_like(start, part), partial(_applied, name, part)).result
+            for name in _PARTS
+        ]
+        op = create_generic(inputs, starts, [*generic.maps, generic.maps[-1]], generic.reduces)
+        join = partial(_applied, "complex.create", total.type)
+        whole = elementwise(list(op.results), ops.empty_like(start), join).result
+    block = ops.body_of(op)
+    for moved in ops.ops_of(generic.block)[:-1]:
+        block.append(moved)
+    for old, new in zip(elements, block.arguments, strict=False):
+        old.replace_all_uses_with(new)
+    for accessor in ops.users(total):
+        ops.replace(accessor, block.arguments[len(inputs) + _PARTS.index(accessor.name)])
+    with ir.InsertionPoint(block):
+        ops.emit("linalg.yield", *update.operands)
+    ops.replace(generic.op, whole)
+    if not ops.users(update.result):
+        update.erase()
+
+
+def _applied(name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
+    return ops.make(name, operands, result)
 
 
 def _constant(op: ir.Operation) -> ir.Value:
