@@ -190,6 +190,18 @@ def test_an_export_replaces_its_own_files_and_sets_edits_aside(tune, tmp_path):
     assert (tmp_path / "exported/.gpucodegen/.saved/1/run.py").read_text() == "edited"
 
 
+@pytest.mark.long
+def test_an_export_takes_over_one_without_records_whatever_its_script(tune, tmp_path):
+    tune("--export=exported")
+    shutil.rmtree(tmp_path / "exported/.gpucodegen")
+    script = tmp_path / "exported/run.py"
+    current = script.read_text()
+    script.write_text("another release's")
+    tune("--export=exported", "--budget=1")
+    assert script.read_text() == current and not (tmp_path / "exported/builds/c002").exists()
+    assert (tmp_path / "exported/.gpucodegen/.saved/1/run.py").read_text() == "another release's"
+
+
 def test_bad_input(tune, tmp_path):
     write(tmp_path / "results.json", '{"format": 1, "machine": {"device": "", "target": ""}, "kernels": [1]}')
     for argument, message in {

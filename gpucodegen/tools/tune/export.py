@@ -27,8 +27,7 @@ raise SystemExit(main(Path(__file__).parent))
 
 def check_destination(folder: Path, target: str) -> None:
     """Several kernels may share it."""
-    exported = OutputFolder(folder)
-    holds_candidates = exported.record("code") or exported.digest_of("run.py") == digest(_SCRIPT.encode())
+    holds_candidates = OutputFolder(folder).record("code") or any(folder.glob(f"{BUILDS}/*/*/**/{CANDIDATE}"))
     if names_in(folder) and not holds_candidates:
         raise UserError(f"{folder}: holds something other than candidates; export to another folder")
     if other := next((each.name for each in folder.glob(f"{BUILDS}/*/*") if each.name != target), None):
