@@ -121,7 +121,7 @@ def measure(corpus: Path, scratch: Path, cores: int, runs: int, times: int) -> I
     yield rows.plain("iree-compile and ptxas", iree)
     yield rows.ratio("Cold build", cold, iree, "IREE's", 0.7)
     yield rows.ratio("Cold build, `job_per=kernel`", by_kernel, iree, "IREE's", 0.7)
-    yield rows.ratio("Rebuild from a warm store", warm, iree, "IREE's", 0.25)
+    yield rows.ratio("Rebuild from a warm cache", warm, iree, "IREE's", 0.25)
     edited = sorted(sources, key=lambda file: file.stat().st_size)[len(sources) // 2]
     yield from small_changes(
         rows, Snakemake(scratch / "50", cores), Snakemake(scratch / "0", cores), sources, edited

@@ -22,6 +22,8 @@ from gpucodegen.formats.stage import Files, Product
 from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
 
+_CODE_GENERATORS = ("llvm", "ptx", "cubin", "amdgcn", "native")
+_ON_TARGET_FILES = "\n  But if you wrote the target {}, first check its chip, features and matrix_units."
 _NO_LOCATIONS = b'{"format": 1, "ops": {}}'  # For an intermediate that is compiled without its folder.
 
 
@@ -79,6 +81,8 @@ class Compilation:
             advice = "" if isinstance(task, Check) else f" To reproduce it: {self._command()}"
             details = crash_details(result.cause, output)
             message = f"internal error in the {what}\n{details}\n  This is a bug in gpucodegen.{advice}"
+            if task.name in _CODE_GENERATORS:
+                message += _ON_TARGET_FILES.format(self.target.name)
             raise StageCrash(str(self.failure(message)), output, details)
         return Product(result, output)
 

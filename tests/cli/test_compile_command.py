@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from commands import SQUARE, UNKNOWN_OP, call, contents, copy_project, gpucodegen, with_constant, write
+from commands import ROOT, SQUARE, UNKNOWN_OP, call, contents, copy_project, gpucodegen, with_constant, write
 
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.formats.options import Options
@@ -95,3 +95,12 @@ def test_the_commands_own_process_loads_nothing_heavy(tmp_path):
     modules = set(call(sys.executable, "-c", script, *COMPILE, cwd=tmp_path).split())
     assert "gpucodegen.build.workers.worker" in modules
     assert not modules & {"mlir", "llvmlite", "numpy", "snakemake"}
+
+
+@pytest.mark.long
+def test_a_back_end_that_aborts_on_a_users_target_points_to_it(tmp_path):
+    text = (ROOT / "configs/targets/gfx1100.yaml").read_text()
+    write(tmp_path / "mine.yaml", text.replace("name: gfx1100", "name: mine").replace("gfx1100", "gfx1030"))
+    source = ROOT / "tests/cases/exported/matmul_f16/kernel.mlir"
+    output = gpucodegen("compile", source, "--target", "mine.yaml", "-o", "out", cwd=tmp_path, fails=True)
+    assert "if you wrote the target mine" in output
