@@ -78,21 +78,22 @@ def _judged(case: Case, is_whole: bool) -> tuple[list[Oracle], Check]:
 
 def _best_answer(oracles: Sequence["_BoundOracle"], inputs: Inputs) -> tuple[Oracle, Check]:
     """The first that agrees with the reference, or else the first that disagrees."""
-    failures, reasons = [], []
+    failures = []
+    reasons: dict[str, str] = {}  # Each is told once.
     for bound in oracles:
         try:
             check = bound.check(inputs)
         except Unable as reason:
-            reasons.append(f"{bound.oracle}: {reason}")
+            reasons.setdefault(str(reason), f"{bound.oracle}: {reason}")
             continue
         if not check.failure:
             return bound.oracle, check
         failures.append((bound.oracle, check))
     if not failures:
-        raise Unable("; ".join(reasons))
+        raise Unable("; ".join(reasons.values()))
     oracle, check = failures[0]
     others = [f"{each} disagrees too" for each, _ in failures[1:]] + [
-        f"no word from {each}" for each in reasons
+        f"no word from {each}" for each in reasons.values()
     ]
     return oracle, replace(check, failure="\n".join([str(check.failure), *others]))
 

@@ -10,6 +10,7 @@ from jaxlib.mlir.dialects import chlo, func, sdy, stablehlo
 
 from gpucodegen.verify.oracles.oracle import Question, Unable
 
+_REDUCTIONS = ("stablehlo.reduce", "stablehlo.reduce_window")
 _ROUNDED_ONCE = ("stablehlo.dot_general", "stablehlo.dot", "stablehlo.convolution", "stablehlo.logistic")
 
 
@@ -119,10 +120,10 @@ def _is_dynamic(type_: ir.Type) -> bool:
 
 
 def _settle_what_is_left_open(op: ir.Operation) -> None:
-    """As the compiler does: a sort is stable, and a product or a logistic of narrow floats rounds once."""
+    """As the compiler does: a sort is stable, and a sum or a logistic of narrow floats rounds once."""
     if op.name == "stablehlo.sort":
         op.attributes["is_stable"] = ir.BoolAttr.get(True)
-    elif op.name in _ROUNDED_ONCE and isinstance(element := op.result.type.element_type, ir.FloatType):
+    elif _rounds_once(op) and isinstance(element := op.result.type.element_type, ir.FloatType):
         widths = [getattr(each.type.element_type, "width", 0) for each in (*op.operands, op.result)]
         wide = ir.F64Type.get() if max(widths) == 64 else ir.F32Type.get()
         if "algorithm" in op.attributes:  # It permits less precision, and a CPU has few of them.
@@ -133,5 +134,15 @@ def _settle_what_is_left_open(op: ir.Operation) -> None:
                 for position, operand in enumerate(op.operands):
                     copy.operands[position] = converted(operand, wide)
             copy.result.set_type(ir.RankedTensorType.get(op.result.type.shape, wide))
+            for block in (block for region in copy.regions for block in region):
+                for value in (*block.arguments, block.operations[0].result):
+                    value.set_type(ir.RankedTensorType.get([], wide))
             op.result.replace_all_uses_with(converted(copy.result, element))
         op.erase()
+
+
+def _rounds_once(op: ir.Operation) -> bool:
+    if op.name not in _REDUCTIONS:
+        return op.name in _ROUNDED_ONCE
+    body = [each.operation.name for each in op.regions[0].blocks[0]]
+    return len(op.results) == 1 and body == ["stablehlo.add", "stablehlo.return"]
