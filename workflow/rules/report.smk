@@ -7,7 +7,9 @@ paging = build.check(
     options="gpucodegen.tools.report.options:PageOptions",
 )
 site = build.finale(
-    "report", run="gpucodegen.tools.report.site:write_site", options="gpucodegen.tools.report.options:ReportOptions"
+    "report",
+    run="gpucodegen.tools.report.site:write_site",
+    options="gpucodegen.tools.report.options:ReportOptions",
 )
 
 

@@ -6,4 +6,6 @@ rule tune:
     localrule: True
     handover: True  # It uses every core, and has nothing to log.
     run:
-        build.call("gpucodegen.tools.tune.command:run_rule", "tune", "gpucodegen.tools.tune.options:TuneOptions")
+        build.call(
+            "gpucodegen.tools.tune.command:run_rule", "tune", "gpucodegen.tools.tune.options:TuneOptions"
+        )
