@@ -32,6 +32,7 @@ def compiled(question: Question) -> Run:
         module = specialised(question, context)
         for op in ops_in(module):
             _clamp_unsigned_indices(op)
+            _widen_integer_factors(op)
             _guard_division(op)
         return partial(_run, module.operation.get_asm(binary=True))
 
@@ -49,6 +50,16 @@ def _clamp_unsigned_indices(op: ir.Operation) -> None:
             with ir.InsertionPoint(op):
                 most = stablehlo.constant(ir.Attribute.parse(f"dense<{2**62}> : {index.type}"))
                 op.operands[position] = stablehlo.minimum(index, most)
+
+
+def _widen_integer_factors(op: ir.Operation) -> None:
+    """The interpreter multiplies in the operands' type, where a wider result would hold the product."""
+    if op.name in ("stablehlo.convolution", "stablehlo.dot_general"):
+        elements = [each.type.element_type for each in (*op.operands, op.result)]
+        if all(isinstance(each, ir.IntegerType) and each.width > 1 for each in elements):
+            with ir.InsertionPoint(op):
+                for position, operand in enumerate(op.operands):
+                    op.operands[position] = converted(operand, elements[-1])
 
 
 def _guard_division(op: ir.Operation) -> None:
