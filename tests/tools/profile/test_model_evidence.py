@@ -13,8 +13,8 @@ from counting import profiled
 
 from gpucodegen.build.in_process import compile_in_process
 
-QUICK = ("attention/torch_sdpa_causal_bf16", "convolution/resnet_3x3_strided_f16")
 FINITE_MASK = "attention/jax_causal_bf16"
+QUICK = ("attention/torch_sdpa_causal_bf16", FINITE_MASK, "convolution/resnet_3x3_strided_f16")
 ALL = sorted(
     str(path.relative_to(ROOT / "kernels").with_suffix(""))
     for pattern in ("attention/*", "convolution/resnet_?x?_*")
@@ -31,7 +31,7 @@ def test_one_dispatch_on_the_matrix_units_with_no_temporaries_spills_or_conflict
     *bounds, profile = profiled(files, target)
     assert [each.name for each in bounds] == ["main_0_attention_bounds"] * (kernel == FINITE_MASK)
     assert len(json.loads(files["launch.json"])["functions"][0]["temporaries"]) == len(bounds)
-    assert profile.spill_bytes == 0
+    assert not any(each.spill_bytes for each in (*bounds, profile))
     assert profile.counts.matrix_instructions
     assert profile.counts.shared_in_main_loop.conflicts == profile.counts.shared_elsewhere.conflicts == 0
     if target == "sm_90":

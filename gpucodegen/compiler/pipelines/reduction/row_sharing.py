@@ -8,6 +8,7 @@ from gpucodegen.compiler.analysis.access_patterns import access_patterns_of, inn
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.types import bytes_of
+from gpucodegen.compiler.ir.walk import ops_in
 from gpucodegen.compiler.layouts.shared import BANK_ROW_BYTES
 from gpucodegen.compiler.pipelines.sizing import covering, power_of_two_above, tiles_in, vector_width
 from gpucodegen.compiler.symbolic.index import product
@@ -39,7 +40,7 @@ class RowSharing:
         self._extents = dispatch.row_extents
         self._serial = [dispatch.extents(op, loops) for op, loops in dispatch.serial_loops()]
         self._length = max(math.prod(power_of_two_above(n.bounds[1]) for n in each) for each in self._serial)
-        self._is_reread = len(self._serial) > 1
+        self._is_reread = len(self._serial) > 1 and not _are_independent(dispatch)
         self._row_bytes = sum(reread_bytes(dispatch))
         self._most_threads = tuning.threads or target.max_threads
 
@@ -157,6 +158,20 @@ def reread_bytes(dispatch: Dispatch) -> list[int]:
         return []
     reads = Counter(each.value for op, loops in serial for each in op.inputs if each.loops[-1:] == loops)
     return [bytes_of(value.type) for value, count in reads.items() if count > 1]
+
+
+def _are_independent(dispatch: Dispatch) -> bool:
+    """Whether it only reduces, and each reduction reads tensors of its own, so that no row need be kept."""
+    if len(dispatch.serial_loops()) > len(dispatch.reductions):
+        return False
+    seen = {result for each in dispatch.reductions for result in each.op.results}
+    for each in dispatch.reductions:
+        gathered = (op.operands[0] for op in ops_in(each.op, "tensor.extract"))
+        own = {*(operand.value for operand in each.inputs), *gathered}
+        if own & seen:
+            return False
+        seen |= own
+    return True
 
 
 def _filling(extents: Shape, budget: int) -> tuple[int, ...]:
