@@ -6,8 +6,8 @@ from importlib import import_module
 from benchmarks.main_loops.compiled import Compiled
 from benchmarks.main_loops.problems import PROBLEMS, TARGETS
 from gpucodegen.build.inputs.config import load_target
+from gpucodegen.compiler.performance.occupancy import occupancy
 from gpucodegen.formats.target import Target
-from gpucodegen.tools.profile.occupancy import occupancy
 
 COMPILERS = ("gpucodegen", "Triton", "IREE")
 HEADINGS = """\

@@ -51,6 +51,9 @@ GivenInputs = Annotated[
 CheckedFunction = Annotated[
     str | None, typer.Option(help="The function to check. By default all, or main with --inputs.")
 ]
+Sizes = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=N", help="A dynamic size, as launch.json names it.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="For the inputs, sizes and sampled workgroups.")]
 Whole = Annotated[bool, typer.Option("--whole", help="Run every workgroup, however many.")]
 Sampled = Annotated[bool, typer.Option("--sampled", help="Run only some, however few.")]

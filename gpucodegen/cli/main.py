@@ -10,6 +10,7 @@ from gpucodegen.cli.compile import compile_
 from gpucodegen.cli.diff import diff
 from gpucodegen.cli.opt import opt
 from gpucodegen.cli.override import override
+from gpucodegen.cli.profile import profile
 from gpucodegen.cli.run import run
 from gpucodegen.cli.show import show
 from gpucodegen.cli.steps import steps
@@ -24,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _BUILDING = (build, compile_, explain, cache, run, verify)
-_INSPECTING = (show, diff, steps, opt, override, bisect, tune, report)
+_INSPECTING = (show, diff, steps, opt, override, bisect, profile, tune, report)
 for command in (*_BUILDING, *_INSPECTING):
     app.command(command.__name__.removesuffix("_"))(command)
 

@@ -22,9 +22,7 @@ def tune(
     by: Annotated[
         str | None, typer.Option(metavar="time|counters", help="By default time, if there is a GPU.")
     ] = None,
-    size: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=N", help="A dynamic size, as launch.json names it.")
-    ] = None,
+    size: flags.Sizes = None,
     export: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Put the candidates here, to time on another machine.")
     ] = None,

@@ -13,7 +13,7 @@ from gpucodegen.emulator.addresses import POISON, PRIVATE_REGION, SHARED_REGION,
 from gpucodegen.emulator.faults import AccessFault
 from gpucodegen.emulator.launch import Launch
 from gpucodegen.emulator.machine import machine
-from gpucodegen.emulator.ordering import AGENT_AND_LANE, AGENT_SHIFT, IN_FLIGHT, Clocks, Ordering
+from gpucodegen.emulator.ordering import AGENT_AND_LANE, AGENT_SHIFT, IN_FLIGHT, LANE_SHIFT, Clocks, Ordering
 from gpucodegen.runtime.device import Bytes
 
 Array = NDArray[Any]
@@ -104,6 +104,22 @@ class Batch:
         poison = np.full((*addresses.shape, size), POISON, np.uint8)
         self._transfer(site, slots, addresses, poison, alignment, Kind.WRITE, (0, IN_FLIGHT))
 
+    def load_remotely(self, site: int, slot: int, owner: int, address: int, size: int) -> Bytes:
+        """From the shared memory of `owner`, which is a slot in the same cluster."""
+        data = np.empty(size, np.uint8)
+        self._transfer(site, owner, np.array(address), data, size, Kind.READ, *self._acting_for(slot, 0))
+        return data
+
+    def claim_remotely(self, site: int, slot: int, owner: int, addresses: Array, size: int) -> None:
+        poison = np.full((*addresses.shape, size), POISON, np.uint8)
+        self._transfer(site, owner, addresses, poison, size, Kind.WRITE, *self._acting_for(slot, IN_FLIGHT))
+
+    def _acting_for(self, slot: int, clock: int) -> tuple[tuple[int, int], int]:
+        """The stamp and the clocks of a thread, for an access in another's memory. A clock of 0 is now."""
+        warp, lane = divmod(slot, self.launch.warp_size)
+        cleared, stamp = _restamp((warp % self.launch.cluster_warps, self.ordering.own_clock(warp) + 1))
+        return (cleared, stamp | lane << LANE_SHIFT | clock), self.ordering.clocks[warp].ctypes.data
+
     def land(self, site: int, slots: Slots, addresses: Array, data: Array, at: Moment | None = None) -> None:
         """Finish an asynchronous write, as if made at that moment, or else by the threads now."""
         stamp = _restamp(at) if at else (0, 0)
@@ -128,7 +144,7 @@ class Batch:
         if not machine().transfer(
             *arrays, count, data.nbytes // count, alignment, site, kind, *restamp, clocks
         ):
-            raise AccessFault(through_async_proxy=clocks is not None)
+            raise AccessFault(through_async_proxy=clocks is not None and kind == Kind.READ)
 
 
 def _restamp(moment: Moment) -> tuple[int, int]:

@@ -110,6 +110,7 @@ class Emulator(ABC):
         elif len(set(workgroups)) < len(workgroups) or not all(0 <= each < prod(grid) for each in workgroups):
             raise ValueError(f"the workgroups to run must be distinct positions in a grid of {grid}")
         kernel, native = self.load(name)
+        _require_whole_clusters(kernel, grid, workgroups)
         with LOCK:
             self._check_parameters(kernel, len(buffers), len(sizes), len(tensor_maps))
             # Regions are numbered for the tables, then the buffers, then the maps, which kernels cannot read.
@@ -146,8 +147,18 @@ class Emulator(ABC):
                 regions=dict(enumerate(regions, FIRST_FREE_REGION)),
                 tensor_maps=maps,
                 sanitize=self._sanitize,
+                cluster=kernel.cluster,
             )
             Scheduler(kernel, native, self._prepare(name, launch), trace).run()
+
+
+def _require_whole_clusters(kernel: HostKernel, grid: Dim3, workgroups: Sequence[int]) -> None:
+    if grid[0] % (size := kernel.cluster):
+        raise UnsupportedKernel(f"{kernel.name} has clusters of {size}, which do not divide a grid of {grid}")
+    if size > 1 and list(workgroups) != [
+        n - n % size + rank for n in workgroups[::size] for rank in range(size)
+    ]:
+        raise ValueError(f"the workgroups to run must be whole clusters of {size}, each in order")
 
 
 class EmulatedDevice(Emulator):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 
-from gpucodegen.emulator.addresses import Region
+from gpucodegen.emulator.addresses import Offsets, Region
 from gpucodegen.emulator.tensor_maps import BoundMap
 from gpucodegen.runtime.device import Dim3
 
@@ -23,6 +23,7 @@ class Launch:
     regions: Mapping[int, Region]
     tensor_maps: Mapping[int, BoundMap]  # by the address that the kernel is given
     sanitize: bool
+    cluster: int = 1  # workgroups, which follow each other in `workgroups`
 
     @cached_property
     def threads(self) -> int:
@@ -37,6 +38,14 @@ class Launch:
     def lanes(self) -> int:
         """The threads of a workgroup, and those that its last warp lacks."""
         return self.warps * self.warp_size
+
+    @cached_property
+    def cluster_warps(self) -> int:
+        return self.cluster * self.warps
+
+    def rank(self, slots: Offsets) -> Offsets:
+        """Of a lane's workgroup, in its cluster."""
+        return slots // self.lanes % self.cluster
 
     def position(self, ordinal: int) -> Dim3:
         """The coordinates of the workgroup that is run after `ordinal` others."""

@@ -98,7 +98,7 @@ class NativeKernel:
         """Start one thread with no room for its frame. It says what it needs, and goes no further."""
         zeros = np.zeros(REGION_COUNT, np.int64)
         native = machine()
-        native.configure(warps=1, warp_size=1, by_warp=0, frame_stride=0)
+        native.configure(warps=1, cluster=1, warp_size=1, by_warp=0, frame_stride=0)
         native.configure(arguments=zeros, thread_ids=zeros, workgroup_ids=zeros, clocks=zeros)
         native.run(self.start, np.ones((1, 1), np.bool_))
         return int(native.variable("frame_bytes")[0])

@@ -1,4 +1,4 @@
-"""What happens before what, within each workgroup of a batch: vector clocks.
+"""What happens before what, within each cluster of a batch: vector clocks. Most clusters are one workgroup.
 
 An agent is a warp, an mbarrier, or a queue of asynchronous reads. Its clock counts the warp's releases,
 the barrier's phases or the queue's groups. Each access is stamped with its agent and the clock's next
@@ -17,11 +17,12 @@ Clocks = NDArray[np.int32]
 Rows = int | NDArray[np.int64]
 
 MAX_AGENTS = 256
-MAX_WORKGROUPS = 1 << 16  # that stamps tell apart
+MAX_CLUSTERS = 1 << 16  # that stamps tell apart
 LAST_SITE = (1 << 15) - 1  # stands for all that follow it too
 IN_FLIGHT = (1 << 18) - 1  # the clock of a write that has not landed, which nothing is ordered after
 AGENT_SHIFT = 40
-AGENT_AND_LANE = (1 << 48) - (1 << 34)
+LANE_SHIFT = 34
+AGENT_AND_LANE = (1 << 48) - (1 << LANE_SHIFT)
 
 # A warp has two rows of clocks: what it knows of, and what of that has also passed a proxy fence.
 _KNOWN, _FENCED = 0, 1
@@ -30,7 +31,7 @@ _KNOWN, _FENCED = 0, 1
 class Stamp(NamedTuple):
     """native/races.ll packs these, with a bit for atomics between the lane and the site."""
 
-    workgroup: int
+    cluster: int
     agent: int
     lane: int
     site: int
@@ -42,9 +43,9 @@ class Stamp(NamedTuple):
 
 
 class Ordering:
-    def __init__(self, workgroups: int, warps_per_group: int, has_other_agents: bool) -> None:
+    def __init__(self, clusters: int, warps_per_group: int, has_other_agents: bool) -> None:
         agents = MAX_AGENTS if has_other_agents else warps_per_group
-        self.clocks = np.zeros((workgroups * warps_per_group, 2, agents), np.int32)
+        self.clocks = np.zeros((clusters * warps_per_group, 2, agents), np.int32)
         self._warps_per_group = warps_per_group
         self._agents: dict[Hashable, int] = {}
 
@@ -52,7 +53,7 @@ class Ordering:
         self.clocks.fill(0)
 
     def agent(self, key: Hashable) -> int:
-        """The number of an agent other than a warp, which is the same in every workgroup."""
+        """The number of an agent other than a warp, which is the same in every cluster."""
         number = self._agents.setdefault(key, self._warps_per_group + len(self._agents))
         if number >= MAX_AGENTS:
             raise UnsupportedKernel(f"the emulator follows {MAX_AGENTS} warps, mbarriers and queues at most")
@@ -65,6 +66,13 @@ class Ordering:
         """Order what these warps' lanes have done before what they will do. Returns what they know."""
         self.clocks[warps, _KNOWN, warps % self._warps_per_group] += 1
         return self.clocks[warps]
+
+    def own_clock(self, warp: int) -> int:
+        return self.latest_known(warp, of=warp)
+
+    def latest_known(self, warps: Rows, of: int) -> int:
+        """The last release of warp `of` that any of these is ordered after."""
+        return int(self.clocks[warps, _KNOWN, of % self._warps_per_group].max())
 
     def acquire(self, warp: int, released: Clocks) -> None:
         np.maximum(self.clocks[warp], released, out=self.clocks[warp])

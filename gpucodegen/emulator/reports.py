@@ -8,7 +8,7 @@ from gpucodegen.emulator.addresses import Kind, locate
 from gpucodegen.emulator.batch import Batch
 from gpucodegen.emulator.faults import AccessFault, ThreadFault
 from gpucodegen.emulator.machine import machine
-from gpucodegen.emulator.ordering import IN_FLIGHT, LAST_SITE, MAX_WORKGROUPS, Stamp
+from gpucodegen.emulator.ordering import IN_FLIGHT, LAST_SITE, MAX_CLUSTERS, Stamp
 from gpucodegen.emulator.translation.writer import Site
 
 
@@ -43,15 +43,18 @@ def _race(rival: Stamp, wrote: bool, fault: AccessFault, slot: int, batch: Batch
     launch = batch.launch
     did = "wrote" if wrote else "read"
     ordinal = int(machine().variable("workgroup_id", np.int32, 4)[3])
-    if rival.workgroup != ordinal % MAX_WORKGROUPS:
-        is_certain = len(launch.workgroups) <= MAX_WORKGROUPS
-        other = f"workgroup {launch.position(rival.workgroup)}" if is_certain else "another workgroup"
+    rank, rival_warp = divmod(rival.agent, launch.warps)
+    is_thread = rank < launch.cluster
+    rival_ordinal = rival.cluster * launch.cluster + rank * is_thread
+    is_certain = len(launch.workgroups) <= MAX_CLUSTERS * launch.cluster
+    other = f"workgroup {launch.position(rival_ordinal)}" if is_certain else "another workgroup"
+    if rival.cluster != ordinal // launch.cluster % MAX_CLUSTERS:
         return "race between workgroups", f"{other} {did}"
-    if rival.clock == IN_FLIGHT or (wrote and rival.agent >= launch.warps):
+    if rival.clock == IN_FLIGHT or (wrote and not is_thread):
         return "missing wait", "an asynchronous copy may still be writing"
-    if rival.agent >= launch.warps:
+    if not is_thread:
         return "missing wait", "an asynchronous instruction may still be reading"
-    thread = rival.agent * launch.warp_size + rival.lane
+    thread = str(rival_warp * launch.warp_size + rival.lane) + f" of {other}" * (launch.cluster > 1)
     warp, lane = divmod(slot, launch.warp_size)
     if fault.through_async_proxy and batch.ordering.lacks_only_fence(warp, rival, lane):
         return "missing proxy fence", f"thread {thread} wrote with no fence.proxy.async since"

@@ -27,11 +27,12 @@ class Scheduler:
         span = kernel.shared_store_bytes if launch.sanitize else 0
         footprint = launch.lanes * (frame_bytes + mailbox_bytes + 2 * kernel.private_bytes) + 1
         footprint += launch.shared_bytes * (2 + (CELL_BYTES // span if span else 0))
-        size = max(1, min(len(launch.workgroups), _BATCH_LANES // launch.lanes, _BATCH_BYTES // footprint))
+        size = min(len(launch.workgroups), _BATCH_LANES // launch.lanes, _BATCH_BYTES // footprint)
+        size = (clusters := max(size // launch.cluster, 1)) * launch.cluster
 
         shared = LocalMemory("shared memory", size, launch.shared_bytes, span)
         private = LocalMemory("private memory", size * launch.lanes, kernel.private_bytes)
-        ordering = Ordering(size, launch.warps, any(each.has_agent for each in kernel.operations))
+        ordering = Ordering(clusters, launch.cluster_warps, any(each.has_agent for each in kernel.operations))
         self._batch = Batch(launch, size, shared, private, ordering)
         shape = size * launch.warps, launch.warp_size
         self._all_sites = self._sites = np.zeros(shape, np.int32)
@@ -46,6 +47,7 @@ class Scheduler:
             "arguments": np.array(launch.arguments, np.int64),
             "sanitize": int(launch.sanitize),
             "warps": launch.warps,
+            "cluster": launch.cluster,
             "warp_size": launch.warp_size,
             "by_warp": int(native.by_warp),
             "thread_ids": _thread_ids(launch),

@@ -12,8 +12,8 @@ Load = Literal["registers", "async", "tma"]
 # How results leave: straight from the accumulators, or from shared memory by threads or the copy engine.
 Epilogue = Literal["direct", "staged", "tma"]
 SharedLayout = Literal["swizzled", "padded"]
-# The order of the tiles: by rows, in bands that keep operands in the L2 cache, or by columns.
-Reordering = Literal["none", "swizzle", "transpose"]
+# The order of the tiles: by rows, in bands that keep operands in the L2 cache, by columns, or by their work.
+Reordering = Literal["none", "swizzle", "transpose", "longest_first"]
 
 
 class LoweringConfig(BaseModel):
@@ -35,6 +35,7 @@ class LoweringConfig(BaseModel):
     realigns: bool = False  # Misaligned runs are read by aligned accesses, and shifted.
     reordering: Reordering = "none"
     persistent: bool = False  # A workgroup for each compute unit, which takes tile after tile.
+    cluster: tuple[PositiveInt, PositiveInt] = (1, 1)  # Tiles, down and across, that share their loads.
     shared_layout: SharedLayout = "swizzled"
     shared_bytes: NonNegativeInt = 0  # An upper bound, because later stages cannot backtrack.
     missed: PipelineName | None = None  # For a large dispatch in scalar code: the pipeline for its kind.
@@ -47,6 +48,8 @@ class LoweringConfig(BaseModel):
     epilogue: Epilogue = "direct"
     slabs: PositiveInt = 1  # Pieces of the result that a warp can have waiting in shared memory.
     holds_queries: bool = False  # Attention keeps them in registers, and not in shared memory.
+    overlaps_softmax: bool = False  # Attention does it while the last step's weights multiply their values.
+    ping_pong: bool = False  # Attention's two warpgroups take turns at the tensor cores.
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,10 @@ class Peak(BaseModel):
         """8-bit floats that the chip lacks are widened to f16, and the rest runs at the rate of f32."""
         return float(getattr(self, kind) or (self.f16 if kind == "f8" else None) or self.f32)
 
+    def scaled(self, factor: float) -> Self:
+        rates = self.model_dump(exclude={"card"}, exclude_none=True)
+        return self.model_copy(update={name: rate * factor for name, rate in rates.items()})
+
 
 class Target(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -74,7 +78,7 @@ class Target(BaseModel):
     triple: str | None = Field(None, description="LLVM's, for a CPU")
     features: str = Field("", description="LLVM target features")
     warp_size: Literal[1, 4, 8, 16, 32, 64, 128]
-    compute_units: PositiveInt = Field(description="Of a typical card; sizes tiles and persistent grids")
+    compute_units: PositiveInt = Field(description="Of a typical card, for choosing tiles")
     max_threads: PositiveInt = Field(description="In a workgroup")
     max_shared_bytes: PositiveInt = Field(description="For one workgroup")
     max_registers: PositiveInt = Field(description="32-bit registers for one thread")
@@ -86,7 +90,7 @@ class Target(BaseModel):
         1, description="Dies with a cache of their own, which take workgroups in turn"
     )
     unit: ComputeUnit | None = Field(None, description="Needed only to profile")
-    peak: Peak | None = Field(None, description="Needed only for the report's roofline")
+    peak: Peak | None = Field(None, description="Needed only for estimates of time")
 
     @property
     def traits(self) -> Vendor:
@@ -101,6 +105,11 @@ class Target(BaseModel):
     def is_rdna(self) -> bool:
         """Whether it is of AMD's RDNA families, from gfx10 on, whatever size its warps are given."""
         return re.match(r"gfx1\d(\d\w|-)", self.chip.lower()) is not None
+
+    def share(self, compute_units: int) -> Self:
+        """So many of its units, with their part of the peaks."""
+        peak = self.peak and self.peak.scaled(compute_units / self.compute_units)
+        return self.model_copy(update={"compute_units": compute_units, "peak": peak})
 
     def on_this_host(self) -> "Target":
         """With `chip: host` spelt out. Both a stage and its key see this."""

@@ -37,6 +37,7 @@ class Tuning(BaseModel):
     realigns: bool | None = None
     reordering: Reordering | None = None
     persistent: bool | None = None
+    cluster: tuple[PositiveInt, PositiveInt] | None = None
     shared_layout: SharedLayout | None = None
     instruction: str | None = None
     warps: tuple[PositiveInt, PositiveInt] | None = None
@@ -45,6 +46,8 @@ class Tuning(BaseModel):
     epilogue: Epilogue | None = None
     slabs: PositiveInt | None = None
     holds_queries: bool | None = None
+    overlaps_softmax: bool | None = None
+    ping_pong: bool | None = None
 
     def given(self, *names: str) -> dict[str, Any]:
         """The choices that were made: all of them, or those with one of the names."""

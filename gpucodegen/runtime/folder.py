@@ -1,6 +1,7 @@
 """Reads a built folder, and says what is wrong with one that is missing or damaged."""
 
 import json
+from collections.abc import Iterable
 from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,8 @@ from types import UnionType
 from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 from gpucodegen.errors import UserError
-from gpucodegen.runtime.plan import FORMAT, READABLE_FORMATS, Dispatch, LaunchPlan
+from gpucodegen.runtime.plan import COMPUTE_UNITS, FORMAT, READABLE_FORMATS, Dispatch, LaunchPlan
+from gpucodegen.runtime.sizes import numbered
 
 _fields = cache(get_type_hints)
 
@@ -27,8 +29,17 @@ class BuiltFolder:
         self.plan = self._read_plan()
 
     @cached_property
+    def compute_units(self) -> int:
+        """A GPU that loads the folder puts its own here."""
+        return self.plan.get("compute_units", 1)
+
+    @cached_property
     def dispatches(self) -> dict[str, Dispatch]:
         return {dispatch["name"]: dispatch for dispatch in self.plan["dispatches"]}
+
+    def names_in_grids(self, sizes: Iterable[int]) -> dict[str, int]:
+        """What a dispatch's grid may refer to, in a launch with these sizes."""
+        return numbered(sizes) | {COMPUTE_UNITS: self.compute_units}
 
     def read_bytes(self, name: str) -> bytes:
         try:

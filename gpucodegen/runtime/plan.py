@@ -7,12 +7,13 @@ from typing import Literal, NotRequired, TypedDict
 FORMAT = 3
 # Each format only adds to the one before, so one reader serves all. Format 2 added an argument's `value` and
 # the steps from Copy to Exit. Format 3 added `argument_checks` and `in_place`, which a reader must not pass
-# over, and `parameter`.
+# over, `parameter`, `cluster` and `compute_units`.
 READABLE_FORMATS = (1, 2, FORMAT)
 
 # A number, or an expression in Python's syntax over named sizes: + - * // % min max, comparisons
 # (worth 0 or 1), and, or, not.
 Size = int | str
+COMPUTE_UNITS = "compute_units"  # In a grid: how many the device has. Any other number is right, but slower.
 
 
 class Tensor(TypedDict):
@@ -185,6 +186,7 @@ class Dispatch(TypedDict):
     dynamic_shared_bytes: int
     registers: int
     spill_bytes: int
+    cluster: NotRequired[int]  # Workgroups along x that run together. The binary tells the driver so itself.
     tf32: NotRequired[bool]  # It multiplies f32 with only 10 bits of each fraction.
     fast_math: NotRequired[bool]  # It has one of the functions that the option makes rougher.
     weights_type: NotRequired[str]  # Attention rounds its weights to this, though the source does not.
@@ -210,6 +212,7 @@ class LaunchPlan(TypedDict):
     format: int
     target: str
     max_grid: list[int]
+    compute_units: NotRequired[int]  # The target's, if a grid names them: for a device that has no count.
     functions: list[Function]
     dispatches: list[Dispatch]
     machine: NotRequired[Machine]

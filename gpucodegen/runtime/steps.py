@@ -19,7 +19,7 @@ from gpucodegen.runtime.plan import (
     check_failure,
     every_step,
 )
-from gpucodegen.runtime.sizes import evaluate, numbered
+from gpucodegen.runtime.sizes import evaluate
 
 
 @dataclass(slots=True)
@@ -47,6 +47,10 @@ def actions(steps: Sequence[HostStep], known: dict[str, int], folder: BuiltFolde
     After a read, the caller puts its value in `known`.
     """
     return _Walk(known, folder).through(steps)
+
+
+def grid_of(dispatch: Dispatch, named: Mapping[str, int]) -> Dim3:
+    return dim3([evaluate(extent, named) for extent in dispatch["grid"]])
 
 
 class _Walk(dict[Size, int]):
@@ -99,8 +103,7 @@ class _Walk(dict[Size, int]):
         if (dispatch := self._folder.dispatches.get(name)) is None:
             raise self._folder.damaged(f"launch.json launches {name} but does not describe it")
         sizes = [self[size] for size in launch["sizes"]]
-        named = numbered(sizes)
-        grid = dim3([evaluate(extent, named) for extent in dispatch["grid"]])
+        grid = grid_of(dispatch, self._folder.names_in_grids(sizes))
         for axis, extent, limit in () if 0 in grid else zip("xyz", grid, dim3(plan["max_grid"]), strict=True):
             if extent < 0:
                 raise UserError(f"these arguments give {name} a negative grid, {grid}: check their shapes")

@@ -23,6 +23,7 @@ FUNCTIONS = {
     "cuDeviceGet": ("get_device", "pi"),
     "cuDevicePrimaryCtxRetain": ("retain_context", "pi"),
     "cuDeviceGetAttribute": ("get_attribute", "pii"),
+    "cuCtxGetDevice": ("get_context_device", "p"),
     "cuCtxPushCurrent": ("push_context", "p"),
     "cuCtxPopCurrent": ("pop_context", "p"),
     "cuCtxSynchronize": ("wait_for_all", ""),
@@ -114,7 +115,7 @@ class StandInGpu:
 
     def __init__(self, libraries):
         self.capability, self.architecture = (9, 0), b"gfx942:sramecc+:xnack-"
-        self.version, self.failing, self.maps_taken = 13000, {}, 0
+        self.version, self.failing, self.maps_taken, self.compute_units = 13000, {}, 0, 132
         self.calls, self.launches, self.tensor_maps, self.misuses = [], [], [], []
         self.memory, self.modules, self.pending = {}, 0, defaultdict(list)
         self.contexts, self.current_device, self.used_devices = [], 0, set()
@@ -170,7 +171,12 @@ class StandInGpu:
         view(out, 1, np.int64)[0] = self.contexts.pop()
 
     def get_attribute(self, out, attribute, device):
-        view(out, 1, np.int32)[0] = dict(zip((75, 76), self.capability, strict=True))[attribute]
+        view(out, 1, np.int32)[0] = dict(
+            zip((75, 76, 16), (*self.capability, self.compute_units), strict=True)
+        )[attribute]
+
+    def get_context_device(self, out):
+        view(out, 1, np.int32)[0] = 0
 
     def get_current_device(self, out):
         view(out, 1, np.int32)[0] = self.current_device

@@ -8,9 +8,17 @@ from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.symbolic.conditions import minimum
 from gpucodegen.compiler.symbolic.division import ceildiv
-from gpucodegen.compiler.symbolic.index import ONE, Index
+from gpucodegen.compiler.symbolic.index import ONE, Index, Variable
+from gpucodegen.compiler.symbolic.parsing import parse_size
 from gpucodegen.formats.target import Target
-from gpucodegen.runtime.plan import Size, TensorMap
+from gpucodegen.runtime.plan import COMPUTE_UNITS, Size, TensorMap
+
+DEVICE_UNITS = Variable(COMPUTE_UNITS, (1, 1 << 24)).index
+
+
+def parse_grid_size(size: Size, sizes: Sequence[Index]) -> Index:
+    """From a `gcg.launch`, of a dispatch with these size parameters."""
+    return parse_size(size, {str(each): each for each in (*sizes, DEVICE_UNITS)})
 
 
 def grid_for(workgroups: Index, threads: int, target: Target) -> tuple[Index, Index, Index]:

@@ -60,7 +60,7 @@ def split_into_parts(dispatch: Dispatch) -> list[Part]:
 def shares_of(target: Target, work: Sequence[int]) -> list[Target]:
     """Compute units in proportion to the work, so that persistent workgroups all end together."""
     counts = (max(target.compute_units * each // sum(work), 1) for each in work)
-    return [target.model_copy(update={"compute_units": count}) for count in counts]
+    return list(map(target.share, counts))
 
 
 def _ends(function: ir.OpView) -> list[ir.OpView]:

@@ -18,6 +18,7 @@ _EFFECTS = (
     "func.call",
     "llvm.call",
     "gpu.barrier",
+    "nvvm.mbarrier.try_wait.parity",
     "gpu.printf",
     "cf.assert",
 )

@@ -55,6 +55,12 @@ class MatrixInstruction:
         """Whether those operands become f16 on their way in: 8-bit floats that the chip does not know."""
         return bool(self.operand_types) and operand not in self.operand_types
 
+    def peak(self, total: str) -> str:
+        """The name of its rate among a target's peaks."""
+        if self.is_tf32 or not self.operand_types:
+            return "tf32" if self.is_tf32 else "f64" if total == "f64" else "f32"
+        return "f8" if self.operand_types[0].startswith("f8") else self.operand_types[0]
+
     @property
     def lanes(self) -> int:
         return self.c.thread_count

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.performance.time_model import Demand
+from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.options import PipelineName
 from gpucodegen.formats.target import Target
@@ -44,6 +46,10 @@ class Pipeline(ABC):
     def as_tiled(self, dispatch: Dispatch) -> AbstractContextManager[Dispatch]:
         """The dispatch with the loops that the sizes are for. It is what `configure` gets."""
         return nullcontext(dispatch)
+
+    def demand(self, dispatch: Dispatch, target: Target, size_of: Callable[[Index], int]) -> Demand | None:
+        """Of a configured dispatch, if the configuration says enough. Otherwise it has to be counted."""
+        return None
 
     def held_at_once(self, config: LoweringConfig) -> int:
         """How many elements a workgroup's vectors have."""

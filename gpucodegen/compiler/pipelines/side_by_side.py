@@ -1,16 +1,17 @@
 """Any pipeline, for a dispatch whose parts run side by side: each part goes through it alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial, update_wrapper
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.side_by_side import Part, is_side_by_side, shares_of, split_into_parts
+from gpucodegen.compiler.performance.time_model import Demand, side_by_side
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.refitting import placed_tile, spanned_rows
-from gpucodegen.compiler.pipelines.sizing import tiles_in
-from gpucodegen.compiler.symbolic.index import product
+from gpucodegen.compiler.pipelines.sizing import power_of_two_above, tiles_in
+from gpucodegen.compiler.symbolic.index import Index, product
 from gpucodegen.compiler.symbolic.shapes import estimate
 from gpucodegen.compiler.transforms.distribute.mapping.side_by_side import distribute_parts
 from gpucodegen.compiler.transforms.side_by_side import rejoin
@@ -46,6 +47,26 @@ class SideBySide(Pipeline):
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
         assert isinstance(dispatch, Part)
         parts = split_into_parts(dispatch.whole)
+        outcome = self._for_all(parts, target, tuning)
+        if isinstance(outcome, LoweringConfig) or "wgmma" not in self.units:
+            return outcome
+        # The largest part may have chosen a cluster or a width that another cannot have.
+        plainer: dict[str, object] = {"cluster": tuning.cluster or (1, 1)}
+        if not tuning.workgroup_tile and isinstance(
+            own := self._inner.configure(dispatch, target, tuning), LoweringConfig
+        ):
+            plainer["workgroup_tile"] = tuple(map(power_of_two_above, own.workgroup_tile))
+        return self._for_all(parts, target, tuning.model_copy(update=plainer))
+
+    def demand(self, dispatch: Dispatch, target: Target, size_of: Callable[[Index], int]) -> Demand | None:
+        parts = split_into_parts(dispatch)
+        largest = max(parts, key=_size)
+        for part in parts:
+            part.config = _fitted(dispatch.config, largest, part)
+        demands = [each for part in parts if (each := self._inner.demand(part, target, size_of))]
+        return side_by_side(demands) if demands else None
+
+    def _for_all(self, parts: Sequence[Part], target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
         shares, largest = shares_of(target, list(map(_size, parts))), max(parts, key=_size)
         config = self._sized(largest, parts, shares[parts.index(largest)], tuning)
         if isinstance(config, Rejection):
@@ -58,7 +79,9 @@ class SideBySide(Pipeline):
             outcome = self._inner.configure(part, share, Tuning(**chosen))
             if isinstance(outcome, Rejection):
                 return outcome
-            if outcome.model_dump(include=set(chosen)) != chosen:
+            # A cluster is placed by the whole's tile, which is the largest part's.
+            is_placed = config.cluster == (1, 1) or outcome.workgroup_tile == config.workgroup_tile
+            if outcome.model_dump(include=set(chosen)) != chosen or not is_placed:
                 return Rejection("its products need different sizes")
             shared_bytes = max(shared_bytes, outcome.shared_bytes)
         reason = f"{len(parts)} side by side of {config.reason}"
@@ -75,7 +98,7 @@ class SideBySide(Pipeline):
             *rows, columns = (config.workgroup_tile[loop] for loop in spanned_rows(largest))
             if columns == 1:
                 return Rejection("its products need different sizes")
-            narrower = {"workgroup_tile": placed_tile(largest, [*rows, columns // 2])}
+            narrower = {"workgroup_tile": placed_tile(largest, [*rows, power_of_two_above(columns) // 2])}
             config = self._inner.configure(largest, share, tuning.model_copy(update=narrower))
         return config
 

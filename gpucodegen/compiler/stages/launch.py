@@ -21,7 +21,7 @@ from gpucodegen.compiler.targets.usage import Usage
 from gpucodegen.formats.stage import Files, Job
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.header.writer import header_of
-from gpucodegen.runtime.plan import FORMAT, Dispatch, Function, LaunchPlan, Machine, every_step
+from gpucodegen.runtime.plan import COMPUTE_UNITS, FORMAT, Dispatch, Function, LaunchPlan, Machine, every_step
 
 # For the vendors whose tools report registers and spills: the file, and how to read it.
 _REPORTS = {"nvidia": ("ptxas.log", nvidia.usage_by_kernel), "amd": ("kernel.s", amd.usage_by_kernel)}
@@ -68,6 +68,8 @@ def plan_of(functions: list[Function], dispatches: list[Dispatch], target: Targe
         functions=functions,
         dispatches=dispatches,
     )
+    if any(COMPUTE_UNITS in str(dispatch["grid"]) for dispatch in dispatches):
+        plan["compute_units"] = target.compute_units
     if not target.traits.is_emulated:
         plan["machine"] = Machine(vendor=target.vendor, features=target.features)
         if target.triple:
@@ -111,6 +113,8 @@ def describe(
         dispatch.update(attributes.get(kernel, attributes.ROUNDINGS))
     if (missed := config.get("missed")) in config.get("declined", ()):
         dispatch["fallback"] = f"{missed} declined, as {config['declined'][missed]}"
+    if "cluster" in launch:
+        dispatch["cluster"] = launch["cluster"]
     if "tensor_maps" in launch:
         dispatch["tensor_maps"] = launch["tensor_maps"]
     if "parts" in launch:

@@ -4,6 +4,7 @@ from functools import cache
 
 from gpucodegen.emulator.instructions import (
     barriers,
+    clusters,
     cp_async,
     matrices,
     mbarriers,
@@ -15,7 +16,18 @@ from gpucodegen.emulator.instructions import (
 )
 from gpucodegen.emulator.operation import Operation, look_up
 
-_FAMILIES = (barriers, cp_async, matrices, mbarriers, warp_specialisation, shuffles, tma, wgmma, wmma)
+_FAMILIES = (
+    barriers,
+    clusters,
+    cp_async,
+    matrices,
+    mbarriers,
+    warp_specialisation,
+    shuffles,
+    tma,
+    wgmma,
+    wmma,
+)
 OPERATIONS = {pattern: make for family in _FAMILIES for pattern, make in family.TABLE.items()}
 
 

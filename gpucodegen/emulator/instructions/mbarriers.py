@@ -7,6 +7,7 @@ import numpy as np
 from gpucodegen.emulator.addresses import in_shared, locate
 from gpucodegen.emulator.batch import Array, Batch, Moment, Unit
 from gpucodegen.emulator.faults import ThreadFault
+from gpucodegen.emulator.instructions.clusters import RemoteSignals, owner
 from gpucodegen.emulator.operation import Operation, OperationTable, Scope, Wait, Warps
 
 # The state is kept here, and this in shared memory, so that a store over a barrier is noticed.
@@ -15,11 +16,11 @@ _COUNT_LIMIT = 1 << 20
 
 
 class Mbarrier:
-    def __init__(self, batch: Batch, address: int, count: int, earlier: "Mbarrier | None") -> None:
+    def __init__(self, batch: Batch, slot: int, address: int, count: int, earlier: "Mbarrier | None") -> None:
         self.name = f"the mbarrier at offset {locate(address)[1]}"
         self.count = self.pending = count
         self.bytes_due = self.phase = 0
-        self._agent = batch.ordering.agent(address)
+        self._agent = batch.ordering.agent((batch.launch.rank(slot), address))
         self._start: int = earlier.phase_end[1] if earlier else 0  # A clock never goes back.
         self._arrivals, self._completed = batch.ordering.nothing(), batch.ordering.nothing()
         self._batch = batch
@@ -79,6 +80,13 @@ class Mbarriers(Unit):
     def at(self, slot: int, pointer: int) -> Mbarrier:
         return self.by_place[self.place(slot, pointer)]
 
+    def of(self, warps: Warps, slot: int, holder: int, pointer: int) -> Mbarrier:
+        """As `check` and `at`, in the workgroup of `holder`, which is a slot of the same cluster."""
+        address = in_shared(pointer)
+        if self.batch.load_remotely(warps.site, slot, holder, address, 8).view(np.uint64) != _MARK:
+            warps.fail(slot, f"there is no mbarrier at offset {locate(address)[1]} of shared memory")
+        return self.at(holder, pointer)
+
     def named_by(self, warps: Warps, operand: int, *others: int) -> Iterator[tuple[Mbarrier, int, list[int]]]:
         """For each thread: its barrier, its slot and its other operands."""
         self.check(warps, operand)
@@ -103,7 +111,7 @@ def _initialise(warps: Warps) -> None:
     _write(warps, _MARK)
     for slot, pointer, count in warps.threads(0, 1):
         place = barriers.place(slot, pointer)
-        barriers.by_place[place] = Mbarrier(warps.batch, place[1], count, barriers.by_place.get(place))
+        barriers.by_place[place] = Mbarrier(warps.batch, slot, place[1], count, barriers.by_place.get(place))
 
 
 def _arrival(counted: bool, expects: bool) -> Operation:
@@ -121,6 +129,16 @@ def _arrival(counted: bool, expects: bool) -> Operation:
                 barrier.update(bytes_due=amount)
 
     return Operation(compute, Scope.THREAD)
+
+
+def _arrive_in_cluster(warps: Warps) -> None:
+    batch = warps.batch
+    for slot, pointer, count in warps.threads(0, 1):
+        receiver, offset = owner(warps, slot, pointer)
+        barrier = batch.unit(Mbarriers).of(warps, slot, receiver, offset)
+        barrier.release(slot // warps.lanes.size)
+        barrier.arrive(warps, slot, count)
+        batch.unit(RemoteSignals).note(slot, receiver, warps.site)
 
 
 def _phase_is_over(warps: Warps) -> Array:
@@ -165,6 +183,9 @@ TABLE: OperationTable = {
     ),
     rf"{_MBARRIER}inval{_SUFFIX}": lambda: Operation(lambda warps: _write(warps, ~_MARK), Scope.THREAD),
     rf"{_MBARRIER}arrive{_SUFFIX}": lambda: _arrival(counted=True, expects=False),
+    r"nvvm\.mbarrier\.arrive\.scope\.(?:cta|cluster)\.space\.cluster": lambda: Operation(
+        _arrive_in_cluster, Scope.THREAD
+    ),
     rf"{_MBARRIER}arrive\.expect[._]tx{_SUFFIX}": lambda: _arrival(counted=True, expects=True),
     rf"{_MBARRIER}expect[._]tx(?:\.relaxed)?{_SUFFIX}": lambda: _arrival(counted=False, expects=True),
     rf"{_MBARRIER}(?:try|test)[._]wait\.parity(?:\.tl)?{_SUFFIX}": lambda: _wait(is_poll=True),

@@ -11,6 +11,7 @@ import numpy as np
 from gpucodegen.emulator.addresses import in_shared
 from gpucodegen.emulator.batch import Array, Batch, Unit
 from gpucodegen.emulator.faults import ThreadFault
+from gpucodegen.emulator.instructions.clusters import counterpart
 from gpucodegen.emulator.instructions.mbarriers import Mbarriers
 from gpucodegen.emulator.instructions.swizzle import CHUNK, swizzled
 from gpucodegen.emulator.operation import Operation, OperationTable, Scope, Warps
@@ -59,23 +60,31 @@ def _load(
 
     def compute(warps: Warps) -> None:
         batch, site = warps.batch, warps.site
-        if multicast:
-            warps.require(warps.integer(multicast) == 0, "the emulator does not know clusters, or multicast")
         operands = barrier, tensor_map, shared, *range(corner, corner + rank)
-        for mbarrier, slot, (pointer, offset, *start) in batch.unit(Mbarriers).named_by(warps, *operands):
+        for slot, signal, pointer, offset, *start in warps.threads(*operands):
             box = _Box(warps, slot, pointer, offset & 0xFFFF_FFFF, start)
             data = np.zeros((len(box.chunks), box.chunks.shape[1] * CHUNK), np.uint8)
             data[box.rows, box.bytes] = batch.load(
                 site, slot, box.addresses, box.bytes.stop - box.bytes.start, CHUNK
             )
-            batch.claim(site, slot, box.chunks, CHUNK, CHUNK)
             abandoned = ThreadFault(
                 "missing wait: the workgroup exits while this copy is in flight", slot, site
             )
-            mbarrier.attach(partial(batch.land, site, slot, box.chunks, data), abandoned)
-            mbarrier.update(bytes_due=-data.size)
+            for receiver in _receivers(warps, slot, multicast):
+                mbarrier = batch.unit(Mbarriers).of(warps, slot, receiver, signal)
+                batch.claim_remotely(site, slot, receiver, box.chunks, CHUNK)
+                mbarrier.attach(partial(batch.land, site, receiver, box.chunks, data), abandoned)
+                mbarrier.update(bytes_due=-data.size)
 
     return Operation(compute, Scope.THREAD)
+
+
+def _receivers(warps: Warps, slot: int, multicast: int) -> list[int]:
+    """The operand at `multicast` is a mask of ranks, and the second after it says whether that counts."""
+    if not (multicast and warps.immediate(multicast + 2) & 1):
+        return [slot]
+    mask = int(warps.integer(multicast)[warps.slots == slot][0]) & 0xFFFF
+    return [counterpart(warps, slot, rank) for rank in range(mask.bit_length()) if mask >> rank & 1]
 
 
 @dataclass
@@ -93,7 +102,8 @@ class _Stores(Unit):
         self.queues: defaultdict[int, _Queue] = defaultdict(_Queue)
 
     def agent(self, slot: int) -> int:
-        return self.batch.ordering.agent(("stores", slot % self.batch.launch.lanes))
+        launch = self.batch.launch
+        return self.batch.ordering.agent(("stores", slot % (launch.cluster * launch.lanes)))
 
     def finish(self) -> None:
         for slot, queue in self.queues.items():
@@ -152,7 +162,7 @@ _INTRINSIC, _PTX = r"nvvm\.cp\.async\.bulk\.tensor\.", r"ptx\.cp\.async\.bulk\.t
 _HINT = r"(?:\.L2::cache_hint)?"
 
 TABLE: OperationTable = {
-    rf"{_INTRINSIC}g2s\.tile\.([1-5])d": lambda rank: _load(int(rank), 0, 1, 2, 3, multicast=int(rank) + 5),
+    rf"{_INTRINSIC}g2s\.tile\.([1-5])d": lambda rank: _load(int(rank), 0, 1, 2, 3, multicast=int(rank) + 3),
     rf"{_INTRINSIC}g2s\.cta\.tile\.([1-5])d": lambda rank: _load(int(rank), 0, 1, 2, 3),
     rf"{_PTX}shared::(?:cta|cluster)\.global(?:\.tile)?\.mbarrier::complete_tx::bytes{_HINT}": lambda rank: (
         _load(int(rank), shared=0, tensor_map=1, corner=2, barrier=int(rank) + 2)

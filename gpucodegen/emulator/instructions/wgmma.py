@@ -25,7 +25,7 @@ class _Queues(Unit):
         self.fences, self.started, self.committed, self.finished, self.last_site = np.zeros(shape, np.int64)
 
     def agent(self, warp: int) -> int:
-        return self.batch.ordering.agent(("wgmma", warp % self.batch.launch.warps // WARPGROUP_WARPS))
+        return self.batch.ordering.agent(("wgmma", warp % self.batch.launch.cluster_warps // WARPGROUP_WARPS))
 
     def finish(self) -> None:
         for warp in np.flatnonzero(self.started > self.finished).tolist():

@@ -15,7 +15,7 @@ from gpucodegen.emulator.interpreter.faults import Fault
 from gpucodegen.emulator.interpreter.memory import Memory, View
 from gpucodegen.emulator.interpreter.numbers import index, number_of, uniform
 from gpucodegen.emulator.interpreter.ops.hopper import BoundMap
-from gpucodegen.emulator.interpreter.program import Block, Frame, finish
+from gpucodegen.emulator.interpreter.program import Block, Frame, Waiting, finish, in_turns
 from gpucodegen.emulator.interpreter.workgroup import Workgroup
 from gpucodegen.emulator.memory import EmulatedBuffer
 from gpucodegen.runtime.device import Dim3, dim3
@@ -63,7 +63,7 @@ class InterpretedDevice:
         self, dispatch: Dispatch, buffers: Sequence[EmulatedBuffer], sizes: Sequence[int]
     ) -> int:
         """Of a function that still loops over them itself."""
-        self._call(dispatch, buffers, sizes, group := Workgroup(chosen=()))
+        self._run(dispatch, buffers, sizes, [group := Workgroup(chosen=())])
         return group.count
 
     def _launch(
@@ -77,40 +77,57 @@ class InterpretedDevice:
         function = self._functions[dispatch["name"]]
         if "gcg.launch" not in function.attributes:
             group = Workgroup(is_contrary=self._is_contrary, checks_axes=self._is_contrary, chosen=workgroups)
-            self._call(dispatch, buffers, sizes, group)
+            self._run(dispatch, buffers, sizes, [group])
             return
         # Accesses that other barriers than the workgroup's put in order are beyond it.
         has_others = any(word in str(function) for word in ("nvvm.mbarrier", "nvvm.barrier"))
         numbers = range(prod(grid)) if workgroups is None else workgroups
-        for number in reversed(numbers) if self._is_contrary else numbers:
-            position = dim3([int(each) for each in np.unravel_index(number, grid, order="F")])
-            group = Workgroup(
-                dim3(dispatch["block"]), position, self._warp_size, not has_others, self._is_contrary
-            )
-            self._call(dispatch, buffers, sizes, group)
+        block, size = dim3(dispatch["block"]), dispatch.get("cluster", 1)
+        for first in numbers[::size][:: -1 if self._is_contrary else 1]:
+            groups: list[Workgroup] = []
+            for number in range(first, first + size):
+                position = dim3([int(each) for each in np.unravel_index(number, grid, order="F")])
+                groups.append(
+                    Workgroup(
+                        block,
+                        position,
+                        self._warp_size,
+                        not has_others,
+                        self._is_contrary,
+                        grid,
+                        cluster=groups,
+                    )
+                )
+            self._run(dispatch, buffers, sizes, groups)
+
+    def _run(
+        self,
+        dispatch: Dispatch,
+        buffers: Sequence[EmulatedBuffer],
+        sizes: Sequence[int],
+        groups: list[Workgroup],
+    ) -> None:
+        with self._module.context, np.errstate(all="ignore"):
+            finish(in_turns(groups, [self._call(dispatch, buffers, sizes, group) for group in groups]))
 
     def _call(
         self, dispatch: Dispatch, buffers: Sequence[EmulatedBuffer], sizes: Sequence[int], group: Workgroup
-    ) -> None:
+    ) -> Waiting:
         function = self._functions[name := dispatch["name"]]
-        with self._module.context, np.errstate(all="ignore"):
-            if name not in self._bodies:
-                self._bodies[name] = Block(function.regions[0].blocks[0], {})
-            try:
-                views, outputs = _views(function, buffers, sizes)
-                maps = [BoundMap.of(each, views, sizes) for each in dispatch.get("tensor_maps", ())]
-                results = finish(
-                    self._bodies[name].run(Frame({}, group), [*views, *map(index, sizes), *maps])
-                )
-                pairs = zip(outputs, results, strict=True)
-                # All are read first, since one result may lie in another's buffer.
-                for output, values in [
-                    (to, each.read()) for to, each in pairs if each.memory is not to.memory
-                ]:
-                    output.write(values)
-            except Fault as fault:
-                op = f"line {fault.line}: {self._lines[fault.line - 1].strip()}" if fault.line else ""
-                raise KernelFault(name, group.position, fault.thread, str(fault), op) from None
+        if name not in self._bodies:
+            self._bodies[name] = Block(function.regions[0].blocks[0], {})
+        try:
+            views, outputs = _views(function, buffers, sizes)
+            maps = [BoundMap.of(each, views, sizes) for each in dispatch.get("tensor_maps", ())]
+            arguments = [*views, *map(index, sizes), *maps]
+            results = yield from self._bodies[name].run(Frame({}, group), arguments)
+            pairs = zip(outputs, results, strict=True)
+            # All are read first, since one result may lie in another's buffer.
+            for output, values in [(to, each.read()) for to, each in pairs if each.memory is not to.memory]:
+                output.write(values)
+        except Fault as fault:
+            op = f"line {fault.line}: {self._lines[fault.line - 1].strip()}" if fault.line else ""
+            raise KernelFault(name, group.position, fault.thread, str(fault), op) from None
 
 
 def _views(

@@ -130,6 +130,21 @@ def as_results(values: list[Any]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
+def in_turns(groups: Sequence["Workgroup"], sides: list[Waiting]) -> Waiting:
+    """Each side runs until it has to wait, which is how producers and consumers take turns."""
+    results: dict[int, Any] = {}
+    while len(results) < len(sides):
+        progress = [group.progress for group in groups]
+        for place in set(range(len(sides))) - results.keys():
+            try:
+                next(sides[place])
+            except StopIteration as end:
+                results[place] = end.value
+        if len(results) < len(sides) and progress == [group.progress for group in groups]:
+            yield
+    return [results[place] for place in range(len(sides))]
+
+
 def finish(waiting: Waiting) -> Any:
     """Run to the end, with no other threads to wait for."""
     try:

@@ -37,6 +37,7 @@ class Workgroup:
     warp_size: int = 32
     finds_races: bool = False
     is_contrary: bool = False  # See InterpretedDevice.
+    grid: Dim3 = (1, 1, 1)
     checks_axes: bool = False  # An index must stay inside its own axis, and not only inside the buffer.
     # Of a function's loop over workgroups: which to run, unless all, and then how many there are.
     chosen: Sequence[int] | None = None
@@ -44,6 +45,8 @@ class Workgroup:
     barriers: dict[int, Barrier] = field(default_factory=dict)  # By address.
     # Groups of copies that land only when they are waited for. The last one is still open.
     copies: list[list[Callable[[], None]]] = field(default_factory=lambda: [[]])
+    cluster: list["Workgroup"] = field(default_factory=list, repr=False)  # By rank, with this one among them.
+    cluster_arrivals: int = 0
     progress: int = 0  # Grows with anything that might end a wait.
     _allocated: dict[object, int] = field(default_factory=dict)
     _next_address: int = 0

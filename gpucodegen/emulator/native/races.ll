@@ -11,16 +11,16 @@
 
 declare i32 @memcmp(ptr, ptr, i64)
 
-define internal i64 @stamp_of_warp(i32 %ordinal, i64 %agent, ptr %known) alwaysinline {
+define internal i64 @stamp_of_warp(i32 %cluster, i64 %agent, ptr %known) alwaysinline {
   %own = getelementptr i32, ptr %known, i64 %agent
   %finished = load i32, ptr %own
   %current = add i32 %finished, 1
   %capped = call i32 @llvm.umin.i32(i32 %current, i32 u0x3FFFE)
   %clock = zext i32 %capped to i64
-  %wide_ordinal = zext i32 %ordinal to i64
-  %workgroup_bits = shl i64 %wide_ordinal, 48
+  %wide_cluster = zext i32 %cluster to i64
+  %cluster_bits = shl i64 %wide_cluster, 48
   %agent_bits = shl i64 %agent, 40
-  %who = or i64 %workgroup_bits, %agent_bits
+  %who = or i64 %cluster_bits, %agent_bits
   %stamp = or i64 %who, %clock
   ret i64 %stamp
 }
@@ -33,7 +33,7 @@ yes:
   ret i1 true
 compare:
   %differences = xor i64 %earlier, %now
-  %same_workgroup = icmp ult i64 %differences, u0x1000000000000
+  %same_cluster = icmp ult i64 %differences, u0x1000000000000
   %same_thread = icmp ult i64 %differences, u0x400000000
   %common = and i64 %earlier, %now
   %atomic_bit = lshr i64 %common, 33
@@ -48,7 +48,7 @@ compare:
   %seen = load i32, ptr %entry
   %published = icmp ule i32 %clock, %seen
 
-  %synchronised = and i1 %same_workgroup, %published
+  %synchronised = and i1 %same_cluster, %published
   %sequenced = or i1 %same_thread, %synchronised
   %ordered = and i1 %sequenced, %landed
   %harmless = or i1 %ordered, %both_atomic

@@ -6,6 +6,7 @@
 @emu_block = global <4 x i32> zeroinitializer
 @emu_grid = global <4 x i32> zeroinitializer
 @emu_warps = global i64 0               ; in a workgroup
+@emu_cluster = global i64 0             ; workgroups in one
 @emu_warp_size = global i64 0
 @emu_by_warp = global i64 0             ; whether a step runs a whole warp: see warps.ll
 @emu_thread_ids = global ptr null       ; x, y, z and lane, for each thread of a workgroup
@@ -27,6 +28,7 @@
 @emu_mailbox = global ptr null
 @emu_site = global i32 0                ; where it stopped
 @frame = internal global ptr null
+@agent = internal global i64 0          ; its warp's place in the cluster
 @warp_stamp = internal global i64 0
 
 @emu_frame_bytes = global i64 0
@@ -110,7 +112,14 @@ define internal i64 @enter_warp(i64 %warp) {
   %known = call ptr @row_at(ptr @emu_clocks, ptr @emu_clock_stride, i64 %warp)
   store ptr %known, ptr @known
   %ordinal = extractelement <4 x i32> %workgroup_id, i32 3
-  %stamp = call i64 @stamp_of_warp(i32 %ordinal, i64 %place, ptr %known)
+  %cluster_size = load i32, ptr @emu_cluster
+  %cluster = udiv i32 %ordinal, %cluster_size
+  %rank = urem i32 %ordinal, %cluster_size
+  %wide_rank = zext i32 %rank to i64
+  %before = mul i64 %wide_rank, %warps
+  %agent = add i64 %before, %place
+  store i64 %agent, ptr @agent
+  %stamp = call i64 @stamp_of_warp(i32 %cluster, i64 %agent, ptr %known)
   store i64 %stamp, ptr @warp_stamp
   ret i64 %place
 }

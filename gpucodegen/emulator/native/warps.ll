@@ -79,9 +79,10 @@ define void @emu_release() {
   %first_slot = load i64, ptr @first_slot
   %warp_size = load i64, ptr @emu_warp_size
   %warp = udiv i64 %first_slot, %warp_size
-  %place = call i64 @enter_warp(i64 %warp)
+  call i64 @enter_warp(i64 %warp)
   %known = load ptr, ptr @known
-  %own = getelementptr i32, ptr %known, i64 %place
+  %agent = load i64, ptr @agent
+  %own = getelementptr i32, ptr %known, i64 %agent
   %clock = load i32, ptr %own
   %next = add i32 %clock, 1
   store i32 %next, ptr %own

@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from gpucodegen.emulator.faults import UnsupportedKernel
+from gpucodegen.emulator.translation.source import cluster_along_x
 from gpucodegen.errors import UserError
 
 INSTRUCTION_BYTES = 16
@@ -82,6 +83,7 @@ class Kernel:
     stack_bytes: int
     shared_bytes: int
     block: tuple[int, ...] | None  # if it insists on one
+    cluster: int  # workgroups along x
     used_bytes: dict[int, int]  # A mask, by the address of each load that the back end has widened.
 
 
@@ -132,6 +134,9 @@ class Listing:
             stack_bytes=self._total("MIN_STACK_SIZE", name),
             shared_bytes=len(self._data(f".nv.shared.{name}").contents),
             block=next((_numbers(each, 4) for each in self._attributes(own, "REQNTID")), None),
+            cluster=cluster_along_x(
+                name, next((_numbers(each, 4) for each in self._attributes(own, "CTA_PER_CLUSTER")), ())
+            ),
             used_bytes={
                 labels[label.removesuffix("@srel")]: _numbers(each, 4)[offset // 4]
                 for each in self._attributes(own, "UNUSED_LOAD_BYTE_OFFSET")

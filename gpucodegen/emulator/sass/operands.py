@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from gpucodegen.emulator.addresses import OFFSET_BITS, PRIVATE_REGION, SHARED_REGION, address_of
 from gpucodegen.emulator.faults import UnknownInstruction
+from gpucodegen.emulator.instructions.clusters import RANK_SHIFT
 from gpucodegen.emulator.sass.form import Form
 from gpucodegen.emulator.sass.formats import WIDTHS, decoded, encoded, flushed, saturated
 from gpucodegen.emulator.sass.listing import INSTRUCTION_BYTES
@@ -33,7 +34,6 @@ _SPECIAL: dict[str, Callable[[int], int]] = {
     "SR_LEMASK": lambda lane: (2 << lane) - 1,
     "SR_GTMASK": lambda lane: -2 << lane & _ALL,
     "SR_GEMASK": lambda lane: -1 << lane & _ALL,
-    "SR_CgaCtaId": lambda _: 0,  # A cluster is one workgroup.
     "SR_SWINHI": lambda _: address_of(SHARED_REGION) >> 32,
 }
 
@@ -190,7 +190,18 @@ class Operands:
         return scaled + self.bits(uniform or "RZ", 32) + self._form.immediate(int(offset or "0", 16))
 
     def shared_offset(self) -> Value:
-        return self.offset() - self._form.context.constants.reserved_shared_bytes
+        return self.as_offset(self.offset())
+
+    def as_offset(self, address: Value) -> Value:
+        """A shared address of the hardware's, in the form of instructions/clusters.py."""
+        context = self._form.context
+        if context.kernel.cluster > 1:
+            address ^= self._rank() << RANK_SHIFT
+        return address - context.constants.reserved_shared_bytes
+
+    def _rank(self) -> Value:
+        form = self._form
+        return form.value("i32", f"urem {self.bits('SR_CTAID.X', 32)}, {form.context.kernel.cluster}")
 
     def shared(self) -> Value:
         return self.shared_offset().resized(64) | address_of(SHARED_REGION)
@@ -225,6 +236,8 @@ class Operands:
     def bits(self, text: str, width: int) -> Value:
         if text in ("RZ", "URZ") and width > 32:
             return self._form.constant(0, f"i{width}")
+        if text == "SR_CgaCtaId" and width == 32:
+            return self._rank()
         return self._form.read(self.rows(text, width // 32), width // 32)
 
     def rows(self, text: str, count: int) -> Value:

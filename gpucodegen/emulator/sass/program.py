@@ -105,6 +105,7 @@ class Program:
             mailbox_bytes=max(form.mailbox_bytes for form in forms),
             global_store_bytes=min(form.store_bytes["global"] for form in forms),
             shared_store_bytes=min(form.store_bytes["shared"] for form in forms),
+            cluster=kernel.cluster,
         )
 
     def load(self, launch: Launch) -> None:

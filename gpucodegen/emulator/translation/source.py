@@ -1,7 +1,9 @@
 """Reads kernel.ll, and picks out the functions and variables that one kernel uses."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import prod
 
 import llvmlite.binding as llvm
 
@@ -28,6 +30,7 @@ class Variable:
 class KernelSource:
     name: str
     text: str
+    cluster: int = 1
     helpers: list[str] = field(default_factory=list)
     shared: list[Variable] = field(default_factory=list)
     tables: list[Variable] = field(default_factory=list)
@@ -47,6 +50,7 @@ class GpuModule:
                 self._functions = {
                     each.name: str(each) for each in module.functions if not each.is_declaration
                 }
+                self._clusters = {each.name: _cluster(each) for each in module.functions}
                 variables = (_read_variable(each, layout) for each in module.global_variables)
                 self._variables = {variable.name: variable for variable in variables if variable}
         except RuntimeError as error:
@@ -55,7 +59,7 @@ class GpuModule:
     def kernel(self, name: str) -> KernelSource:
         if name not in self._functions:
             raise UnsupportedKernel(f"kernel.ll does not define the kernel {name}; build it again")
-        kernel = KernelSource(name, self._functions[name])
+        kernel = KernelSource(name, self._functions[name], cluster_along_x(name, self._clusters[name]))
         seen, pending = {name}, [kernel.text]
         while pending:
             for symbol in filter(None, GLOBAL_NAME.findall(pending.pop())):
@@ -71,6 +75,19 @@ class GpuModule:
                 else:  # Left alone, it might link to the host's symbol of that name.
                     raise UnsupportedKernel(f"{name} uses {used}, which kernel.ll does not define")
         return kernel
+
+
+def cluster_along_x(kernel: str, sizes: Sequence[int]) -> int:
+    if prod(sizes[1:]) != 1:
+        raise UnsupportedKernel(
+            f"{kernel} has clusters of {tuple(sizes)}: the emulator has them along x only"
+        )
+    return prod(sizes)
+
+
+def _cluster(function: llvm.ValueRef) -> list[int]:
+    found = re.search(rb'"nvvm\.cluster_dim"="([\d,]+)"', b" ".join(function.attributes))
+    return list(map(int, found[1].split(b","))) if found else []
 
 
 def _read_variable(variable: llvm.ValueRef, layout: llvm.TargetData) -> Variable | None:

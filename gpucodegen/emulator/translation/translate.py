@@ -89,6 +89,7 @@ class HostKernel:
     mailbox_bytes: int
     global_store_bytes: int
     shared_store_bytes: int
+    cluster: int = 1  # workgroups along x
 
     @property
     def operations(self) -> list[Operation]:
@@ -114,6 +115,7 @@ def translate(source: KernelSource, warp_size: int) -> HostKernel:
         mailbox_bytes=translator.out.mailbox_bytes,
         global_store_bytes=translator.out.global_store_bytes,
         shared_store_bytes=translator.out.shared_store_bytes,
+        cluster=source.cluster,
     )
 
 

@@ -57,6 +57,9 @@ class CudaDriver:
                 f"build it with --target sm_{major}{minor}, {OR_EMULATE}"
             )
 
+    def compute_units(self) -> int:
+        return self._attribute("MULTIPROCESSOR_COUNT")
+
     def load(self, image: bytes) -> Any:
         """A cubin needs a driver of its assembler's major version of CUDA, or of a later one."""
         major, rest = divmod(self._checked("cuDriverGetVersion"), 1000)

@@ -39,6 +39,8 @@ class GpuDevice:
             raise UserError(f"{folder.path} has no {HipDriver.binary}: install ld.lld, and build it again")
         self.driver: Driver = (HipDriver if linked or target.startswith("gfx") else CudaDriver)(ordinal)
         self.driver.check_chip(target)
+        if isinstance(self.driver, CudaDriver):
+            folder.compute_units = self.driver.compute_units()
         memory.release_garbage()
         self._replays: list[Replays] = []
         self._kernels: dict[str, Any] = {}

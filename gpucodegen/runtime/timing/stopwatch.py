@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from gpucodegen.runtime.plan import Tensor
 from gpucodegen.runtime.program import Program
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.timing.results import Timing
-from gpucodegen.runtime.timing.sampling import time_in_turns
+from gpucodegen.runtime.timing.sampling import Work, time_in_turns
 
 _FILLER_BYTES = 2**28  # More than any chip's last cache.
 _STALLS_PER_COPY = 4
@@ -29,7 +29,7 @@ def time_folder(path: Path, sizes: Mapping[str, int]) -> tuple[str, Timing]:
     device = GpuDevice(folder)
     programs = [Program(folder, device, function["name"]) for function in folder.plan["functions"]]
     calls = [
-        program.prepare(*(_argument(each, sizes) for each in program.function["arguments"]))
+        program.prepare(*(random_argument(each, sizes) for each in program.function["arguments"]))
         for program in programs
     ]
     for call in calls:
@@ -39,6 +39,10 @@ def time_folder(path: Path, sizes: Mapping[str, int]) -> tuple[str, Timing]:
         for call in calls:
             call.launch(check_assertions=False)
 
+    return device.driver.name(), gpu_stopwatch(device)(work)
+
+
+def gpu_stopwatch(device: GpuDevice) -> Callable[[Work], Timing]:
     filler = device.allocate("filler", 2 * _FILLER_BYTES)
 
     def stall(length: int) -> None:
@@ -46,7 +50,7 @@ def time_folder(path: Path, sizes: Mapping[str, int]) -> tuple[str, Timing]:
         for _ in range(1 + length // _STALLS_PER_COPY):
             device.driver.copy(filler.address, filler.address + _FILLER_BYTES, _FILLER_BYTES, 0)
 
-    return device.driver.name(), time_in_turns({"": work}, partial(_Event, device), stall)[""]
+    return lambda work: time_in_turns({"": work}, partial(_Event, device), stall)[""]
 
 
 class _Event:
@@ -66,7 +70,7 @@ class _Event:
         return self._driver.milliseconds(self._handle, end._handle)
 
 
-def _argument(parameter: Tensor, sizes: Mapping[str, int]) -> Array:
+def random_argument(parameter: Tensor, sizes: Mapping[str, int]) -> Array:
     """Floats are random, since a chip runs faster on zeros. Integers are 0, which is a safe index."""
     kind, shape = element(parameter["type"]), [evaluate(extent, sizes) for extent in parameter["shape"]]
     if name := parameter.get("value"):

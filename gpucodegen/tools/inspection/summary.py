@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import prod
 from typing import Any, get_args
 
+from gpucodegen.compiler.performance.occupancy import occupancy
 from gpucodegen.compiler.stages.table import SOURCE
 from gpucodegen.formats.options import PipelineName
 from gpucodegen.formats.target import Target
@@ -14,7 +15,6 @@ from gpucodegen.tools.inspection.launches import aliases_in
 from gpucodegen.tools.inspection.listings import listings_in
 from gpucodegen.tools.inspection.lookup import BuiltKernel
 from gpucodegen.tools.inspection.terminal import painted
-from gpucodegen.tools.profile.occupancy import occupancy
 
 Summary = dict[str, Any]
 _NOT_SIZES = ("pipeline", "strategy", "reason", "declined", "shared_bytes")

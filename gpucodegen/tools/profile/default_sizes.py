@@ -7,7 +7,7 @@ from math import prod
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.elements import element
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.plan import STATUS_BUFFER, Function
+from gpucodegen.runtime.plan import STATUS_BUFFER, Function, Size
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import SizedLaunch, resolve
 from gpucodegen.verify.solver import solve
@@ -56,11 +56,36 @@ def default_call(
     return sizes, first_launches(folder, {**given, **sizes})
 
 
+def launches_of_a_call(folder: BuiltFolder, given: Mapping[str, int]) -> list[SizedLaunch]:
+    """Of each function, at the sizes of `default_call`."""
+    calls = (call for call in default_call(folder, given)[1].values() if isinstance(call, Call))
+    by_function: dict[str, Call] = {}
+    for call in calls:
+        by_function.setdefault(call.function["name"], call)
+    return [
+        each for call in by_function.values() for each in resolve(call.function["steps"], call.sizes, folder)
+    ]
+
+
+def require_known_sizes(folder: BuiltFolder, given: Mapping[str, int]) -> None:
+    names = {name for function in folder.plan["functions"] for name in _names(_shapes(function))}
+    if unknown := sorted(given.keys() - names):
+        known = f"its sizes are {', '.join(sorted(names))}" if names else "all its sizes are static"
+        raise UserError(f"{folder.path} has no size named {unknown[0]}: {known}")
+
+
+def _shapes(function: Function) -> list[list[Size]]:
+    shapes = [argument["shape"] for argument in function["arguments"]]
+    return [*shapes, [argument["value"] for argument in function["arguments"] if "value" in argument]]
+
+
+def _names(shapes: list[list[Size]]) -> list[str]:
+    return [extent for shape in shapes for extent in shape if isinstance(extent, str)]
+
+
 def _candidates(function: Function, given: Mapping[str, int]) -> Iterator[dict[str, int]]:
     """A power of two for every size, and then an odd number, which takes the general variants."""
-    shapes = [argument["shape"] for argument in function["arguments"]]
-    shapes.append([argument["value"] for argument in function["arguments"] if "value" in argument])
-    names = [extent for shape in shapes for extent in shape if isinstance(extent, str)]
+    names = _names(shapes := _shapes(function))
     free, extent = [name for name in names if name not in given], _ELEMENTS
     while extent > 2 and any(
         prod(extent if each in free else evaluate(each, given) for each in shape) > _ELEMENTS

@@ -2,17 +2,25 @@
 
 import re
 from collections.abc import Iterator
+from math import prod
 
 # As inline PTX, or as an intrinsic.
 _MATRIX = re.compile(
     r"(?:wgmma\.mma_async|mma\.sync|(?<=\.nvvm\.)(?:wmma\.\w+\.)?mma|(?<=\.amdgcn\.)(?:mfma|wmma))\.[\w.]+"
 )
+_SHAPE = re.compile(r"m(\d+)n(\d+)k(\d+)|(\d+)x(\d+)x(\d+)")
 _WIDEST_ACCESS = 16
 
 
 def matrix_instruction(line: str) -> str | None:
     found = "ma." in line and _MATRIX.search(line)
     return re.sub(r"\.(mma_async|sync|aligned|v\d+\w+)\b", "", found[0]) if found else None
+
+
+def multiply_adds(instruction: str) -> int:
+    """Of one of those that `matrix_instruction` names."""
+    shape = _SHAPE.search(instruction)
+    return prod(int(size) for size in shape.groups() if size) if shape else 0
 
 
 def warps_per_issue(instruction: str) -> int:

@@ -4,14 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-
-class Occupancy(BaseModel):
-    """What one compute unit can hold at once."""
-
-    workgroups: int
-    warps: int
-    max_warps: int
-    limit: str
+from gpucodegen.compiler.performance.occupancy import Occupancy
 
 
 class GlobalCounts(BaseModel):
@@ -69,8 +62,14 @@ class DispatchProfile(BaseModel):
     occupancy: Occupancy | None = None
     counts: Counts | None = None
     not_counted: str | None = None  # Why there are no counts.
+    # Both are of its first launch.
+    estimated_microseconds: float | None = None
+    measured_microseconds: float | None = None
 
 
 class Profile(BaseModel):
     format: Literal[1] = 1
     dispatches: list[DispatchProfile]
+    estimated_microseconds: float | None = None  # Of one call of each function, on the target's typical card.
+    device: str | None = None  # That measured the times.
+    not_measured: str | None = None  # Why `gpucodegen profile` has none.

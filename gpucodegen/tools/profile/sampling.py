@@ -1,5 +1,6 @@
 """Runs a few workgroups of a launch at its full size, and counts what they do."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, count, islice
@@ -12,7 +13,11 @@ from gpucodegen.emulator.memory import EmulatedBuffer, sparse_bytes
 from gpucodegen.emulator.translation.source import GpuModule
 from gpucodegen.emulator.translation.translate import translate
 from gpucodegen.formats.target import Target
+from gpucodegen.runtime.device import Dim3
 from gpucodegen.runtime.folder import BuiltFolder
+from gpucodegen.runtime.plan import COMPUTE_UNITS
+from gpucodegen.runtime.sizes import numbered
+from gpucodegen.runtime.steps import SizedLaunch, grid_of
 from gpucodegen.tools.profile.default_sizes import Call
 from gpucodegen.tools.profile.instructions import has_lanes, matrix_instruction
 from gpucodegen.tools.profile.issued import instructions_issued
@@ -23,6 +28,7 @@ from gpucodegen.tools.profile.results import Counts
 from gpucodegen.tools.profile.tally import Tally
 
 _MOST_WORKGROUPS = 8
+_MOST_TILES = 4  # For a persistent workgroup.
 _AFFORDABLE_ACCESSES = 1 << 19
 
 
@@ -33,41 +39,51 @@ class Sampler:
         self._device, self._module = EmulatedDevice(text, target.name), GpuModule(text, target.name)
 
     def count(self, call: Call, workgroups: int | None) -> Counts:
-        launch, buffers = call.launch, self._buffers(call)
+        launch, buffers, grid = call.launch, self._buffers(call), self._roomy_grid(call.launch)
         source = self._module.kernel(launch.dispatch["name"])
         blocks = blocks_of(source.text)
         recorder = Recorder(translate(source, self._module.warp_size).sites)
-        arguments = launch.dispatch, launch.grid, [buffers[name] for name in launch.buffers], launch.sizes
+        arguments = launch.dispatch, grid, [buffers[name] for name in launch.buffers], launch.sizes
 
-        def run(chosen: list[int]) -> list[Requests]:
+        size = launch.dispatch.get("cluster", 1)
+
+        def run(clusters: list[int]) -> list[Requests]:
+            chosen = [each * size + rank for each in clusters for rank in range(size)]
             self._device.bind(*arguments, workgroups=chosen, trace=recorder)()
             return list(merged(recorder.take(), blocks))
 
-        total = prod(launch.grid)
-        scattered = _scattered(total)
+        total = prod(grid)
+        scattered = _scattered(total // size)
         first = run([next(scattered)])
         affordable = max(_AFFORDABLE_ACCESSES // max(recorder.accesses, 1), 1)
-        others = list(islice(scattered, (workgroups or min(affordable, _MOST_WORKGROUPS)) - 1))
+        others = list(islice(scattered, ceil((workgroups or min(affordable, _MOST_WORKGROUPS)) / size) - 1))
+        sampled = (1 + len(others)) * size
         rest = (run(others[start : start + affordable]) for start in range(0, len(others), affordable))
 
-        tally = Tally(self._target, main_loop(blocks), total / (1 + len(others)))
+        tally = Tally(self._target, main_loop(blocks), total / sampled)
         reached = Counter[str]()
         for requests in chain(first, chain.from_iterable(rest)):
             tally.add(requests)
             reached[requests.instruction] += len(requests.sizes) * has_lanes(requests.instruction)
         reached |= Counter({line: n for line, n in recorder.executed.items() if matrix_instruction(line)})
-        warps = (1 + len(others)) * ceil(prod(launch.dispatch["block"]) / self._target.warp_size)
+        warps = sampled * ceil(prod(launch.dispatch["block"]) / self._target.warp_size)
         return Counts(
             sizes=call.sizes,
-            workgroups=total,
-            sampled=1 + len(others),
+            workgroups=prod(launch.grid),
+            sampled=sampled,
             global_memory=tally.global_counts({name: buffer.size for name, buffer in buffers.items()}),
             shared_in_main_loop=tally.shared_counts(in_main_loop=True),
             shared_elsewhere=tally.shared_counts(in_main_loop=False),
             matrix_instructions=tally.matrix_instructions(recorder.executed),
-            instructions=instructions_issued(blocks, reached, warps) * total // (1 + len(others)),
+            instructions=instructions_issued(blocks, reached, warps) * total // sampled,
             findings=tally.findings(),
         )
+
+    def _roomy_grid(self, launch: SizedLaunch) -> Dim3:
+        """A persistent kernel takes any grid, so a sample need not grow with the problem."""
+        tiles = grid_of(launch.dispatch, numbered(launch.sizes) | {COMPUTE_UNITS: sys.maxsize})[0]
+        units = max(self._folder.compute_units, tiles // _MOST_TILES)
+        return grid_of(launch.dispatch, numbered(launch.sizes) | {COMPUTE_UNITS: units})
 
     def _buffers(self, call: Call) -> dict[str, EmulatedBuffer]:
         """Zeros cost nothing until they are touched, and are in range as indices."""

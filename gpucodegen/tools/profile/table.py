@@ -1,6 +1,6 @@
-"""The table that closes `snakemake profile`."""
+"""The table that closes `snakemake profile`, and that `gpucodegen profile` prints."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -20,25 +20,39 @@ _HEADINGS = (
     ("conflicts", "main loop"),
     ("conflicts", "elsewhere"),
     ("matrix", "instructions"),
+    ("estimate", "in us"),
 )
+_MEASURED = ("measured", "in us")
 _CLOSING = (
     "profile: these are counts, not times, scaled up from a few workgroups of each launch.\n"
+    "An estimate comes from a model of the target's typical card, and is no measurement.\n"
     "Conflicts are for each phase. A kernel's profile.json has its worst instructions, lane by lane."
 )
 
 
 def summarize(results: Mapping[str, Mapping[str, Any]]) -> str:
-    kernels = {name: Profile.model_validate(result).dispatches for name, result in sorted(results.items())}
-    headings = list(zip(*_HEADINGS, strict=True))
-    rows = [_cells(dispatch) for dispatches in kernels.values() for dispatch in dispatches]
+    kernels = {name: Profile.model_validate(result) for name, result in sorted(results.items())}
+    is_measured = any(profile.device for profile in kernels.values())
+    headings = list(zip(*_HEADINGS, *[_MEASURED] * is_measured, strict=True))
+    rows = [_cells(dispatch) for profile in kernels.values() for dispatch in profile.dispatches]
     widths = [max(map(len, column)) for column in zip_longest(*headings, *rows, fillvalue="")]
     lines = [_aligned(heading, widths) for heading in headings]
-    for name, dispatches in kernels.items():
+    for name, profile in kernels.items():
         lines.append(name)
-        for dispatch in dispatches:
+        for dispatch in profile.dispatches:
             reason = f"  not counted: {dispatch.not_counted}" if dispatch.not_counted else ""
             lines.append(_aligned(_cells(dispatch), widths) + reason)
+        lines += [f"  {remark}" for remark in _remarks(profile)]
     return "\n".join([*lines, _CLOSING])
+
+
+def _remarks(profile: Profile) -> Iterator[str]:
+    if profile.estimated_microseconds and len(profile.dispatches) > 1:
+        yield f"an estimate of one call: {profile.estimated_microseconds:.1f} us"
+    if profile.device:
+        yield f"measured on {profile.device}, each launch alone"
+    if profile.not_measured:
+        yield f"nothing was measured: {profile.not_measured}"
 
 
 def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
@@ -50,7 +64,11 @@ def _cells(dispatch: DispatchProfile) -> list[str]:
     usage = dispatch.registers, dispatch.spill_bytes, dispatch.shared_bytes
     warps = f"{dispatch.occupancy.warps}/{dispatch.occupancy.max_warps}" if dispatch.occupancy else "-"
     counted = _counted(dispatch.counts) if dispatch.counts else []
-    return [dispatch.name, dispatch.pipeline, *map(str, usage), warps, *counted]
+    estimate, measured = dispatch.estimated_microseconds, dispatch.measured_microseconds
+    times = [f"{estimate:.1f}" if estimate else "-"] + ([f"{measured:.1f}"] if measured else [])
+    cells = [dispatch.name, dispatch.pipeline, *map(str, usage), warps, *counted]
+    blanks = ["-"] * (len(_HEADINGS) - 1 - len(cells))
+    return [*cells, *blanks, *times] if counted or estimate or measured else cells
 
 
 def _counted(counts: Counts) -> list[str]:

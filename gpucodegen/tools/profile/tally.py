@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from gpucodegen.compiler.performance.occupancy import unit_of
 from gpucodegen.emulator.batch import Array
 from gpucodegen.formats.target import Target
 from gpucodegen.tools.profile.banks import IDLE, phases_and_conflicts
@@ -16,7 +17,6 @@ from gpucodegen.tools.profile.instructions import (
     pieces,
     warps_per_issue,
 )
-from gpucodegen.tools.profile.occupancy import unit_of
 from gpucodegen.tools.profile.recorder import Requests
 from gpucodegen.tools.profile.results import Finding, GlobalCounts, SharedCounts
 from gpucodegen.tools.profile.sectors import bytes_and_sectors, runs

@@ -9,7 +9,6 @@ from gpucodegen.build.cache.keys import implementation_of
 from gpucodegen.build.check import Check
 from gpucodegen.build.messages.failure import ReportedFailure
 from gpucodegen.build.tracked_folder import TrackedFolder
-from gpucodegen.formats.target import Peak
 from gpucodegen.runtime.timing.results import Results, fingerprint
 from gpucodegen.tools.inspection.history import failure_of, notes_on
 from gpucodegen.tools.inspection.lookup import BuiltKernel
@@ -37,10 +36,13 @@ def entry_of(
     if results["verify"]:
         verdict = Verdict.from_json(results["verify"])
         entry["verdict"] = {"outcome": verdict.outcome, "text": repr(verdict)}
-    counts = {each["name"]: each["counts"] for each in (results["profile"] or {}).get("dispatches", ())}
+    profile = results["profile"] or {}
+    profiles = {each["name"]: each for each in profile.get("dispatches", ())}
+    entry["estimate"] = profile.get("estimated_microseconds")
     for dispatch in entry["dispatches"]:
-        dispatch["counts"] = counts.get(dispatch["name"])
-        _place(dispatch, folder.compilation.target.peak)
+        own = profiles.get(dispatch["name"], {})
+        dispatch["counts"], dispatch["estimate"] = own.get("counts"), own.get("estimated_microseconds")
+        _place(dispatch)
     entry["time"] = None if failure else _time(built, timings)
     return entry
 
@@ -54,8 +56,7 @@ def row_of(entry: Entry) -> Entry:
     memory = [each["global_memory"] for each in counts]
     shared = [each[place] for each in counts for place in ("shared_in_main_loop", "shared_elsewhere")]
     fits = [each["occupancy"] for each in dispatches if "occupancy" in each]
-    bounds = [each.get("bound") for each in called]
-    bound = sum(bounds) if call and bounds and None not in bounds else None
+    estimate, is_comparable = entry["estimate"], call and time and time["sizes"] == call["sizes"]
     return {
         "kernel": entry["kernel"],
         "target": entry["target"],
@@ -71,9 +72,9 @@ def row_of(entry: Entry) -> Entry:
         "traffic": _ratio(memory, "bytes_moved", "bytes_needed"),
         "efficiency": _ratio(memory, "bytes_asked", "bytes_moved"),
         "conflicts": _ratio(shared, "conflicts", "phases"),
-        "bound": bound,
+        "estimate": estimate,
         "time": time and time["microseconds"],
-        "share": bound / time["microseconds"] if bound and time and time["sizes"] == call["sizes"] else None,
+        "share": estimate / time["microseconds"] if estimate and is_comparable else None,
     }
 
 
@@ -93,17 +94,13 @@ def _result(folder: TrackedFolder, check: Check) -> Entry | None:
     return None
 
 
-def _place(dispatch: Entry, peak: Peak | None) -> None:
-    """Under the roof: no run on the target's typical card takes fewer microseconds than `bound`."""
+def _place(dispatch: Entry) -> None:
+    """What the roofline needs."""
     counts = dispatch["counts"]
     if counts and counts["sizes"] == dispatch.get("sizes"):  # A launch may touch only part of a buffer.
         dispatch["bytes"] = counts["global_memory"]["bytes_needed"]
-    if peak and "operations" in dispatch:
-        operations = dispatch["operations"]
-        if dispatch.get("tf32") and "f32" in operations:
-            operations["tf32"] = operations.pop("f32")
-        computing = max((count / peak.rate(kind) / 1e6 for kind, count in operations.items()), default=0)
-        dispatch["bound"] = max(computing, dispatch["bytes"] / peak.gigabytes_per_second / 1e3)
+    if dispatch.get("tf32") and "f32" in (operations := dispatch.get("operations", {})):
+        operations["tf32"] = operations.pop("f32")
 
 
 def _time(built: BuiltKernel, timings: list[Results]) -> Entry | None:

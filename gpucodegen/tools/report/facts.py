@@ -8,6 +8,7 @@ from typing import Any
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch, dispatches_of
 from gpucodegen.compiler.ir.module import load_dialects, parsed
+from gpucodegen.compiler.performance.occupancy import occupancy
 from gpucodegen.compiler.stages.per_dispatch import DIALECTS
 from gpucodegen.compiler.stages.table import LAUNCH
 from gpucodegen.formats.target import Target
@@ -15,10 +16,9 @@ from gpucodegen.runtime.arguments import mlir_type
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.plan import STATUS_BUFFER, has_control_flow
 from gpucodegen.runtime.sizes import evaluate, numbered
-from gpucodegen.runtime.steps import SizedLaunch, resolve
+from gpucodegen.runtime.steps import SizedLaunch
 from gpucodegen.tools.inspection.decisions import configurations
-from gpucodegen.tools.profile.default_sizes import Call, default_call, first_launches
-from gpucodegen.tools.profile.occupancy import occupancy
+from gpucodegen.tools.profile.default_sizes import Call, default_call, first_launches, launches_of_a_call
 from gpucodegen.tools.report.flow import flow_of
 from gpucodegen.tools.report.tiles import layouts_of, tiling_of
 from gpucodegen.tools.report.work import operations_of
@@ -95,9 +95,7 @@ def _one_call(folder: BuiltFolder) -> Facts | None:
         return None
     sizes, calls = default_call(folder, {})
     firsts = {name: call for name, call in calls.items() if isinstance(call, Call)}
-    called = {call.function["name"]: call for call in firsts.values()}.values()
-    launches = [each for call in called for each in resolve(call.function["steps"], call.sizes, folder)]
-    launches = [each for each in launches if each.dispatch["name"] in firsts]
+    launches = [each for each in launches_of_a_call(folder, {}) if each.dispatch["name"] in firsts]
     if not all(_is_same_work(each, firsts[each.dispatch["name"]].launch) for each in launches):
         return None
     return {"sizes": sizes, "dispatches": [each.dispatch["name"] for each in launches]}

@@ -42,7 +42,7 @@ def tune_and_tell(
 
 
 def _told(outcome: Outcome, options: TuneOptions) -> Iterator[str]:
-    how = f"time on {outcome.device}" if outcome.device else "counters, which are not times"
+    how = f"time on {outcome.device}" if outcome.device else "an estimate from counters, which are not times"
     sizes = "".join(f", {name}={size}" for name, size in outcome.sizes.items())
     yield painted(f"{outcome.kernel} for {outcome.target}{sizes}: ranked by {how}", "bold")
     for ranking in outcome.rankings:
@@ -67,7 +67,9 @@ def _told(outcome: Outcome, options: TuneOptions) -> Iterator[str]:
 
 
 def _table(ranking: Ranking, *, timed: bool) -> list[str]:
-    rows: list[list[object]] = [[*(["us", "ratio"] if timed else ["cost"]), "registers", "shared", "tuning"]]
+    rows: list[list[object]] = [
+        [*(["us", "ratio"] if timed else ["estimate"]), "registers", "shared", "tuning"]
+    ]
     for place, trial in enumerate(trial for trial in ranking.best_first() if not trial.dropped):
         if place < _SHOWN or trial is ranking.untuned:
             figures = [f"{trial.score:.1f}"] * timed + [f"{trial.score / ranking.untuned.score:.2f}"]

@@ -20,7 +20,7 @@ from gpucodegen.tools.tune.options import Count
 from gpucodegen.verify.options import VerifyOptions
 from gpucodegen.verify.verdict import Verdict
 
-_RUNS = ("kernel.ll", "launch.json", "constants/*.bin")
+_RUNS = ("1-configure.mlir", "kernel.ll", "launch.json", "constants/*.bin")
 _DIGESTS = Check(
     "digests", "gpucodegen.tools.tune.stage_files:digests", ("0-import.mlir", "1-configure.mlir")
 )
@@ -29,7 +29,7 @@ _CONFIGS = Check("configs", "gpucodegen.tools.tune.stage_files:configs", ("1-con
 _VERIFY = Check(
     "verify",
     "gpucodegen.verify.folder:run_job",
-    ("source.mlir", "1-configure.mlir", "kernel.cubin", "kernel.hsaco", "kernel.o", *_RUNS),
+    ("source.mlir", "kernel.cubin", "kernel.hsaco", "kernel.o", *_RUNS),
     VerifyOptions(),
 )
 

@@ -9,7 +9,7 @@ import numpy as np
 from gpucodegen.emulator.memory import EmulatedBuffer
 from gpucodegen.runtime.elements import Array
 from gpucodegen.runtime.plan import STATUS_BUFFER
-from gpucodegen.runtime.sizes import evaluate, numbered
+from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import SizedLaunch
 from gpucodegen.verify.boxes import Positions
 from gpucodegen.verify.case import Case
@@ -47,14 +47,15 @@ class Sample:
         self._inputs, self._places = inputs, places or {}
         self._orders = {output: np.argsort(each) for output, each in self._places.items()}
         self._buffers = {name: self._buffer(name) for name in launch.buffers}
+        self._cluster = launch.dispatch.get("cluster", 1)  # It runs whole, and counts as one workgroup here.
         self._numbers, self._ran = range(0), list[int]()  # The part at hand: its workgroups, and which ran.
         check.dispatches, check.workgroups = [launch.dispatch["name"]], prod(launch.grid)
         check.elements = sum(prod(output.shape) for output in outputs)
 
     def run(self, cost: int) -> None:
         for numbers, outputs in self._parts():
-            self._numbers, self._ran = numbers, []
-            self._run_part(outputs, cost // self._check.workgroups)
+            self._numbers, self._ran = numbers[:: self._cluster], []
+            self._run_part(outputs, cost * self._cluster // self._check.workgroups)
         for name in self._inputs.keys() & self._buffers.keys() - {output.buffer for output in self._outputs}:
             if true_positions(self._buffers[name].written()).size:
                 raise Mismatch(f"it writes to {name}, which is an input")
@@ -64,7 +65,7 @@ class Sample:
         launch, start, parts = self._launch, 0, list[tuple[range, Sequence[Output]]]()
         for part in launch.dispatch.get("parts", ()):
             own = {launch.buffers[position] for position in part["buffers"]}
-            end = start + evaluate(part["workgroups"], numbered(launch.sizes))
+            end = start + evaluate(part["workgroups"], self._case.folder.names_in_grids(launch.sizes))
             parts.append((range(start, end), [each for each in self._outputs if each.buffer in own]))
             start = end
         return parts or [(range(self._check.workgroups), self._outputs)]
@@ -117,8 +118,8 @@ class Sample:
             return
         launch, buffers = self._launch, [self._buffers[name] for name in self._launch.buffers]
         self._ran += workgroups
-        self._check.workgroups_run += len(workgroups)
-        numbers = [self._numbers[each] for each in workgroups]
+        numbers = [self._numbers[each] + rank for each in workgroups for rank in range(self._cluster)]
+        self._check.workgroups_run += len(numbers)
         self._case.device.bind(launch.dispatch, launch.grid, buffers, launch.sizes, workgroups=numbers)()
 
     def _written(self, output: Output) -> Positions:

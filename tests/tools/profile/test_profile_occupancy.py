@@ -1,8 +1,8 @@
 import pytest
 
 from gpucodegen.build.inputs.config import load_target
+from gpucodegen.compiler.performance.occupancy import occupancy
 from gpucodegen.errors import UserError
-from gpucodegen.tools.profile.occupancy import occupancy
 
 
 @pytest.mark.parametrize(

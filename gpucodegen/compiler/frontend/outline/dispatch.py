@@ -30,8 +30,9 @@ def outline(kernel: Kernel, name: str, assertions: Sequence[Assertion]) -> Signa
                 attributes.mark(function, attributes.ATTENTION)
                 return Stored(write_attention(reduce, rows, writer), rows)
             starts = [writer.elementwise(rows, start) for start in reduce.starts]
+            loops, is_thin = [*rows, *reduce.loops], kernel.keeps_unit_loop and rows[0].extent == 1
             results = writer.generic(
-                [*rows, *reduce.loops], reduce.updates, starts, reduce.accumulators, rows
+                loops, reduce.updates, starts, reduce.accumulators, rows, is_thin=is_thin
             )
             return Stored(results[0], rows)
 

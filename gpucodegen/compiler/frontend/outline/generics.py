@@ -55,17 +55,20 @@ class GenericWriter:
         accumulators: Sequence[Scalar] = (),
         kept: Sequence[Loop] | None = None,
         uncut: Sequence[Loop] = (),
+        is_thin: bool = False,
     ) -> list[ir.Value]:
         """A reduction's results have the `kept` loops. With `uncut` loops, it reads slices as operands.
 
-        Any bodies beyond the destinations are there for their writes.
+        Any bodies beyond the destinations are there for their writes. A thin product's first loop has one
+        position, and its vector becomes a matrix of that one row, which TMA can load.
         """
 
         def along(value: ir.Value, dimensions: Sequence[Loop]) -> Operand:
             return Operand(value, tuple(map(loops.index, dimensions)))
 
         parts = _always_evaluated(bodies)
-        inputs = {part: along(*found) for part in parts if (found := self._operand(part, loops, uncut))}
+        thin = kept if is_thin and kept else ()
+        inputs = {part: along(*found) for part in parts if (found := self._operand(part, loops, uncut, thin))}
         outputs = [along(value, loops if kept is None else kept) for value in destinations]
 
         # linalg takes the extent of each loop from an operand, so a window needs one for its shape.
@@ -80,12 +83,16 @@ class GenericWriter:
 
         return list(build_generic(len(loops), [*inputs.values(), *shape_only], outputs, body).results)
 
-    def _operand(self, part: Scalar, loops: Sequence[Loop], uncut: Sequence[Loop]) -> Stored | None:
+    def _operand(
+        self, part: Scalar, loops: Sequence[Loop], uncut: Sequence[Loop], thin: Sequence[Loop]
+    ) -> Stored | None:
         if isinstance(part, Reduce) and part not in self.stored:
             self.stored[part] = self._write_reduction(part)
         if not isinstance(part, Load):
             return self.stored.get(part)
         if (order := dense_order(part.flat, loops)) is not None:
+            if thin and order and order[-1] not in thin and not set(thin[1:]) <= set(order):
+                order.insert(-1, thin[0])
             return Stored(self._signature.input(part.node, extents_of(order)), order)
         if uncut and (found := as_slice(part, loops, uncut)):
             whole = self._signature.input(part.node, found.shape)

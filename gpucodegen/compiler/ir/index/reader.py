@@ -16,7 +16,7 @@ from gpucodegen.compiler.symbolic.shapes import Shape
 # On a dynamic argument: an affine map from the dispatch's size parameters to its shape.
 SHAPE = "gcg.shape"
 
-_SHARED_ADDRESSES = (0, 2**18 - 1)
+_SHARED_ADDRESSES = (0, 2**28 - 1)  # In a cluster, the top byte is the workgroup's rank.
 
 
 def size_parameters(function: ir.OpView) -> list[ir.Value]:
@@ -75,8 +75,10 @@ class IndexReader:
                     dim in range(len(shape)), op, "must name one of its operand's dimensions by a constant"
                 )
                 return shape[dim or 0]
-            case "gpu.thread_id" | "gpu.block_id":
+            case "gpu.thread_id" | "gpu.block_id" | "gpu.cluster_block_id":
                 return unknown(value, (0, op.upper_bound.value - 1) if op.upper_bound else ANY_SIZE)
+            case "gpu.grid_dim":
+                return unknown(value, (1, op.upper_bound.value if op.upper_bound else ANY_SIZE[1]))
             case "memref.extract_aligned_pointer_as_index":
                 return unknown(value, _SHARED_ADDRESSES)
             case "linalg.index":

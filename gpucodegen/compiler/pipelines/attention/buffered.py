@@ -8,6 +8,7 @@ from gpucodegen.compiler.pipelines.matrix.multi_buffered import MultiBuffered
 from gpucodegen.compiler.pipelines.matrix.problem import Tile
 from gpucodegen.compiler.pipelines.sizing import covering, power_of_two_above
 from gpucodegen.compiler.transforms.distribute.layout.chained_contractions import chain_contractions
+from gpucodegen.compiler.transforms.distribute.layout.row_sums import defer_row_sums
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
@@ -23,10 +24,13 @@ class BufferedAttention(AttentionPipeline, MultiBuffered[AttentionProblem]):
     async_stages = 2
     register_stages = 1
 
-    distribute = (map_to_workgroups, chain_contractions, *MultiBuffered.distribute[1:])
+    distribute = (map_to_workgroups, chain_contractions, defer_row_sums, *MultiBuffered.distribute[1:])
 
-    def untuned_tiles(self, problem: AttentionProblem) -> Iterator[Tile]:
-        """Then smaller ones, for a workgroup with less shared memory."""
+    def untuned_tiles(self, problem: AttentionProblem) -> list[Iterator[Tile]]:
+        return [self._ever_smaller(problem)]
+
+    def _ever_smaller(self, problem: AttentionProblem) -> Iterator[Tile]:
+        """The best, and then those for a workgroup with less shared memory."""
         attention, least_rows = problem.work, max(problem.instruction.shape[0], 16)
         best = _best_tile(problem)
         for keys, rest in ((1, 1), (2, 1), (4, 1), (4, 2), (4, 4), (4, 8)):

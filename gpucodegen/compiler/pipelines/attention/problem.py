@@ -4,9 +4,12 @@ from functools import cached_property
 
 from gpucodegen.compiler.analysis.attention import Attention
 from gpucodegen.compiler.analysis.copies import possible_loads
+from gpucodegen.compiler.analysis.visibility import Mask, Visibility
 from gpucodegen.compiler.pipelines.matrix.problem import Problem, Tile
 from gpucodegen.compiler.pipelines.sizing import covering
-from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
+from gpucodegen.compiler.symbolic.division import ceildiv
+from gpucodegen.compiler.symbolic.index import Index, Variable
+from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection, Reordering
 
 
 class AttentionProblem(Problem[Attention]):
@@ -35,6 +38,37 @@ class AttentionProblem(Problem[Attention]):
 
     def serial_tile(self, tile: Tile) -> tuple[int, ...]:
         return tile.k, tile.head
+
+    def tile_in(self, config: LoweringConfig) -> Tile:
+        assert config.warps
+        (keys, head), sizes = config.serial_tiles[0], config.workgroup_tile
+        return Tile(sizes[self.work.m], sizes[self.work.n], keys, config.warps, head)
+
+    @cached_property
+    def mask(self) -> Mask:
+        return Mask(self.work)
+
+    def steps(self, tile: Tile, query_tile: Index | None = None) -> Index:
+        """Of keys that a tile takes. Along any axis that is not given, it may be anywhere."""
+        starts = {}
+        for axis, size in enumerate(self.workgroup_tile(tile.m, tile.n)):
+            last = ceildiv(self.work.extents[axis], size).bounds[1] - 1
+            starts[axis] = Variable("tile", (0, last)).index * (size if last else 0)
+        if query_tile is not None:
+            starts[self.work.m] = query_tile * tile.m
+        return Visibility(self.mask, starts, tile.m).steps(tile.k)[1]
+
+    def reordering(self, tile: Tile) -> Reordering:
+        last = ceildiv(self.work.extents[self.work.m], tile.m).bounds[1] - 1
+        first_steps, last_steps = (self.steps(tile, Index.of(each)).bounds[1] for each in (0, last))
+        return "longest_first" if last_steps > first_steps else "none"
+
+    @cached_property
+    def can_copy_queries(self) -> bool:
+        """By TMA, with a row for each."""
+        work, query = self.work, self.work.query
+        is_in_rows = query.axes[-2:] == (work.m, work.head)
+        return is_in_rows and "tma" in possible_loads(query.part.op, query.side, work.read)
 
     def loads_ahead(self, tile: Tile) -> bool:
         """Only if one step covers the head."""

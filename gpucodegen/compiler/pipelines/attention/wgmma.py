@@ -3,38 +3,57 @@
 from collections.abc import Iterator
 
 from gpucodegen.compiler.analysis.bodies import inputs_behind
-from gpucodegen.compiler.analysis.visibility import Mask, Visibility
 from gpucodegen.compiler.pipelines.attention.common import AttentionPipeline
 from gpucodegen.compiler.pipelines.attention.problem import AttentionProblem
 from gpucodegen.compiler.pipelines.matrix.problem import Tile
 from gpucodegen.compiler.pipelines.matrix.warp_specialized import WarpSpecialized
-from gpucodegen.compiler.symbolic.division import ceildiv
-from gpucodegen.compiler.symbolic.index import Variable
+from gpucodegen.compiler.transforms.distribute.epilogue_staging import stage_epilogue
+from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
 from gpucodegen.compiler.transforms.distribute.layout.chained_contractions import chain_contractions
+from gpucodegen.compiler.transforms.distribute.layout.row_sums import defer_row_sums
 from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_workgroups
+from gpucodegen.compiler.transforms.distribute.memory.swizzle_or_pad import swizzle_or_pad
+from gpucodegen.compiler.transforms.distribute.pipelining.loop_coalescing import coalesce_loops
+from gpucodegen.compiler.transforms.distribute.pipelining.multi_buffering import multi_buffer
+from gpucodegen.compiler.transforms.distribute.pipelining.softmax_overlap import overlap_softmax
+from gpucodegen.compiler.transforms.distribute.pipelining.warp_specialization import specialize_warps
+from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
 _ROWS = 64  # Of a warpgroup.
+_TILE_REGISTERS = 192  # Of a thread's 240. The rest are for addresses, maxima and the softmax's temporaries.
 
 
 class HopperAttention(AttentionPipeline, WarpSpecialized[AttentionProblem]):
     strategy = "attention_wgmma"
     is_refinement = True
     loads = ("tma",)
+    channels = 2
     most_stages = 4
-    longest_side = 128  # A thread's queries, scores, weights and sums then take 192 registers.
 
-    distribute = (map_to_workgroups, chain_contractions, *WarpSpecialized.distribute[1:])
+    distribute = (
+        map_to_workgroups,
+        chain_contractions,
+        defer_row_sums,
+        coalesce_loops,
+        multi_buffer,
+        swizzle_or_pad,
+        specialize_warps,
+        overlap_softmax,
+        assign_layouts,
+        stage_epilogue,
+        distribute_vectors,
+    )
 
-    def untuned_tiles(self, problem: AttentionProblem) -> Iterator[Tile]:
+    def untuned_tiles(self, problem: AttentionProblem) -> Iterator[list[Tile]]:
         attention = problem.work
         head, columns = (problem.fitted(axis, self.longest_side) for axis in (attention.head, attention.n))
-        warps = 2 if attention.extents[attention.m].bounds[1] > _ROWS else 1
         # A mask from memory takes a register for each score.
-        reads_a_mask = len(inputs_behind(attention.scores.op, [Mask(attention).shown_score])) > 1
-        for keys in (64,) if reads_a_mask else (128, 64):
-            yield Tile(warps * _ROWS, columns, keys, (warps, 1), head)
+        reads_a_mask = len(inputs_behind(attention.scores.op, [problem.mask.shown_score])) > 1
+        steps = (64,) if reads_a_mask else (128, 64)
+        for warps in (2, 1) if attention.extents[attention.m].bounds[1] > _ROWS else (1,):
+            yield [Tile(warps * _ROWS, columns, keys, (warps, 1), head) for keys in steps]
 
     def completed(
         self, config: LoweringConfig, problem: AttentionProblem, tile: Tile, tuning: Tuning
@@ -43,14 +62,16 @@ class HopperAttention(AttentionPipeline, WarpSpecialized[AttentionProblem]):
             return Rejection(f"wgmma cannot take {problem.work.operand_type} weights from registers")
         if tile.warps[0] > 2 or tile.m != tile.warps[0] * _ROWS:
             return Rejection(f"it takes 1 or 2 warpgroups, with {_ROWS} queries each")
-        if _has_one_step(problem, tile):
+        if problem.steps(tile).bounds[1] <= 1:
             return Rejection("its keys fit in one step, so there is nothing to load ahead")
-        return super().completed(config.model_copy(update={"holds_queries": True}), problem, tile, tuning)
-
-
-def _has_one_step(problem: AttentionProblem, tile: Tile) -> bool:
-    starts = {}
-    for axis, size in enumerate(problem.workgroup_tile(tile.m, tile.n)):
-        last = ceildiv(problem.work.extents[axis], size).bounds[1] - 1
-        starts[axis] = Variable("tile", (0, last)).index * (size if last else 0)
-    return Visibility(Mask(problem.work), starts, tile.m).steps(tile.k)[1].bounds[1] <= 1
+        holds_queries = bool(tuning.holds_queries) or not problem.can_copy_queries
+        # The sums and the scores are f32. The weights and the queries are two to a register.
+        if tile.n // 2 + tile.k // 2 + tile.k // 4 + holds_queries * tile.head // 4 > _TILE_REGISTERS:
+            return Rejection("its scores and sums do not fit in the registers")
+        overlaps = tuning.overlaps_softmax is not False
+        choices = {
+            "holds_queries": holds_queries,
+            "overlaps_softmax": overlaps,
+            "ping_pong": overlaps and tile.warps[0] == 2 and tuning.ping_pong is not False,
+        }
+        return super().completed(config.model_copy(update=choices), problem, tile, tuning)

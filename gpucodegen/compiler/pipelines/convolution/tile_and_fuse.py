@@ -1,6 +1,6 @@
 """Convolution as an implicit matrix product: windows and padding are gathered as each tile is loaded."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from mlir import ir
@@ -8,8 +8,10 @@ from mlir import ir
 from gpucodegen.compiler.analysis.contraction import find_contraction
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.implicit_gemm import has_windows
+from gpucodegen.compiler.performance.time_model import Demand
 from gpucodegen.compiler.pipelines.matmul.common import MatmulPipeline
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
+from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.transforms.merge_loops import to_implicit_gemm
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.target import Target
@@ -41,6 +43,10 @@ class ImplicitGemm(Pipeline):
             copy = Dispatch(dispatch.function.operation.clone())
         to_implicit_gemm(copy)
         yield copy
+
+    def demand(self, dispatch: Dispatch, target: Target, size_of: Callable[[Index], int]) -> Demand | None:
+        with self.as_tiled(dispatch) as product:
+            return self._product.demand(product, target, size_of)
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
         product = find_contraction(dispatch)

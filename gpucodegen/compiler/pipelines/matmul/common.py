@@ -1,4 +1,4 @@
-"""What the pipelines for contractions share: which tiles to try, from the cheapest on."""
+"""What the pipelines for contractions share: which tiles to try."""
 
 import itertools
 from abc import abstractmethod
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from gpucodegen.compiler.analysis.contraction import Contraction, find_products
 from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.pipelines.matmul.demand import matmul_demand
 from gpucodegen.compiler.pipelines.matmul.problem import MatmulProblem
 from gpucodegen.compiler.pipelines.matrix.multi_buffered import MultiBuffered
 from gpucodegen.compiler.pipelines.matrix.problem import Tile
@@ -20,7 +21,8 @@ _NARROWEST = 16  # Columns of each of several products.
 
 class MatmulPipeline(MatrixPipeline[MatmulProblem]):
     problem_type = MatmulProblem
-    reorders = True
+    demand_of = staticmethod(matmul_demand)
+    clusters: tuple[tuple[int, int], ...] = ((1, 1),)  # Worth trying.
 
     tile = (to_workgroups, to_serial_steps, fuse_sibling_loops, promote_operands)
 
@@ -37,18 +39,19 @@ class MatmulPipeline(MatrixPipeline[MatmulProblem]):
     def work_in(self, dispatch: Dispatch) -> Contraction | Rejection:
         return next(iter(find_products(dispatch)), None) or Rejection("it is not a contraction")
 
-    def tiles(self, problem: MatmulProblem, tuning: Tuning) -> Iterator[Tile]:
+    def tiles(self, problem: MatmulProblem, tuning: Tuning) -> Iterator[list[Tile]]:
         contraction, count = problem.work, problem.products
         shapes = [(m, n // count) for m, n in self.shapes(problem) if count == 1 or n // count >= _NARROWEST]
         if tuning.workgroup_tile:
             shapes = [(tuning.workgroup_tile[contraction.m], tuning.workgroup_tile[contraction.n])]
-        for m, n in sorted(shapes, key=lambda shape: problem.cost(*shape)):
+        for m, n in shapes:
             longest = self.step_bytes(problem, m, n * count)
             steps = sorted({problem.step(longest >> halvings) for halvings in range(5)}, reverse=True)
             if tuning.serial_tiles:
                 steps = [tuning.serial_tiles[0][contraction.op.reduced.index(contraction.k)]]
             warps = tuning.warps or self.warps(problem, m, n * count)
-            yield from (Tile(m, n, k, warps) for k in steps)
+            for cluster in [tuning.cluster] if tuning.cluster and len(self.clusters) > 1 else self.clusters:
+                yield [Tile(m, n, k, warps, cluster=cluster) for k in steps]
 
 
 class BufferedMatmul(MatmulPipeline, MultiBuffered[MatmulProblem]):

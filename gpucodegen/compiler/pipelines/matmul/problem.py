@@ -6,13 +6,11 @@ from functools import cached_property
 from gpucodegen.compiler.analysis.contraction import Contraction
 from gpucodegen.compiler.analysis.copies import possible_loads
 from gpucodegen.compiler.ir.index.reader import IndexReader
+from gpucodegen.compiler.ir.walk import ops_in
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, padded
 from gpucodegen.compiler.pipelines.matrix.problem import Problem, Tile
 from gpucodegen.compiler.pipelines.sizing import covering
-from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
-
-_UNKNOWN_SIDE = 4096  # Large tiles cost a small product little, and small ones cost a large product much.
-_LOAD_COST = 96  # Of an operand's element, in multiply-adds.
+from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection, Reordering
 
 
 class MatmulProblem(Problem[Contraction]):
@@ -47,6 +45,11 @@ class MatmulProblem(Problem[Contraction]):
         contraction = self.work
         return self.operand_bytes != 2 and any(side.loops[-1] != contraction.k for side in contraction.sides)
 
+    @cached_property
+    def has_side_effects(self) -> bool:
+        """Assertions, or updates in place."""
+        return bool(ops_in(self.dispatch.function, "memref.store"))
+
     @property
     def allows_staging(self) -> bool:
         return not self.needs_interleaving
@@ -59,12 +62,14 @@ class MatmulProblem(Problem[Contraction]):
     def serial_tile(self, tile: Tile) -> tuple[int, ...]:
         return tuple(tile.k if loop == self.work.k else 1 for loop in self.work.op.reduced)
 
-    def cost(self, m: int, n: int) -> int:
-        """The work of the busiest compute unit. Weighs reuse against padding and a part-filled last wave."""
-        pairs = zip(self.work.extents, self.workgroup_tile(m, n), strict=False)
-        tiles = math.prod(-(-(extent.constant or _UNKNOWN_SIDE) // size) for extent, size in pairs)
-        columns = n * self.products
-        return -(-tiles // self.target.compute_units) * (m * columns + _LOAD_COST * (m + columns))
+    def reordering(self, tile: Tile) -> Reordering:
+        return "swizzle"
+
+    def tile_in(self, config: LoweringConfig) -> Tile:
+        assert config.warps
+        m, n = (config.workgroup_tile[loop] for loop in (self.work.m, self.work.n))
+        k = config.serial_tiles[0][self.work.op.reduced.index(self.work.k)]
+        return Tile(m, n, k, config.warps, cluster=config.cluster)
 
     def operand_shapes(self, tile: Tile) -> list[list[int]]:
         sizes = {self.work.m: tile.m, self.work.n: tile.n, self.work.k: tile.k}

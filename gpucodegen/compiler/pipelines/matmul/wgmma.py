@@ -1,5 +1,6 @@
 """Matmul on Hopper's tensor cores, with wgmma."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -7,6 +8,7 @@ from gpucodegen.compiler.pipelines.matmul.common import MatmulPipeline
 from gpucodegen.compiler.pipelines.matmul.problem import MatmulProblem
 from gpucodegen.compiler.pipelines.matrix.problem import Tile
 from gpucodegen.compiler.pipelines.matrix.warp_specialized import WarpSpecialized
+from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
@@ -15,6 +17,7 @@ _MOST_ACCUMULATORS = 128
 
 class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
     name = "matmul_wgmma"
+    clusters = ((1, 1), (2, 1), (1, 2))
 
     def unsuitable(self, problem: MatmulProblem) -> Rejection | None:
         if problem.needs_interleaving:
@@ -22,31 +25,46 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
         return None
 
     def shapes(self, problem: MatmulProblem) -> Sequence[tuple[int, int]]:
-        small = [(128, 128), (64, 128), (128, 64), (64, 64), (128, 32), (64, 32)]
+        small = [*itertools.product((128, 64), (128, 96, 64, 32)), (64, 16), (64, 8)]
         has_room = problem.has_whole_accesses and not (
             problem.is_widened or problem.instruction.sums_coarsely
         )
-        return [(128, 256), (256, 128), (64, 256), *small] if has_room else small
+        return (
+            [(256, 128), *itertools.product((128, 64), (256, 224, 192, 160)), *small] if has_room else small
+        )
+
+    def takes_any_width(self, problem: MatmulProblem, config: LoweringConfig) -> bool:
+        """TMA and wgmma do, so no tile may pass through the threads but the sums."""
+        is_copied = (*config.loads, config.epilogue) == ("tma",) * 3 and config.warps and config.warps[1] == 1
+        return bool(is_copied) and not problem.has_side_effects
 
     def warps(self, problem: MatmulProblem, m: int, n: int) -> tuple[int, int]:
         return (2, 1) if m >= 128 else (1, 1)
 
     def step_bytes(self, problem: MatmulProblem, m: int, n: int) -> int:
-        """Unaligned elements each take a register on their way in."""
-        return 128 if problem.has_whole_accesses else 64
+        """Unaligned elements each take a register on their way in. A small tile needs more in flight."""
+        return 64 if not problem.has_whole_accesses else 256 if m + n <= 96 else 128
 
     def completed(
         self, config: LoweringConfig, problem: MatmulProblem, tile: Tile, tuning: Tuning
     ) -> LoweringConfig | Rejection:
-        if rejection := _unsupported(config, problem, tile):
+        if rejection := _unsupported(config, problem, tile) or _unclustered(config, problem, tile, tuning):
             return rejection
+        return super().completed(config, problem, tile, tuning)
 
-        per_warp = tile.m // tile.warps[0] // 64 * (tile.n // tile.warps[1] // problem.staging_columns(tile))
-        slabs = min(tuning.slabs or 2, per_warp) if config.epilogue == "tma" else 1
-        if per_warp % slabs:
-            return Rejection(f"its slabs must divide the {per_warp} that a warp writes")
-        choices = {"persistent": tuning.persistent is not False, "slabs": slabs}
-        return super().completed(config.model_copy(update=choices), problem, tile, tuning)
+
+def _unclustered(
+    config: LoweringConfig, problem: MatmulProblem, tile: Tile, tuning: Tuning
+) -> Rejection | None:
+    if tile.cluster == (1, 1):
+        return None
+    if math.prod(tile.cluster) != 2 or config.loads != ("tma", "tma") or tuning.persistent is False:
+        return Rejection("a cluster must be of 2 persistent workgroups that load by tma")
+    sides = zip((problem.work.m, problem.work.n), (tile.m, tile.n), tile.cluster, strict=True)
+    if any(ceildiv(problem.work.extents[loop], size).content % count for loop, size, count in sides):
+        return Rejection("its cluster must divide its numbers of tiles")
+    shared = problem.operand_shapes(tile)[tile.cluster[0] > 1]
+    return Rejection("the tile that a cluster shares needs a multiple of 16 rows") if shared[0] % 16 else None
 
 
 def _unsupported(config: LoweringConfig, problem: MatmulProblem, tile: Tile) -> Rejection | None:

@@ -1,19 +1,24 @@
-"""Configuring a pipeline for matrix units: try tiles from the best on, until one fits."""
+"""Configuring a pipeline for matrix units: of the tiles that fit, take the quickest by the model of time."""
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.layouts.instructions import units_of
+from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS, units_of
+from gpucodegen.compiler.performance.time_model import Demand, microseconds
 from gpucodegen.compiler.pipelines.matrix.problem import Problem, Tile, instruction_for, is_among
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.sizing import is_power_of_two
+from gpucodegen.compiler.symbolic.index import Index
+from gpucodegen.compiler.symbolic.shapes import estimate
 from gpucodegen.compiler.transforms.vectorize.tiles import to_vectors
 from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
 from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
+
+_UNKNOWN_SIZE = 4096
 
 P = TypeVar("P", bound=Problem[Any])
 
@@ -23,7 +28,6 @@ class MatrixPipeline(Pipeline, Generic[P]):
 
     problem_type: type[P]
     loads: tuple[Load, ...]  # That it can use.
-    reorders = False  # Its tiles, to keep operands in the L2 cache.
 
     vectorize = (to_vectors,)
 
@@ -32,8 +36,13 @@ class MatrixPipeline(Pipeline, Generic[P]):
         """The `work` of its problem, or a Rejection."""
 
     @abstractmethod
-    def tiles(self, problem: P, tuning: Tuning) -> Iterator[Tile]:
-        """The best first."""
+    def tiles(self, problem: P, tuning: Tuning) -> Iterable[Iterable[Tile]]:
+        """The candidates. Each is a tile, and then the smaller ones to fall back on if it does not fit."""
+
+    @abstractmethod
+    def demand_of(
+        self, problem: P, tile: Tile, config: LoweringConfig, size_of: Callable[[Index], int]
+    ) -> Demand: ...
 
     @abstractmethod
     def completed(
@@ -52,13 +61,30 @@ class MatrixPipeline(Pipeline, Generic[P]):
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
         if isinstance(problem := self._problem(dispatch, target, tuning), Rejection):
             return problem
-        refusals = {}
-        for tile in self.tiles(problem, tuning):
-            outcome = problem.misfit(tile) or self._configured(problem, tile, tuning)
-            if isinstance(outcome, LoweringConfig):
-                return outcome
-            refusals[(tile.m + tile.n) * tile.k] = outcome
-        return refusals[min(refusals)]
+        refusals, fitting = dict[int, Rejection](), list[tuple[Tile, LoweringConfig]]()
+        for candidate in self.tiles(problem, tuning):
+            for tile in candidate:
+                outcome = problem.misfit(tile) or self._configured(problem, tile, tuning)
+                if isinstance(outcome, LoweringConfig):
+                    fitting.append((tile, outcome))
+                    break
+                refusals.setdefault((tile.m + tile.n) * tile.k, outcome)
+        if len(fitting) > 1:
+            fitting.sort(
+                key=lambda each: microseconds(self.demand_of(problem, each[0], each[1], _typical), target)
+            )
+        return fitting[0][1] if fitting else refusals[min(refusals)]
+
+    def demand(self, dispatch: Dispatch, target: Target, size_of: Callable[[Index], int]) -> Demand | None:
+        config = dispatch.config
+        if isinstance(work := self.work_in(dispatch), Rejection):
+            return None
+        problem = self.problem_type(dispatch, work, INSTRUCTIONS[config.instruction or ""], target)
+        return self.demand_of(problem, problem.tile_in(config), config, size_of)
+
+    def takes_any_width(self, problem: P, config: LoweringConfig) -> bool:
+        """Whether the tile's columns need not be a power of two."""
+        return False
 
     def _problem(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> P | Rejection:
         if not any(is_among(unit, self.units) for unit in units_of(target)):
@@ -74,8 +100,9 @@ class MatrixPipeline(Pipeline, Generic[P]):
         return self.unsuitable(problem) or problem
 
     def _configured(self, problem: P, tile: Tile, tuning: Tuning) -> LoweringConfig | Rejection:
-        if not all(map(is_power_of_two, (tile.m, tile.n, tile.k, tile.head, *tile.warps))):
-            return Rejection("its tile's sizes and its warps must be powers of two")
+        not_powers = Rejection("its tile's sizes and its warps must be powers of two")
+        if not all(map(is_power_of_two, (tile.m, tile.k, tile.head, *tile.warps))):
+            return not_powers
         if isinstance(loads := self._chosen_loads(problem, tile, tuning), Rejection):
             return loads
         epilogues = problem.epilogues(tile)
@@ -88,12 +115,15 @@ class MatrixPipeline(Pipeline, Generic[P]):
             workgroup_tile=problem.workgroup_tile(tile.m, tile.n),
             serial_tiles=(problem.serial_tile(tile),) * problem.products,
             vector_width=problem.vector_width,
-            reordering=(tuning.reordering or "swizzle") if self.reorders else "none",
+            reordering=tuning.reordering or problem.reordering(tile),
             instruction=problem.instruction.name,
             warps=tile.warps,
             loads=loads,
             epilogue=epilogue,
+            cluster=tile.cluster,
         )
+        if not (is_power_of_two(tile.n) or self.takes_any_width(problem, config)):
+            return not_powers
         outcome, limit = self.completed(config, problem, tile, tuning), problem.target.max_shared_bytes
         if isinstance(outcome, LoweringConfig) and (needed := outcome.shared_bytes) > limit:
             return Rejection(f"it needs {needed} bytes of shared memory, and the limit is {limit}")
@@ -110,3 +140,8 @@ class MatrixPipeline(Pipeline, Generic[P]):
                 ways = " or ".join(allowed)
                 return Rejection(f"its {problem.operand_names[number]} can be loaded by {ways} only")
         return chosen[0], chosen[1]
+
+
+def _typical(size: Index) -> int:
+    """Large tiles cost a small problem little, and small ones cost a large problem much."""
+    return size.constant if size.constant is not None else min(estimate(size, _UNKNOWN_SIZE), size.bounds[1])

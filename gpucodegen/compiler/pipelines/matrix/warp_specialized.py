@@ -24,6 +24,7 @@ _BARRIER_BYTES = 16  # For a stage: one barrier says that it is full, and one th
 class WarpSpecialized(MatrixPipeline[P]):
     units = ("wgmma",)
     loads: tuple[Load, ...] = ("tma", "async", "registers")
+    channels = 1  # That each step's operands come through.
     most_stages = 8
     longest_side = 256  # Of one wgmma, and of one TMA box.
 
@@ -44,15 +45,23 @@ class WarpSpecialized(MatrixPipeline[P]):
     ) -> LoweringConfig | Rejection:
         if max(tile.m, tile.n, tile.k, tile.head) > self.longest_side:
             return Rejection(f"no side of its tile may be over {self.longest_side}")
-        staging_bytes = problem.staging_bytes(tile, config)
-        stage_bytes = problem.stage_bytes(tile, config) + _BARRIER_BYTES
-        room = (problem.target.max_shared_bytes - staging_bytes) // stage_bytes
+        blocks = tile.m // tile.warps[0] // 64 * (tile.n // tile.warps[1] // problem.staging_columns(tile))
+        slabs = (tuning.slabs or (1 if blocks % 2 else 2)) if config.epilogue == "tma" else 1
+        if blocks % min(slabs, blocks):
+            return Rejection(f"its slabs must divide the {blocks} that a warp writes")
+        choices = {"persistent": tuning.persistent is not False, "slabs": min(slabs, blocks)}
+        config = config.model_copy(update=choices)
+        fixed_bytes = problem.staging_bytes(tile, config)
+        if resident_bytes := problem.resident_bytes(tile, config):
+            fixed_bytes += resident_bytes + _BARRIER_BYTES
+        stage_bytes = problem.stage_bytes(tile, config) + _BARRIER_BYTES * self.channels
+        room = (problem.target.max_shared_bytes - fixed_bytes) // stage_bytes
         stages = tuning.stages or max(min(room, self.most_stages), 2)
         if stages < 2:
             return Rejection("it needs at least 2 stages")
         choices = {
             "threads": config.threads + problem.instruction.lanes,
             "stages": stages,
-            "shared_bytes": aligned(stages * stage_bytes + staging_bytes),
+            "shared_bytes": aligned(stages * stage_bytes + fixed_bytes),
         }
         return config.model_copy(update=choices)

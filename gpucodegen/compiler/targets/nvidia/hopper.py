@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mlir import ir
-from mlir.dialects import arith, nvvm
+from mlir.dialects import arith, llvm, nvvm
 
 from gpucodegen.compiler.ir.build import constant
 from gpucodegen.compiler.ir.module import load_dialects
@@ -12,7 +12,9 @@ from gpucodegen.compiler.ir.types import integer
 WARP = 32
 WARPGROUP = 4 * WARP
 WAIT_FOR_PRODUCTS = "nvvm.wgmma.wait.group.sync.aligned"
+NAMED_BARRIER = "llvm.nvvm.barrier.cta.sync.aligned.count"
 
+_CLUSTER_SPACE = 7  # Shared memory of any workgroup in the cluster.
 _PATIENCE = 10_000_000  # Nanoseconds that one try may sleep for. The wait goes on after that.
 
 
@@ -29,6 +31,28 @@ def arrive(barrier: ir.Value) -> None:
     nvvm.MBarrierArriveOp(None, barrier)
 
 
+def arrive_in_cluster(barrier: ir.Value, rank: ir.Value) -> None:
+    """At the barrier that has this address in the workgroup of that rank."""
+    remote = nvvm.MapaOp(llvm.PointerType.get(_CLUSTER_SPACE), barrier, arith.index_cast(integer(32), rank))
+    nvvm.MBarrierArriveOp(None, remote.result)
+
+
+def synchronize_cluster() -> None:
+    """It orders no memory but the barriers that have been published."""
+    nvvm.ClusterArriveRelaxedOp(aligned=True)
+    nvvm.ClusterWaitOp(aligned=True)
+
+
+def wait_at_named(barrier: ir.Value, threads: int) -> None:
+    """MLIR 22 cannot read nvvm.barrier back if a location follows it."""
+    operands = [arith.index_cast(integer(32), barrier), _word(threads)]
+    llvm.CallIntrinsicOp(None, NAMED_BARRIER, operands, [], [])
+
+
+def arrive_at_named(barrier: ir.Value, threads: int) -> None:
+    nvvm.BarrierArriveOp(_word(threads), barrierId=arith.index_cast(integer(32), barrier))
+
+
 def expect_bytes(barrier: ir.Value, size: int) -> None:
     """Arrive, and keep the phase open until copies have delivered so much."""
     nvvm.MBarrierArriveExpectTxOp(None, barrier, _word(size))
@@ -38,12 +62,28 @@ def wait(barrier: ir.Value, parity: ir.Value) -> None:
     nvvm.MBarrierTryWaitParityOp(barrier, arith.index_cast(integer(32), parity), _word(_PATIENCE))
 
 
+def prefetch(tensor_map: ir.Value) -> None:
+    load_dialects("nvvm")
+    nvvm.PrefetchOp(tensor_map, tensormap=True)
+
+
 def load_box(
-    tensor_map: ir.Value, corner: Sequence[ir.Value], destination: ir.Value, barrier: ir.Value
+    tensor_map: ir.Value, corner: Sequence[ir.Value], destination: ir.Value, barrier: ir.Value, sharers: int
 ) -> None:
+    """The box lands, and signals, at the same addresses in that many workgroups of the cluster."""
+    mask = None
+    if sharers > 1:
+        destination = llvm.addrspacecast(llvm.PointerType.get(_CLUSTER_SPACE), destination)
+        mask = constant(integer(16), (1 << sharers) - 1)
     nvvm.CpAsyncBulkTensorGlobalToSharedClusterOp(
-        destination, tensor_map, _coordinates(corner), barrier, [], isCTAOnly=True
+        destination, tensor_map, _coordinates(corner), barrier, [], multicastMask=mask, isCTAOnly=sharers == 1
     )
+
+
+def store_matrices(row: ir.Value, registers: Sequence[ir.Value]) -> None:
+    """stmatrix: each register is a lane's part of an 8 x 8 matrix, and eight lanes point to its rows."""
+    kinds = ("mma_layout<row>", "ld_st_matrix_shape<m = 8, n = 8>", "ld_st_matrix_elt_type<b16>")
+    nvvm.StMatrixOp(row, registers, *(ir.Attribute.parse(f"#nvvm.{each}") for each in kinds))
 
 
 def store_box(tensor_map: ir.Value, corner: Sequence[ir.Value], source: ir.Value) -> None:

@@ -16,6 +16,7 @@ _TENSOR_MAP = "{llvm.byval = !llvm.array<128 x i8>, llvm.align = 64 : i64, nvvm.
 
 THREAD_IDS = {"x": nvvm.ThreadIdXOp, "y": nvvm.ThreadIdYOp, "z": nvvm.ThreadIdZOp}
 BLOCK_IDS = {"x": nvvm.BlockIdXOp, "y": nvvm.BlockIdYOp, "z": nvvm.BlockIdZOp}
+_GRID_SIZES = {"x": nvvm.GridDimXOp, "y": nvvm.GridDimYOp, "z": nvvm.GridDimZOp}
 
 
 class NvidiaLowering:
@@ -29,6 +30,8 @@ class NvidiaLowering:
     def annotate_kernel(self, kernel: ir.OpView, block: Sequence[int]) -> None:
         kernel.attributes["nvvm.kernel"] = ir.UnitAttr.get()
         kernel.attributes["nvvm.reqntid"] = ir.DenseI32ArrayAttr.get(block)
+        if cluster := attributes.get(kernel, attributes.LAUNCH).get("cluster"):
+            kernel.attributes["nvvm.cluster_dim"] = ir.DenseI32ArrayAttr.get([cluster, 1, 1])
         given = zip(body_of(kernel).arguments, kernel.arg_attrs, strict=True)
         promised = [ir.Attribute.parse(_TENSOR_MAP) if _is_tensor_map(arg) else old for arg, old in given]
         kernel.arg_attrs = ir.ArrayAttr.get(promised)
@@ -63,6 +66,10 @@ class NvidiaLowering:
     def shuffle_xor(self, value: ir.Value, mask: ir.Value) -> ir.Value:
         every_lane, last_lane = arith.constant(mask.type, -1), arith.constant(mask.type, 31)
         return nvvm.ShflOp(value.type, every_lane, value, mask, last_lane, nvvm.ShflKind.bfly).result
+
+
+def grid_size(axis: str, bounds: ir.Attribute) -> ir.Value:
+    return _GRID_SIZES[axis](ir.IntegerType.get_signless(32), range=bounds).result
 
 
 def _is_sized_by_registers(kernel: ir.OpView) -> bool:

@@ -111,7 +111,9 @@ def pin_accumulators(kernel: ir.OpView) -> None:
     """
     for wait in ops_in(kernel, WAIT_FOR_PRODUCTS):
         earlier = takewhile(wait.__ne__, wait.operation.block.operations)
-        if wait.group.value == 0 and (loops := [op for op in earlier if name_of(op) == "scf.for"]):
+        loops = [op for op in earlier if name_of(op) == "scf.for"]
+        inner_waits = ops_in(loops[-1], WAIT_FOR_PRODUCTS) if loops else []
+        if wait.group.value == 0 and inner_waits and inner_waits[-1].group.value:
             with before(wait):
                 _enclose(loops[-1], wait)
 

@@ -12,13 +12,12 @@ from mlir import ir
 from mlir.dialects import gpu, scf
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.analysis.resources import grid_for
+from gpucodegen.compiler.analysis.resources import grid_for, parse_grid_size
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import at_start, before, index_constant
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, replace, terminator
 from gpucodegen.compiler.symbolic.conditions import less
-from gpucodegen.compiler.symbolic.parsing import parse_size
 from gpucodegen.compiler.transforms.address.licm import HoistingWriter
 from gpucodegen.formats.target import Target
 
@@ -28,7 +27,7 @@ _UNGUARDED = ("arith.constant", "memref.alloca")  # A private array outside the 
 def fold_grid(dispatch: Dispatch, target: Target) -> None:
     function, read = dispatch.function, IndexReader(dispatch.function)
     launch = attributes.get(function, attributes.LAUNCH)
-    count = parse_size(launch["grid"][0], {str(size): size for size in read.sizes})
+    count = parse_grid_size(launch["grid"][0], read.sizes)
     grid = grid_for(count, target.max_threads, target)  # A plan has one limit for blocks of every size.
     if grid[1] == 1 or launch["grid"][1:] != [1, 1]:
         return

@@ -16,6 +16,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.compiler.ir.build import at_start, constant, create
+from gpucodegen.compiler.ir.index.ops import fits
 from gpucodegen.compiler.ir.types import integer
 from gpucodegen.compiler.ir.walk import block_of
 from gpucodegen.compiler.symbolic.conditions import Choice, Maximum, Minimum, NonNegative, Not, maximum
@@ -164,7 +165,14 @@ class HoistingWriter:
 
     def _test(self, atom: Atom) -> ir.Value:
         if isinstance(atom, NonNegative):
-            predicate, *sides = atom.comparison()
+            (predicate, *sides), (difference,) = atom.comparison(), atom.operands
+            if (
+                difference.offset not in (0, -1)
+                and sides[1].constant is None
+                and fits(difference.varying, 64)
+            ):
+                # A tile's masks then share one difference, and each compares it with an immediate.
+                predicate, sides = "sge", [difference.varying, Index.of(-difference.offset)]
             return self._compared(predicate, *(self._value(side, self._type_for(*sides)) for side in sides))
         if isinstance(atom, Not):
             return self._op("arith.xori", self._condition(atom.operands[0]), self._constant(integer(1), 1))

@@ -4,24 +4,26 @@
                                                    vector.transfer_write %sums, %out {gcg.epilogue = "staged"}
 
 In a matrix instruction's layout a lane has only two adjacent results, which is a narrow store. So each warp
-gathers 16 rows at a time in a buffer of its own, and then its lanes store 16 bytes each, or TMA stores the
-lot ("tma"). The configuration's `slabs` says how many such buffers a warp has.
+gathers 16 rows at a time in a buffer of its own, on Hopper by stmatrix. Then its lanes store 16 bytes each,
+or TMA stores the lot ("tma") while the warp goes on. The configuration's `slabs` says how many such buffers a
+warp has.
 
 `stage_epilogue` marks the writes that have the accumulators' layout, and so needs layouts. Vector
 distribution then calls `store_staged` for them.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from mlir import ir
-from mlir.dialects import gpu
+from mlir.dialects import gpu, llvm
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.index.writer import when
 from gpucodegen.compiler.ir.preconditions import require
-from gpucodegen.compiler.ir.types import bytes_of, element_of, is_shared
+from gpucodegen.compiler.ir.types import bits_of, bytes_of, element_of, integer, is_shared
 from gpucodegen.compiler.ir.walk import body_of, enclosing, ops_in, terminator
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.layouts.layout import Layout, coalesced
@@ -36,6 +38,7 @@ from gpucodegen.compiler.transforms.distribute.marks import EPILOGUE, LAYOUT, OR
 from gpucodegen.compiler.transforms.distribute.memory.allocation import allocate, pointer_to
 from gpucodegen.compiler.transforms.distribute.memory.tensor_maps import mapped
 from gpucodegen.compiler.transforms.distribute.operands import plain_accumulator_layout
+from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Fragment, pack
 from gpucodegen.compiler.transforms.distribute.per_thread.stores import store_run
 from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Points, Tiles
 from gpucodegen.formats.target import Target
@@ -80,6 +83,7 @@ def store_staged(op: ir.OpView, layout: Layout, tiles: Tiles) -> None:
     shape = [layout.thread_count // hopper.WARP, config.slabs, STAGING_ROWS, columns]
     staging = tiles.memory(allocate(dispatch, shape, element, ORDERED, attributes.SWIZZLED))
     box = mapped(dispatch, op, staging.base, tiles.read) if epilogue == "tma" else None
+    has_stmatrix = "wgmma" in tiles.target.matrix_units and bits_of(element) == 16
 
     for number, ((top, left), runs) in enumerate(blocks.items()):
         slot = (warp, Index.of(number % config.slabs))
@@ -87,7 +91,9 @@ def store_staged(op: ir.OpView, layout: Layout, tiles: Tiles) -> None:
         if box:
             hopper.wait_for_boxes(pending=config.slabs - 1)
         hopper.synchronize_warp()
-        for run, fragment in zip(runs, fragments, strict=True):
+        if has_stmatrix:
+            _store_matrices(staging.base, slot, fragments, lane, tiles)
+        for run, fragment in () if has_stmatrix else zip(runs, fragments, strict=True):
             staging.store(
                 [(*slot, row - top, column - left) for row, column in run], [ONE] * len(run), fragment
             )
@@ -102,6 +108,17 @@ def store_staged(op: ir.OpView, layout: Layout, tiles: Tiles) -> None:
         for run in coalesced(shape[2:], hopper.WARP, ACCESS_BYTES // bytes_of(element)).runs(lane):
             fragment = staging.load([(*slot, *point) for point in run], [ONE] * len(run))
             store_run(op, tuple((top + row, left + column) for row, column in run), fragment, ONE, tiles)
+
+
+def _store_matrices(
+    buffer: ir.Value, slot: Point, fragments: Sequence[Fragment], lane: Index, tiles: Tiles
+) -> None:
+    """A fragment covers 16 rows of 8 columns, and one stmatrix takes two."""
+    half, row = divide(lane, Index.of(STAGING_ROWS))
+    for first in range(0, len(fragments), 2):
+        elements = (*fragments[first], *fragments[first + 1])
+        pairs = [llvm.bitcast(integer(32), pack(elements[n : n + 2])) for n in range(0, len(elements), 2)]
+        hopper.store_matrices(pointer_to(buffer, (*slot, row, (half + first) * 8), tiles.read), pairs)
 
 
 def _require_epilogue(dispatch: Dispatch, epilogue: str) -> None:

@@ -38,9 +38,10 @@ def require_contraction_form(op: ir.OpView, dispatch: Dispatch, target: Target) 
     require(is_taken, op, f"must have types that {instruction.name} takes")
     sizes = [*op.result.type.shape, op.lhs.type.shape[left.index(_K)]]
     least = [*map(operator.mul, instruction.tile, warps), instruction.shape[-1]]
+    is_free = (False, instruction.is_async and least[1] == instruction.tile[1], False)  # As wgmma's width is.
     fits = all(
-        size >= each and size.bit_count() == each.bit_count() == 1
-        for size, each in zip(sizes, least, strict=True)
+        size % each == 0 and each.bit_count() == 1 and (size.bit_count() == 1 or is_any)
+        for size, each, is_any in zip(sizes, least, is_free, strict=True)
     )
     require(
         fits,

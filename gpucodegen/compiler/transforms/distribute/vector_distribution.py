@@ -28,6 +28,7 @@ from gpucodegen.compiler.layouts.layout import Layout
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import ONE
+from gpucodegen.compiler.targets.nvidia import hopper
 from gpucodegen.compiler.transforms.distribute.epilogue_staging import store_staged
 from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
 from gpucodegen.compiler.transforms.distribute.layout.attribute import (
@@ -42,7 +43,7 @@ from gpucodegen.compiler.transforms.distribute.matrix.cooperative import (
     cooperative_contract,
     store_cooperatively,
 )
-from gpucodegen.compiler.transforms.distribute.matrix.wgmma import warpgroup_contract
+from gpucodegen.compiler.transforms.distribute.matrix.wgmma import finished, warpgroup_contract
 from gpucodegen.compiler.transforms.distribute.matrix.wmma import wmma_contract, wmma_store
 from gpucodegen.compiler.transforms.distribute.operands import (
     accumulator_layout,
@@ -81,6 +82,7 @@ def distribute_vectors(dispatch: Dispatch, target: Target) -> None:
 class _Rewriter:
     def __init__(self, dispatch: Dispatch, target: Target) -> None:
         self._tiles, self._config = Tiles(dispatch, target), dispatch.config
+        self._running: list[ir.OpView] = []  # Contractions that no wait has ended yet.
         self.replaced: list[ir.OpView] = []  # Erased at the end, because values are remembered.
 
     def visit(self, block: ir.Block) -> None:
@@ -115,6 +117,9 @@ class _Rewriter:
                 self._store(op, *layouts)
             case "vector.contract":
                 self._contract(op, *layouts)
+            case hopper.WAIT_FOR_PRODUCTS:
+                self._wait(op)
+                return
             case "vector.multi_reduction":
                 self._define(op.result, *reduce_tile(op, layouts[0], tiles))
             case _ if layouts:
@@ -153,6 +158,15 @@ class _Rewriter:
                 _require_layout(op.acc.owner.owner, carried.layout, layout)
         multiply = _CONTRACTIONS.get(instruction.unit, contract)
         self._tiles.hold(op.result, layout, multiply(op, instruction, layout, self._tiles))
+        self._running += [op] if ASYNC in op.attributes else []
+
+    def _wait(self, wait: ir.OpView) -> None:
+        """Sums that run on from one step of a loop to the next are left to the llvm stage."""
+        while len(self._running) > wait.group.value:
+            if (op := self._running.pop(0)).operation.block == wait.operation.block:
+                held = self._tiles.held[op.result]
+                with ir.InsertionPoint.after(wait):
+                    self._tiles.hold(op.result, held.layout, finished(held.fragments))
 
     def _choice(self, old: ir.OpView, layout: Layout) -> None:
         """Between two tiles, each of which is computed only if it is the one."""

@@ -1,7 +1,9 @@
 """The vector ops that only move elements, each described in one form."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from mlir import ir
 
@@ -61,8 +63,9 @@ def source_points(op: ir.OpView, points: Sequence[Point]) -> tuple[Point, ...]:
         case "vector.transpose":
             dims = list(map(list(op.permutation).index, range(result.rank)))
             return tuple(tuple(point[dim] for dim in dims) for point in points)
-    old, new = (list(map(Index.of, each)) for each in (shape, result.shape))
-    return tuple(delinearize(linearize(point, new), old) for point in points)
+    same = sum(takewhile(bool, map(operator.eq, shape[:-1], result.shape[:-1])))  # Leading dimensions.
+    old, new = (list(map(Index.of, each[same:])) for each in (shape, result.shape))
+    return tuple((*point[:same], *delinearize(linearize(point[same:], new), old)) for point in points)
 
 
 def kept_dims(reduction: ir.OpView) -> list[int]:

@@ -11,7 +11,7 @@ from gpucodegen.emulator.interpreter.faults import Fault, Unsupported
 from gpucodegen.emulator.interpreter.memory import View
 from gpucodegen.emulator.interpreter.numbers import index, padded, uniform
 from gpucodegen.emulator.interpreter.ops.views import slicer
-from gpucodegen.emulator.interpreter.program import Frame, Op, Run, Waiting, as_results, decodes
+from gpucodegen.emulator.interpreter.program import Frame, Op, Run, Waiting, as_results, decodes, in_turns
 from gpucodegen.runtime.elements import Array
 
 
@@ -27,7 +27,7 @@ def _if(op: Op) -> Run:
             return as_results((yield from otherwise.run(frame))) if otherwise else None
         if not otherwise:
             return (yield from then.run(some))
-        results = yield from _in_turns(frame, [then.run(some), otherwise.run(others)])
+        results = yield from in_turns([frame.group], [then.run(some), otherwise.run(others)])
         return as_results(_merged(condition, *results))
 
     return run
@@ -115,21 +115,6 @@ def _points(axes: Sequence[range], chosen: Sequence[int] | None) -> Any:
         return product(*axes)
     places = (np.unravel_index(number, list(map(len, axes))) for number in chosen)
     return ([axis[each] for axis, each in zip(axes, place, strict=True)] for place in places)
-
-
-def _in_turns(frame: Frame, sides: list[Waiting]) -> Waiting:
-    """Each side runs until it has to wait, which is how producers and consumers take turns."""
-    results: dict[int, Any] = {}
-    while len(results) < len(sides):
-        progress = frame.group.progress
-        for place in set(range(len(sides))) - results.keys():
-            try:
-                next(sides[place])
-            except StopIteration as end:
-                results[place] = end.value
-        if len(results) < len(sides) and frame.group.progress == progress:
-            yield
-    return [results[place] for place in range(len(sides))]
 
 
 def _merged(condition: Array, chosen: list[Any], others: list[Any]) -> list[Any]:

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from gpucodegen.emulator.instructions.clusters import RANK_SHIFT
 from gpucodegen.emulator.instructions.swizzle import swizzled
-from gpucodegen.emulator.interpreter.faults import Fault
+from gpucodegen.emulator.interpreter.faults import Fault, Unsupported
 from gpucodegen.emulator.interpreter.memory import Memory, View
+from gpucodegen.emulator.interpreter.numbers import uniform
 from gpucodegen.emulator.interpreter.program import Frame, Op, Run, Waiting, decodes
-from gpucodegen.emulator.interpreter.workgroup import Barrier
+from gpucodegen.emulator.interpreter.workgroup import Barrier, Workgroup
 from gpucodegen.runtime.elements import Array
 from gpucodegen.runtime.plan import TensorMap
 from gpucodegen.runtime.sizes import evaluate, numbered
@@ -55,22 +57,69 @@ def _each_thread(frame: Frame, *operands: Array) -> Iterator[list[int]]:
     yield from (columns if frame.active is None else columns[frame.group.spread(frame.active)]).tolist()
 
 
-def _barrier(frame: Frame, address: int) -> Barrier:
-    if address not in frame.group.barriers:
+def _barrier(group: Workgroup, address: int) -> Barrier:
+    if address not in group.barriers:
         raise Fault(f"the mbarrier at byte {address} of shared memory has not been initialised")
-    return frame.group.barriers[address]
+    return group.barriers[address]
 
 
-@decodes("llvm.inttoptr")
+def _ranked(frame: Frame, rank: int) -> Workgroup:
+    if rank >= len(cluster := frame.group.cluster):
+        raise Fault(f"there is no workgroup of rank {rank} in a cluster of {len(cluster)}")
+    return cluster[rank]
+
+
+@decodes("llvm.inttoptr", "llvm.addrspacecast")
 def _pointer(_: Op) -> Run:
     return lambda _, address: address
 
 
 @decodes("nvvm.setmaxregister", "nvvm.fence.proxy", "nvvm.fence.mbarrier.init", "nvvm.wgmma.fence.aligned")
 @decodes("nvvm.wgmma.commit.group.sync.aligned", "nvvm.wgmma.wait.group.sync.aligned")
-@decodes("nvvm.cp.async.bulk.commit.group", "nvvm.cp.async.bulk.wait_group")
-def _nothing(_: Op) -> Run:
+@decodes("nvvm.cp.async.bulk.commit.group", "nvvm.cp.async.bulk.wait_group", "nvvm.prefetch")
+@decodes("nvvm.barrier.arrive")  # Named barriers only decide who goes first.
+def nothing(_: Op) -> Run:
     return lambda *_: None
+
+
+@decodes("nvvm.mapa")
+def _in_rank(_: Op) -> Run:
+    """The top byte is one more than the rank, and 0 for the thread's own workgroup."""
+    return lambda _, address, rank: address | rank + 1 << RANK_SHIFT
+
+
+@decodes("nvvm.cluster.arrive.relaxed")
+def _arrive_at_cluster(_: Op) -> Run:
+    def run(frame: Frame) -> None:
+        frame.group.cluster_arrivals += 1
+        frame.group.progress += 1
+
+    return run
+
+
+@decodes("nvvm.cluster.wait")
+def _wait_for_cluster(_: Op) -> Run:
+    def run(frame: Frame) -> Waiting:
+        while any(each.cluster_arrivals < frame.group.cluster_arrivals for each in frame.group.cluster):
+            yield
+
+    return run
+
+
+@decodes("nvvm.stmatrix")
+def _store_matrices(op: Op) -> Run:
+    """Eight lanes point to the rows of each 8x8 matrix, and four lanes hold each row."""
+    if op.keyword("layout") != "row":
+        raise Unsupported("an stmatrix that transposes")
+
+    def run(frame: Frame, addresses: Array, *registers: Array) -> None:
+        group, count = frame.group, len(registers)
+        words = np.stack([group.spread(each).reshape(-1, 8, 4) for each in registers], axis=1)
+        rows = group.spread(addresses).reshape(-1, 32)[:, : 8 * count].reshape(-1, count, 8, 1)
+        is_running = slice(None) if frame.active is None else group.spread(frame.active)[::32]
+        group.shared.view(words.dtype)[(rows // 4 + np.arange(4))[is_running]] = words[is_running]
+
+    return run
 
 
 @decodes("nvvm.mbarrier.init")
@@ -89,7 +138,9 @@ def _arrive(op: Op) -> Run:
 
     def run(frame: Frame, *operands: Array) -> None:
         for address, *amount in _each_thread(frame, *operands):
-            frame.group.arrive(_barrier(frame, address), *([1, *amount] if expects else amount or [1]))
+            top, offset = divmod(address, 1 << RANK_SHIFT)
+            group = _ranked(frame, top - 1) if top else frame.group
+            group.arrive(_barrier(group, offset), *([1, *amount] if expects else amount or [1]))
 
     return run
 
@@ -98,7 +149,7 @@ def _arrive(op: Op) -> Run:
 def _wait(_: Op) -> Run:
     def run(frame: Frame, addresses: Array, parities: Array, _: Array) -> Waiting:
         for address, parity in set(map(tuple, _each_thread(frame, addresses, parities))):
-            while _barrier(frame, address).phase % 2 == parity:
+            while _barrier(frame.group, address).phase % 2 == parity:
                 yield
 
     return run
@@ -109,14 +160,14 @@ def _load_box(op: Op) -> Run:
     split = op.splitter()
 
     def run(frame: Frame, *operands: Any) -> None:
-        (addresses,), (bound,), corners, (barriers,), *_ = split(operands)
-        shared = frame.group.shared.view(bound.memory.elements.dtype)
+        (addresses,), (bound,), corners, (barriers,), _, masks, *_ = split(operands)
+        receivers = [_ranked(frame, n) for mask in masks for n in range(16) if uniform(mask) >> n & 1]
         for address, barrier, *corner in _each_thread(frame, addresses, barriers, *corners):
             positions, is_inside, places = bound.places(corner, address)
-            shared[places] = np.where(
-                is_inside, bound.memory.load(positions, is_inside), np.zeros((), shared.dtype)
-            )
-            frame.group.arrive(_barrier(frame, barrier), bytes_due=-places.size * shared.itemsize)
+            box = bound.memory.load(positions, is_inside)
+            for group in receivers if masks else [frame.group]:
+                group.shared.view(box.dtype)[places] = np.where(is_inside, box, np.zeros((), box.dtype))
+                group.arrive(_barrier(group, barrier), bytes_due=-box.nbytes)
 
     return run
 

@@ -22,6 +22,7 @@ from gpucodegen.emulator.interpreter.faults import Unsupported
 from gpucodegen.emulator.interpreter.memory import View
 from gpucodegen.emulator.interpreter.numbers import number_of, shape_of
 from gpucodegen.emulator.interpreter.ops.accesses import mask_of, run_of
+from gpucodegen.emulator.interpreter.ops.hopper import nothing
 from gpucodegen.emulator.interpreter.program import Frame, Op, Run, decodes
 from gpucodegen.runtime.elements import Array
 
@@ -39,7 +40,13 @@ def as_fields(by_warps: Array) -> tuple[Array, ...]:
     return tuple(by_warps.reshape(-1, by_warps.shape[2]).T)
 
 
-@decodes("nvvm.mma.sync", "llvm.call_intrinsic")
+@decodes("llvm.call_intrinsic")
+def _intrinsic(op: Op) -> Run:
+    is_barrier = ir.StringAttr(op.attributes["intrin"]).value == "llvm.nvvm.barrier.cta.sync.aligned.count"
+    return nothing(op) if is_barrier else _mma(op)
+
+
+@decodes("nvvm.mma.sync")
 def _mma(op: Op) -> Run:
     if op.name == "nvvm.mma.sync":
         elements = [op.keyword(f"multiplicand{side}PtxType") for side in "AB"]

@@ -26,6 +26,18 @@ def _block_id(op: Op) -> Run:
     return lambda frame: _bounded(op, index(frame.group.position[axis]))
 
 
+@decodes("gpu.cluster_block_id")
+def _rank(op: Op) -> Run:
+    is_x = op.keyword("dimension") == "x"
+    return lambda frame: _bounded(op, index(frame.group.position[0] % len(frame.group.cluster) * is_x))
+
+
+@decodes("gpu.grid_dim")
+def _grid_dim(op: Op) -> Run:
+    axis = "xyz".index(op.keyword("dimension"))
+    return lambda frame: index(frame.group.grid[axis])
+
+
 def _bounded(op: Op, ids: Array) -> Array:
     if "upper_bound" in op.attributes and ids.max() >= op.attributes["upper_bound"].value:
         raise Fault(f"it gives {ids.max()}, which is not under its upper_bound")

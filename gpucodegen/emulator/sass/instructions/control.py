@@ -77,6 +77,11 @@ def _barrier(form: Form, operands: Operands, action: str) -> None:
     form.suspend(modelled("ptx.bar.sync" if action == "SYNC" else "ptx.bar.arrive"), number & 15, *count)
 
 
+def _cluster_barrier(form: Form, action: str) -> None:
+    form.runs_once = False
+    form.suspend(modelled(f"ptx.barrier.cluster.{'arrive' if action == 'ARV' else 'wait'}"))
+
+
 def _set_registers(form: Form, count: int, way: str = "dec") -> Value:
     """It waits until it has them, so the attempt always succeeds."""
     form.runs_once = False
@@ -109,6 +114,7 @@ TABLE: Table = {
     "YIELD|ENDCOLLECTIVE": ("", lambda: None),
     "NANOSLEEP(.SYNCS|.WARP)?": ("b32", lambda _: None),
     "BAR.<action:SYNC|ARV>(.DEFER_BLOCKING)?": ("form rest", _barrier),
+    "UCGABAR_<action:ARV|WAIT>": ("form", _cluster_barrier),
     "USETMAXREG.DEALLOC.CTAPOOL": ("form literal", _set_registers),
     "USETMAXREG.TRY_ALLOC.CTAPOOL": (
         "pred = form literal",

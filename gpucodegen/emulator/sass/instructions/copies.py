@@ -47,13 +47,15 @@ def _wait_for_scoreboard(form: Form, scoreboard: str, left: int, operands: Opera
         form.suspend(_waits(names), form.immediate(left))
 
 
-def _move_box(form: Form, operands: Operands, way: str, rank: str) -> None:
+def _move_box(form: Form, operands: Operands, way: str, rank: str, multicast: str | None) -> None:
     """The first registers hold the box's address, an mbarrier's if it is loaded, and the coordinates."""
     addresses = 2 if way == "LDG" else 1
     words = operands.words(addresses + int(rank), operands.text().strip("[]"))
-    shared = [word - form.context.constants.reserved_shared_bytes for word in words[:addresses]]
-    name = f"nvvm.cp.async.bulk.tensor.{'g2s.cta' if way == 'LDG' else 's2g'}.tile.{rank}d"
-    form.suspend(modelled(name), *shared, operands.address(), *words[addresses:])
+    posted = [*map(operands.as_offset, words[:addresses]), operands.address(), *words[addresses:]]
+    kind = "s2g" if way == "STG" else "g2s" if multicast else "g2s.cta"
+    # The mask of ranks is the upper half of the last operand. No cache hint follows, but that it counts.
+    options = [operands.b32() >> 16, form.constant(0), form.constant(1)] if multicast else []
+    form.suspend(modelled(f"nvvm.cp.async.bulk.tensor.{kind}.tile.{rank}d"), *posted, *options)
 
 
 def _initialise(form: Form, old: str, barrier: Value, state: Value) -> None:
@@ -68,8 +70,15 @@ def _initialise(form: Form, old: str, barrier: Value, state: Value) -> None:
 _ARRIVALS = {None: "arrive.expect_tx", "A1T0": "arrive", "ART0": "arrive", "A0TR": "expect_tx"}
 
 
-def _arrive(form: Form, token: str, barrier: Value, amount: Value, counts: str | None) -> None:
-    operation = modelled(f"ptx.mbarrier.{_ARRIVALS[counts]}") if token == "RZ" else refuse(token)
+def _arrive(
+    form: Form, token: str, barrier: Value, amount: Value, counts: str | None, is_posted: str | None
+) -> None:
+    """Only a reduction, which gives no token, can go to another workgroup."""
+    is_remote = is_posted and counts in ("A1T0", "ART0") and form.context.kernel.cluster > 1
+    name = (
+        "nvvm.mbarrier.arrive.scope.cta.space.cluster" if is_remote else f"ptx.mbarrier.{_ARRIVALS[counts]}"
+    )
+    operation = modelled(name) if token == "RZ" else refuse(token)
     form.suspend(operation, barrier, 1 if counts == "A1T0" else amount)
 
 
@@ -89,7 +98,7 @@ TABLE: Table = {
     ),
     "LDGDEPBAR": ("form", lambda form: form.suspend(modelled("ptx.cp.async.commit_group"))),
     "DEPBAR.LE": ("form text literal rest", _wait_for_scoreboard),
-    "UTMA<way:LDG|STG>.<rank:[1-5]>D": ("form rest", _move_box),
+    "UTMA<way:LDG|STG>.<rank:[1-5]>D<multicast:.MULTICAST>?": ("form rest", _move_box),
     "UTMACMDFLUSH": ("form", lambda form: form.suspend(modelled("ptx.cp.async.bulk.commit_group"))),
     "UTMACCTL.(PF|IV)": ("address", lambda _: None),
     "FENCE.VIEW.ASYNC(.[SG])?": ("form", lambda form: form.suspend(modelled("ptx.fence.proxy.async"))),
@@ -98,7 +107,10 @@ TABLE: Table = {
         "form shared_offset",
         lambda form, at: form.suspend(modelled("ptx.mbarrier.inval"), at),
     ),
-    "SYNCS.ARRIVE.TRANS64(.RED)?(.<counts:A1T0|ART0|A0TR>)?": ("form text shared_offset b32", _arrive),
+    "SYNCS.ARRIVE.TRANS64<is_posted:.RED>?(.<counts:A1T0|ART0|A0TR>)?": (
+        "form text shared_offset b32",
+        _arrive,
+    ),
     "SYNCS.PHASECHK.TRANS64(.TRYWAIT)?": ("pred = form shared_offset b32", _test_phase),
     # The first holds the phase back until the second lets it go, which the second's model does alone.
     "SYNCS.ARRIVE.TRANS64.RED.A0T1": ("text shared_offset b32", lambda *_: None),

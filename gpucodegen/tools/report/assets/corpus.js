@@ -16,9 +16,9 @@ const COLUMNS = [
   { key: "traffic", title: "Moved\u00a0/ needed", number: figure, hint: "Global memory, with no cache. A count." },
   { key: "efficiency", title: "Efficiency", number: (share) => flagged(percent(share), share < 0.5), hint: "Bytes asked for, of the sectors moved. A count." },
   { key: "conflicts", title: "Conflicts", number: (turns) => flagged(figure(turns), turns >= 0.5), hint: "Shared memory's extra turns for each phase. A count." },
-  { key: "bound", title: "Bound, µs", number: (time) => html("i", null, figure(time)), hint: "Estimated: the least time that the card's peaks allow" },
+  { key: "estimate", title: "Estimate, µs", number: (time) => html("i", null, figure(time)), hint: "Of one call, by the model of time. No measurement." },
   { key: "time", title: "Measured, µs", number: (time) => html("b", null, figure(time)) },
-  { key: "share", title: "Of the roof", number: meter, hint: "The bound over the measured time" },
+  { key: "share", title: "Of the estimate", number: meter, hint: "The estimate over the measured time" },
 ];
 
 // It outlasts a visit to a kernel's page.
@@ -107,6 +107,6 @@ function corpusView({ targets, rows }) {
     html("div", { class: "controls" }, switcher(choices, listing.target, (target) => update({ target })), box, total),
     html("div", { class: "card flush" }, html("table", { id: "corpus" }, html("thead", null, html("tr", null, headings)), body)),
     end,
-    caption("Moved, efficiency and conflicts are counts from the emulator. A bound is an estimate from the card's peaks. Only a measured time is a speed."),
+    caption("Moved, efficiency and conflicts are counts from the emulator. An estimate comes from a model of the card. Only a measured time is a speed."),
   ];
 }

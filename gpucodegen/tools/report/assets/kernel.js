@@ -61,7 +61,7 @@ async function kernelView(entry, row, { targets, rows }) {
       card("Dispatches", html("div", { class: "scrolling" }, entry.functions.map((each) => flowPicture(each, entry.dispatches, choose)))),
       card("Roofline", rooflinePicture(entry, peak, choose)))
     : html("div", { class: "controls" }, names.length > 1 && switcher(names, names[0][0], choose));
-  if (names.length) choose(entry.dispatches.reduce((heaviest, each) => (each.bound > heaviest.bound ? each : heaviest)).name);
+  if (names.length) choose(entry.dispatches.reduce((heaviest, each) => (each.estimate > heaviest.estimate ? each : heaviest)).name);
 
   const siblings = rows.filter((each) => each.kernel === row.kernel).map((each) => [each, each.target]);
   const listings = entry.listings ? await unpacked(entry.listings) : [];

@@ -8,15 +8,15 @@ const operationsIn = (dispatch) => sum(Object.values(dispatch.operations ?? {}))
 function measuredPoint({ time, call, dispatches }) {
   const called = (call?.dispatches ?? []).map((launched) => dispatches.find(({ name }) => name === launched));
   const isComparable = time && call && Object.entries(call.sizes).every(([name, size]) => time.sizes[name] === size);
-  if (!isComparable || !called.every((each) => each.bound) || !called.some(operationsIn)) return null;
+  if (!isComparable || !called.every((each) => each.estimate) || !called.some(operationsIn)) return null;
   const operations = sum(called.map(operationsIn));
   return { intensity: operations / sum(called.map((each) => each.bytes)), rate: operations / time.microseconds / 1e6 };
 }
 
 function rooflinePicture(entry, peak, choose) {
   if (!peak) return caption("The target does not give its card's peaks.");
-  const placed = entry.dispatches.filter((each) => each.bound && operationsIn(each)).map((each) =>
-    ({ ...each, intensity: operationsIn(each) / each.bytes, rate: operationsIn(each) / each.bound / 1e6 }));
+  const placed = entry.dispatches.filter((each) => each.estimate && operationsIn(each)).map((each) =>
+    ({ ...each, intensity: operationsIn(each) / each.bytes, rate: operationsIn(each) / each.estimate / 1e6 }));
   const measured = measuredPoint(entry);
   const slope = peak.gigabytes_per_second / 1000;
   const kinds = [...new Set(["f32", ...placed.flatMap((each) => Object.keys(each.operations))])];
@@ -40,7 +40,7 @@ function rooflinePicture(entry, peak, choose) {
   };
   const marker = (point) => tinted(
     svg("circle", { class: "estimate", "data-dispatch": point.name, cx: x(point.intensity), cy: y(point.rate), r: 5.5, onclick: () => choose(point.name) },
-      svg("title", null, `${point.name}: ${figure(point.intensity)} operations a byte; estimated at least ${figure(point.bound)} µs`)),
+      svg("title", null, `${point.name}: ${figure(point.intensity)} operations a byte; an estimate of ${figure(point.estimate)} µs`)),
     point.config.pipeline);
   const picture = svg("svg", { class: "roofline", viewBox: `0 0 ${CHART.width} ${CHART.height}`, role: "img" },
     x.ticks.map((tick) => [svg("path", { class: "grid", d: `M${x(tick)},${CHART.top}V${floor}` }), svg("text", { x: x(tick), y: floor + 14, "text-anchor": tick === x.high ? "end" : "middle" }, figure(tick))]),
@@ -52,7 +52,7 @@ function rooflinePicture(entry, peak, choose) {
     measured && svg("circle", { class: "measured", cx: x(measured.intensity), cy: y(measured.rate), r: 5.5 }));
   return [
     picture,
-    caption(placed.length ? `○ Estimated, not measured: the most that the peaks of the ${peak.card} allow each dispatch.` : "No dispatch has arithmetic that can be placed."),
+    caption(placed.length ? `○ Estimated, not measured: where the model of time puts each dispatch on the ${peak.card}.` : "No dispatch has arithmetic that can be placed."),
     entry.time && caption(measured && "● ", html("b", null, `Measured: ${figure(entry.time.microseconds)} µs`), ` for a whole call, on ${entry.time.device}.`),
   ];
 }

@@ -3,33 +3,35 @@
     forall (i, j) in (8, 4) {block}:      ->      gcg.launch = {grid = [32, 1, 1]}
       body(i, j)                                  body(block_id / 4, block_id % 4)
 
-A persistent kernel has a workgroup for each compute unit, and deals the tiles to those cyclically. Needs a
-loop that is outermost, holds every write, and has a number of iterations that is known at launch.
+Needs a loop that is outermost, holds every write, and has a number of iterations that is known at launch.
 """
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
 
 from mlir import ir
 from mlir.dialects import gpu
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.mappings import trip_counts
+from gpucodegen.compiler.analysis.resources import DEVICE_UNITS
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import at_start, before
 from gpucodegen.compiler.ir.effects import written_by
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import when
-from gpucodegen.compiler.ir.loops import counting
 from gpucodegen.compiler.ir.module import run_passes
 from gpucodegen.compiler.ir.preconditions import require, required
 from gpucodegen.compiler.ir.walk import body_of, ops_in
-from gpucodegen.compiler.symbolic.conditions import less, minimum
-from gpucodegen.compiler.symbolic.division import ceildiv
-from gpucodegen.compiler.symbolic.index import ZERO, Index, product
+from gpucodegen.compiler.symbolic.conditions import less, maximum, minimum
+from gpucodegen.compiler.symbolic.division import floordiv
+from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, product
 from gpucodegen.compiler.symbolic.shapes import delinearize
 from gpucodegen.compiler.transforms.distribute.mapping.cyclic_distribution import inline_body
-from gpucodegen.compiler.transforms.distribute.mapping.workgroup_order import tile_of
+from gpucodegen.compiler.transforms.distribute.mapping.persistent import dealt
+from gpucodegen.compiler.transforms.distribute.mapping.workgroup_order import TileOrder
 from gpucodegen.formats.target import Target
 
 
@@ -40,21 +42,29 @@ def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
     counts = tuple(trip_counts(loop, read)) if loop else ()
     if loop:
         require_known_at_launch(loop, counts, read)
-    tiles = product(counts)
-    workgroups = minimum(tiles, Index.of(target.compute_units)) if config.persistent else tiles
-    launch = {"grid": [workgroups.as_size(), 1, 1], "block": [config.threads, 1, 1]}
-    attributes.put(dispatch.function, attributes.LAUNCH, launch)
+    tiles, size = product(counts), math.prod(config.cluster)
+    is_persistent = config.persistent and tiles.bounds[1] > target.compute_units
+    units = DEVICE_UNITS if target.vendor == "nvidia" else Index.of(target.compute_units)
+    workgroups = minimum(tiles, maximum(floordiv(units, size), ONE) * size) if is_persistent else tiles
+    launch: dict[str, Any] = {"grid": [workgroups.as_size(), 1, 1], "block": [config.threads, 1, 1]}
+    attributes.put(dispatch.function, attributes.LAUNCH, launch | ({"cluster": size} if size > 1 else {}))
     if not loop:
         return
+    order = TileOrder(loop, counts, dispatch, target, read)
     with at_start(dispatch.function):
         most = min(workgroups.bounds[1], target.max_grid[0] * target.max_grid[1])
-        number = ZERO if workgroups == 1 else read(_id(gpu.block_id, "x", most))
-    with before(loop):
-        if workgroups == tiles:
-            inline_body(loop, tile_of(number, counts, config, target), read)
-        else:
-            with counting(ceildiv(tiles - number, target.compute_units), read) as wave:
-                inline_body(loop, tile_of(number + wave * target.compute_units, counts, config, target), read)
+        own = ZERO if workgroups == 1 else floordiv(read(_id(gpu.block_id, "x", most)), size)
+        rank = cluster_rank(dispatch, read)
+        if is_persistent and units == DEVICE_UNITS:
+            workgroups = read(_id(gpu.grid_dim, "x", most))
+    clusters, snakes = maximum(floordiv(workgroups, size), ONE), config.reordering == "longest_first"
+    with (
+        before(loop),
+        dealt(floordiv(tiles, size), own, clusters, snakes, read)
+        if is_persistent
+        else nullcontext(own) as number,
+    ):
+        inline_body(loop, order.tile(number, rank), read)
     loop.operation.erase()
 
 
@@ -89,6 +99,11 @@ def map_to_one_thread(dispatch: Dispatch, target: Target) -> None:
 def thread_number(dispatch: Dispatch, read: IndexReader) -> Index:
     with at_start(dispatch.function):
         return read(_id(gpu.thread_id, "x", dispatch.config.threads))
+
+
+def cluster_rank(dispatch: Dispatch, read: IndexReader) -> Index:
+    size = math.prod(dispatch.config.cluster)
+    return read(_id(gpu.cluster_block_id, "x", size)) if size > 1 else ZERO
 
 
 def _id(build: ir.OpView, axis: str, count: int) -> ir.Value:

@@ -8,22 +8,25 @@ Each part keeps its own main loop, tensor maps and epilogue. Needs a pipeline th
 along x.
 """
 
+import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from mlir import ir
 from mlir.dialects import gpu, scf
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.mappings import trip_counts
+from gpucodegen.compiler.analysis.resources import DEVICE_UNITS, parse_grid_size
 from gpucodegen.compiler.analysis.side_by_side import Part, shares_of, split_into_parts
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.walk import body_of, ops_in, replace
-from gpucodegen.compiler.symbolic.conditions import less, maximum
-from gpucodegen.compiler.symbolic.index import ZERO, Index, product, total
-from gpucodegen.compiler.symbolic.parsing import parse_size
+from gpucodegen.compiler.symbolic.conditions import less, maximum, minimum
+from gpucodegen.compiler.symbolic.division import floordiv
+from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, product, total
 from gpucodegen.compiler.symbolic.shapes import estimate
 from gpucodegen.compiler.transforms.side_by_side import emptied, move_into
 from gpucodegen.formats.target import Target
@@ -48,15 +51,47 @@ def _tile_count(part: Part) -> int:
     return estimate(product(trip_counts(loop, IndexReader(part.function))), _LARGE)
 
 
+class _Shares:
+    """Persistent parts share what the others leave of the grid, by their numbers of tiles."""
+
+    def __init__(self, grids: Sequence[Index], dispatch: Dispatch) -> None:
+        self._cluster = math.prod(dispatch.config.cluster)
+        self._grids = [floordiv(each, self._cluster) for each in grids]  # In clusters, as all here is.
+        most = {DEVICE_UNITS.atom: Index.of(DEVICE_UNITS.bounds[1])}
+        self.tiles = {
+            number: each.substitute(most.get)
+            for number, each in enumerate(self._grids)
+            if DEVICE_UNITS.atom in each.variables
+        }
+        self._fixed = total(each for number, each in enumerate(self._grids) if number not in self.tiles)
+
+    def grid(self) -> Index:
+        free = minimum(total(self.tiles.values()), floordiv(DEVICE_UNITS, self._cluster) - self._fixed)
+        shared = maximum(free, Index.of(len(self.tiles))) if self.tiles else ZERO
+        return (self._fixed + shared) * self._cluster
+
+    def borders(self, grid: Index) -> list[Index]:
+        """Each part's first workgroup, and then the grid's end. A persistent part gets at least one."""
+        shared = floordiv(grid, self._cluster) - self._fixed
+        weights = [max(estimate(each, _LARGE), 1) for each in self.tiles.values()]
+        counts, taken = list(self._grids), ZERO
+        for done, number in enumerate(self.tiles, 1):
+            fair = floordiv(shared * sum(weights[:done]), sum(weights))
+            end = maximum(minimum(fair, shared - (len(weights) - done)), taken + 1)
+            end = shared if done == len(weights) else end
+            counts[number], taken = end - taken, end
+        return [total(counts[:number]) * self._cluster for number in range(len(counts) + 1)]
+
+
 def _join_grids(dispatch: Dispatch, parts: Sequence[Part], target: Target) -> None:
     function, read = dispatch.function, IndexReader(dispatch.function)
     launches = [attributes.get(part.function, attributes.LAUNCH) for part in parts]
-    sizes = {str(size): size for size in read.sizes}
-    counts = [parse_size(launch["grid"][0], sizes) for launch in launches]
-    launch = {"grid": [total(counts).as_size(), 1, 1], "block": launches[0]["block"]}
+    shares = _Shares([parse_grid_size(each["grid"][0], read.sizes) for each in launches], dispatch)
+    grid = shares.grid()
+    launch = launches[0] | {"grid": [grid.as_size(), 1, 1]}
     launch["parts"] = [
-        {"workgroups": count.as_size(), "buffers": _buffers_of(part)}
-        for part, count in zip(parts, counts, strict=True)
+        {"workgroups": (end - start).as_size(), "buffers": _buffers_of(part)}
+        for part, (start, end) in zip(parts, pairwise(shares.borders(grid)), strict=True)
     ]
     if tensor_maps := [
         each | {"buffer": part.positions[each["buffer"]]}
@@ -67,26 +102,30 @@ def _join_grids(dispatch: Dispatch, parts: Sequence[Part], target: Target) -> No
     attributes.put(function, attributes.LAUNCH, launch)
     _add_parameters(function, parts)
 
-    def block_id(end: Index) -> Index:
-        most = min(end.bounds[1], target.max_grid[0] * target.max_grid[1])
-        return read(gpu.block_id(gpu.Dimension.x, upper_bound=ir.IntegerAttr.get(ir.IndexType.get(), most)))
+    def along_x(build: ir.OpView, limit: Index) -> Index:
+        most = min(limit.bounds[1], grid.bounds[1], target.max_grid[0] * target.max_grid[1])
+        return read(build(gpu.Dimension.x, upper_bound=ir.IntegerAttr.get(ir.IndexType.get(), most)))
 
     blocks = [emptied(dispatch)]
-    for number, part in enumerate(parts):
-        start, end = total(counts[:number]), total(counts[: number + 1])
+    with ir.InsertionPoint(blocks[0]):
+        borders = shares.borders(along_x(gpu.grid_dim, grid) if shares.tiles else grid)
+    for part, (start, end) in zip(parts, pairwise(borders), strict=True):
         block = blocks[-1]
         if part is not parts[-1]:
             with ir.InsertionPoint(block):
-                is_mine = IndexWriter().condition(less(block_id(total(counts)), end))
+                is_mine = IndexWriter().condition(less(along_x(gpu.block_id, grid), end))
                 choice = scf.IfOp(is_mine, has_else=True)
             attributes.mark(choice, attributes.EXCLUSIVE)
             block = choice.then_block
             blocks += [block, choice.else_block]
-        ids = ops_in(part.function, "gpu.block_id")
+        ids, sizes = (ops_in(part.function, name) for name in ("gpu.block_id", "gpu.grid_dim"))
         move_into(block, part, dispatch)
         for op in ids:
             with before(op):
-                replace(op, IndexWriter()(maximum(block_id(end) - start, ZERO)))
+                replace(op, IndexWriter()(maximum(along_x(gpu.block_id, end) - start, ZERO)))
+        for op in sizes:
+            with before(op):
+                replace(op, IndexWriter()(maximum(end - start, ONE)))
     for block in blocks:
         with ir.InsertionPoint(block):
             ir.Operation.create("func.return" if block is blocks[0] else "scf.yield")

@@ -1,6 +1,7 @@
 """A vector.contract as wgmma instructions. They are waited for, unless pipeline_products has said not to."""
 
 import itertools
+from collections.abc import Sequence
 
 from mlir import ir
 from mlir.dialects import arith, llvm, nvvm
@@ -10,7 +11,7 @@ from gpucodegen.compiler.ir.module import load_dialects
 from gpucodegen.compiler.ir.preconditions import require, required
 from gpucodegen.compiler.ir.types import element_of, integer
 from gpucodegen.compiler.ir.views import swizzle_of
-from gpucodegen.compiler.ir.walk import block_of, is_zero
+from gpucodegen.compiler.ir.walk import block_of, is_zero, producer
 from gpucodegen.compiler.layouts.instructions import MatrixInstruction
 from gpucodegen.compiler.layouts.layout import Layout
 from gpucodegen.compiler.symbolic.division import floordiv
@@ -35,7 +36,7 @@ def warpgroup_contract(
         rows.setdefault(row, []).extend(element.scalar() for element in fragment)
     is_awaited = ASYNC not in op.attributes
     is_fresh = instruction.sums_coarsely or is_zero(op.acc)  # A coarse sum starts anew at every step.
-    if is_awaited and not is_fresh:
+    if not is_fresh and (is_awaited or producer(op.acc)):
         rows = {row: list(map(wgmma.pinned, scalars)) for row, scalars in rows.items()}
     totals = {row: wgmma.packed(scalars, is_ignored=is_fresh) for row, scalars in rows.items()}
 
@@ -58,6 +59,11 @@ def warpgroup_contract(
         sums = list(map(arith.addf, itertools.chain(*rows.values()), sums))
     elements = list(map(Element, sums))
     return [tuple(elements[start : start + layout.run]) for start in range(0, len(elements), layout.run)]
+
+
+def finished(sums: Sequence[Fragment]) -> list[Fragment]:
+    """For just after the wait that ends their product, so that nothing reads them before it."""
+    return [tuple(Element(wgmma.pinned(element.scalar())) for element in run) for run in sums]
 
 
 def _held_operand(op: ir.OpView, tiles: Tiles) -> dict[tuple[int, ...], list[ir.Value]]:
@@ -85,5 +91,5 @@ def _matrix(op: ir.OpView, side: int, start: Index, k: Index, tiles: Tiles) -> w
         op,
         "must have operands that run along k, unless they have 16 bits",
     )
-    address = floordiv(byte_address(memory.base, point, tiles.read), wgmma.ADDRESS_UNIT)
+    address = floordiv(byte_address(memory.base, point, tiles.read, is_bare=True), wgmma.ADDRESS_UNIT)
     return wgmma.Matrix(IndexWriter()(address), layout, k_first)

@@ -13,9 +13,12 @@ from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.module import load_dialects
 from gpucodegen.compiler.ir.types import WORKGROUP_MEMORY, bytes_of, integer
 from gpucodegen.compiler.ir.views import element_address
+from gpucodegen.compiler.symbolic.division import mod
 from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.symbolic.shapes import Point
 from gpucodegen.compiler.targets.nvidia.lowering import SHARED_SPACE
+
+_WINDOW_BYTES = 1 << 18  # More than any workgroup has.
 
 
 def allocate(dispatch: Dispatch, shape: Sequence[int], element: ir.Type, *marks: str) -> ir.Value:
@@ -27,9 +30,11 @@ def allocate(dispatch: Dispatch, shape: Sequence[int], element: ir.Type, *marks:
     return buffer
 
 
-def byte_address(buffer: ir.Value, point: Point, read: IndexReader) -> Index:
+def byte_address(buffer: ir.Value, point: Point, read: IndexReader, is_bare: bool = False) -> Index:
+    """A bare one lacks the bits that say which workgroup of a cluster it is in."""
     start = read(memref.extract_aligned_pointer_as_index(buffer))
-    return start + element_address(buffer, point, read) * bytes_of(buffer.type)
+    offset = element_address(buffer, point, read) * bytes_of(buffer.type)
+    return (mod(start, _WINDOW_BYTES) if is_bare else start) + offset
 
 
 def pointer_to(buffer: ir.Value, point: Point, read: IndexReader) -> ir.Value:

@@ -2,10 +2,12 @@
 
     write(read(%tensor[i, j], mask), %shared[slot])  ->  cp.async.bulk.tensor(%map, [j, i], %shared[slot])
 
-Each map is a new parameter of the kernel. Needs rows that start at multiples of 16 bytes, a swizzled buffer,
-and a mask that leaves out just what is beyond the tensor's edge.
+Each map is a new parameter of the kernel. A tile that a whole cluster needs is multicast. Needs rows that
+start at multiples of 16 bytes, a swizzled buffer, and a mask that leaves out just what is beyond the tensor's
+edge.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,17 +16,19 @@ from mlir.dialects import llvm
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir import attributes
+from gpucodegen.compiler.ir.build import at_start
 from gpucodegen.compiler.ir.index.reader import IndexReader
-from gpucodegen.compiler.ir.index.writer import IndexWriter
+from gpucodegen.compiler.ir.index.writer import IndexWriter, when
 from gpucodegen.compiler.ir.preconditions import require, required
 from gpucodegen.compiler.ir.types import bytes_of, element_of
 from gpucodegen.compiler.ir.views import buffer_of, swizzle_of, view_of
-from gpucodegen.compiler.ir.walk import body_of, name_of, producer
+from gpucodegen.compiler.ir.walk import body_of, captured, name_of, producer
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.conditions import every, less, maximum
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable
 from gpucodegen.compiler.symbolic.shapes import Point
 from gpucodegen.compiler.targets.nvidia import hopper
+from gpucodegen.compiler.transforms.distribute.mapping.forall import cluster_rank, thread_number
 from gpucodegen.compiler.transforms.distribute.memory.allocation import pointer_to
 from gpucodegen.compiler.transforms.distribute.vector_ops import access_of
 from gpucodegen.runtime.plan import TensorMap
@@ -43,8 +47,10 @@ class MappedTile:
         return IndexWriter().all([index + moved.get(dim, 0) for dim, index in enumerate(self.corner)])
 
 
-def mapped(dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: IndexReader) -> MappedTile:
-    """Add a parameter with a tensor map, whose box is one panel of a tile in `shared`."""
+def mapped(
+    dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: IndexReader, pieces: int = 1
+) -> MappedTile:
+    """Add a parameter with a tensor map. Its box is one of a panel's `pieces`, for a tile in `shared`."""
     need = "must have swizzled shared memory, as swizzle_or_pad leaves it, for TMA"
     access, layout = access_of(transfer), required(swizzle_of(shared), transfer, need)
     tensor, corner = access.base, [read(index) for index in access.start]
@@ -55,7 +61,8 @@ def mapped(dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: Inde
         tensor, corner = tiling.source, list(map(Index.__add__, corner, offsets))
 
     _require_box(transfer, tensor, corner, read)
-    view, box = view_of(tensor, read), dict(zip(access.dims, (layout.shape[-2], layout.panel), strict=True))
+    view = view_of(tensor, read)
+    box = dict(zip(access.dims, (layout.shape[-2] // pieces, layout.panel), strict=True))
     least_stride = Index.of(ACCESS_BYTES // bytes_of(tensor.type))
     # The driver refuses an empty tensor, although no box of it would be copied.
     tensor_map = TensorMap(
@@ -67,7 +74,10 @@ def mapped(dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: Inde
         box=[box.get(dim, 1) for dim in range(len(corner))],
         swizzle=layout.panel_bytes,
     )
-    return MappedTile(_add_parameter(dispatch.function, tensor_map), tuple(corner), tuple(access.dims))
+    parameter = _add_parameter(dispatch.function, tensor_map)
+    with at_start(dispatch.function), when(less(thread_number(dispatch, read), 1)):
+        hopper.prefetch(parameter)  # Or else the first copy would wait for the map before it could start.
+    return MappedTile(parameter, tuple(corner), tuple(access.dims))
 
 
 def load_tile(
@@ -80,11 +90,29 @@ def load_tile(
         load,
         "cannot be done by TMA; have other loads than tma",
     )
-    source, layout = mapped(dispatch, load, slots, read), swizzle_of(slots)
+    sharers = 1 if _depends_on_rank(load) else math.prod(dispatch.config.cluster)
+    source, layout = mapped(dispatch, load, slots, read, sharers), swizzle_of(slots)
     assert layout is not None
-    for column in map(Index.of, range(0, layout.shape[-1], layout.panel)):
-        destination = pointer_to(slots, (slot, ZERO, column), read)
-        hopper.load_box(source.parameter, source.coordinates(ZERO, column), destination, barrier)
+    *outer, rows, columns = layout.shape
+    top = ZERO
+    if sharers > 1:  # Each workgroup loads some of the rows, for all of them.
+        require(rows % (8 * sharers) == 0, load, f"must have a multiple of {8 * sharers} rows in a cluster")
+        top = cluster_rank(dispatch, read) * (rows // sharers)
+    for column in map(Index.of, range(0, columns, layout.panel)):
+        destination = pointer_to(
+            slots, (*[ZERO] * (len(outer) - 1), *[slot][: len(outer)], top, column), read
+        )
+        hopper.load_box(source.parameter, source.coordinates(top, column), destination, barrier, sharers)
+
+
+def _depends_on_rank(load: ir.OpView) -> bool:
+    ops, seen = [load], set[ir.Value]()
+    while ops and name_of(ops[-1]) != "gpu.cluster_block_id":
+        op = ops.pop()
+        fresh = {*op.operands, *captured(op)} - seen
+        seen |= fresh
+        ops += filter(None, map(producer, fresh))
+    return bool(ops)
 
 
 def _require_box(transfer: ir.OpView, tensor: ir.Value, corner: Sequence[Index], read: IndexReader) -> None:

@@ -5,10 +5,13 @@ share their left operand each add a right one. Each tile must come from global m
 own, and must not depend on what the loop carries.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import dropwhile, pairwise
 
 from mlir import ir
+from mlir.dialects import scf
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir import attributes
@@ -17,6 +20,7 @@ from gpucodegen.compiler.ir.cleanup import tidy
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.preconditions import require
+from gpucodegen.compiler.ir.types import is_vector
 from gpucodegen.compiler.ir.walk import (
     captured,
     clone,
@@ -29,6 +33,7 @@ from gpucodegen.compiler.ir.walk import (
     terminator,
     users,
 )
+from gpucodegen.compiler.symbolic.conditions import maximum, minimum
 from gpucodegen.compiler.symbolic.division import mod
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
 from gpucodegen.compiler.transforms.distribute.marks import ASYNC, ORDERED
@@ -65,9 +70,37 @@ class MainLoop:
         require(len(loops) == 1 and self._counts_up(loops[0]) and is_beside, contraction, need)
         self.op = loops[0]
         self.step, self.count = self.read(self.op.induction_variable), self.read(self.op.upperBound)
-        self.tile_loop = self._tile_loop()
+        self.tile_loop = tile_loop = self._tile_loop()
+        self.tile = self.read(tile_loop.induction_variable) if tile_loop else ZERO
+        # Whether each of a workgroup's tiles has as many steps.
+        self.is_even = not (
+            tile_loop and any(is_defined_in(v.origin, tile_loop) for v in self.count.variables)
+        )
         # The steps before this tile's: slots are taken in turn from one tile to the next.
-        self.earlier = self.read(self.tile_loop.induction_variable) * self.count if self.tile_loop else ZERO
+        self.earlier = self._earlier(tile_loop, self.count) if tile_loop else ZERO
+
+    def steps_after(self, earlier: Index, count: Index) -> ir.Value:
+        """What an uneven tile loop carries. A barrier's slot and phase repeat after twice the stages."""
+        return IndexWriter()(mod(earlier + count, 2 * self._dispatch.config.stages))
+
+    @contextmanager
+    def tiles_anew(self) -> Iterator[tuple[Index, Index, Index]]:
+        """Build inside another loop over the tiles. Gives the tile, its steps and those before them."""
+        if not self.tile_loop:
+            yield ZERO, self._anew(self.op.upperBound), ZERO
+            return
+        bounds = IndexWriter().all([ZERO, self._anew(self.tile_loop.upperBound), ONE])
+        loop = scf.ForOp(*bounds, [] if self.is_even else bounds[:1])
+        with ir.InsertionPoint(loop.body):
+            mapping = {self.tile_loop.induction_variable: loop.induction_variable}
+            count = self.read(recomputed(self.op.upperBound, mapping))
+            yield self.read(loop.induction_variable), count, (earlier := self._earlier(loop, count))
+            scf.yield_([] if self.is_even else [self.steps_after(earlier, count)])
+
+    def steps_in_all(self) -> Index:
+        """Of an even loop, computed anew."""
+        tiles = maximum(self._anew(self.tile_loop.upperBound), ZERO) if self.tile_loop else ONE
+        return tiles * self._anew(self.op.upperBound)
 
     def slot(self, number: Index) -> Index:
         return mod(number, self._dispatch.config.stages)
@@ -80,20 +113,31 @@ class MainLoop:
         for op in (op for each in self.operands for op in (each.write, each.read)):
             require(op.base.type.shape[0] == stages and list(map(self.read, op.indices)) == corner, op, need)
 
-    def tiles(self, load: Load, step: Index, tile: Index = ZERO) -> list[tuple[LoadedOperand, ir.Value]]:
+    def tiles(
+        self, load: Load, step: Index, tile: Index = ZERO, among: Sequence[LoadedOperand] = ()
+    ) -> list[tuple[LoadedOperand, ir.Value]]:
         """Compute anew, for any step of any tile, the operands that are loaded in that way."""
         mapping = {self.op.induction_variable: IndexWriter()(step)}
         if self.tile_loop:
             mapping[self.tile_loop.induction_variable] = IndexWriter()(tile)
-        wanted = (each for each in self.operands if each.load == load)
+        wanted = (each for each in among or self.operands if each.load == load)
         return [(each, recomputed(each.write.valueToStore, mapping)) for each in wanted]
 
-    def remove_own_loads(self) -> None:
+    def remove_own_loads(self, *others: LoadedOperand) -> None:
         """Once they are done elsewhere, with barriers."""
-        for each in self.operands:
+        for each in (*self.operands, *others):
             attributes.mark(each.write.base.owner, ORDERED)
             each.write.operation.erase()
         tidy(self._dispatch.function)
+
+    def _anew(self, value: ir.Value) -> Index:
+        return self.read(recomputed(value, {}))
+
+    def _earlier(self, tile_loop: ir.OpView, count: Index) -> Index:
+        if not tile_loop.results:
+            return self.read(tile_loop.induction_variable) * count
+        carried, last = self.read(tile_loop.inner_iter_args[0]), 2 * self._dispatch.config.stages - 1
+        return minimum(maximum(carried, ZERO), Index.of(last))  # Only to show its bounds.
 
     def _counts_up(self, loop: ir.OpView) -> bool:
         return (self.read(loop.lowerBound), self.read(loop.step)) == (ZERO, ONE)
@@ -103,8 +147,6 @@ class MainLoop:
         for loop in loops:
             need = "must be the only loop around the steps of the product, and count from 0 by 1"
             require(len(loops) == 1 and self._counts_up(loop), loop, need)
-            is_even = not any(is_defined_in(each.origin, loop) for each in self.count.variables)
-            require(is_even, self.op, "must have the same number of steps for every tile")
         return loops[0] if loops else None
 
 
@@ -112,9 +154,13 @@ def has_main_loop(dispatch: Dispatch) -> bool:
     """Attention has none if its keys fit in one step, or if each step loops over a long head."""
     if not dispatch.is_attention:
         return bool(dispatch.config.instruction)
-    bodies = [loop.body for loop in ops_in(dispatch.function, "scf.for") if loop.results]
+    bodies = [loop.body for loop in ops_in(dispatch.function, "scf.for") if _carries_tiles(loop)]
     blocks = [op.operation.block for op in ops_in(dispatch.function, "vector.contract")]
     return len(bodies) == 1 and blocks == bodies * 2
+
+
+def _carries_tiles(loop: ir.OpView) -> bool:
+    return any(is_vector(each.type) for each in loop.results)
 
 
 def contractions_in(dispatch: Dispatch) -> list[ir.OpView]:
@@ -129,7 +175,7 @@ def contractions_in(dispatch: Dispatch) -> list[ir.OpView]:
 def summing_loops(contraction: ir.OpView) -> list[ir.OpView]:
     """The loops around it that carry values, outermost first. Each must hand all of those to the next."""
     require(not enclosing(contraction, "scf.if"), contraction, "must not be inside an scf.if")
-    loops = list(dropwhile(lambda loop: not loop.results, enclosing(contraction, "scf.for")))
+    loops = list(dropwhile(lambda loop: not _carries_tiles(loop), enclosing(contraction, "scf.for")))
     for outer, inner in pairwise(loops):
         end = terminator(outer.body)
         is_passed_on = (
@@ -151,6 +197,13 @@ def loaded_operands(dispatch: Dispatch) -> list[LoadedOperand]:
         ]
     shared = _loaded_operand(contractions, contractions[0].lhs, left)
     return [shared, *(_loaded_operand([op], op.rhs, right) for op in contractions)]
+
+
+def loaded_queries(dispatch: Dispatch) -> list[LoadedOperand]:
+    """Attention's, if they are in shared memory. They are loaded once for each tile."""
+    scores = contractions_in(dispatch)[0]
+    is_loaded = dispatch.is_attention and is_in_shared_memory(scores.lhs)
+    return [_loaded_operand([scores], scores.lhs, "tma")] if is_loaded else []
 
 
 def _loaded_operand(readers: list[ir.OpView], operand: ir.Value, load: Load) -> LoadedOperand:

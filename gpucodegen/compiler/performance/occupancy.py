@@ -1,8 +1,18 @@
 """How many workgroups of a kernel fit on a compute unit."""
 
+from pydantic import BaseModel
+
 from gpucodegen.errors import UserError
 from gpucodegen.formats.target import ComputeUnit, Target
-from gpucodegen.tools.profile.results import Occupancy
+
+
+class Occupancy(BaseModel):
+    """What one compute unit can hold at once."""
+
+    workgroups: int
+    warps: int
+    max_warps: int
+    limit: str
 
 
 def unit_of(target: Target) -> ComputeUnit:

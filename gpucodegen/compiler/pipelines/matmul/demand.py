@@ -1,0 +1,48 @@
+"""What a matmul's tiles ask of the chip, for the model of time."""
+
+import math
+from collections.abc import Callable
+
+from gpucodegen.compiler.ir.types import bytes_of
+from gpucodegen.compiler.performance.time_model import Demand, Work
+from gpucodegen.compiler.pipelines.matmul.problem import MatmulProblem
+from gpucodegen.compiler.pipelines.matrix.problem import Tile
+from gpucodegen.compiler.symbolic.index import Index
+from gpucodegen.formats.lowering import LoweringConfig
+
+_INSTRUCTIONS_PER_ACCESS = {"tma": 0, "async": 3, "registers": 6}  # With its address and its mask.
+
+
+def matmul_demand(
+    problem: MatmulProblem, tile: Tile, config: LoweringConfig, size_of: Callable[[Index], int]
+) -> Demand:
+    work, extents = problem.work, list(map(size_of, problem.work.extents))
+    m, n, k = (extents[loop] for loop in (work.m, work.n, work.k))
+    depth = math.prod(extents[loop] for loop in work.op.reduced)
+    batch = math.prod(extents) // max(m * n * depth, 1)
+    down, across, steps = -(-m // tile.m), -(-n // tile.n), depth // max(k, 1) * -(-k // tile.k)
+    columns, stored = tile.n * problem.products, bytes_of(work.operand_type)
+
+    access = problem.vector_width if problem.has_whole_accesses else 1
+    accesses = zip((tile.m * tile.k / access, columns * tile.k / access), config.loads, strict=True)
+    # Each warp reads its rows and its columns. For wgmma, so does each 64 rows of a warpgroup.
+    readers = tile.m // problem.instruction.tile[0] if problem.instruction.is_async else tile.warps[0]
+    is_written = not problem.instruction.is_async
+    elements = (tile.m * (tile.warps[1] + is_written) + columns * (readers + is_written)) * tile.k
+    step = Work(
+        operations=2 * tile.m * columns * tile.k,
+        instructions=sum(count * _INSTRUCTIONS_PER_ACCESS[load] for count, load in accesses),
+        shared_bytes=elements * problem.operand_bytes,
+        port_bytes=(min(tile.m, m) + min(tile.n, n) * problem.products) * tile.k * stored,
+    )
+    loaded = m * across / config.cluster[1] + n * problem.products * down / config.cluster[0]
+    return Demand(
+        tiles=batch * down * across,
+        step=step,
+        operations=2 * math.prod(extents) * problem.products,
+        steps=steps,
+        longest=steps,
+        cache_bytes=batch * (loaded * depth * stored + m * n * problem.result_bytes),
+        stored_bytes=min(tile.m, m) * min(tile.n, n) * problem.result_bytes,
+        **problem.common_demand(config, size_of, accumulators=tile.m * columns),
+    )
