@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpucodegen.emulator.faults import UnsupportedKernel
-from gpucodegen.runtime.elements import element
+from gpucodegen.runtime.gpu.tensor_maps import element_bytes
 from gpucodegen.runtime.plan import TensorMap
 from gpucodegen.runtime.sizes import evaluate, numbered
 
@@ -19,11 +19,12 @@ class BoundMap:
     strides: list[int]
     box: list[int]
     swizzle: int
+    rounds_to_tf32: bool
 
 
 def bind_map(name: str, described: TensorMap, pointers: Sequence[int], sizes: Sequence[int]) -> BoundMap:
     known = numbered(sizes)
-    size = element(described["type"]).stored.itemsize
+    size = element_bytes(described)
     bound = BoundMap(
         address=pointers[described["buffer"]] + evaluate(described["offset"], known) * size,
         element_bytes=size,
@@ -31,6 +32,7 @@ def bind_map(name: str, described: TensorMap, pointers: Sequence[int], sizes: Se
         strides=[evaluate(stride, known) * size for stride in described["strides"]],
         box=described["box"],
         swizzle=described["swizzle"],
+        rounds_to_tf32=described["type"] == "tf32",
     )
     if problem := _problem(bound):
         raise UnsupportedKernel(f"{name} {problem}")

@@ -152,7 +152,7 @@ class TensorMap(TypedDict):
 
     `buffer` is a position among the launch's buffers. `offset` and `strides` count elements. One copy moves
     a `box`, swizzled over `swizzle` bytes (0, 32, 64 or 128); it reads zeros outside `shape` and writes
-    nothing there.
+    nothing there. With the `type` tf32, it rounds the f32s that it reads to that.
     """
 
     buffer: int

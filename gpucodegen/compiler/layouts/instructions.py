@@ -4,6 +4,7 @@ A fragment is a lane's share of one of those matrices. The pictures below show w
 and layout.py explains the digits. Shared code asks a row for its facts, and never for its vendor.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -64,6 +65,13 @@ class MatrixInstruction:
     @property
     def lanes(self) -> int:
         return self.c.thread_count
+
+    @property
+    def readers_of_an_element(self) -> float:
+        """The lanes that hold each element of an operand, on average."""
+        if not self.fragments:
+            return 1
+        return sum(math.prod(d.size for d in each.threads if d.dim is None) for each in self.fragments) / 2
 
     def is_swapped(self, interleaved: tuple[int, int]) -> bool:
         """Whether to compute the transpose, so that a lane's results are in a row. Only squares do."""

@@ -55,20 +55,20 @@ class Constants:
     benchmarks/fit_time_model.py fits them, and docs/reference/measurements.md names the data.
     """
 
-    launch: float = 1.66
-    latency: float = 0.866  # Of a load from memory.
-    tile: float = 0.49  # To start and end one, besides its loads and stores.
-    softmax_steps: float = 2.17  # That a tile of attention loses in filling and draining its pipeline.
-    softmax_share: float = 0.375  # Of its softmax, that no overlap hides.
-    matrix_share: float = 0.874  # That one unit reaches, at a higher clock than the peaks are stated for.
-    sustained_share: float = 0.832  # That all reach together, within the card's power.
-    issue_share: float = 0.925
+    launch: float = 1.81
+    latency: float = 0.653  # Of a load from memory.
+    tile: float = 0.505  # To start and end one, besides its loads and stores.
+    softmax_steps: float = 2.18  # That a tile of attention loses in filling and draining its pipeline.
+    softmax_share: float = 0.429  # Of its softmax, that no overlap hides.
+    matrix_share: float = 0.915  # That one unit reaches, at a higher clock than the peaks are stated for.
+    sustained_share: float = 0.984  # That all reach together, within the card's power.
+    issue_share: float = 0.915
     stream_share: float = 0.9  # Of memory's bandwidth, for whole rows in order.
     tiled_share: float = 0.843  # The same, for the tiles of matrices.
-    cache_over_memory: float = 2.75  # In bandwidth.
-    port_rate: float = 140e3  # Of one unit.
-    shared_rate: float = 230e3  # Of one unit.
-    sharpness: float = 5.7  # The p of the norm.
+    cache_over_memory: float = 3.13  # In bandwidth.
+    port_rate: float = 136e3  # Of one unit.
+    shared_rate: float = 247e3  # Of one unit.
+    sharpness: float = 7.08  # The p of the norm.
 
 
 FITTED = Constants()
@@ -104,9 +104,13 @@ def microseconds(demand: Demand, target: Target, constants: Constants = FITTED) 
     multiplying = step.operations / (matrix_rate / units * constants.matrix_share)
     issuing = step.instructions / (peak.f32 / 2 * 1e6 / units * constants.issue_share)
     exposed = min(constants.softmax_share * demand.has_softmax + demand.exposed, 1)
-    computing = max(multiplying + issuing * exposed, step.shared_bytes / constants.shared_rate)
-    loading = max(step.port_bytes / constants.port_rate, constants.latency / (demand.ahead * together))
-    one_step = busiest(computing, issuing, loading)
+    one_step = busiest(
+        multiplying + issuing * exposed,
+        issuing,
+        step.shared_bytes / constants.shared_rate,
+        step.port_bytes / constants.port_rate,
+        constants.latency / (demand.ahead * together),
+    )
     # Tiles of unequal lengths are dealt so as to even out the units.
     is_even = demand.longest == demand.steps
     steps = waves * demand.steps if is_even else max(demand.tiles * demand.steps / units, demand.longest)
@@ -124,4 +128,4 @@ def microseconds(demand: Demand, target: Target, constants: Constants = FITTED) 
     start = constants.latency * (demand.ahead > 1)
     unit += start * (0 if demand.is_persistent else waves / together - 1)
     overhead = constants.launch + start + _CLUSTER_MICROSECONDS * demand.is_clustered
-    return overhead + max(unit, cache, busiest(memory, power))
+    return overhead + busiest(unit, cache, memory, power)

@@ -47,6 +47,12 @@ class Pipeline(ABC):
         """The dispatch with the loops that the sizes are for. It is what `configure` gets."""
         return nullcontext(dispatch)
 
+    def candidates(
+        self, dispatch: Dispatch, target: Target, tuning: Tuning
+    ) -> list[LoweringConfig | Rejection]:
+        """For a pipeline that compares several: all that fit, the best first, or else why none does."""
+        return []
+
     def demand(self, dispatch: Dispatch, target: Target, size_of: Callable[[Index], int]) -> Demand | None:
         """Of a configured dispatch, if the configuration says enough. Otherwise it has to be counted."""
         return None

@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial, update_wrapper
+from itertools import islice
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.side_by_side import Part, is_side_by_side, shares_of, split_into_parts
 from gpucodegen.compiler.performance.time_model import Demand, side_by_side
+from gpucodegen.compiler.pipelines.matrix.search import ranking_time, typical_size
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.refitting import placed_tile, spanned_rows
-from gpucodegen.compiler.pipelines.sizing import power_of_two_above, tiles_in
+from gpucodegen.compiler.pipelines.sizing import tiles_in
 from gpucodegen.compiler.symbolic.index import Index, product
 from gpucodegen.compiler.symbolic.shapes import estimate
 from gpucodegen.compiler.transforms.distribute.mapping.side_by_side import distribute_parts
@@ -20,6 +22,7 @@ from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
 
 _MOST_PADDING = 1.25
+_MOST_COMPARED = 8
 
 
 def suited_to(dispatch: Dispatch, pipeline: Pipeline) -> Pipeline:
@@ -27,7 +30,7 @@ def suited_to(dispatch: Dispatch, pipeline: Pipeline) -> Pipeline:
 
 
 class SideBySide(Pipeline):
-    """The sizes are those that suit the largest part on its share of the chip. The others must take them."""
+    """Of the sizes that suit the largest part on its share of the chip, those that do best for all."""
 
     def __init__(self, inner: Pipeline) -> None:
         self._inner = inner
@@ -47,30 +50,40 @@ class SideBySide(Pipeline):
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
         assert isinstance(dispatch, Part)
         parts = split_into_parts(dispatch.whole)
-        outcome = self._for_all(parts, target, tuning)
-        if isinstance(outcome, LoweringConfig) or "wgmma" not in self.units:
-            return outcome
-        # The largest part may have chosen a cluster or a width that another cannot have.
-        plainer: dict[str, object] = {"cluster": tuning.cluster or (1, 1)}
-        if not tuning.workgroup_tile and isinstance(
-            own := self._inner.configure(dispatch, target, tuning), LoweringConfig
-        ):
-            plainer["workgroup_tile"] = tuple(map(power_of_two_above, own.workgroup_tile))
-        return self._for_all(parts, target, tuning.model_copy(update=plainer))
+        shares, largest = shares_of(target, list(map(_size, parts))), max(parts, key=_size)
+        share = shares[parts.index(largest)]
+        candidates = self._inner.candidates(largest, share, tuning) or [
+            self._sized(largest, parts, share, tuning)
+        ]
+        outcomes = (self._for_all(parts, shares, each) for each in candidates)
+        taken = list(islice((each for each in outcomes if isinstance(each, LoweringConfig)), _MOST_COMPARED))
+        if len(taken) < 2:
+            return taken[0] if taken else self._for_all(parts, shares, candidates[0])
+        return min(
+            taken,
+            key=lambda each: ranking_time(self._demand(parts, each, target, typical_size), each, target),
+        )
 
     def demand(self, dispatch: Dispatch, target: Target, size_of: Callable[[Index], int]) -> Demand | None:
-        parts = split_into_parts(dispatch)
+        return (
+            self._demand(split_into_parts(dispatch), dispatch.config, target, size_of) if self.units else None
+        )
+
+    def _demand(
+        self, parts: Sequence[Part], config: LoweringConfig, target: Target, size_of: Callable[[Index], int]
+    ) -> Demand:
         largest = max(parts, key=_size)
         for part in parts:
-            part.config = _fitted(dispatch.config, largest, part)
-        demands = [each for part in parts if (each := self._inner.demand(part, target, size_of))]
-        return side_by_side(demands) if demands else None
+            part.config = _fitted(config, largest, part)
+        return side_by_side([each for part in parts if (each := self._inner.demand(part, target, size_of))])
 
-    def _for_all(self, parts: Sequence[Part], target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
-        shares, largest = shares_of(target, list(map(_size, parts))), max(parts, key=_size)
-        config = self._sized(largest, parts, shares[parts.index(largest)], tuning)
+    def _for_all(
+        self, parts: Sequence[Part], shares: Sequence[Target], config: LoweringConfig | Rejection
+    ) -> LoweringConfig | Rejection:
+        """`config` is the largest part's."""
         if isinstance(config, Rejection):
             return config
+        largest = max(parts, key=_size)
         shared_bytes = config.shared_bytes
         for part, share in zip(parts, shares, strict=True):
             chosen = _fitted(config, largest, part).model_dump(include=set(Tuning.model_fields))
@@ -98,7 +111,7 @@ class SideBySide(Pipeline):
             *rows, columns = (config.workgroup_tile[loop] for loop in spanned_rows(largest))
             if columns == 1:
                 return Rejection("its products need different sizes")
-            narrower = {"workgroup_tile": placed_tile(largest, [*rows, power_of_two_above(columns) // 2])}
+            narrower = {"workgroup_tile": placed_tile(largest, [*rows, columns // 2])}
             config = self._inner.configure(largest, share, tuning.model_copy(update=narrower))
         return config
 

@@ -26,7 +26,7 @@ STEPS = (
     on_module(expand_rounding_modes),
     on_function.with_target(guard_divisions),
     on_module.with_job(lower_math),
-    on_module(expand_float8_casts),
+    on_module.with_target(expand_float8_casts),
     on_module.with_target(expand_bfloat_rounding),
     on_module(scalarize_sub_byte_vectors),
     on_module.with_target(lower_memory),

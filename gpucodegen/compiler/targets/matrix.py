@@ -8,10 +8,25 @@ from mlir.dialects import amdgpu, arith, llvm, nvvm, vector
 
 from gpucodegen.compiler.ir.build import constant, lane_of, multiplied_and_added
 from gpucodegen.compiler.ir.module import load_dialects
-from gpucodegen.compiler.ir.types import bytes_of, element_of, integer, is_float, is_float8, vector_of
+from gpucodegen.compiler.ir.types import (
+    bytes_of,
+    element_of,
+    integer,
+    is_float,
+    is_float8,
+    shaped_like,
+    vector_of,
+)
 from gpucodegen.compiler.ir.walk import is_zero
 from gpucodegen.compiler.layouts.instructions import MatrixInstruction
 from gpucodegen.compiler.targets.nvidia.wgmma import operand_name
+
+
+def nudged_for_tf32(operand: ir.Value) -> ir.Value:
+    """The matrix units drop the last 13 bits, so adding half of the last place first rounds to nearest."""
+    bits = arith.bitcast(word := shaped_like(operand.type, integer(32)), operand)
+    nudged = arith.bitcast(operand.type, arith.addi(bits, constant(word, 1 << 12)))
+    return arith.select(arith.cmpf(arith.CmpFPredicate.UNO, operand, operand), operand, nudged)
 
 
 def _mma_sync(instruction: MatrixInstruction, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:

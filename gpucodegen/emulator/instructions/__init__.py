@@ -5,6 +5,7 @@ from functools import cache
 from gpucodegen.emulator.instructions import (
     barriers,
     clusters,
+    conversions,
     cp_async,
     matrices,
     mbarriers,
@@ -19,6 +20,7 @@ from gpucodegen.emulator.operation import Operation, look_up
 _FAMILIES = (
     barriers,
     clusters,
+    conversions,
     cp_async,
     matrices,
     mbarriers,

@@ -12,6 +12,7 @@ from gpucodegen.emulator.addresses import in_shared
 from gpucodegen.emulator.batch import Array, Batch, Unit
 from gpucodegen.emulator.faults import ThreadFault
 from gpucodegen.emulator.instructions.clusters import counterpart
+from gpucodegen.emulator.instructions.conversions import rounded_to_tf32
 from gpucodegen.emulator.instructions.mbarriers import Mbarriers
 from gpucodegen.emulator.instructions.swizzle import CHUNK, swizzled
 from gpucodegen.emulator.operation import Operation, OperationTable, Scope, Warps
@@ -67,6 +68,8 @@ def _load(
             data[box.rows, box.bytes] = batch.load(
                 site, slot, box.addresses, box.bytes.stop - box.bytes.start, CHUNK
             )
+            if batch.launch.tensor_maps[pointer].rounds_to_tf32:
+                data = rounded_to_tf32(data.view(np.uint32)).view(np.uint8)
             abandoned = ThreadFault(
                 "missing wait: the workgroup exits while this copy is in flight", slot, site
             )

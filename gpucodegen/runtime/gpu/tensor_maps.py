@@ -15,16 +15,20 @@ BYTES = 128  # Of a map, and its alignment.
 _Encoder = CFUNCTYPE(c_int, c_void_p, c_int, c_uint32, *[c_void_p] * 5, *[c_int] * 4)
 
 # From cuda.h. A copy needs only the width of its elements, but one that adds to memory needs the type too.
-_FLOATS = {"f16": 6, "f32": 7, "f64": 8, "bf16": 9}
+_FLOATS = {"f16": 6, "f32": 7, "f64": 8, "bf16": 9, "tf32": 11}
 _UNSIGNED_BY_WIDTH = {1: 0, 2: 1, 4: 2, 8: 4}
 _SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
 _NO_INTERLEAVE, _FETCH_128_BYTES_TO_L2, _FILL_WITH_ZEROS = 0, 2, 0
 
 
+def element_bytes(described: TensorMap) -> int:
+    return element("f32" if described["type"] == "tf32" else described["type"]).stored.itemsize
+
+
 def encoder(entry: int, described: TensorMap, sizes: Mapping[str, int]) -> Callable[[int, int], int]:
     """It takes the addresses of the map and of its buffer, and returns the driver's status."""
     # The driver lists the contiguous dimension first, leaves out its stride, and counts the others in bytes.
-    width = element(described["type"]).stored.itemsize
+    width = element_bytes(described)
     offset = width * evaluate(described["offset"], sizes)
     shape = [evaluate(extent, sizes) for extent in reversed(described["shape"])]
     strides = [width * evaluate(stride, sizes) for stride in reversed(described["strides"])]

@@ -23,7 +23,7 @@ from gpucodegen.runtime.plan import (
 _OWN_NAMES = ("module", "load", "load_data", "unload")
 _SUFFIXES = ("", "_sizes", "_measure", "_steps")
 _NO_HEADER = '#error "kernel.h launches through CUDA or HIP; for {target}, use gpucodegen.load"\n'
-_FLOATS = {"f16": "FLOAT16", "bf16": "BFLOAT16", "f32": "FLOAT32", "f64": "FLOAT64"}
+_FLOATS = {"f16": "FLOAT16", "bf16": "BFLOAT16", "f32": "FLOAT32", "f64": "FLOAT64", "tf32": "TFLOAT32"}
 
 
 def header_of(plan: LaunchPlan, vendor: str) -> str:

@@ -80,7 +80,7 @@ def test_amd_kernels_take_no_implicit_arguments(build, filecheck):
     filecheck(build("mixed", "gfx1100").whole_assembly, checks)
 
 
-@pytest.mark.parametrize("target", ["sm_80", "sm_120"])
+@pytest.mark.parametrize("target", ["sm_80", "sm_100", "sm_120"])
 @pytest.mark.parametrize(("element", "register"), [("f16", "vector<2xf16>"), ("bf16", "i32")])
 def test_nvidia_matrix_instructions(build, filecheck, target, element, register):
     built = build("mma_sync", target, T=element, register=register)

@@ -6,7 +6,9 @@ import pytest
 from compiled import MATRIX_PIPELINES, VENDORS, Compiled, imported, random, whole_numbers
 from programs import Function
 
+import gpucodegen
 from gpucodegen.errors import CompileError
+from gpucodegen.formats.tuning import Tuning
 from gpucodegen.runtime.elements import BYTE_FLOATS
 from gpucodegen.verify.api import verify_folder, verify_source
 
@@ -25,7 +27,7 @@ def assert_same_floats(got, want):
     np.testing.assert_array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]))
 
 
-@pytest.mark.parametrize(("name", "target"), list(zip(DTYPES, VENDORS * 2, strict=True)))
+@pytest.mark.parametrize(("name", "target"), [*zip(DTYPES, VENDORS * 2, strict=True), ("f8E5M2", "sm_89")])
 def test_every_8_bit_float_widens_and_every_half_narrows_to_the_nearest(name, target):
     every = np.arange(256, dtype=np.uint8).view(DTYPES[name])
     assert_same_floats(Compiled(cast("arith.extf", name, "f32", 256), target)(every)[0], every)
@@ -34,6 +36,24 @@ def test_every_8_bit_float_widens_and_every_half_narrows_to_the_nearest(name, ta
         for source, values in (("f16", halves), ("f64", halves.astype(np.float64))):
             (got,) = Compiled(cast("arith.truncf", source, name, 2**16), target)(values)
             assert_same_floats(got, halves.astype(np.float32).astype(DTYPES[name]))
+
+
+@pytest.mark.parametrize("count", [1, 3, 4096])
+@pytest.mark.parametrize(("name", "spelling"), [("f8E4M3FN", "e4m3"), ("f8E5M2", "e5m2")])
+def test_the_hardwares_conversions_overflow_as_the_source_says(name, spelling, count):
+    limits = np.float32([448, 464, 480, 57344, 61440, np.inf, 2**-10, 2**-17])
+    near = np.concatenate([np.nextafter(limits, 0), limits, np.nextafter(limits, np.inf), [np.nan]])
+    values = np.resize(np.concatenate([-near[9:], near]).astype(np.float32), count)
+    narrow, widen = (
+        Compiled(cast(*each, count), "sm_90")
+        for each in (("arith.truncf", "f32", name), ("arith.extf", name, "bf16"))
+    )
+    assert f"cvt.rn.satfinite.{spelling}x2.f32" in narrow.assembly and f"f16x2.{spelling}x2" in widen.assembly
+    with np.errstate(all="ignore"):
+        codes = values.astype(DTYPES[name])
+    for on in ("kernel.ll", "binary"):
+        assert_same_floats(gpucodegen.load(narrow.program.folder.path, on)(values), codes)
+        assert_same_floats(gpucodegen.load(widen.program.folder.path, on)(codes), codes)
 
 
 def test_arithmetic_on_8_bit_floats_is_refused_with_advice():
@@ -68,15 +88,22 @@ def test_every_format_uses_the_matrix_units_as_it_is_or_as_f16(target, name, rig
     assert kernel.pipelines == [pipeline]
 
 
-@pytest.mark.parametrize("target", ["sm_90", "sm_80", "gfx942"])
-def test_tf32_is_used_on_request_only(target):
+@pytest.mark.parametrize(
+    ("target", "tuning"),
+    [("sm_90", {}), ("sm_90", {"loads": ["tma", "registers"]}), ("sm_80", {}), ("gfx942", {})],
+)
+def test_tf32_is_used_on_request_only_and_rounds_to_nearest(target, tuning):
     f, (a, b) = Function(), (random((rows, 72), "f32") for rows in (70, 48))
+    a, b = ((x.view(np.uint32) | 1).view(np.float32) for x in (a, b))  # Ties may go either way.
+    a[3, 5], b[7, 9] = np.uint32(0x7FFF_FFFF).view(np.float32), np.inf
     source = f.returning(
         f.contract("mk,nk->mn", f.argument(a.shape, "f32"), f.argument(b.shape, "f32"), (0, "f32"))
     )
     Compiled(source, target).check([a, b], a @ b.T)
-    kernel = Compiled(source, target, allow_tf32=True)
-    left, right = ((x.view(np.uint32) & ~np.uint32(2**13 - 1)).view(np.float32) for x in (a, b))
+    kernel = Compiled(
+        source, target, {"main_0_reduce": Tuning(**tuning)} if tuning else None, allow_tf32=True
+    )
+    left, right = (np.ldexp(np.round(np.ldexp(m, 11)), e - 11) for m, e in map(np.frexp, (a, b)))
     assert set(kernel.check([a, b], left @ right.T).pipelines) <= MATRIX_PIPELINES
 
 

@@ -32,7 +32,7 @@ def test_what_fits(target, threads, registers, shared_bytes, expected):
 
 
 @pytest.mark.parametrize(
-    "name", ["sm_80", "sm_86", "sm_89", "sm_90", "sm_120", "gfx90a", "gfx942", "gfx950", "gfx1100"]
+    "name", ["sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120", "gfx90a", "gfx942", "gfx950", "gfx1100"]
 )
 def test_a_targets_largest_workgroup_fits_its_unit(name):
     target = load_target(name)

@@ -11,6 +11,8 @@ from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.formats.lowering import LoweringConfig
 
 _INSTRUCTIONS_PER_ACCESS = {"tma": 0, "async": 3, "registers": 6}  # With its address and its mask.
+_INSTRUCTIONS_PER_STEP = 30  # Of each thread: the barrier, the counters, and the wait until all are past it.
+_EXPOSED_IN_STEP = 0.5
 
 
 def matmul_demand(
@@ -27,11 +29,17 @@ def matmul_demand(
     accesses = zip((tile.m * tile.k / access, columns * tile.k / access), config.loads, strict=True)
     # Each warp reads its rows and its columns. For wgmma, so does each 64 rows of a warpgroup.
     readers = tile.m // problem.instruction.tile[0] if problem.instruction.is_async else tile.warps[0]
-    is_written = not problem.instruction.is_async
-    elements = (tile.m * (tile.warps[1] + is_written) + columns * (readers + is_written)) * tile.k
+    is_in_step = not problem.instruction.is_async  # The warps that multiply also load, and read fragments.
+    fragments = (tile.m * tile.warps[1] + columns * readers) * tile.k
+    elements = fragments + (tile.m + columns) * tile.k * is_in_step
+    own = (
+        fragments * problem.instruction.readers_of_an_element / problem.vector_width
+        + config.threads * _INSTRUCTIONS_PER_STEP
+    )
     step = Work(
         operations=2 * tile.m * columns * tile.k,
-        instructions=sum(count * _INSTRUCTIONS_PER_ACCESS[load] for count, load in accesses),
+        instructions=sum(count * _INSTRUCTIONS_PER_ACCESS[load] for count, load in accesses)
+        + own * is_in_step,
         shared_bytes=elements * problem.operand_bytes,
         port_bytes=(min(tile.m, m) + min(tile.n, n) * problem.products) * tile.k * stored,
     )
@@ -43,6 +51,7 @@ def matmul_demand(
         steps=steps,
         longest=steps,
         cache_bytes=batch * (loaded * depth * stored + m * n * problem.result_bytes),
+        exposed=1 if problem.instruction.unit == "fma" else _EXPOSED_IN_STEP * is_in_step,
         stored_bytes=min(tile.m, m) * min(tile.n, n) * problem.result_bytes,
         **problem.common_demand(config, size_of, accumulators=tile.m * columns),
     )

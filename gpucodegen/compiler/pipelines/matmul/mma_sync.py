@@ -21,9 +21,11 @@ class MatmulMmaSync(BufferedMatmul):
         """A small tile takes longer steps, to keep as many bytes in flight. Three stages must fit."""
         if not problem.has_whole_accesses:
             return 64
-        wanted = 256 if min(m, n) <= 32 else 128
+        # Each product of a coarse sum needs registers of its own, and a long step has too many at once.
+        wanted = 256 if min(m, n) <= 32 else 64 if problem.instruction.sums_coarsely else 128
         return wanted if 3 * (m + n) * wanted <= problem.target.max_shared_bytes else wanted // 2
 
     def _accumulators(self, problem: MatmulProblem) -> int:
-        """For a thread. Operands that pass through registers need half of the room."""
-        return 128 if all(loads[0] == "async" for loads in self.usable_loads(problem)) else 64
+        """For a thread. Operands that pass through registers need half of the room, as do coarse sums."""
+        is_copied = all(loads[0] == "async" for loads in self.usable_loads(problem))
+        return 128 if is_copied and not problem.instruction.sums_coarsely else 64

@@ -9,7 +9,7 @@ from gpucodegen.compiler.pipelines.matmul.problem import MatmulProblem
 from gpucodegen.compiler.pipelines.matrix.problem import Tile
 from gpucodegen.compiler.pipelines.matrix.warp_specialized import WarpSpecialized
 from gpucodegen.compiler.symbolic.division import ceildiv
-from gpucodegen.formats.lowering import LoweringConfig, Rejection
+from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
 _MOST_ACCUMULATORS = 128
@@ -24,13 +24,20 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
             return Rejection(f"wgmma needs both {problem.work.operand_type} operands to run along k")
         return None
 
+    def usable_loads(self, problem: MatmulProblem) -> list[tuple[Load, ...]]:
+        """wgmma truncates to TF32, so its operands must be rounded on their way in."""
+        unusable = ("async",) * problem.instruction.is_tf32
+        return [
+            tuple(load for load in each if load not in unusable) for each in super().usable_loads(problem)
+        ]
+
     def shapes(self, problem: MatmulProblem) -> Sequence[tuple[int, int]]:
         small = [*itertools.product((128, 64), (128, 96, 64, 32)), (64, 16), (64, 8)]
         has_room = problem.has_whole_accesses and not (
             problem.is_widened or problem.instruction.sums_coarsely
         )
         return (
-            [(256, 128), *itertools.product((128, 64), (256, 224, 192, 160)), *small] if has_room else small
+            [*itertools.product((128, 64), (256, 224, 192, 160)), (256, 128), *small] if has_room else small
         )
 
     def takes_any_width(self, problem: MatmulProblem, config: LoweringConfig) -> bool:
@@ -50,6 +57,9 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
     ) -> LoweringConfig | Rejection:
         if rejection := _unsupported(config, problem, tile) or _unclustered(config, problem, tile, tuning):
             return rejection
+        is_copyable = any(loads[0] == "async" for loads in problem.possible_loads)
+        if problem.instruction.is_tf32 and is_copyable and not tuning.given():
+            return Rejection("it would load through registers, since cp.async cannot round to TF32")
         return super().completed(config, problem, tile, tuning)
 
 

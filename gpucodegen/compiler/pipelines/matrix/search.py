@@ -19,6 +19,7 @@ from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
 
 _UNKNOWN_SIZE = 4096
+_LEAST_GAIN = 1.03
 
 P = TypeVar("P", bound=Problem[Any])
 
@@ -59,8 +60,13 @@ class MatrixPipeline(Pipeline, Generic[P]):
         return [tuple(load for load in loads if load in usable) for loads in problem.possible_loads]
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
+        return self.candidates(dispatch, target, tuning)[0]
+
+    def candidates(
+        self, dispatch: Dispatch, target: Target, tuning: Tuning
+    ) -> list[LoweringConfig | Rejection]:
         if isinstance(problem := self._problem(dispatch, target, tuning), Rejection):
-            return problem
+            return [problem]
         refusals, fitting = dict[int, Rejection](), list[tuple[Tile, LoweringConfig]]()
         for candidate in self.tiles(problem, tuning):
             for tile in candidate:
@@ -69,11 +75,13 @@ class MatrixPipeline(Pipeline, Generic[P]):
                     fitting.append((tile, outcome))
                     break
                 refusals.setdefault((tile.m + tile.n) * tile.k, outcome)
-        if len(fitting) > 1:
-            fitting.sort(
-                key=lambda each: microseconds(self.demand_of(problem, each[0], each[1], _typical), target)
-            )
-        return fitting[0][1] if fitting else refusals[min(refusals)]
+
+        def time(candidate: tuple[Tile, LoweringConfig]) -> float:
+            tile, config = candidate
+            return ranking_time(self.demand_of(problem, tile, config, typical_size), config, target)
+
+        ranked = sorted(fitting, key=time) if len(fitting) > 1 else fitting
+        return [config for _, config in ranked] or [refusals[min(refusals)]]
 
     def demand(self, dispatch: Dispatch, target: Target, size_of: Callable[[Index], int]) -> Demand | None:
         config = dispatch.config
@@ -142,6 +150,12 @@ class MatrixPipeline(Pipeline, Generic[P]):
         return chosen[0], chosen[1]
 
 
-def _typical(size: Index) -> int:
+def ranking_time(demand: Demand, config: LoweringConfig, target: Target) -> float:
+    """A width that is no power of two must gain more than the model can tell."""
+    is_plain = all(map(is_power_of_two, config.workgroup_tile))
+    return microseconds(demand, target) * (1 if is_plain else _LEAST_GAIN)
+
+
+def typical_size(size: Index) -> int:
     """Large tiles cost a small problem little, and small ones cost a large problem much."""
     return size.constant if size.constant is not None else min(estimate(size, _UNKNOWN_SIZE), size.bounds[1])

@@ -113,7 +113,9 @@ def interleaving(contraction: ir.OpView, config: LoweringConfig) -> tuple[int, i
         if not instruction.fragments or has_ldmatrix(contraction, side, instruction):
             return 1
         repeats: int = contraction.result.type.shape[side] // warps[side] // instruction.tile[side]
-        return min(repeats, widest) if is_k_first(contraction, side) else 1
+        # Attention's sums leave RDNA no room for a wide load as well as the operands that it is turned into.
+        most = widest // 2 if _role(contraction) and instruction.holds_operands_twice else widest
+        return min(repeats, most) if is_k_first(contraction, side) else 1
 
     # Scores must stay where the next product expects them.
     return (1, 1) if _role(contraction) == "scores" else (along(0), along(1))

@@ -3,7 +3,7 @@
     arith.extf %x : f8E5M2 to f32   ->   bitcast((bits of %x & 0x7F) << 21) * 2^112,
                                          and selects for NaN, infinity and the sign
 
-Needs rounding modes to have been expanded.
+A chip that has instructions for them gets those instead. Needs rounding modes to have been expanded.
 """
 
 from dataclasses import dataclass
@@ -13,12 +13,14 @@ from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.compiler.ir.build import before, compare, constant
-from gpucodegen.compiler.ir.types import bits_of, element_of, integer, is_float8, shaped_like
+from gpucodegen.compiler.ir.types import bits_of, element_of, integer, is_float8, is_vector, shaped_like
 from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 from gpucodegen.compiler.mathlib.control import select
 from gpucodegen.compiler.mathlib.formats import F32
 from gpucodegen.compiler.mathlib.primitives import has_sign_bit
 from gpucodegen.compiler.mathlib.values import Float, Int
+from gpucodegen.compiler.targets.nvidia import float8 as nvidia
+from gpucodegen.formats.target import Target
 
 _SIGN = 0x80
 
@@ -40,12 +42,17 @@ ENCODINGS = {
 }
 
 
-def expand_float8_casts(module: ir.Module) -> None:
+def expand_float8_casts(module: ir.Module, target: Target) -> None:
+    native = nvidia.FORMATS if "mma_sync_fp8" in target.matrix_units else {}
     for op in ops_in(module.operation, "arith.extf", "arith.truncf"):
         source, result = op.operands[0], op.result.type
+        is_flat = not is_vector(result) or result.rank == 1
         with before(op):
             if name_of(op) == "arith.extf" and is_float8(source.type):
-                replace(op, _resized(_widened(source), result))
+                is_native = is_flat and str(element_of(source.type)) in native
+                replace(op, _resized(nvidia.widened(source) if is_native else _widened(source), result))
+            elif is_flat and str(element_of(result)) in native and bits_of(source.type) <= 32:
+                replace(op, nvidia.narrowed(_resized(source, _single(result)), result))
             elif is_float8(result):
                 wide = source if bits_of(source.type) == 64 else _resized(source, _single(result))
                 code = encode(ENCODINGS[str(element_of(result))], 8, Float(wide))
@@ -59,6 +66,8 @@ def _single(model: ir.Type) -> ir.Type:
 def _resized(value: ir.Value, type_: ir.Type) -> ir.Value:
     if value.type == type_:
         return value
+    if bits_of(type_) == bits_of(value.type):  # From f16 to bf16.
+        value = arith.extf(_single(type_), value)
     return (arith.extf if bits_of(type_) > bits_of(value.type) else arith.truncf)(type_, value)
 
 

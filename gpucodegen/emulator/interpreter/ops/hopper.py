@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpucodegen.emulator.instructions.clusters import RANK_SHIFT
+from gpucodegen.emulator.instructions.conversions import rounded_to_tf32
 from gpucodegen.emulator.instructions.swizzle import swizzled
 from gpucodegen.emulator.interpreter.faults import Fault, Unsupported
 from gpucodegen.emulator.interpreter.memory import Memory, View
@@ -29,6 +30,7 @@ class BoundMap:
     strides: list[int]
     box: list[int]
     swizzle: int
+    type: str
 
     @classmethod
     def of(cls, described: TensorMap, views: Sequence[View], sizes: Sequence[int]) -> "BoundMap":
@@ -37,7 +39,7 @@ class BoundMap:
             [evaluate(each, known) for each in part] for part in (described["shape"], described["strides"])
         )
         offset, memory = evaluate(described["offset"], known), views[described["buffer"]].memory
-        return cls(memory, offset, shape, strides, described["box"], described["swizzle"])
+        return cls(memory, offset, shape, strides, described["box"], described["swizzle"], described["type"])
 
     def places(self, corner: Sequence[int], address: int) -> tuple[Array, Array, Array]:
         """Of each element of a box: in the tensor, whether it is inside that, and in shared memory."""
@@ -165,6 +167,7 @@ def _load_box(op: Op) -> Run:
         for address, barrier, *corner in _each_thread(frame, addresses, barriers, *corners):
             positions, is_inside, places = bound.places(corner, address)
             box = bound.memory.load(positions, is_inside)
+            box = rounded_to_tf32(box.view(np.uint32)) if bound.type == "tf32" else box
             for group in receivers if masks else [frame.group]:
                 group.shared.view(box.dtype)[places] = np.where(is_inside, box, np.zeros((), box.dtype))
                 group.arrive(_barrier(group, barrier), bytes_due=-box.nbytes)

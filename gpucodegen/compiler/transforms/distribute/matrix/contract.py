@@ -14,7 +14,7 @@ from gpucodegen.compiler.layouts.layout import Layout
 from gpucodegen.compiler.symbolic.division import divide, floordiv, mod
 from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.compiler.targets.matrix import MULTIPLY_ADD
+from gpucodegen.compiler.targets.matrix import MULTIPLY_ADD, nudged_for_tf32
 from gpucodegen.compiler.transforms.distribute.operands import has_ldmatrix, interleaving, is_k_first
 from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Fragment, pack, unpack
 from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Tiles
@@ -84,6 +84,7 @@ class _Operand:
         self._is_k_first = is_k_first(op, side)
         self._has_ldmatrix = has_ldmatrix(op, side, instruction)
         self._spread = interleaving(op, tiles.dispatch.config)[side]
+        self._is_tf32 = instruction.is_tf32
         self._start = start
         self._layout = operand_layout
         self._tiles = tiles
@@ -105,6 +106,8 @@ class _Operand:
             fragment = self._tiles.fragment(self._tile, tuple(points))
         elements = dict(zip(offsets, fragment, strict=True))
         packed = {corner: pack([elements[offset] for offset in listed]) for corner, listed in wanted.items()}
+        if self._is_tf32:
+            packed = {corner: nudged_for_tf32(value) for corner, value in packed.items()}
         return [packed[corner] for corner in corners]
 
     def _point(self, side: Index, depth: Index) -> Point:

@@ -23,6 +23,7 @@ from gpucodegen.compiler.ir.preconditions import require, required
 from gpucodegen.compiler.ir.types import bytes_of, element_of
 from gpucodegen.compiler.ir.views import buffer_of, swizzle_of, view_of
 from gpucodegen.compiler.ir.walk import body_of, captured, name_of, producer
+from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.conditions import every, less, maximum
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable
@@ -63,11 +64,14 @@ def mapped(
     _require_box(transfer, tensor, corner, read)
     view = view_of(tensor, read)
     box = dict(zip(access.dims, (layout.shape[-2] // pieces, layout.panel), strict=True))
+    is_operand = name_of(transfer) == "vector.transfer_read"
     least_stride = Index.of(ACCESS_BYTES // bytes_of(tensor.type))
     # The driver refuses an empty tensor, although no box of it would be copied.
     tensor_map = TensorMap(
         buffer=ir.BlockArgument(buffer_of(tensor)).arg_number,
-        type=str(element_of(tensor.type)),
+        type="tf32"
+        if is_operand and INSTRUCTIONS[dispatch.config.instruction or ""].is_tf32
+        else str(element_of(tensor.type)),
         offset=view.offset.as_size(),
         shape=[maximum(size, ONE).as_size() for size in read.shape(tensor)],
         strides=[*(maximum(stride, least_stride).as_size() for stride in view.strides[:-1]), 1],

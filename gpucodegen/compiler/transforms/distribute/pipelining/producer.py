@@ -13,8 +13,10 @@ from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.index.writer import when
 from gpucodegen.compiler.ir.loops import counting
 from gpucodegen.compiler.ir.types import bytes_of
+from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.symbolic.conditions import at_least, less, maximum
 from gpucodegen.compiler.symbolic.index import ONE, Index
+from gpucodegen.compiler.targets.matrix import nudged_for_tf32
 from gpucodegen.compiler.targets.nvidia import copies, hopper
 from gpucodegen.compiler.transforms.distribute.marks import EARLY
 from gpucodegen.compiler.transforms.distribute.memory.tensor_maps import load_tile
@@ -69,6 +71,8 @@ class Producer:
                 hopper.expect_bytes(full, sum(math.prod(v.type.shape) * bytes_of(v.type) for _, v in boxes))
                 for operand, value in boxes:
                     load_tile(self._dispatch, value, operand.write.base, slot, full, self._loop.read)
+        if INSTRUCTIONS[self._config.instruction or ""].is_tf32:
+            in_registers = [(operand, nudged_for_tf32(value)) for operand, value in in_registers]
         for operand, value in (*tiles("async"), *in_registers):
             operand.store(value, slot)
         if "async" in self._config.loads:
