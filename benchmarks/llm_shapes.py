@@ -90,6 +90,8 @@ PREFILLS = (
     Prefill(4, 8, 4, 256, 2048),
     Prefill(1, 8, 1, 256, 8192),
 )
+# By name, with the two kinds in turn, so that a run that is cut short has some of each.
+SHAPES = {shape.name: shape for pair in zip(LINEARS, PREFILLS, strict=True) for shape in pair}
 
 _LINEAR = """\
 #x = affine_map<(m, n, k) -> (m, k)>

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks import alternatives
-from benchmarks.bundle.manifest import DEFAULT, FORMAT, MANIFEST, Manifest, select
+from benchmarks.bundle.manifest import DEFAULT, FORMAT, MANIFEST, Manifest, can_be_emulated, select
+from benchmarks.llm_shapes import SHAPES
 from gpucodegen import UserError
 from gpucodegen.build.folders.files import names_in
 from gpucodegen.build.folders.output_folder import STATE, OutputFolder
@@ -26,6 +27,7 @@ CODE = (
     *(f"gpucodegen/{pattern}" for pattern in RUNTIME_CODE),
     "gpucodegen/emulator/**/*.py",
     "gpucodegen/emulator/**/*.ll",
+    "benchmarks/llm_shapes.py",
     "benchmarks/references.py",
     "benchmarks/bundle/*.py",
 )
@@ -58,6 +60,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             if not options.build and options.target == alternatives.TARGET:
                 others = alternatives.build_alternatives(options.kernels, Path(scratch)) | others
             builds = [(DEFAULT, options.build or _build_corpus(options.target)), *others.items()]
+            if not options.build:
+                shapes = alternatives.build_llm_shapes(options.kernels, options.target, Path(scratch, "llm"))
+                builds += [(DEFAULT, shapes)] if shapes.exists() else []
             if options.networks:
                 from benchmarks.export_networks import build_networks
 
@@ -75,7 +80,8 @@ def make_bundle(builds: Sequence[tuple[str, Path]], target: str, patterns: Seque
     found: dict[str, dict[str, Path]] = {}
     for label, folder in builds:
         found.setdefault(label, {}).update(_built_kernels(folder, target))
-    names = select(sorted({name for kernels in found.values() for name in kernels}), patterns)
+    built = {name for kernels in found.values() for name in kernels}
+    names = select([*(name for name in SHAPES if name in built), *sorted(built - SHAPES.keys())], patterns)
     code = (file for pattern in CODE for file in sorted(ROOT.glob(pattern)))
     files = {file.relative_to(ROOT).as_posix(): file.read_bytes() for file in code}
     files["benchmarks/__init__.py"] = b""  # or any installed package of that name would win
@@ -152,7 +158,8 @@ def _add_kernel(name: str, found: dict[str, dict[str, Path]], bundled: dict[str,
 
 def _files_to_run(folder: BuiltFolder) -> dict[str, bytes]:
     constants = [each["file"] for function in folder.plan["functions"] for each in function["constants"]]
-    code = [name for name in BINARIES if (folder.path / name).exists()]
+    is_small = all(map(can_be_emulated, folder.plan["functions"]))
+    code = [name for name in BINARIES if (folder.path / name).exists() and (is_small or name != "kernel.ll")]
     return {name: folder.read_bytes(name) for name in ("launch.json", *code, *constants)}
 
 

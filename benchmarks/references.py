@@ -12,6 +12,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from benchmarks.llm_shapes import SHAPES, Linear
+
 Range = tuple[float, float]
 
 
@@ -95,6 +97,10 @@ def attention_heads_inner(query: Tensor, key: Tensor, value: Tensor, is_causal: 
         query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), is_causal=is_causal
     )
     return heads.transpose(1, 2).contiguous()
+
+
+def prefill(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    return F.scaled_dot_product_attention(query, key, value, is_causal=True, enable_gqa=True)
 
 
 def scaled_fp8(a: Tensor, b: Tensor, a_scale: Tensor, b_scale: Tensor) -> Tensor:
@@ -222,4 +228,10 @@ REFERENCES: dict[str, Reference] = {
     "reduction/jax_mean_squared_error_f32": Reference(F.mse_loss),
     "reduction/row_sum_bf16": Reference(lambda x: x.sum(1)),
     "reduction/row_sum_f32": Reference(lambda x: x.sum(1)),
+}
+LLM_REFERENCES = {
+    name: Reference(F.linear, {1: weights(shape.k)})
+    if isinstance(shape, Linear)
+    else Reference(prefill, {0: QUERIES})
+    for name, shape in SHAPES.items()
 }

@@ -1,7 +1,6 @@
 """One build of a kernel, called with PyTorch's tensors on a GPU or on the emulator."""
 
 from collections.abc import Sequence
-from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 import gpucodegen
+from benchmarks.bundle.manifest import can_be_emulated
 from benchmarks.references import Reference
 from gpucodegen import UserError
 from gpucodegen.runtime.elements import element
@@ -16,7 +16,6 @@ from gpucodegen.runtime.folder import BuiltFolder
 
 POISON = 0xFF  # NaN in every float type
 EMULATED_EXTENT = 72  # of a dynamic dimension: more than one warp, and not a whole number of them
-MAX_EMULATED_ELEMENTS = 2**20
 
 
 def dtype_of(mlir_type: str) -> torch.dtype:
@@ -29,8 +28,7 @@ def make_inputs(folder: Path, reference: Reference, device: str) -> list[Tensor]
     arguments = function["arguments"]
     if device == "cpu":
         reference = reference.at_most(EMULATED_EXTENT)
-        extents = [[size for size in each["shape"] if isinstance(size, int)] for each in arguments]
-        if sum(map(prod, extents)) > MAX_EMULATED_ELEMENTS:
+        if not can_be_emulated(function):
             raise UserError("it is too large to emulate whole: use `gpucodegen verify`")
     return [
         reference.make_input(position, argument["shape"], dtype_of(argument["type"]), device)

@@ -8,6 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+_MOST_SCORES = 2**28
+
 
 class InFloat64(TorchFunctionMode):
     """Stands in for the functions that would narrow their results, or that cannot take float64."""
@@ -33,9 +35,19 @@ class InFloat64(TorchFunctionMode):
             return args[0] @ args[1] * args[2] * args[3]
         if func is F.scaled_dot_product_attention:
             self.saw_attention = True
-            # In float64 the scores are held in memory, so take one batch at a time.
-            return torch.stack([func(*batch, **kwargs) for batch in zip(*args, strict=True)])
+            return torch.stack([_by_heads(func, *batch, **kwargs) for batch in zip(*args, strict=True)])
         return func(*args, **kwargs)
+
+
+def _by_heads(
+    attention: Callable[..., Tensor], query: Tensor, key: Tensor, value: Tensor, **options: Any
+) -> Tensor:
+    """In float64 the scores are held in memory, so take a few heads at a time."""
+    group, count = len(query) // len(key), max(_MOST_SCORES // (query.shape[-2] * key.shape[-2]), 1)
+    parts = (
+        each.split(count) for each in (query, *(each.repeat_interleave(group, 0) for each in (key, value)))
+    )
+    return torch.cat([attention(*heads, **options) for heads in zip(*parts, strict=True)])
 
 
 def as_tuple(results: Tensor | Sequence[Tensor]) -> tuple[Tensor, ...]:

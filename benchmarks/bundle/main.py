@@ -39,7 +39,9 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("kernels", nargs="*", help="parts of names, or globs; by default all")
     add("--check-only", action="store_true", help="time nothing")
-    add("--no-compile", action="store_true", help="leave out torch.compile")
+    add("--no-compile", action="store_true", help="leave out torch.compile and Triton")
+    add("--budget", type=float, default=540, metavar="SECONDS", help="after which no more kernels start")
+    add("--resume", action="store_true", help="keep the results in the file, and run only what it lacks")
     add("--on", choices=["gpu", "emulator"], default="gpu", help="the emulator only checks")
     add("--json", type=Path, default=Path("results.json"), help="where to write the results")
     add("--limit", type=float, default=10, metavar="SECONDS", help="for one run of one of our kernels")
@@ -68,18 +70,22 @@ def _run(bundle: Path, options: argparse.Namespace) -> int:
     if options.on == "gpu":
         machine |= _look_at_gpu(timed, compiled, options.peer_limit)
         processes = min(processes, machine["memory_bytes"] // _PROCESS_BYTES)
-    report = Report(machine | {"seed": options.seed}, labels, options.json)
+    report = Report(machine | {"seed": options.seed}, labels, options.json, options.resume)
     print(_describe(machine), HEADING, sep="\n", flush=True)
 
     jobs = [
         Job(name, bundle / "kernels" / name, each, options.on, timed, compiled, options.seed)
-        for name, each in labels.items()
+        for name, each in report.not_run().items()
     ]
-    limits = Limits(max(options.processes or processes, 1), options.limit, options.peer_limit)
+    limits = Limits(
+        max(options.processes or processes, 1), options.limit, options.peer_limit, started + options.budget
+    )
     with contextlib.closing(run_jobs(jobs, limits)) as outcomes:
         for job, outcome in outcomes:
             print(*report.add(job.name, outcome), sep="\n", flush=True)
-    print(f"{report.summary()} Took {time.monotonic() - started:.0f} s.")
+    print(*report.headlines(), f"{report.summary()} Took {time.monotonic() - started:.0f} s.", sep="\n")
+    if left := report.not_run():
+        print(f"{len(left)} kernels did not start within --budget: add --resume to go on with them.")
     return 1 if report.failures() else 0
 
 

@@ -2,21 +2,29 @@
 
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from math import prod
 from typing import TypedDict
 
 from gpucodegen import UserError
+from gpucodegen.runtime.plan import Function
 
 FORMAT = 1
 MANIFEST = "bundle.json"
 DEFAULT = "default"
+_MOST_EMULATED_ELEMENTS = 2**20
 
 
 class Manifest(TypedDict):
-    """`kernels` has the labels of each kernel's builds, which lie in kernels/<name>/<label>/."""
+    """`kernels` has the labels of each kernel's builds, which lie in kernels/<name>/<label>/. They run in order."""
 
     format: int
     target: str
     kernels: dict[str, list[str]]
+
+
+def can_be_emulated(function: Function) -> bool:
+    extents = [[size for size in each["shape"] if isinstance(size, int)] for each in function["arguments"]]
+    return sum(map(prod, extents)) <= _MOST_EMULATED_ELEMENTS
 
 
 def select(names: Iterable[str], patterns: Sequence[str]) -> list[str]:

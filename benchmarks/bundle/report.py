@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from benchmarks.bundle.headlines import headlines
 from benchmarks.bundle.manifest import DEFAULT
 from gpucodegen import UserError
 
 FORMAT = 1
+_NOT_RUN = "not run"
 _ROW = "{:<46} {:>6} {:>5} {:>9} {:>9} {:>9} {:>6} {:>5}"
 HEADING = _ROW.format("kernel", "check", "error", "ours us", "eager us", "compiled", "speed", "copy")
 
@@ -17,15 +19,26 @@ HEADING = _ROW.format("kernel", "check", "error", "ours us", "eager us", "compil
 class Report:
     """A build counts as failed until it has a result, so the file is true however the run ends."""
 
-    def __init__(self, machine: dict[str, Any], labels: Mapping[str, Sequence[str]], path: Path) -> None:
+    def __init__(
+        self, machine: dict[str, Any], labels: Mapping[str, Sequence[str]], path: Path, resumes: bool = False
+    ) -> None:
         if path.exists() and not path.is_file():  # Renaming onto /dev/null would replace it.
             raise UserError(f"cannot write {path}: it is not a regular file")
         self._machine, self._path = machine, path
         self._kernels: dict[str, Any] = {
-            name: {"builds": {label: {"problem": "not run"} for label in each}, "peers": {}, "notes": []}
+            name: {"builds": {label: {"problem": _NOT_RUN} for label in each}, "peers": {}, "notes": []}
             for name, each in labels.items()
         }
+        self._labels = labels
+        if resumes:
+            self._kernels |= _finished_in(path, machine["device"])
         self._save()
+
+    def not_run(self) -> dict[str, Sequence[str]]:
+        return {name: each for name, each in self._labels.items() if _is_unfinished(self._kernels[name])}
+
+    def headlines(self) -> list[str]:
+        return list(headlines(self._kernels, DEFAULT))
 
     def add(self, name: str, outcome: dict[str, Any]) -> list[str]:
         """Returns the new lines of the table."""
@@ -57,8 +70,11 @@ class Report:
 
     def _row(self, name: str, label: str) -> str:
         build, peers = self._kernels[name]["builds"][label], dict(self._kernels[name]["peers"])
-        compiled = peers.pop("torch.compile", None)
-        eager = min(peers.values(), key=lambda timing: timing["microseconds"], default=None)
+        compilers = [peers.pop(peer) for peer in list(peers) if peer.startswith(("torch.compile", "triton"))]
+        eager, compiled = (
+            min(each, key=lambda timing: timing["microseconds"], default=None)
+            for each in (peers.values(), compilers)
+        )
         row = _ROW.format(
             name if label == DEFAULT else f"{name} [{label}]",
             "FAILED" if build["problem"] else "ok",
@@ -75,6 +91,20 @@ class Report:
         draft = self._path.with_name(f".{self._path.name}.partial")
         draft.write_text(json.dumps(results, indent=1) + "\n")
         draft.replace(self._path)
+
+
+def _is_unfinished(kernel: dict[str, Any]) -> bool:
+    return any(build["problem"] == _NOT_RUN for build in kernel["builds"].values())
+
+
+def _finished_in(path: Path, device: str) -> dict[str, Any]:
+    try:
+        earlier = json.loads(path.read_bytes())
+        if (other := earlier["machine"]["device"]) != device:
+            raise UserError(f"cannot resume {path}: its results are from {other}")
+        return {name: kernel for name, kernel in earlier["kernels"].items() if not _is_unfinished(kernel)}
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"cannot resume {path}: it is not a file of results") from None
 
 
 def _show(value: float | None, style: str) -> str:

@@ -1,44 +1,56 @@
 """Runs the jobs in waves: a wave's processes get ready together, and then use the GPU one at a time."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from multiprocessing.connection import Connection
 from typing import Any
 
 from benchmarks.bundle.process import Child, Failed
 from benchmarks.bundle.trial import Job, Trial
+from benchmarks.llm_shapes import SHAPES
 
 Outcome = tuple[Job, dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Limits:
-    """`seconds` is for each run of a build, and `peer_seconds` for each stretch of PyTorch's work."""
+    """`seconds` is for each run of a build, and `peer_seconds` for each stretch of PyTorch's work.
+
+    No job takes its turn after the `deadline`, on the monotonic clock.
+    """
 
     processes: int
     seconds: float
     peer_seconds: float
+    deadline: float = math.inf
+
+    def left(self, seconds: float, since: float) -> float:
+        """Of a wait that starts then."""
+        return min(seconds, self.deadline - since)
 
 
 def run_jobs(jobs: Iterable[Job], limits: Limits) -> Generator[Outcome, None, None]:
     """A build that fails outright takes its process with it, so the job's other builds go round again."""
     queue = deque(jobs)
-    while queue:
+    while queue and time.monotonic() < limits.deadline:
         wave = [queue.popleft() for _ in range(min(limits.processes, len(queue)))]
         started, children = time.monotonic(), [Child(partial(_work, job)) for job in wave]
         try:
             ready = []
             for job, child in zip(wave, children, strict=True):
                 try:
-                    child.receive(limits.peer_seconds, started)
+                    child.receive(limits.left(limits.peer_seconds, started), started)
                     ready.append((job, child))
                 except Failed as failure:
                     child.end()
-                    yield from _handle(job, None, failure, queue)
-            for job, child in ready:
+                    if time.monotonic() < limits.deadline:
+                        yield from _handle(job, None, failure, queue)
+            for job, child in takewhile(lambda _: time.monotonic() < limits.deadline, ready):
                 yield from _take_turn(job, child, limits, queue)
                 child.end()
         finally:
@@ -64,7 +76,8 @@ def _take_turn(job: Job, child: Child, limits: Limits, queue: deque[Job]) -> Ite
 def _handle(job: Job, culprit: str | None, failure: Failed, queue: deque[Job]) -> Iterator[Outcome]:
     if culprit is None and job.compiled:
         queue.append(replace(job, compiled=False))
-        yield job, {"notes": [f"torch.compile was left out, after a failure with it: {failure}"]}
+        compiler = "Triton" if job.name in SHAPES else "torch.compile"
+        yield job, {"notes": [f"{compiler} was left out, after a failure with it: {failure}"]}
         return
     lost = [culprit] if culprit else job.labels
     if others := [label for label in job.labels if label not in lost]:

@@ -14,12 +14,13 @@ from benchmarks.bundle.builds import LoadedBuild, make_inputs
 from benchmarks.bundle.exact import InFloat64, as_tuple
 from benchmarks.bundle.networks import NETWORKS
 from benchmarks.bundle.timing import time_with_torch
-from benchmarks.references import REFERENCES
+from benchmarks.llm_shapes import SHAPES
+from benchmarks.references import LLM_REFERENCES, REFERENCES
 from gpucodegen import UserError
 from gpucodegen.runtime.timing.results import identity_of
 
 COMPILED = "torch.compile"
-_REFERENCES = REFERENCES | {name: network.reference for name, network in NETWORKS.items()}
+_REFERENCES = REFERENCES | LLM_REFERENCES | {name: network.reference for name, network in NETWORKS.items()}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,14 @@ class Trial:
         peers.configure(self._device)
         torch.manual_seed(job.seed)
         self._inputs = make_inputs(job.folder / job.labels[0], self._reference, self._device)
-        if job.compiled:
+        if job.compiled and job.name in SHAPES:  # Here torch.compile would only call the libraries.
+            try:
+                from benchmarks.bundle.triton_peers import triton_peers
+
+                self._peers |= triton_peers(SHAPES[job.name], self._inputs)
+            except Exception as error:
+                self._note_missing("Triton", error)
+        elif job.compiled:
             try:
                 self._peers[COMPILED] = peers.compile_without_running(self._reference.function, self._inputs)
             except Exception as error:
@@ -97,7 +105,9 @@ class Trial:
         peer_works = {}
         for name, function in self._peers.items():
             try:
-                function(*self._inputs)
+                result = function(*self._inputs)
+                if name.startswith("triton") and (problem := self._expected[0].judge(result).problem):
+                    raise ValueError(f"its result {problem}")
                 peer_works[f"peer {name}"] = partial(function, *self._inputs)
             except Exception as error:
                 self._note_missing(name, error)

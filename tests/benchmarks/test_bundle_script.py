@@ -8,6 +8,7 @@ import sys
 import pytest
 from commands import ROOT, call, write
 
+from benchmarks.llm_shapes import LINEARS, PREFILLS, Linear, Prefill
 from gpucodegen.build.in_process import compile_in_process
 from gpucodegen.runtime.timing.results import fingerprint
 
@@ -73,6 +74,28 @@ def test_right_kernels_pass(corpus, tmp_path, torch):
     assert list(kernels) == list(SMALLER)
     assert kernels[AXPY]["builds"]["default"]["fingerprint"] == fingerprint(corpus / "sm_90" / AXPY)
     assert all(0 <= kernel["builds"]["default"]["error_share"] <= 1 for kernel in kernels.values())
+
+
+def test_a_run_stops_at_its_budget_and_resumes(corpus, tmp_path, torch):
+    make_bundle("axpy", "argmax", "--build", corpus, "--out", tmp_path / "bundle")
+    printed, _ = run(tmp_path, "--on", "emulator", "--budget", 0, fails=True)
+    assert "0 of 2 builds passed" in printed and "2 kernels did not start" in printed
+    run(tmp_path, "axpy", "--on", "emulator", "--limit", 600)
+    printed, kernels = run(tmp_path, "--on", "emulator", "--limit", 600, "--resume")
+    assert "2 of 2 builds passed" in printed and AXPY not in printed and len(kernels) == 2
+
+
+def test_llm_shapes_come_first_and_match_pytorch(corpus, tmp_path, torch):
+    small = {LINEARS[0].name: Linear(70, 96, 128), PREFILLS[0].name: Prefill(1, 4, 2, 64, 200)}
+    for name, shape in small.items():
+        (folder := tmp_path / "llm" / "sm_90" / name).mkdir(parents=True)
+        for file, content in compile_in_process(shape.source, "sm_90").items():
+            (folder / file).write_bytes(content)
+    make_bundle(
+        "llm", "axpy", "--build", corpus, f"--also=llm={tmp_path / 'llm'}", "--out", tmp_path / "bundle"
+    )
+    printed, kernels = run(tmp_path, "--on", "emulator", "--limit", 600)
+    assert list(kernels) == [*small, AXPY] and "3 of 3 builds passed" in printed
 
 
 def test_a_bad_build_fails_alone(corpus, tmp_path, torch):
