@@ -107,18 +107,24 @@ class Batch:
     def load_remotely(self, site: int, slot: int, owner: int, address: int, size: int) -> Bytes:
         """From the shared memory of `owner`, which is a slot in the same cluster."""
         data = np.empty(size, np.uint8)
-        self._transfer(site, owner, np.array(address), data, size, Kind.READ, *self._acting_for(slot, 0))
+        self._transfer_for(slot, site, owner, np.array(address), data, Kind.READ)
         return data
 
     def claim_remotely(self, site: int, slot: int, owner: int, addresses: Array, size: int) -> None:
         poison = np.full((*addresses.shape, size), POISON, np.uint8)
-        self._transfer(site, owner, addresses, poison, size, Kind.WRITE, *self._acting_for(slot, IN_FLIGHT))
+        self._transfer_for(slot, site, owner, addresses, poison, Kind.WRITE)
 
-    def _acting_for(self, slot: int, clock: int) -> tuple[tuple[int, int], int]:
-        """The stamp and the clocks of a thread, for an access in another's memory. A clock of 0 is now."""
+    def _transfer_for(self, slot: int, site: int, owner: int, addresses: Array, data: Bytes, kind: Kind) -> None:
+        """In another's memory, with the thread's own stamp and clocks. A write is left in flight."""
         warp, lane = divmod(slot, self.launch.warp_size)
         cleared, stamp = _restamp((warp % self.launch.cluster_warps, self.ordering.own_clock(warp) + 1))
-        return (cleared, stamp | lane << LANE_SHIFT | clock), self.ordering.clocks[warp].ctypes.data
+        restamp = cleared, stamp | lane << LANE_SHIFT | IN_FLIGHT * (kind == Kind.WRITE)
+        known = self.ordering.clocks[warp].ctypes.data
+        try:
+            self._transfer(site, owner, addresses, data, data.shape[-1], kind, restamp, known)
+        except AccessFault:
+            machine().configure(slot=slot)  # The fault is the thread's, and not the owner's.
+            raise AccessFault from None
 
     def land(self, site: int, slots: Slots, addresses: Array, data: Array, at: Moment | None = None) -> None:
         """Finish an asynchronous write, as if made at that moment, or else by the threads now."""
@@ -144,7 +150,7 @@ class Batch:
         if not machine().transfer(
             *arrays, count, data.nbytes // count, alignment, site, kind, *restamp, clocks
         ):
-            raise AccessFault(through_async_proxy=clocks is not None and kind == Kind.READ)
+            raise AccessFault(through_async_proxy=clocks is not None)
 
 
 def _restamp(moment: Moment) -> tuple[int, int]:

@@ -69,6 +69,15 @@ def test_dynamic_sizes_choose_the_same_variants_grids_and_tensor_maps(both, vend
     matmul.agree((8, 0), (0, 8))
 
 
+@pytest.mark.parametrize("vendor", ["cuda"], indirect=True)
+@pytest.mark.parametrize("units", [114, 3])
+def test_a_persistent_grid_is_as_large_as_the_device(both, units):
+    matmul = both("matmul")
+    matmul.gpu.compute_units = units
+    (launched,) = matmul.agree((4096, 8), (8, 4096))
+    assert launched["geometry"][:3] == (units, 1, 1)
+
+
 def test_constants_are_uploaded_once_and_freed(both):
     (launched,) = both("constant").agree((1024,))
     assert np.arange(1024, dtype=np.float32).tobytes() in launched["buffers"]

@@ -30,13 +30,14 @@ PIPELINES = {
         ["sm_90"],
         [*HALVES, *BYTES, ("f8E4M3FN", "f32")],
         {
-            "workgroup_tile": [(64, 32), (64, 128), (128, 64), (128, 256), (256, 64)],
+            "workgroup_tile": [(64, 32), (64, 128), (128, 64), (128, 256), (256, 64), (64, 96), (64, 8)],
             "warps": [(1, 1), (2, 1), (1, 2)],
             "stages": [2, 3, 5],
             "loads": [("tma", "tma"), ("tma", "async"), ("registers", "tma"), *COPIES],
             "epilogue": ["direct", "staged", "tma"],
             "slabs": [1, 2],
             "persistent": [False, True],
+            "cluster": [(1, 1), (2, 1), (1, 2)],
         },
     ),
     "matmul_mma_sync": (
@@ -135,6 +136,7 @@ def test_what_the_heuristics_choose_for_a_large_product_is_right_on_a_small_one(
 ):
     is_rounded = types[0] == "bf16"
     chosen = configuration(product(subscripts, large, *types, is_rounded), name)
+    chosen.pop("cluster", None)  # It needs an even number of tiles.
     tuning = Tuning(**{knob: value for knob, value in chosen.items() if knob in Tuning.model_fields})
     source = product(subscripts, small, *types, is_rounded)
     assert verify_source(source, two_units(name), tuning={DISPATCH: tuning}, coverage="whole")
@@ -152,7 +154,9 @@ def test_a_small_product_still_fills_the_chip(name):
         ({"workgroup_tile": (128,)}, "its workgroup_tile needs 2 sizes"),
         ({"serial_tiles": ((32, 32),)}, r"its serial_tiles need lists of these lengths: \[1\]"),
         ({"workgroup_tile": (96, 64)}, "its tile must be a multiple of 64 x 8 x 16"),
-        ({"workgroup_tile": (64, 24)}, "must be powers of two"),
+        ({"workgroup_tile": (64, 96), "epilogue": "direct"}, "must be powers of two"),
+        ({"workgroup_tile": (128, 192), "cluster": (1, 2)}, "its cluster must divide its numbers of tiles"),
+        ({"cluster": (2, 2)}, "a cluster must be of 2"),
         (
             {"workgroup_tile": (128, 256), "stages": 99},
             r"needs \d+ bytes of shared memory, and the limit is 232448",

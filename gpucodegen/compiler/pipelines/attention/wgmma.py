@@ -65,6 +65,25 @@ class HopperAttention(AttentionPipeline, WarpSpecialized[AttentionProblem]):
         if problem.steps(tile).bounds[1] <= 1:
             return Rejection("its keys fit in one step, so there is nothing to load ahead")
         holds_queries = bool(tuning.holds_queries) or not problem.can_copy_queries
+        outcome = self._scheduled(config, problem, tile, tuning, holds_queries)
+        is_too_large = (
+            isinstance(outcome, LoweringConfig) and outcome.shared_bytes > problem.target.max_shared_bytes
+        )
+        # Stages that are asked for come before the queries.
+        return (
+            self._scheduled(config, problem, tile, tuning, True)
+            if is_too_large and tuning.stages
+            else outcome
+        )
+
+    def _scheduled(
+        self,
+        config: LoweringConfig,
+        problem: AttentionProblem,
+        tile: Tile,
+        tuning: Tuning,
+        holds_queries: bool,
+    ) -> LoweringConfig | Rejection:
         # The sums and the scores are f32. The weights and the queries are two to a register.
         if tile.n // 2 + tile.k // 2 + tile.k // 4 + holds_queries * tile.head // 4 > _TILE_REGISTERS:
             return Rejection("its scores and sums do not fit in the registers")

@@ -28,7 +28,30 @@ def test_a_workgroup_finds_its_tile_by_its_number():
 
 def test_a_persistent_workgroup_loops_over_tiles():
     text = after(forall((64, 4), "block", persistent=True), "map_to_workgroups", "sm_90")
-    check(text, "CHECK: grid = [132, 1, 1]\nCHECK: scf.for\nCHECK-NEXT: s0 * 33 + s1 floordiv 4")
+    check(
+        text,
+        """
+        CHECK: grid = ["min(256, compute_units)", 1, 1]
+        CHECK: gpu.grid_dim x
+        CHECK: scf.for %[[WAVE:.*]] = %c0
+        CHECK: arith.muli {{.*}}%[[WAVE]]
+        """,
+    )
+
+
+def test_a_clusters_workgroups_take_neighbouring_tiles():
+    text = forall((8, 4), "block", workgroup_tile=[2, 2], cluster=[2, 1])
+    check(
+        after(text, "map_to_workgroups", "sm_90"),
+        """
+        CHECK: cluster = 2 : i64, grid = [32, 1, 1]
+        CHECK: %[[RANK:.*]] = gpu.cluster_block_id x
+        CHECK: %[[I:.*]] = affine.apply {{.*}}floordiv 8) * 2{{.*}}%[[RANK]]
+        CHECK: memref.store %{{.*}}[%[[I]],
+        """,
+    )
+    odd = forall((7, 4), "block", workgroup_tile=[2, 2], cluster=[2, 1])
+    assert_refused(odd, "map_to_workgroups", "func.func", "a cluster that divides", "sm_90")
 
 
 @pytest.mark.parametrize(

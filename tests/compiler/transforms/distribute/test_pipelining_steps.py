@@ -172,6 +172,26 @@ def test_other_products_are_left_alone(text):
     assert_left_alone(after(text, BUFFERED), "pipeline_products", "sm_90")
 
 
+def test_a_steps_softmax_runs_under_the_last_steps_second_product():
+    text = edited(attention(**WGMMA, overlaps_softmax=True), "gcg.config", "gcg.launch = {}, gcg.config")
+    check(
+        after(text, f"{BUFFERED} specialize_warps overlap_softmax", "sm_90"),
+        """
+        CHECK: } else {
+        CHECK: vector.contract
+        CHECK: vector.multi_reduction
+        CHECK: scf.for %{{.*}} = %c0{{.*}} to %c3
+        CHECK-COUNT-2: vector.contract {{.*}} {gcg.async}
+        CHECK-NEXT: nvvm.wgmma.wait.group.sync.aligned 1
+        CHECK:   vector.multi_reduction
+        CHECK:   nvvm.wgmma.wait.group.sync.aligned 0
+        CHECK:   scf.yield
+        CHECK: vector.contract
+        """,
+    )
+    assert_refused(text, f"{BUFFERED} overlap_softmax", "scf.for", "as specialize_warps leaves it", "sm_90")
+
+
 def test_running_products_may_not_be_read():
     text = edited(hopper(), "scf.yield %next", f"%negated = arith.negf %next : {SUMS}\nscf.yield %negated")
     assert_refused(text, f"{BUFFERED} pipeline_products", "vector.contract", "uses the sums", "sm_90")
