@@ -114,7 +114,9 @@ class Batch:
         poison = np.full((*addresses.shape, size), POISON, np.uint8)
         self._transfer_for(slot, site, owner, addresses, poison, Kind.WRITE)
 
-    def _transfer_for(self, slot: int, site: int, owner: int, addresses: Array, data: Bytes, kind: Kind) -> None:
+    def _transfer_for(
+        self, slot: int, site: int, owner: int, addresses: Array, data: Bytes, kind: Kind
+    ) -> None:
         """In another's memory, with the thread's own stamp and clocks. A write is left in flight."""
         warp, lane = divmod(slot, self.launch.warp_size)
         cleared, stamp = _restamp((warp % self.launch.cluster_warps, self.ordering.own_clock(warp) + 1))

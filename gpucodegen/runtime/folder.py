@@ -1,7 +1,6 @@
 """Reads a built folder, and says what is wrong with one that is missing or damaged."""
 
 import json
-from collections.abc import Iterable
 from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
@@ -9,8 +8,7 @@ from types import UnionType
 from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 from gpucodegen.errors import UserError
-from gpucodegen.runtime.plan import COMPUTE_UNITS, FORMAT, READABLE_FORMATS, Dispatch, LaunchPlan
-from gpucodegen.runtime.sizes import numbered
+from gpucodegen.runtime.plan import FORMAT, READABLE_FORMATS, Dispatch, LaunchPlan
 
 _fields = cache(get_type_hints)
 
@@ -36,10 +34,6 @@ class BuiltFolder:
     @cached_property
     def dispatches(self) -> dict[str, Dispatch]:
         return {dispatch["name"]: dispatch for dispatch in self.plan["dispatches"]}
-
-    def names_in_grids(self, sizes: Iterable[int]) -> dict[str, int]:
-        """What a dispatch's grid may refer to, in a launch with these sizes."""
-        return numbered(sizes) | {COMPUTE_UNITS: self.compute_units}
 
     def read_bytes(self, name: str) -> bytes:
         try:

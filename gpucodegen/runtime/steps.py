@@ -1,6 +1,7 @@
 """Turns a function's tree of steps into what a device does for one set of sizes."""
 
 import itertools
+import sys
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from gpucodegen.errors import UserError
 from gpucodegen.runtime.device import Dim3, dim3
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.plan import (
+    COMPUTE_UNITS,
     Branch,
     Check,
     Dispatch,
@@ -19,7 +21,7 @@ from gpucodegen.runtime.plan import (
     check_failure,
     every_step,
 )
-from gpucodegen.runtime.sizes import evaluate
+from gpucodegen.runtime.sizes import evaluate, numbered
 
 
 @dataclass(slots=True)
@@ -49,8 +51,15 @@ def actions(steps: Sequence[HostStep], known: dict[str, int], folder: BuiltFolde
     return _Walk(known, folder).through(steps)
 
 
-def grid_of(dispatch: Dispatch, named: Mapping[str, int]) -> Dim3:
+def grid_of(dispatch: Dispatch, sizes: Sequence[int], units: int) -> Dim3:
+    named = numbered(sizes) | {COMPUTE_UNITS: units}
     return dim3([evaluate(extent, named) for extent in dispatch["grid"]])
+
+
+def units_for(launch: SizedLaunch, folder: BuiltFolder, most_tiles: int) -> int:
+    """Compute units enough to leave a persistent workgroup about so many tiles. Any grid is right for it."""
+    tiles = grid_of(launch.dispatch, launch.sizes, sys.maxsize)[0]
+    return max(folder.compute_units, tiles // most_tiles)
 
 
 class _Walk(dict[Size, int]):
@@ -103,7 +112,7 @@ class _Walk(dict[Size, int]):
         if (dispatch := self._folder.dispatches.get(name)) is None:
             raise self._folder.damaged(f"launch.json launches {name} but does not describe it")
         sizes = [self[size] for size in launch["sizes"]]
-        grid = grid_of(dispatch, self._folder.names_in_grids(sizes))
+        grid = grid_of(dispatch, sizes, self._folder.compute_units)
         for axis, extent, limit in () if 0 in grid else zip("xyz", grid, dim3(plan["max_grid"]), strict=True):
             if extent < 0:
                 raise UserError(f"these arguments give {name} a negative grid, {grid}: check their shapes")

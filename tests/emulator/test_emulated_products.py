@@ -115,8 +115,8 @@ def test_assembly_may_pin_a_register_or_elect_a_lane():
 
 
 def test_assembly_is_refused_at_its_first_unknown_statement():
-    with raises('the inline assembly "barrier.cluster.arrive;"', UnsupportedKernel):
-        sanitized('call void asm "fence.proxy.async; barrier.cluster.arrive;", ""()', [words(1)])
+    with raises('the inline assembly "griddepcontrol.wait;"', UnsupportedKernel):
+        sanitized('call void asm "fence.proxy.async; griddepcontrol.wait;", ""()', [words(1)])
 
 
 def test_a_buffer_load_gives_zeros_to_masked_lanes_only():

@@ -10,6 +10,7 @@ from commands import ROOT
 from verified_sources import build, verdict_on
 
 from gpucodegen.compiler.targets.tools import run_tool
+from gpucodegen.formats.tuning import Tuning
 
 CAUSAL = ROOT / "kernels/attention/torch_sdpa_causal_bf16.mlir"
 SHAPES = [
@@ -26,7 +27,8 @@ SHAPES = [
 
 
 def test_verify_fails_the_cubin_of_ptxas_12_9_and_passes_todays(tmp_path):
-    assert verdict_on(build(tmp_path, CAUSAL.read_text()), run_on="binary")
+    tuning = {"main_0_attention": Tuning(holds_queries=True, overlaps_softmax=False, persistent=False)}
+    assert verdict_on(build(tmp_path, CAUSAL.read_text(), tuning=tuning), run_on="binary")
     old = metadata.distribution("nvidia-cuda-nvcc-cu12").locate_file("nvidia/cuda_nvcc/bin/ptxas")
     cubin = run_tool(old, ["--gpu-name=sm_90a"], "kernel.ptx", (tmp_path / "kernel.ptx").read_bytes()).binary
     (tmp_path / "kernel.cubin").write_bytes(cubin)

@@ -67,6 +67,7 @@ def test_each_variant_of_a_dynamic_dispatch_is_run(tmp_path):
 
 def test_sizes_meet_the_checks_and_reach_a_rare_branch():
     class Folder:
+        compute_units = 1
         plan = {"max_grid": [1, 1, 1]}  # noqa: RUF012
         dispatches = {name: {"name": name, "grid": [1]} for name in "xy"}  # noqa: RUF012
 

@@ -100,9 +100,9 @@ func.func @main(%at: tensor<300xi64>, %table: tensor<7xf32>) -> tensor<300xf32> 
 }"""
 
 
-def build(folder, source, target="sm_90", claimed=None):
+def build(folder, source, target="sm_90", claimed=None, tuning=None):
     """`claimed` takes the place of the source afterwards, which makes a kernel with a known bug."""
-    files = dict(compile_in_process(source.encode(), target))
+    files = dict(compile_in_process(source.encode(), target, tuning=tuning))
     files["source.mlir"] = (claimed or source).encode()
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

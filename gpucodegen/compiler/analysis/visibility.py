@@ -37,6 +37,10 @@ class Mask:
             if inner:
                 self.hidden_score, self.needs_hidden_keys = choice.false_value, inner.condition
 
+    @property
+    def limit_count(self) -> int:
+        return max(map(len, self.visible.terms), default=0)
+
     def axis_of(self, variable: Variable) -> int | None:
         """Of a variable in `visible`."""
         loop = loop_of(variable)

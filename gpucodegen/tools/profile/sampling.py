@@ -1,6 +1,5 @@
 """Runs a few workgroups of a launch at its full size, and counts what they do."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, count, islice
@@ -13,11 +12,8 @@ from gpucodegen.emulator.memory import EmulatedBuffer, sparse_bytes
 from gpucodegen.emulator.translation.source import GpuModule
 from gpucodegen.emulator.translation.translate import translate
 from gpucodegen.formats.target import Target
-from gpucodegen.runtime.device import Dim3
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.plan import COMPUTE_UNITS
-from gpucodegen.runtime.sizes import numbered
-from gpucodegen.runtime.steps import SizedLaunch, grid_of
+from gpucodegen.runtime.steps import grid_of, units_for
 from gpucodegen.tools.profile.default_sizes import Call
 from gpucodegen.tools.profile.instructions import has_lanes, matrix_instruction
 from gpucodegen.tools.profile.issued import instructions_issued
@@ -28,7 +24,7 @@ from gpucodegen.tools.profile.results import Counts
 from gpucodegen.tools.profile.tally import Tally
 
 _MOST_WORKGROUPS = 8
-_MOST_TILES = 4  # For a persistent workgroup.
+_MOST_TILES = 4  # For a persistent workgroup, so that a sample does not grow with the problem.
 _AFFORDABLE_ACCESSES = 1 << 19
 
 
@@ -39,7 +35,8 @@ class Sampler:
         self._device, self._module = EmulatedDevice(text, target.name), GpuModule(text, target.name)
 
     def count(self, call: Call, workgroups: int | None) -> Counts:
-        launch, buffers, grid = call.launch, self._buffers(call), self._roomy_grid(call.launch)
+        launch, buffers = call.launch, self._buffers(call)
+        grid = grid_of(launch.dispatch, launch.sizes, units_for(launch, self._folder, _MOST_TILES))
         source = self._module.kernel(launch.dispatch["name"])
         blocks = blocks_of(source.text)
         recorder = Recorder(translate(source, self._module.warp_size).sites)
@@ -78,12 +75,6 @@ class Sampler:
             instructions=instructions_issued(blocks, reached, warps) * total // sampled,
             findings=tally.findings(),
         )
-
-    def _roomy_grid(self, launch: SizedLaunch) -> Dim3:
-        """A persistent kernel takes any grid, so a sample need not grow with the problem."""
-        tiles = grid_of(launch.dispatch, numbered(launch.sizes) | {COMPUTE_UNITS: sys.maxsize})[0]
-        units = max(self._folder.compute_units, tiles // _MOST_TILES)
-        return grid_of(launch.dispatch, numbered(launch.sizes) | {COMPUTE_UNITS: units})
 
     def _buffers(self, call: Call) -> dict[str, EmulatedBuffer]:
         """Zeros cost nothing until they are touched, and are in range as indices."""

@@ -1,6 +1,7 @@
 """Runs a few workgroups of a launch at its real size, and compares what they are seen to write."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from math import prod
 
@@ -8,9 +9,9 @@ import numpy as np
 
 from gpucodegen.emulator.memory import EmulatedBuffer
 from gpucodegen.runtime.elements import Array
-from gpucodegen.runtime.plan import STATUS_BUFFER
-from gpucodegen.runtime.sizes import evaluate
-from gpucodegen.runtime.steps import SizedLaunch
+from gpucodegen.runtime.plan import COMPUTE_UNITS, STATUS_BUFFER
+from gpucodegen.runtime.sizes import evaluate, numbered
+from gpucodegen.runtime.steps import SizedLaunch, grid_of, units_for
 from gpucodegen.verify.boxes import Positions
 from gpucodegen.verify.case import Case
 from gpucodegen.verify.checks.gaps import holes, missed_corners, tile_of
@@ -26,6 +27,11 @@ from gpucodegen.verify.verdict import Check
 _SEARCH_DISTANCES = (0, 1, 4, 16)
 # Workgroups that write unequal amounts say only roughly how much the rest write.
 _UNEVEN_SHARE = 0.75
+_MOST_TILES = 4  # For a persistent workgroup. A larger problem runs as on a device with more compute units.
+
+
+def _is_persistent(launch: SizedLaunch) -> bool:
+    return COMPUTE_UNITS in str(launch.dispatch["grid"])
 
 
 class Sample:
@@ -43,6 +49,9 @@ class Sample:
         check: Check,
         places: Mapping[Output, Positions] | None = None,
     ) -> None:
+        self._units = units_for(launch, case.folder, _MOST_TILES)
+        if _is_persistent(launch):
+            launch = replace(launch, grid=grid_of(launch.dispatch, launch.sizes, self._units))
         self._case, self._launch, self._outputs, self._check = case, launch, outputs, check
         self._inputs, self._places = inputs, places or {}
         self._orders = {output: np.argsort(each) for output, each in self._places.items()}
@@ -65,7 +74,7 @@ class Sample:
         launch, start, parts = self._launch, 0, list[tuple[range, Sequence[Output]]]()
         for part in launch.dispatch.get("parts", ()):
             own = {launch.buffers[position] for position in part["buffers"]}
-            end = start + evaluate(part["workgroups"], self._case.folder.names_in_grids(launch.sizes))
+            end = start + evaluate(part["workgroups"], numbered(launch.sizes) | {COMPUTE_UNITS: self._units})
             parts.append((range(start, end), [each for each in self._outputs if each.buffer in own]))
             start = end
         return parts or [(range(self._check.workgroups), self._outputs)]
@@ -170,9 +179,8 @@ class Sample:
             missing = np.flatnonzero(np.append(written != np.arange(written.size), True))[0]
             raise output.unwritten(missing, size - written.size)
         most = int(count * max(by_first, written.size / len(self._ran)))
-        if not dropped.size and most < size * (
-            1 if written.size == by_first * len(self._ran) else _UNEVEN_SHARE
-        ):
+        is_even = written.size == by_first * len(self._ran) and not _is_persistent(self._launch)
+        if not dropped.size and most < size * (1 if is_even else _UNEVEN_SHARE):
             raise Mismatch(
                 f"at the rate of those that ran, all the workgroups write only {most:,} "
                 f"of {output.name}'s {size:,} elements"

@@ -17,7 +17,6 @@ from sized import (
     verified,
 )
 
-from gpucodegen.build.inputs.config import load_target
 from gpucodegen.emulator.device import EmulatedDevice
 from gpucodegen.runtime.steps import resolve
 from gpucodegen.verify.memory import sparse_zeros
@@ -50,8 +49,7 @@ def test_offsets_take_64_bits(source, target, rows, pipeline):
 
 
 def test_a_tensor_map_reaches_past_32_bits():
-    """With a real card's units, one persistent workgroup would take a minute to emulate."""
-    run = verified(product(DYNAMIC), load_target("sm_90").model_copy(update={"compute_units": 2**19}), ROWS)
+    run = verified(product(DYNAMIC), "sm_90", ROWS)
     assert run.verdict
     assert run.pipelines == ["matmul_wgmma"]
 

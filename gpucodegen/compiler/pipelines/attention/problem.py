@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from gpucodegen.compiler.analysis.attention import Attention
+from gpucodegen.compiler.analysis.bodies import inputs_behind
 from gpucodegen.compiler.analysis.copies import possible_loads
 from gpucodegen.compiler.analysis.visibility import Mask, Visibility
 from gpucodegen.compiler.pipelines.matrix.problem import Problem, Tile
@@ -47,6 +48,14 @@ class AttentionProblem(Problem[Attention]):
     @cached_property
     def mask(self) -> Mask:
         return Mask(self.work)
+
+    @cached_property
+    def reads_a_mask(self) -> bool:
+        return len(inputs_behind(self.work.scores.op, [self.mask.shown_score])) > 1
+
+    @property
+    def is_static(self) -> bool:
+        return all(extent.constant is not None for extent in self.work.extents.values())
 
     def steps(self, tile: Tile, query_tile: Index | None = None) -> Index:
         """Of keys that a tile takes. Along any axis that is not given, it may be anywhere."""

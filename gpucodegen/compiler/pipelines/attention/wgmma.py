@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from gpucodegen.compiler.analysis.bodies import inputs_behind
 from gpucodegen.compiler.pipelines.attention.common import AttentionPipeline
 from gpucodegen.compiler.pipelines.attention.problem import AttentionProblem
 from gpucodegen.compiler.pipelines.matrix.problem import Tile
@@ -23,6 +22,7 @@ from gpucodegen.formats.tuning import Tuning
 
 _ROWS = 64  # Of a warpgroup.
 _TILE_REGISTERS = 192  # Of a thread's 240. The rest are for addresses, maxima and the softmax's temporaries.
+_FOR_LIMITS = 24  # Those that dynamic sizes, or a mask with two borders, take besides.
 
 
 class HopperAttention(AttentionPipeline, WarpSpecialized[AttentionProblem]):
@@ -49,9 +49,7 @@ class HopperAttention(AttentionPipeline, WarpSpecialized[AttentionProblem]):
     def untuned_tiles(self, problem: AttentionProblem) -> Iterator[list[Tile]]:
         attention = problem.work
         head, columns = (problem.fitted(axis, self.longest_side) for axis in (attention.head, attention.n))
-        # A mask from memory takes a register for each score.
-        reads_a_mask = len(inputs_behind(attention.scores.op, [problem.mask.shown_score])) > 1
-        steps = (64,) if reads_a_mask else (128, 64)
+        steps = (64, 32) if problem.reads_a_mask else (128, 64, 32)
         for warps in (2, 1) if attention.extents[attention.m].bounds[1] > _ROWS else (1,):
             yield [Tile(warps * _ROWS, columns, keys, (warps, 1), head) for keys in steps]
 
@@ -84,9 +82,12 @@ class HopperAttention(AttentionPipeline, WarpSpecialized[AttentionProblem]):
         tuning: Tuning,
         holds_queries: bool,
     ) -> LoweringConfig | Rejection:
-        # The sums and the scores are f32. The weights and the queries are two to a register.
-        if tile.n // 2 + tile.k // 2 + tile.k // 4 + holds_queries * tile.head // 4 > _TILE_REGISTERS:
+        if _registers(problem, tile, holds_queries) > _TILE_REGISTERS + _FOR_LIMITS * bool(
+            tuning.serial_tiles
+        ):
             return Rejection("its scores and sums do not fit in the registers")
+        if tuning.persistent is None and not problem.is_static:  # Finding a tile would take long divisions.
+            tuning = tuning.model_copy(update={"persistent": False})
         overlaps = tuning.overlaps_softmax is not False
         choices = {
             "holds_queries": holds_queries,
@@ -94,3 +95,12 @@ class HopperAttention(AttentionPipeline, WarpSpecialized[AttentionProblem]):
             "ping_pong": overlaps and tile.warps[0] == 2 and tuning.ping_pong is not False,
         }
         return super().completed(config.model_copy(update=choices), problem, tile, tuning)
+
+
+def _registers(problem: AttentionProblem, tile: Tile, holds_queries: bool) -> int:
+    """The sums, the scores and a mask from memory take one each. The weights and the queries go in pairs."""
+    is_plain = problem.is_static and problem.mask.limit_count < 2
+    tiles = (
+        tile.n // 2 + tile.k // 2 * (1 + problem.reads_a_mask) + tile.k // 4 + holds_queries * tile.head // 4
+    )
+    return tiles + (0 if is_plain else _FOR_LIMITS)

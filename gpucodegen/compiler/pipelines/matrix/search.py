@@ -19,7 +19,7 @@ from gpucodegen.formats.target import Target
 from gpucodegen.formats.tuning import Tuning
 
 _UNKNOWN_SIZE = 4096
-_LEAST_GAIN = 1.03
+_LEAST_GAIN, _NARROWEST_USUAL = 1.03, 32
 
 P = TypeVar("P", bound=Problem[Any])
 
@@ -151,8 +151,9 @@ class MatrixPipeline(Pipeline, Generic[P]):
 
 
 def ranking_time(demand: Demand, config: LoweringConfig, target: Target) -> float:
-    """A width that is no power of two must gain more than the model can tell."""
-    is_plain = all(map(is_power_of_two, config.workgroup_tile))
+    """An unusual tile, very narrow or no power of two, must gain more than the model can tell."""
+    width = [size for size in config.workgroup_tile if size > 1][-1]
+    is_plain = width >= _NARROWEST_USUAL and all(map(is_power_of_two, config.workgroup_tile))
     return microseconds(demand, target) * (1 if is_plain else _LEAST_GAIN)
 
 

@@ -20,6 +20,7 @@ from mlir.dialects import gpu, scf
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
+from gpucodegen.compiler.ir.index.reader import size_parameters
 from gpucodegen.compiler.ir.index.writer import IndexWriter, when
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import is_shared
@@ -36,12 +37,12 @@ from gpucodegen.compiler.transforms.distribute.pipelining.main_loop import (
     loaded_queries,
 )
 from gpucodegen.compiler.transforms.distribute.pipelining.producer import Producer
-from gpucodegen.formats.lowering import LoweringConfig
 from gpucodegen.formats.target import Target
 
 _FOR_BOTH_ROLES = ("gpu.block_id", "memref.alloc", "func.return")
 # Three warpgroups start with 168 registers a thread, and the producer gives up what it does not need.
 _REGISTERS = {"tma": (24, 240), "async": (88, 208), "registers": (152, 176)}
+_WITH_DYNAMIC_SIZES = (40, 232)  # Its indices then take 64 bits.
 
 
 def specialize_warps(dispatch: Dispatch, _: Target) -> None:
@@ -65,11 +66,11 @@ def specialize_warps(dispatch: Dispatch, _: Target) -> None:
         choice = scf.IfOp(IndexWriter().condition(at_least(thread, consumers)), has_else=True)
         attributes.put(choice, THREADS, [hopper.WARPGROUP, consumers])
         with ir.InsertionPoint(choice.then_block):
-            _share_registers(config, is_producer=True)
+            _share_registers(dispatch, is_producer=True)
             Producer(dispatch, loop, channels, for_queries).produce(less(thread, consumers + 1))
             scf.yield_([])
         with ir.InsertionPoint(choice.else_block):
-            _share_registers(config, is_producer=False)
+            _share_registers(dispatch, is_producer=False)
             for op in work:
                 choice.else_block.append(op)
             scf.yield_([])
@@ -101,9 +102,10 @@ def _require_roles(dispatch: Dispatch, loop: MainLoop, loads: list[ir.OpView]) -
         require(is_ordered, write, "cannot use shared memory, which holds only the loaded operands here")
 
 
-def _share_registers(config: LoweringConfig, is_producer: bool) -> None:
-    if config.threads > 2 * hopper.WARPGROUP:
-        few, many = max(_REGISTERS[load] for load in config.loads)
+def _share_registers(dispatch: Dispatch, is_producer: bool) -> None:
+    if (config := dispatch.config).threads > 2 * hopper.WARPGROUP:
+        least = _WITH_DYNAMIC_SIZES if size_parameters(dispatch.function) else _REGISTERS["tma"]
+        few, many = max(least, *(_REGISTERS[load] for load in config.loads))
         hopper.set_registers(few if is_producer else many, is_fewer=is_producer)
 
 
