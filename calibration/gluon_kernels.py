@@ -3,7 +3,7 @@
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia import hopper
-from triton.experimental.gluon.language.nvidia.hopper import mbarrier
+from triton.experimental.gluon.language.nvidia.hopper import cluster, mbarrier, tma
 
 SIDE = gl.constexpr(64)
 LOADED = gl.constexpr(gl.BlockedLayout([1, 8], [4, 8], [4, 1], [1, 0]))
@@ -59,3 +59,26 @@ def specialised_matmul(a, b, out, steps, LAYOUT: gl.constexpr):
         [4],
         [96],
     )
+
+
+# In a cluster of two: both workgroups hold the same tile, or each its own of two.
+SHARED_BY_BOTH = gl.NVMMASharedLayout(128, 16, cga_layout=[[0, 0]])
+ONE_EACH = gl.constexpr(gl.BlockedLayout([1, 1, 8], [1, 4, 8], [1, 4, 1], [2, 1, 0], cga_layout=[[1, 0, 0]]))
+
+
+@gluon.jit
+def multicast_sums(x, out, steps):
+    """The first workgroup loads every tile for both. Each sums the tiles, times its own number."""
+    tile = gl.allocate_shared_memory(x.dtype, x.block_shape, x.layout)
+    full = mbarrier.allocate_mbarrier()
+    mbarrier.init(full, count=1)
+    within: gl.constexpr = gl.SliceLayout(0, ONE_EACH)
+    rank = gl.arange(0, 2, gl.SliceLayout(1, gl.SliceLayout(2, ONE_EACH)))[:, None][:, :, None]
+    total = gl.zeros((2, SIDE, SIDE), gl.float32, ONE_EACH)
+    for step in range(steps):
+        cluster.barrier()
+        mbarrier.expect(full, x.nbytes_per_cta)
+        tma.async_load(x, [step * SIDE, 0], full, tile, multicast=True)
+        mbarrier.wait(full, step & 1)
+        total += tile.load(within)[None, :, :] * (rank + 1)
+    gl.store(out + rank * SIDE * SIDE + _square(within)[None, :, :], total)

@@ -16,6 +16,8 @@ def as_kernel(text, values):
 
     The others become the constants that `values` gives them, or zero if it runs out.
     """
+    text = text.replace("sreg.cluster.ctarank", "sreg.ctaid.x")  # No grid here has two clusters.
+    cluster = "".join(re.findall(r' "nvvm\.cluster_dim"="[\d,]+"', text))
     text = re.sub(
         r"^(declare|attributes|!|target datalayout).*\n|,? ![\w.]+ !\d+| #\d+", "", text, flags=re.M
     )
@@ -24,16 +26,14 @@ def as_kernel(text, values):
     parameters = split_list(header[3])
     kept, constants = {"buffer": [], "map": []}, []
     for listed, value in zip(parameters, [*values, *["zeroinitializer"] * len(parameters)], strict=False):
+        if value == "map":  # Here a map always refers to one of the kernel's buffers.
+            kept["buffer"].append(f"ptr addrspace(1) %mapped{len(kept['map'])}")
         if value in kept:
             kept[value].append(listed)
         else:
             parameter = parse_operand(listed)
             constants.append(f"{parameter.value} = freeze {parameter.type} {value}\n")
-    if not kept["buffer"]:  # Here a map always refers to one of the kernel's buffers.
-        kept["buffer"] = [f"ptr addrspace(1) %mapped{index}" for index in range(len(kept["map"]))]
-    start = (
-        f"define {header[1]} void @peer({', '.join(kept['buffer'] + kept['map'])}) {{\nv{len(parameters)}:\n"
-    )
+    start = f"define {header[1]} void @peer({', '.join(kept['buffer'] + kept['map'])}){cluster} {{\nv{len(parameters)}:\n"
     text = text[: header.start()] + start + "".join(constants) + text[header.end() :]
     return _ASSEMBLY.sub(_plain_access, text)
 

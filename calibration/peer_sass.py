@@ -21,7 +21,11 @@ class PeerDevice(SassDevice):
         self._count = len(kernel.parameters)
 
     def _prepare(self, name, launch):
-        given = {"buffer": iter(launch.arguments), "map": iter(launch.arguments[self._buffers :])}
+        kinds = (each for each in self._values if each in ("buffer", "map"))  # A map has a buffer too.
+        buffers = (
+            address for kind, address in zip(kinds, launch.arguments, strict=False) if kind == "buffer"
+        )
+        given = {"buffer": buffers, "map": iter(launch.arguments[self._buffers :])}
         arguments = [next(given[each]) if each in given else each for each in self._values]
         return super()._prepare(
             name, replace(launch, arguments=arguments + [0] * (self._count - len(arguments)))

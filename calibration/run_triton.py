@@ -36,6 +36,7 @@ class Mapped:
 
     array: np.ndarray
     block: tuple
+    layout: object = None  # in shared memory, for Gluon
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ def _gpu(target):
 
 def _type(argument):
     if isinstance(argument, Mapped):
-        return f"tensordesc<{_TYPES[argument.array.dtype][0]}[{','.join(map(str, argument.block))}]>"
+        layout = f",{argument.layout!r}" if argument.layout else ""
+        return f"tensordesc<{_TYPES[argument.array.dtype][0]}[{','.join(map(str, argument.block))}]{layout}>"
     return f"*{_TYPES[argument.dtype][0]}" if isinstance(argument, np.ndarray) else "i32"
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gluon_kernels import SWIZZLED, UNSWIZZLED, specialised_matmul
+from gluon_kernels import SHARED_BY_BOTH, SWIZZLED, UNSWIZZLED, multicast_sums, specialised_matmul
 from ml_dtypes import bfloat16, float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz
 from run_triton import Mapped, run_triton
 from triton_kernels import chained_matmul, mapped_increment, mapped_matmul, matmul
@@ -71,6 +71,14 @@ def test_warp_specialisation_and_wgmma_without_a_swizzle(layout):
     outcome = run_triton(specialised_matmul, "sm_90", arguments, [1], LAYOUT=layout)
     np.testing.assert_array_equal(outcome.result, (a.astype(F32) @ b.astype(F32)).sum(0))
     assert outcome.ran("setmaxnreg.inc", "setmaxnreg.dec", "aligned.count", "mbarrier.arrive")
+
+
+def test_multicast_in_a_cluster():
+    x = integers(0, (3, 64, 64), F16)
+    arguments = [Mapped(x.reshape(-1, 64), (64, 64), SHARED_BY_BOTH), np.zeros((2, 64, 64), F32), 3]
+    outcome = run_triton(multicast_sums, "sm_90", arguments, [2], {"num_ctas": 2})
+    np.testing.assert_array_equal(outcome.result, np.multiply.outer([1, 2], x.astype(F32).sum(0)))
+    assert outcome.ran("multicast::cluster", "barrier.cluster.wait")
 
 
 def test_wgmma_with_a_in_registers():

@@ -45,6 +45,16 @@ def test_so_do_unaligned_matmuls_and_the_pipelines_that_are_not_the_first_choice
     assert skipped
 
 
+def test_so_does_a_cluster():
+    f = Function()
+    a, b = f.argument((4096, 4096), "f16"), f.argument((4096, 4096), "f16")
+    emitted = instructions_in(
+        Compiled(f.returning(f.contract("mk,nk->mn", a, b, (0, "f32"))), "sm_90").assembly
+    )
+    assert any("multicast" in each for each in emitted)
+    assert unlisted(emitted) == []
+
+
 def test_an_instruction_that_the_table_lacks_is_noticed():
     assembly = "\t@%p1 redux.sync.add.s32 %r1, %r2, -1;\n\tv_mfma_f64_16x16x4_f64 v[0:7]\n\tbar.sync 0;"
     assert unlisted(instructions_in(assembly)) == ["redux.sync.add.s32", "v_mfma_f64_16x16x4_f64"]

@@ -7,8 +7,7 @@
 
 Multiplying is bound by the matrix units or by shared memory. Loading is bound by the unit's port to the L2
 cache, or by latency over the steps that are in flight. "The busiest" is a p-norm, since two parts that are both
-nearly full get in each other's way. Configure, tune,
-profile and the report all use this model. It is an estimate, and never a measurement.
+nearly full get in each other's way. Configure, tune, profile and the report all use this model.
 """
 
 from collections.abc import Sequence

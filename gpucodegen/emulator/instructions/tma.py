@@ -55,9 +55,9 @@ class _Box:
 
 
 def _load(
-    rank: int, shared: int, barrier: int, tensor_map: int, corner: int, multicast: int = 0
+    rank: int, shared: int, barrier: int, tensor_map: int, corner: int, multicast: int = 0, flag: int = 0
 ) -> Operation:
-    """The arguments after the rank are the positions of the operands."""
+    """The arguments after the rank are the positions of the operands, and 0 for one that it lacks."""
 
     def compute(warps: Warps) -> None:
         batch, site = warps.batch, warps.site
@@ -73,7 +73,7 @@ def _load(
             abandoned = ThreadFault(
                 "missing wait: the workgroup exits while this copy is in flight", slot, site
             )
-            for receiver in _receivers(warps, slot, multicast):
+            for receiver in _receivers(warps, slot, multicast, flag):
                 mbarrier = batch.unit(Mbarriers).of(warps, slot, receiver, signal)
                 batch.claim_remotely(site, slot, receiver, box.chunks, CHUNK)
                 mbarrier.attach(partial(batch.land, site, receiver, box.chunks, data), abandoned)
@@ -82,9 +82,9 @@ def _load(
     return Operation(compute, Scope.THREAD)
 
 
-def _receivers(warps: Warps, slot: int, multicast: int) -> list[int]:
-    """The operand at `multicast` is a mask of ranks, and the second after it says whether that counts."""
-    if not (multicast and warps.immediate(multicast + 2) & 1):
+def _receivers(warps: Warps, slot: int, multicast: int, flag: int) -> list[int]:
+    """The operand at `multicast` is a mask of ranks, and any at `flag` says whether that counts."""
+    if not multicast or (flag and not warps.immediate(flag) & 1):
         return [slot]
     mask = int(warps.integer(multicast)[warps.slots == slot][0]) & 0xFFFF
     return [counterpart(warps, slot, rank) for rank in range(mask.bit_length()) if mask >> rank & 1]
@@ -162,13 +162,17 @@ def _wait(only_reads: str | None) -> Operation:
 
 
 _INTRINSIC, _PTX = r"nvvm\.cp\.async\.bulk\.tensor\.", r"ptx\.cp\.async\.bulk\.tensor\.([1-5])d\."
+_PTX_LOAD = rf"{_PTX}shared::(?:cta|cluster)\.global(?:\.tile)?\.mbarrier::complete_tx::bytes"
 _HINT = r"(?:\.L2::cache_hint)?"
 
 TABLE: OperationTable = {
-    rf"{_INTRINSIC}g2s\.tile\.([1-5])d": lambda rank: _load(int(rank), 0, 1, 2, 3, multicast=int(rank) + 3),
+    rf"{_INTRINSIC}g2s\.tile\.([1-5])d": lambda rank: _load(
+        int(rank), 0, 1, 2, 3, multicast=int(rank) + 3, flag=int(rank) + 5
+    ),
     rf"{_INTRINSIC}g2s\.cta\.tile\.([1-5])d": lambda rank: _load(int(rank), 0, 1, 2, 3),
-    rf"{_PTX}shared::(?:cta|cluster)\.global(?:\.tile)?\.mbarrier::complete_tx::bytes{_HINT}": lambda rank: (
-        _load(int(rank), shared=0, tensor_map=1, corner=2, barrier=int(rank) + 2)
+    rf"{_PTX_LOAD}{_HINT}": lambda rank: _load(int(rank), 0, int(rank) + 2, 1, 2),
+    rf"{_PTX_LOAD}\.multicast::cluster{_HINT}": lambda rank: _load(
+        int(rank), 0, int(rank) + 2, 1, 2, multicast=int(rank) + 3
     ),
     rf"{_INTRINSIC}s2g\.tile\.([1-5])d": lambda rank: _store(int(rank), 0, 1, 2),
     rf"{_PTX}global\.shared::cta(?:\.tile)?\.bulk_group{_HINT}": lambda rank: _store(

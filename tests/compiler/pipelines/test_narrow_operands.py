@@ -90,7 +90,12 @@ def test_every_format_uses_the_matrix_units_as_it_is_or_as_f16(target, name, rig
 
 @pytest.mark.parametrize(
     ("target", "tuning"),
-    [("sm_90", {}), ("sm_90", {"loads": ["tma", "registers"]}), ("sm_80", {}), ("gfx942", {})],
+    [
+        ("sm_90", {}),
+        ("sm_90", {"loads": ["tma", "registers"]}),
+        ("sm_80", {}),
+        ("gfx942", {}),
+    ],
 )
 def test_tf32_is_used_on_request_only_and_rounds_to_nearest(target, tuning):
     f, (a, b) = Function(), (random((rows, 72), "f32") for rows in (70, 48))
@@ -105,6 +110,14 @@ def test_tf32_is_used_on_request_only_and_rounds_to_nearest(target, tuning):
     )
     left, right = (np.ldexp(np.round(np.ldexp(m, 11)), e - 11) for m, e in map(np.frexp, (a, b)))
     assert set(kernel.check([a, b], left @ right.T).pipelines) <= MATRIX_PIPELINES
+
+
+def test_a_tuning_entry_may_still_load_tf32_for_wgmma_by_cp_async():
+    f, (a, b) = Function(), (random((rows, 72), "f32") for rows in (70, 48))
+    y = f.contract("mk,nk->mn", f.argument(a.shape, "f32"), f.argument(b.shape, "f32"), (0, "f32"))
+    tuning = {"main_0_reduce": Tuning(pipeline="matmul_wgmma", loads=("async", "async"))}
+    left, right = ((x.view(np.uint32) >> 13 << 13).view(np.float32) for x in (a, b))
+    Compiled(f.returning(y), "sm_90", tuning, allow_tf32=True).check([a, b], left @ right.T)
 
 
 @pytest.mark.parametrize("target", ["sm_90", "sm_80", "gfx942"])

@@ -25,11 +25,11 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
         return None
 
     def usable_loads(self, problem: MatmulProblem) -> list[tuple[Load, ...]]:
-        """wgmma truncates to TF32, so its operands must be rounded on their way in."""
-        unusable = ("async",) * problem.instruction.is_tf32
-        return [
-            tuple(load for load in each if load not in unusable) for each in super().usable_loads(problem)
-        ]
+        """wgmma truncates to TF32, and cp.async cannot round on the way in, so it comes last."""
+        usable = super().usable_loads(problem)
+        if not problem.instruction.is_tf32:
+            return usable
+        return [tuple(sorted(each, key=lambda load: load == "async")) for each in usable]
 
     def shapes(self, problem: MatmulProblem) -> Sequence[tuple[int, int]]:
         small = [*itertools.product((128, 64), (128, 96, 64, 32)), (64, 16), (64, 8)]
