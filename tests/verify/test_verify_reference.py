@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from programs import Function
 from verified_sources import accepts, mapped, matmul, normal, reduction
 
+from gpucodegen.errors import UserError
 from gpucodegen.verify.boxes import clusters, points_of, reshaped, slices, volume
 from gpucodegen.verify.memory import repeated, sparse_zeros, true_positions
 from gpucodegen.verify.reference.function import NoReference, Reference
@@ -165,3 +167,11 @@ def test_ops_that_upstream_does_not_lower():
     x, at = normal(5, 4), np.array([[3], [0], [2]], np.int32)
     (result,) = Reference(source, "main", [x.shape, at.shape]).evaluate([x, at]).results
     assert np.array_equal(result, x.view(np.int32).T[at[:, 0]])
+
+
+def test_a_tensor_that_the_machine_has_no_room_for_is_an_error():
+    f = Function()
+    x = f.argument((2**24,), "f32")
+    reference = Reference(f.returning(f.apply("arith.mulf", x, x, subscripts="i,j->ij")), "main", [(2**24,)])
+    with pytest.raises(UserError, match="no room"):
+        reference.evaluate([np.zeros(2**24, np.float32)], [(range(1), range(1))])

@@ -1,6 +1,7 @@
 """Compiles the lowered function for this CPU, and calls it on NumPy arrays."""
 
 import ctypes
+import re
 from collections.abc import Sequence
 from itertools import islice
 from math import prod
@@ -8,6 +9,7 @@ from math import prod
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gpucodegen.errors import UserError
 from gpucodegen.runtime.cpu import jit
 from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.memory import sparse_zeros
@@ -15,6 +17,37 @@ from gpucodegen.verify.reference.lowering.prepare import ENTRY
 from gpucodegen.verify.reference.lowering.to_llvm import ALLOCATE
 
 _SYMBOL = f"_mlir_ciface_{ENTRY}"
+# Upstream's code takes every allocation to succeed, and no exception passes through it, so a failed one jumps out.
+_ESCAPE = """
+@escape = internal global [64 x i64] zeroinitializer, align 16
+declare i32 @_setjmp(ptr) returns_twice
+declare void @_longjmp(ptr, i32) noreturn
+declare ptr @allocate_or_null(i64, i64)
+
+; Without noalias, LLVM cannot vectorise a sum.
+define internal noalias ptr @{allocate}(i64 %alignment, i64 %size) noinline {{
+  %memory = call ptr @allocate_or_null(i64 %alignment, i64 %size)
+  %failed = icmp eq ptr %memory, null
+  br i1 %failed, label %leave, label %give
+leave:
+  call void @_longjmp(ptr @escape, i32 1)
+  unreachable
+give:
+  ret ptr %memory
+}}
+
+define void @run_until_out_of_memory({parameters}) {{
+start:
+  %jumped = call i32 @_setjmp(ptr @escape) returns_twice
+  %is_first = icmp eq i32 %jumped, 0
+  br i1 %is_first, label %run, label %end
+run:
+  call void @{entry}({parameters})
+  br label %end
+end:
+  ret void
+}}
+"""
 _SPARSE_FROM = 1 << 16
 _Allocator = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
@@ -23,9 +56,10 @@ class NativeFunction:
     def __init__(self, llvm_ir: str, *, optimise: bool) -> None:
         self._allocations: list[Array] = []
         self._allocator = _Allocator(self._allocate)
-        imports = {ALLOCATE: ctypes.cast(self._allocator, ctypes.c_void_p).value or 0}
-        image = jit.compile_object(llvm_ir, level=2 if optimise else 1)
-        self._library = jit.link(image, [_SYMBOL], [jit.narrow_floats().name], imports)
+        self._failure: Exception | None = None
+        imports = {"allocate_or_null": ctypes.cast(self._allocator, ctypes.c_void_p).value or 0}
+        image = jit.compile_object(_with_escape(llvm_ir), level=2 if optimise else 1)
+        self._library = jit.link(image, ["run_until_out_of_memory"], [jit.narrow_floats().name], imports)
 
     def __call__(
         self, arguments: Sequence[Array | float], results: Sequence[tuple[int, DTypeLike]]
@@ -37,7 +71,10 @@ class NativeFunction:
         values = [
             ctypes.c_double(v) if isinstance(v, float) else ctypes.c_void_p(v.ctypes.data) for v in held
         ]
-        ctypes.CFUNCTYPE(None, *map(type, values))(self._library[_SYMBOL])(*values)
+        ctypes.CFUNCTYPE(None, *map(type, values))(self._library["run_until_out_of_memory"])(*values)
+        if failure := self._failure:
+            self._failure, self._allocations = None, []
+            raise failure
         fields = iter(returned.tolist())
         views = [self._view(list(islice(fields, 3 + 2 * rank)), np.dtype(dtype)) for rank, dtype in results]
         self._allocations.clear()
@@ -55,9 +92,19 @@ class NativeFunction:
 
     def _allocate(self, alignment: int, size: int) -> int:
         """Every tensor has its full size, but only the pages of the tiles that are computed cost anything."""
-        memory = (sparse_zeros if size >= _SPARSE_FROM else np.zeros)((size + alignment,), np.uint8)
+        try:
+            memory = (sparse_zeros if size >= _SPARSE_FROM else np.zeros)((size + alignment,), np.uint8)
+        except (UserError, MemoryError) as failure:
+            self._failure = failure
+            return 0
         self._allocations.append(memory)
         return int(memory.ctypes.data + -memory.ctypes.data % alignment)
+
+
+def _with_escape(llvm_ir: str) -> str:
+    (parameters,) = re.findall(rf"^define void @{_SYMBOL}\((.*?)\)", llvm_ir, re.M)
+    escape = _ESCAPE.format(allocate=ALLOCATE, entry=_SYMBOL, parameters=parameters)
+    return re.sub(rf"^declare .*@{ALLOCATE}\(.*", "", llvm_ir, flags=re.M) + escape
 
 
 def _descriptor(array: Array) -> Array:

@@ -63,10 +63,8 @@ def lower(module: ir.Module) -> Lowered:
 def _to_llvm(root: ir.Operation) -> None:
     ops.run_passes(root, *_TO_LLVM)
     for function in ops.nested(root, "llvm.func"):
-        if function.attributes["sym_name"].value == ALLOCATE:  # Or LLVM cannot vectorise a sum.
-            function.attributes["res_attrs"] = ir.Attribute.parse("[{llvm.noalias}]")
-        else:  # Inlining the arithmetic on pairs would take longer than running it.
-            function.attributes["no_inline"] = ir.UnitAttr.get()
+        # Inlining the arithmetic on pairs would take longer than running it.
+        function.attributes["no_inline"] = ir.UnitAttr.get()
 
 
 def _name_ops(entry: ir.Operation) -> dict[int, int]:
