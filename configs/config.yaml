@@ -44,6 +44,9 @@ fuse_multiply_add: true
 # Whether attention is one dispatch that stores no scores. If null, it is on a GPU and not on a CPU.
 fuse_attention: null
 
+# Whether, on a GPU, fused attention takes a single query too, and splits the keys of a few among workgroups.
+flash_decoding: true
+
 # Whether 3 x 3 convolutions take fewer products, less exactly, by Winograd's method.
 winograd: false
 

@@ -33,7 +33,7 @@ class AttentionProgram:
     group: int = 1  # Query heads that share a head of keys and values.
     element: str = "f16"
     style: str = "torch"
-    mask: str | None = None  # One of POSITIONS, "additive" or "boolean".
+    mask: str | None = None  # One of POSITIONS, "additive", "boolean", or "length" for an i32 of each head.
     filler: float = -math.inf
     layouts: tuple[str, str, str, str] = ("hid", "hjd", "hje", "hie")
     dynamic: str = ""  # The letters whose sizes the types hide.
@@ -41,6 +41,8 @@ class AttentionProgram:
     value_element: str | None = None  # If it differs.
     is_also_biased: bool = False  # By an argument, before a mask by position.
     sinks: int = 0  # Columns of zeros after the scores, with values of their own.
+    sinks_have_values: bool = True
+    cache_element: str | None = None  # Of the keys and values, which are widened to `element`.
 
     def shapes(self):
         """Of the arguments."""
@@ -48,21 +50,34 @@ class AttentionProgram:
         heads = (self.heads * self.group, self.heads, self.heads)
         shapes = [tuple(sizes.get(x, h) for x in each) for each, h in zip(self.layouts, heads, strict=False)]
         shapes[2] = tuple(
-            n + self.sinks * (x == "j") for n, x in zip(shapes[2], self.layouts[2], strict=True)
+            n + self.sinks * (x == "j" and self.sinks_have_values)
+            for n, x in zip(shapes[2], self.layouts[2], strict=True)
         )
+        if self.mask == "length":
+            return [*shapes, heads[:1]]
         has_mask = self.is_also_biased or self.mask in ("additive", "boolean")
         return shapes + [(self.queries, self.keys)] * has_mask
 
     def __str__(self):
         f, wide = Function(), "f64" if self.element == "f64" else "f32"
         inner = self.element if self.style == "plain" else wide
-        letters = (*self.layouts[:3], "ij")
-        result = self.value_element or self.element
-        types = (self.element, self.element, result, "i1" if self.mask == "boolean" else inner)
+        letters = (*self.layouts[:3], "h" if self.mask == "length" else "ij")
+        result, of_mask = (
+            self.value_element or self.element,
+            {"boolean": "i1", "length": "i32"}.get(self.mask),
+        )
+        types = (
+            self.element,
+            self.cache_element or self.element,
+            self.cache_element or result,
+            of_mask or inner,
+        )
         q, k, v, *mask = (
             f.argument([DYNAMIC if x in self.dynamic else n for x, n in zip(each, shape, strict=True)], type_)
             for each, shape, type_ in zip(letters, self.shapes(), types, strict=False)
         )
+        if self.cache_element:
+            k, v = (f.apply("arith.extf", x, to=self.element) for x in (k, v))
         k, v = (self._repeated(f, x, each) for x, each in zip((k, v), self.layouts[1:], strict=False))
         if self.style == "torch":
             q, k, v = (_cast(f, x, wide) for x in (q, k, v))
@@ -74,6 +89,8 @@ class AttentionProgram:
             scores = f.apply("arith.addf", scores, *mask, subscripts="hij,ij->hij")
         scores = self._masked(f, scores, *mask)
         weights = self._softmax(f, f.pad(scores, (0, 0, 0), (0, 0, self.sinks), 0) if self.sinks else scores)
+        if not self.sinks_have_values:
+            weights = f.slice(weights, (0, 0, 0), scores.shape, (1, 1, 1))
         subscripts = "hij,{2}->{3}".format(*self.layouts)
         sums = f.contract(subscripts, _cast(f, weights, v.element), v, (0, inner))
         return f.returning(_cast(f, sums, result), *[weights] * self.returns_weights)
@@ -99,6 +116,13 @@ class AttentionProgram:
         if self.mask == "boolean":
             body = f"%y = arith.select %x1, %x0, {filler} : {type_}\n linalg.yield %y : {type_}"
             return f.generic("hij,ij->hij", [scores, mask], body, (0, type_))
+        if self.mask == "length":
+            body = f"""%j = linalg.index 2 : index
+                %key = arith.index_cast %j : index to i32
+                %shown = arith.cmpi slt, %key, %x1 : i32
+                %y = arith.select %shown, %x0, {filler} : {type_}
+                linalg.yield %y : {type_}"""
+            return f.generic("hij,h->hij", [scores, mask], body, (0, type_))
         if self.mask is None:
             return scores
         body = f"%i = linalg.index 1 : index\n%j = linalg.index 2 : index\n{POSITIONS[self.mask]}\n"

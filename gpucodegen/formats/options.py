@@ -49,6 +49,10 @@ class Options(BaseModel):
     fuse_attention: bool | None = Field(
         None, description="Whether attention is one dispatch that stores no scores; if unset, it is on a GPU"
     )
+    flash_decoding: bool = Field(
+        True,
+        description="Whether fused attention takes a single query, and splits the keys of a few; on a GPU",
+    )
     winograd: bool = Field(False, description="Whether 3 x 3 convolutions take fewer products, less exactly")
     demote_f64_to_f32: bool = Field(False, description="Whether to compute in f32 what the source has in f64")
     demote_f32_to_f16: bool = Field(False, description="Whether to compute in f16 what the source has in f32")
@@ -65,7 +69,11 @@ class Options(BaseModel):
         """With the target's defaults, and without what it cannot do. Both a stage and its key see these."""
         if target.traits.processor == "gpu":
             return self.model_copy(update={"fuse_attention": self.fuse_attention is not False})
-        unset = {"parallel_loops_tile_size": None, "parallel_loops_unroll_factor": None}
+        unset = {
+            "parallel_loops_tile_size": None,
+            "parallel_loops_unroll_factor": None,
+            "flash_decoding": False,
+        }
         return self.model_copy(update={"fuse_attention": bool(self.fuse_attention), **unset})
 
     def applied_to(self, target: Target) -> Target:

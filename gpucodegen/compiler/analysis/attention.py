@@ -95,7 +95,8 @@ class Attention:
 
         of_query, of_key = map(self.products.axes_behind, (query, key))
         of_value = wide[0].axes_behind(value)
-        rows, columns = of_query - of_key - of_value, of_value - set(self.scores.axes)
+        single = {axis for axis in self.scores.axes if self.extents[axis] == 1} - of_key - of_value
+        rows, columns = of_query - of_key - of_value or single, of_value - set(self.scores.axes)
         meet = self.head in of_query & of_key and self.keys in of_key & of_value - of_query
         _require(meet and rows and columns, self.products, "must have matrices of queries, keys and values")
         self.m, self.n = self._longest(rows), self._longest(columns)

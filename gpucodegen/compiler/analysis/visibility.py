@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from mlir import ir
 
 from gpucodegen.compiler.analysis.attention import Attention, number_of
 from gpucodegen.compiler.analysis.bodies import loop_of
+from gpucodegen.compiler.ir.types import is_index
 from gpucodegen.compiler.ir.walk import producer
 from gpucodegen.compiler.symbolic.conditions import NonNegative, at_least, maximum, minimum
 from gpucodegen.compiler.symbolic.division import ceildiv, floordiv
@@ -21,6 +22,8 @@ class Mask:
 
     select(visible, shown_score, -inf)
     select(visible, shown_score, select(needs_hidden_keys, anything, -inf))
+
+    Besides positions and sizes, `visible` may use `lengths`: data that is the same all over a tile.
     """
 
     def __init__(self, attention: Attention) -> None:
@@ -28,14 +31,20 @@ class Mask:
         self.visible, self.shown_score = ONE, attention.scores.op.yielded[0]
         self.hidden_score: ir.Value | None = None  # None if it is always minus infinity.
         self.needs_hidden_keys: ir.Value | None = None
+        self.lengths: list[Variable] = []
         if (choice := producer(self.shown_score, "arith.select")) is None:
             return
         inner, visible = producer(choice.false_value, "arith.select"), read(choice.condition)
-        is_by_position = all(loop_of(v) is not None or v.index in read.sizes for v in visible.variables)
-        if is_by_position and number_of((inner or choice).false_value) == -math.inf:
-            self.visible, self.shown_score = visible, choice.true_value
+        data = [each for each in visible.variables if loop_of(each) is None and each.index not in read.sizes]
+        if all(map(self._is_a_length, data)) and number_of((inner or choice).false_value) == -math.inf:
+            self.visible, self.shown_score, self.lengths = visible, choice.true_value, data
             if inner:
                 self.hidden_score, self.needs_hidden_keys = choice.false_value, inner.condition
+
+    def _is_a_length(self, variable: Variable) -> bool:
+        attention, value = self.attention, variable.origin
+        varies = attention.scores.axes_behind(value) & {attention.m, attention.n, attention.keys}
+        return is_index(value.type) and not varies and not attention.scores.behind(value)
 
     @property
     def limit_count(self) -> int:
@@ -62,6 +71,7 @@ class Visibility:
     mask: Mask
     starts: Mapping[int, Index]
     rows: int
+    lengths: Mapping[Variable, Index] = field(default_factory=dict)  # The tile's, where they have been read.
 
     @property
     def _key_count(self) -> Index:
@@ -98,7 +108,7 @@ class Visibility:
         def position(variable: Variable) -> Index | None:
             axis = self.mask.axis_of(variable)
             if axis is None or axis == attention.keys:
-                return None if axis is None else key.index
+                return self.lengths.get(variable) if axis is None else key.index
             return self.starts[axis] + (row.index if axis == attention.m else 0)
 
         def linear(difference: Index) -> _Limit | None:

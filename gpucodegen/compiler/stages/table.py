@@ -36,7 +36,7 @@ COMMON = (
         "import_",
         (SOURCE,),
         (SOURCE, "0-import.mlir", LOCATIONS),
-        options=("fuse_attention", "winograd", "demote_f64_to_f32", "demote_f32_to_f16"),
+        options=("fuse_attention", "flash_decoding", "winograd", "demote_f64_to_f32", "demote_f32_to_f16"),
         optional_inputs=BESIDE,
         side_files="constants/*.bin",
     ),

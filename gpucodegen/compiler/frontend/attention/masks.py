@@ -1,6 +1,7 @@
 """Taking from a score the parts that need no work for each key: a mask by position, and a scale."""
 
 import math
+from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from gpucodegen.compiler.frontend.attention.constants import known_value
@@ -27,9 +28,9 @@ class Score:
         return math.prod(known_value(by) ** (1 if op == "arith.mulf" else -1) for op, by in self.scalings)
 
 
-def without_infinite_masks(whole: Scalar) -> Score:
+def without_infinite_masks(whole: Scalar, varying: Set[Loop]) -> Score:
     """The scale stays on a score with a bias: under a huge one, its rounding decides the weights."""
-    score = _simplest(whole, -math.inf)
+    score = _simplest(whole, -math.inf, varying)
     is_exact = all(math.frexp(known_value(by))[0] == 0.5 for _, by in score.scalings) and score.sharpness <= 1
     if is_exact or not score.value.free_loops:
         return score
@@ -39,39 +40,40 @@ def without_infinite_masks(whole: Scalar) -> Score:
     return replace(score, value=value, scalings=())
 
 
-def without_finite_masks(whole: Scalar, keys: Loop) -> Score | None:
+def without_finite_masks(whole: Scalar, keys: Loop, varying: Set[Loop]) -> Score | None:
     """If there are any, they leave each row a key, and nothing but the product decides that key's score."""
-    score = _simplest(whole, _HIGHEST_FILLER)
+    score = _simplest(whole, _HIGHEST_FILLER, varying)
     is_plain = not score.value.free_loops and _shows_a_key_to_every_query(score.visible, keys)
     return score if is_plain and score.filler > -math.inf else None
 
 
-def _simplest(whole: Scalar, highest_filler: float) -> Score:
+def _simplest(whole: Scalar, highest_filler: float, varying: Set[Loop]) -> Score:
     score = Score(whole)
-    while simpler := _unmasked(score, highest_filler) or _unscaled(score):
+    while simpler := _unmasked(score, highest_filler, varying) or _unscaled(score):
         score = simpler
     return score
 
 
-def _unmasked(score: Score, highest_filler: float) -> Score | None:
+def _unmasked(score: Score, highest_filler: float, varying: Set[Loop]) -> Score | None:
     terms = operands_of(value := unwidened(score.value), "arith.addf")
     added = [
         (shown, term, filler)
         for term, mask in zip(terms, terms[::-1], strict=True)
-        for shown, kept, filler in _choices(unwidened(mask))
+        for shown, kept, filler in _choices(unwidened(mask), varying)
         if known_value(kept) == 0
     ]
-    for shown, kept, filler in (*_choices(value), *added):
+    for shown, kept, filler in (*_choices(value, varying), *added):
         if (scaled := known_value(filler) * score.sharpness) <= highest_filler:
             return Score(kept, score.visible * shown, max(score.filler, scaled), score.scalings)
     return None
 
 
-def _choices(scalar: Scalar) -> list[tuple[Index, Scalar, Scalar]]:
-    """A choice by position, both ways round."""
+def _choices(scalar: Scalar, varying: Set[Loop]) -> list[tuple[Index, Scalar, Scalar]]:
+    """A choice by position, both ways round. Data in it must be the same along the `varying` loops."""
     match scalar:
         case Apply("arith.select", (Symbolic(holds), a, b)) | Guarded(Symbolic(holds), a, b):
-            if not any(isinstance(variable, Data) for variable in holds.variables):
+            data = (each.origin.free_loops for each in holds.variables if isinstance(each, Data))
+            if not any(loops & varying for loops in data):
                 return [(holds, a, b), (negated(holds), b, a)]
     return []
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from mlir import ir
 
 from gpucodegen.compiler.frontend.attention.bounds import element_limit, is_out_of_bounds
+from gpucodegen.compiler.frontend.attention.lengths import with_lengths_as_positions
 from gpucodegen.compiler.frontend.attention.masks import without_finite_masks, without_infinite_masks
 from gpucodegen.compiler.frontend.attention.operands import expanded, has_effects, is_plain, peeled
 from gpucodegen.compiler.frontend.attention.scores import hidden_score, with_scale_fused
@@ -14,27 +15,31 @@ from gpucodegen.compiler.frontend.attention.softmax import Softmax, softmax_alon
 from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.attention import Attention
 from gpucodegen.compiler.frontend.graph.formulas import applied, cast, operands_of, truth, unwidened
-from gpucodegen.compiler.frontend.graph.nodes import Computed, needed_for, reductions_in
-from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction
+from gpucodegen.compiler.frontend.graph.nodes import Computed, needed_for, nodes_read_by, reductions_in
+from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction, own_loops
 from gpucodegen.compiler.frontend.graph.scalars import (
     Accumulator,
     Guarded,
     Load,
+    Loop,
     Node,
     Reduce,
     Scalar,
     number,
     rewrite,
+    trip_count,
     zero,
 )
 from gpucodegen.compiler.ir.types import bits_of, is_float, is_float8, is_half
+from gpucodegen.compiler.symbolic.shapes import estimate
 
 _MOST_STEPS = 40  # Between the two contractions.
+_MOST_DECODED, _KEYS_FOR_A_QUERY = 128, 4  # Decoding has so many queries at most, and so many keys for each.
 
 Users = Mapping[Node, Sequence[Computed]]
 
 
-def fuse_attention(results: Sequence[Node]) -> None:
+def fuse_attention(results: Sequence[Node], may_decode: bool) -> None:
     nodes = needed_for(results)
     users: dict[Node, list[Computed]] = defaultdict(list)
     for node in nodes:
@@ -43,11 +48,11 @@ def fuse_attention(results: Sequence[Node]) -> None:
     for scores in filter(_is_float_product, nodes):
         if found := _between_products(scores, users, results):
             between, last = found
-            _fuse(last, between, _narrowed_type(last, users, results))
+            _fuse(last, between, _narrowed_type(last, users, results), may_decode)
 
 
 def _is_float_product(node: Computed) -> bool:
-    return is_contraction(node) and is_float(node.type) and len(node.reductions[0].loops) == 1
+    return any(own_loops(node)) and is_float(node.type) and len(node.reductions[0].loops) == 1
 
 
 def _between_products(
@@ -58,9 +63,17 @@ def _between_products(
     for node in between:
         if node in results or node.must_be_stored or len(between) > _MOST_STEPS:
             return None
-        ends.update(filter(is_contraction, users[node]))
+        ends.update(user for user in users[node] if is_contraction(user) or _weighs_values(user, between))
         between += [user for user in users[node] if user not in between and user not in ends]
     return (between, ends.pop()) if len(ends) == 1 and all(map(_is_float_product, ends)) else None
+
+
+def _weighs_values(node: Computed, between: Collection[Node]) -> bool:
+    """Whether it is the product of one row of weights with a matrix from elsewhere."""
+    if not any(own := own_loops(node)):
+        return False
+    matrix = factors(node.reductions[0])[bool(own[1])]
+    return not any(each in between for each in nodes_read_by(matrix))
 
 
 def _narrowed_type(node: Computed, users: Users, results: Collection[Node]) -> ir.Type:
@@ -69,13 +82,14 @@ def _narrowed_type(node: Computed, users: Users, results: Collection[Node]) -> i
     return types.pop() if len(types) == 1 and node not in results else node.type
 
 
-def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> None:
+def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type, may_decode: bool) -> None:
     (average,) = node.reductions
     (keys,), sides = average.loops, factors(average)
     for weight, value in (sides, sides[::-1]):
         weight = expanded(weight, lambda load: load.node in between)
         softmax = softmax_along(keys, weight)
-        if softmax and (fused := _attention(node, softmax, unwidened(weight).type, value, result_type)):
+        types = unwidened(weight).type, result_type
+        if softmax and (fused := _attention(node, softmax, value, types, may_decode)):
             node.replace(average, _started(average, fused))
             node.label, narrow = labels.ATTENTION, fused.updates[2].type
             if is_half(narrow) and unwidened(weight).type != narrow:
@@ -84,8 +98,9 @@ def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type) -> 
 
 
 def _attention(
-    node: Computed, softmax: Softmax, weight_type: ir.Type, value: Scalar, result_type: ir.Type
+    node: Computed, softmax: Softmax, value: Scalar, rounded_to: Sequence[ir.Type], may_decode: bool
 ) -> Attention | None:
+    """The source has the weights, and the result, `rounded_to` these types."""
     (average,) = node.reductions
     (keys,), total = average.loops, average.type
     match reductions_in(softmax.score):
@@ -100,7 +115,8 @@ def _attention(
     rows = query.free_loops - key.free_loops - value.free_loops
     columns = value.free_loops - softmax.score.free_loops
     meet = head in query.free_loops & key.free_loops and keys in key.free_loops & value.free_loops
-    if not (rows and columns and meet) or keys in query.free_loops:
+    is_decoding = may_decode and _has_few_queries(rows, keys, total)
+    if not ((rows or is_decoding) and columns and meet) or keys in query.free_loops:
         return None
 
     product = Accumulator(object(), total)
@@ -109,27 +125,51 @@ def _attention(
 
     def is_a_mask(load: Load) -> bool:
         """It has an element for each score, and so must not be stored either."""
-        return is_plain(load) and keys in load.free_loops and bool(rows & load.free_loops)
+        return is_plain(load) and keys in load.free_loops and (is_decoding or bool(rows & load.free_loops))
 
-    whole = expanded(whole, is_a_mask)
-    if any(map(has_effects, (whole, *operands))) or any(is_float8(each.type) for each in operands):
+    whole, varying = expanded(whole, is_a_mask), {keys, *rows, *columns}
+    if is_decoding:  # A launch would cost more than working out a page's number or a length again.
+        whole, query, key, value = (expanded(each, _is_plain_integer) for each in (whole, *operands))
+        operands = query, key, value
+        whole = with_lengths_as_positions(whole, keys, varying)
+    sinks = (cast(softmax.sink, total),) if softmax.sink else ()
+    if (
+        any(map(has_effects, (whole, *sinks, *operands)))
+        or is_float8(query.type)
+        or any(map(reductions_in, sinks))
+    ):
         return None
-    score = without_finite_masks(whole, keys)
+    score = (
+        None if is_decoding else without_finite_masks(whole, keys, varying)
+    )  # Its test reads the keys again.
     if score and (limit := element_limit(score, keys, head)):
         hidden = hidden_score(whole, score, is_out_of_bounds(node, operands, limit, total), total)
     else:
-        score, hidden = without_infinite_masks(whole), number(-math.inf, total)
+        score, hidden = without_infinite_masks(whole, varying), number(-math.inf, total)
     if score.visible == 0:
         return None
     kept = cast(with_scale_fused(score.value, product), total)
     if score.visible != 1:
         kept = applied("arith.select", truth(score.visible), kept, hidden)
 
-    is_narrow = query.type == key.type == value.type and value.type in (weight_type, result_type)
-    operand_type = value.type if is_narrow else total
+    is_narrow = query.type in rounded_to and all(x.type == query.type or is_float8(x.type) for x in operands)
+    operand_type = query.type if is_narrow else total
     updates = (*(cast(each, operand_type) for each in operands), kept)
-    options = (score.sharpness, softmax.zeroes_masked_rows)
-    return Attention((keys, head), (product,), (), updates, average.source, *options)
+    options = (score.sharpness, softmax.zeroes_masked_rows, is_decoding, "average")
+    return Attention((keys, head), (product,), sinks, updates, average.source, *options)
+
+
+def _has_few_queries(rows: Collection[Loop], keys: Loop, total: ir.Type) -> bool:
+    """A single query is padded to a tile's rows, which in f64 would cost more than fusing gains."""
+    if not rows:
+        return bits_of(total) == 32
+    return (trip_count(rows).constant or math.inf) <= min(
+        _MOST_DECODED, estimate(keys.extent) / _KEYS_FOR_A_QUERY
+    )
+
+
+def _is_plain_integer(load: Load) -> bool:
+    return is_plain(load) and not is_float(load.type)
 
 
 def _started(original: Reduce, total: Scalar) -> Scalar:

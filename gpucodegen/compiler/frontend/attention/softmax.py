@@ -1,7 +1,10 @@
 """Recognising a softmax, in a formula that has its reductions written out."""
 
+import itertools
 import math
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from gpucodegen.compiler.frontend.attention.constants import known_value
 from gpucodegen.compiler.frontend.graph.comparison_cases import predicate_of
@@ -9,6 +12,7 @@ from gpucodegen.compiler.frontend.graph.formulas import is_literal, operands_of,
 from gpucodegen.compiler.frontend.graph.reductions import combined_value, combiner_name
 from gpucodegen.compiler.frontend.graph.scalars import Apply, Loop, Reduce, Scalar, Symbolic, rewrite
 from gpucodegen.compiler.ir.types import is_float8
+from gpucodegen.compiler.symbolic.index import ZERO, Index
 
 _MAXIMA = ("arith.maximumf", "arith.maxnumf")
 _CASTS = ("arith.extf", "arith.truncf", "arith.extui", "arith.trunci")
@@ -19,6 +23,15 @@ _LOWEST_HALF = -65504
 class Softmax:
     score: Scalar
     zeroes_masked_rows: bool
+    sink: Scalar | None  # One more score, which has no value.
+
+
+class _Span(NamedTuple):
+    """What the softmax's reductions run over, and a place in that."""
+
+    keys: Loop
+    extent: Index
+    position: Index
 
 
 def softmax_along(keys: Loop, weight: Scalar) -> Softmax | None:
@@ -27,13 +40,26 @@ def softmax_along(keys: Loop, weight: Scalar) -> Softmax | None:
     match operands_of(weight, "arith.select"):
         case (condition, zero, otherwise) if known_value(zero) == 0 and keys not in condition.free_loops:
             weight, is_masked = _uncast(otherwise), condition
-    for power, total in _quotients(weight):
-        score = _score_of(_uncast(power), keys)
-        term = _term(_uncast(total), keys, "arith.addf")
-        if score and term and _uncast(term) is _uncast(power) and _starts_at(total) == 0:
-            is_understood = is_masked is None or _says_all_are_masked(is_masked, score, keys)
-            return Softmax(score, is_masked is not None) if is_understood else None
+    for (power, total), (span, sink_span) in itertools.product(_quotients(weight), _spans(keys)):
+        power, total = _uncast(power), _uncast(total)
+        if (score := _score_of(power, span)) and _summed(total, span) is power and _starts_at(total) == 0:
+            if sink_span:
+                other = _summed(total, sink_span)
+                sink = _score_of(other, sink_span) if other and _gap(other)[1:] == _gap(power)[1:] else None
+                return Softmax(score, False, sink) if sink and is_masked is None else None
+            is_understood = is_masked is None or _says_all_are_masked(is_masked, score, span)
+            return Softmax(score, is_masked is not None, None) if is_understood else None
     return None
+
+
+def _spans(keys: Loop) -> list[tuple[_Span, _Span | None]]:
+    """The key's and the sink's: with no sink, with one after the keys, and with one before them."""
+    span, longer = partial(_Span, keys), keys.extent + 1
+    return [
+        (span(keys.extent, keys.position), None),
+        (span(longer, keys.position), span(longer, keys.extent)),
+        (span(longer, keys.position + 1), span(longer, ZERO)),
+    ]
 
 
 def _uncast(scalar: Scalar) -> Scalar:
@@ -55,28 +81,37 @@ def _quotients(weight: Scalar) -> list[tuple[Scalar, ...]]:
     ]
 
 
-def _score_of(power: Scalar, keys: Loop) -> Scalar | None:
+def _gap(power: Scalar) -> tuple[Scalar, ...]:
+    """The two sides of the difference that it is the exponential of."""
     exponent = operands_of(power, "math.exp")
-    difference = operands_of(_uncast(exponent[0]), "arith.subf") if exponent else ()
-    if not difference:
+    return operands_of(_uncast(exponent[0]), "arith.subf") if exponent else ()
+
+
+def _summed(total: Scalar, span: _Span) -> Scalar | None:
+    term = _term(total, span, "arith.addf")
+    return term and _uncast(term)
+
+
+def _score_of(power: Scalar, span: _Span) -> Scalar | None:
+    if not (difference := _gap(power)):
         return None
     score, greatest = unwidened(difference[0]), _uncast(difference[1])
     if bounded := [side for side in operands_of(greatest, *_MAXIMA) if known_value(side) != -math.inf]:
         greatest = _uncast(bounded[0]) if len(bounded) == 1 else greatest
-    term = _term(greatest, keys, *_MAXIMA)
+    term = _term(greatest, span, *_MAXIMA)
     # maxnumf starts from NaN, and TOSA from the lowest finite number.
     return score if term and unwidened(term) is score and not _starts_at(greatest) > _LOWEST_HALF else None
 
 
-def _term(reduce: Scalar, keys: Loop, *combiners: str) -> Scalar | None:
+def _term(reduce: Scalar, span: _Span, *combiners: str) -> Scalar | None:
     """What a reduction over all the keys takes from the one at hand."""
-    if not isinstance(reduce, Reduce) or keys in reduce.free_loops or not is_literal(reduce.starts[0]):
+    if not isinstance(reduce, Reduce) or span.keys in reduce.free_loops or not is_literal(reduce.starts[0]):
         return None
     term = combined_value(reduce)
     if term is None or combiner_name(reduce) not in combiners:
         return None
-    is_whole = [loop.extent for loop in reduce.loops] == [keys.extent]
-    return rewrite(term, {reduce.loops[0]: keys.position}) if is_whole else None
+    is_whole = [loop.extent for loop in reduce.loops] == [span.extent]
+    return rewrite(term, {reduce.loops[0]: span.position}) if is_whole else None
 
 
 def _starts_at(scalar: Scalar) -> float:
@@ -86,13 +121,13 @@ def _starts_at(scalar: Scalar) -> float:
     return start.index.offset if isinstance(start, Symbolic) else known_value(start)
 
 
-def _says_all_are_masked(condition: Scalar, score: Scalar, keys: Loop, when: bool = True) -> bool:
+def _says_all_are_masked(condition: Scalar, score: Scalar, span: _Span, when: bool = True) -> bool:
     """Whether the condition is `when` exactly if every score is minus infinity."""
     match _uncast(condition):
         case Apply("arith.xori", (inner, Symbolic(index))) if index == 1:
-            return _says_all_are_masked(inner, score, keys, not when)
+            return _says_all_are_masked(inner, score, span, not when)
         case Apply("arith.cmpf", (left, right)) as test if predicate_of(test) == ("oeq" if when else "une"):
             return unwidened(left) is score and known_value(right) == -math.inf
-        case Reduce() as reduce if term := _term(reduce, keys, "arith.andi" if when else "arith.ori"):
-            return bool(_starts_at(reduce)) == when and _says_all_are_masked(term, score, keys, when)
+        case Reduce() as reduce if term := _term(reduce, span, "arith.andi" if when else "arith.ori"):
+            return bool(_starts_at(reduce)) == when and _says_all_are_masked(term, score, span, when)
     return False

@@ -13,6 +13,7 @@ from itertools import count
 
 from mlir import ir
 
+from gpucodegen.compiler.frontend.fusion.horizontal import take_in
 from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.attention import Attention
 from gpucodegen.compiler.frontend.graph.bounds_checks import is_inside, unchecked
@@ -23,6 +24,7 @@ from gpucodegen.compiler.frontend.graph.path_conditions import paths_to_accesses
 from gpucodegen.compiler.frontend.graph.reductions import canonical, combined, factors
 from gpucodegen.compiler.frontend.graph.scalars import (
     Access,
+    Assertion,
     Checked,
     Guarded,
     Reduce,
@@ -48,7 +50,7 @@ def with_accesses_asserted(kernels: Sequence[Kernel]) -> list[Kernel]:
 
 def _lower(kernel: Kernel, numbers: Iterator[int]) -> list[Kernel]:
     """Returns the kernels that must run first."""
-    checks: list[Kernel] = []
+    checks: dict[tuple[Scalar, Assertion], Kernel] = {}
 
     def checked_ahead(part: Scalar) -> Scalar:
         if not (
@@ -57,7 +59,7 @@ def _lower(kernel: Kernel, numbers: Iterator[int]) -> list[Kernel]:
             return part
         for access, path in paths_to_accesses(part, through_selects=False).items():
             holds = unchecked(implies(both(path.is_needed, access.is_needed), is_inside(access)))
-            checks.append(_check_kernel(holds, access, part, f"{labels.BOUNDS_CHECK}{next(numbers)}"))
+            checks[holds, access.assertion] = _check_kernel(holds, access, part)
         return unchecked(part)
 
     def checked_in_place(part: Scalar) -> Scalar:
@@ -67,7 +69,14 @@ def _lower(kernel: Kernel, numbers: Iterator[int]) -> list[Kernel]:
 
     for lowered in (checked_ahead, checked_in_place):
         kernel.bodies = {node: rewrite(body, replace=lowered) for node, body in kernel.bodies.items()}
-    return checks
+    merged: dict[object, Kernel] = {}  # The keys and the values of a paged cache have one table.
+    for check in checks.values():
+        first = merged.setdefault((*(loop.extent for loop in check.loops), check.rows is None), check)
+        if first is check:
+            check.label = f"{labels.BOUNDS_CHECK}{next(numbers)}"
+        else:
+            take_in(first, check)
+    return list(merged.values())
 
 
 def _only_if_looked_up(body: Scalar) -> Scalar:
@@ -92,7 +101,7 @@ def _passes(scalar: Scalar) -> Scalar:
     return found[scalar]
 
 
-def _check_kernel(holds: Scalar, access: Access, product: Reduce, label: str) -> Kernel:
+def _check_kernel(holds: Scalar, access: Access, product: Reduce) -> Kernel:
     """It has only the loops that the indices depend on."""
     loops = sorted(holds.free_loops, key=lambda loop: loop.order)
     rows = [loop for loop in loops if loop not in product.loops]
@@ -105,4 +114,4 @@ def _check_kernel(holds: Scalar, access: Access, product: Reduce, label: str) ->
     if rows and steps:  # Otherwise it would store as many flags as the operand has elements.
         loops, holds = rows, canonical(combined("arith.andi", tuple(s.extent for s in steps), at, source))
     node = Computed(loops, Checked(holds, access.assertion, holds), source)
-    return Kernel(node.loops, {node: node.body}, label, frozenset(loops) if node.reductions else None)
+    return Kernel(node.loops, {node: node.body}, rows=frozenset(loops) if node.reductions else None)

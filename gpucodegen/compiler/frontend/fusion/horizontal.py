@@ -18,11 +18,15 @@ def fuse_horizontally(kernels: Sequence[Kernel]) -> list[Kernel]:
     merged: list[Kernel] = []
     for kernel in kernels:
         if partner := _partner(kernel, merged):
-            positions = dict(zip(kernel.loops, (loop.position for loop in partner.loops), strict=True))
-            partner.bodies.update((node, rewrite(body, positions)) for node, body in kernel.bodies.items())
+            take_in(partner, kernel)
         else:
             merged.append(kernel)
     return merged
+
+
+def take_in(kernel: Kernel, other: Kernel) -> None:
+    positions = dict(zip(other.loops, (loop.position for loop in kernel.loops), strict=True))
+    kernel.bodies.update((node, rewrite(body, positions)) for node, body in other.bodies.items())
 
 
 def _partner(kernel: Kernel, before: Sequence[Kernel]) -> Kernel | None:

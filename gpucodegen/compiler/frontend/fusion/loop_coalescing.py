@@ -16,7 +16,8 @@ from gpucodegen.compiler.symbolic.division import Division, divide, floordiv, mo
 
 def coalesce(kernel: Kernel) -> None:
     """A batch of rows becomes rows, which tile better, and a unit loop goes."""
-    _split_heads(kernel)
+    if not kernel.is_packed:
+        split_heads(kernel)
     kernel.bodies = {
         node: rewrite(body, replace=_coalesced_reduction) for node, body in kernel.bodies.items()
     }
@@ -38,7 +39,7 @@ def coalesce(kernel: Kernel) -> None:
     join_columns(kernel)
 
 
-def _split_heads(kernel: Kernel) -> None:
+def split_heads(kernel: Kernel) -> None:
     """Part again what attention's operands divide: batches and heads, or heads and those that share keys."""
     parts = (part for body in kernel.bodies.values() for part in body.walk() if isinstance(part, Attention))
     loads = (part for attention in parts for part in attention.walk() if isinstance(part, Load))
@@ -52,7 +53,7 @@ def _split_heads(kernel: Kernel) -> None:
                 new for old in kernel.loops for new in ((outer, inner) if old is whole else (old,))
             )
             kernel.rows = frozenset(kernel.loops)
-            _split_heads(kernel)
+            split_heads(kernel)
             return
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gpucodegen.compiler.frontend.attention.decoding import with_flash_decoding
 from gpucodegen.compiler.frontend.attention.recognize import fuse_attention
 from gpucodegen.compiler.frontend.fusion.check_kernels import with_accesses_asserted
 from gpucodegen.compiler.frontend.fusion.horizontal import fuse_horizontally
@@ -27,7 +28,7 @@ from gpucodegen.formats.options import Options
 
 def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
     if options.fuse_attention:
-        fuse_attention(results)
+        fuse_attention(results, options.flash_decoding)
     simplify_reductions(results)
     nodes = needed_for(results)
     if options.winograd:
@@ -42,5 +43,6 @@ def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
     kernels = with_preserved_kernels(kernels)
     numbered, kernels = kernels, with_products_together(propagate_layouts(kernels, results))
     keep_numbers(numbered, kernels)
+    kernels = with_flash_decoding(kernels)
     mark_fusable_products(kernels)
     return with_accesses_asserted(kernels)

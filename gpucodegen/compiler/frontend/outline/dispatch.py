@@ -28,7 +28,7 @@ def outline(kernel: Kernel, name: str, assertions: Sequence[Assertion]) -> Signa
         with located(reduce.source):
             if isinstance(reduce, Attention):
                 attributes.mark(function, attributes.ATTENTION)
-                return Stored(write_attention(reduce, rows, writer), rows)
+                return write_attention(reduce, rows, writer)
             starts = [writer.elementwise(rows, start) for start in reduce.starts]
             loops, is_thin = [*rows, *reduce.loops], kernel.keeps_unit_loop and rows[0].extent == 1
             results = writer.generic(

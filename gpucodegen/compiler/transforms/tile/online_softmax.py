@@ -28,6 +28,7 @@ from gpucodegen.compiler.ir.build import branch, constant
 from gpucodegen.compiler.ir.cleanup import erase_unused, fold
 from gpucodegen.compiler.ir.fastmath import contraction_flag
 from gpucodegen.compiler.ir.generic import Loops, Operand
+from gpucodegen.compiler.ir.index.reader import unknown
 from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.preconditions import require, required, unsupported
 from gpucodegen.compiler.ir.walk import producer
@@ -83,7 +84,11 @@ class _KeyLoop:
         self._attention, self._workgroup, self._config = attention, workgroup, config
         ((self._key_step, self._head_step),) = config.serial_tiles
         self._mask = Mask(attention)
-        self._visibility = Visibility(self._mask, workgroup.starts, workgroup.tile[attention.m])
+        self._lengths = {
+            each: workgroup.uniform(attention.scores, each.origin) for each in self._mask.lengths
+        }
+        lengths = {variable: unknown(value) for variable, value in self._lengths.items()}
+        self._visibility = Visibility(self._mask, workgroup.starts, workgroup.tile[attention.m], lengths)
         self._carried = [attention.maximum, *(each.part for each in attention.sums)]
         self._pairs = self._in_order(attention.scores.axes)
         covers_the_head = attention.extents[attention.head].bounds[1] <= self._head_step
@@ -169,7 +174,7 @@ class _KeyLoop:
 
             def value_of(variable: Variable) -> ir.Value:
                 axis = mask.axis_of(variable)
-                return variable.origin if axis is None else positions[axis]
+                return self._lengths.get(variable, variable.origin) if axis is None else positions[axis]
 
             visible = IndexWriter(value_of).condition(mask.visible)
             filler = elements[1] if mask.hidden_score else constant(attention.total_type, -math.inf)

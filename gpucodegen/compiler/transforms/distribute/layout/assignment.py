@@ -16,7 +16,7 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.cleanup import erase_unused
 from gpucodegen.compiler.ir.preconditions import unsupported
 from gpucodegen.compiler.ir.types import is_vector
-from gpucodegen.compiler.ir.walk import body_of, name_of, producer, terminator
+from gpucodegen.compiler.ir.walk import backward_slice, body_of, name_of, producer, terminator
 from gpucodegen.compiler.layouts.layout import Layout, coalesced, private
 from gpucodegen.compiler.transforms.distribute.layout.attribute import (
     described_tiles,
@@ -50,6 +50,7 @@ class _Propagation:
     def __init__(self, config: LoweringConfig) -> None:
         self._config = config
         self._inherited: dict[ir.Value, Layout | None] = {}
+        self._sums: dict[tuple[int, ...], Layout] = {}  # The last contraction's of each shape.
 
     def visit(self, block: ir.Block) -> None:
         for op in block.operations:
@@ -65,6 +66,8 @@ class _Propagation:
         if LAYOUT not in op.attributes:
             threads = threads_running(op, self._config)
             put_layouts(op, [self._cheapest(tile, threads) for tile in described_tiles(op)])
+        if name_of(op) == "vector.contract":
+            self._sums[tuple(op.result.type.shape)] = layouts_on(op, self._config)[0]
         if name_of(op) == "scf.for":
             carried = (each for each in op.inner_iter_args if is_vector(each.type))
             self._inherited.update(zip(carried, layouts_on(op, self._config), strict=True))
@@ -73,13 +76,22 @@ class _Propagation:
         shape, width = tile.type.shape, self._config.vector_width
         if threads == 1:
             return private(shape, width)
-        layout = self._from_anchors(tile, threads) or coalesced(
-            shape, threads, width, self._config.threads_across
-        )
+        layout = self._from_anchors(tile, threads) or self._like_sums(tile)
+        layout = layout or coalesced(shape, threads, width, self._config.threads_across)
         if layout.misfit(shape, threads):
             need = f"has a {tile.type} that {threads} threads cannot share evenly in runs of {width}"
             raise unsupported(producer(tile) or tile.owner.owner, need)
         return layout
+
+    def _like_sums(self, tile: ir.Value) -> Layout | None:
+        """For a broadcast of a value for each row, such as attention's maximum, which only its lanes hold."""
+        if (layout := self._sums.get(tuple(tile.type.shape))) is None or (op := producer(tile)) is None:
+            return None
+        sources = backward_slice([tile], op.operation.block)
+        has_rows = any(
+            is_vector(each.type) for loop in sources if name_of(loop) == "scf.for" for each in loop.results
+        )
+        return layout if has_rows or any(name_of(each) == "vector.contract" for each in sources) else None
 
     def _from_anchors(self, tile: ir.Value, threads: int) -> Layout | None:
         if tile not in self._inherited:
