@@ -19,7 +19,7 @@ from gpucodegen.compiler.ir.generic import Generic, Loops
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.preconditions import require, required
 from gpucodegen.compiler.ir.walk import backward_slice, name_of, ops_in, producer, users
-from gpucodegen.compiler.symbolic.division import Remainder
+from gpucodegen.compiler.symbolic.division import Quotient, Remainder
 from gpucodegen.compiler.symbolic.index import Index, Variable
 from gpucodegen.compiler.symbolic.shapes import Shape, estimate
 
@@ -161,6 +161,13 @@ def _densest_loop(op: Generic, value: ir.Value, read: IndexReader) -> int | None
                         runs.append((estimate(period) / stride**2, loop_of(variable)))
                     case (Variable() as variable,) if (loop := loop_of(variable)) is not None:
                         runs.append((estimate(op.extents(read)[loop]) / stride**2, loop))
+                    case (Quotient(dividend=dividend),):  # Packed elements, or a scale for each group.
+                        loops = (
+                            loop_of(each) for each in dividend.variables if dividend.terms.get((each,)) == 1
+                        )
+                        runs += [
+                            (estimate(op.extents(read)[n]) / stride**2, n) for n in loops if n is not None
+                        ]
     return max(runs, key=lambda run: run[0], default=(0, None))[1]
 
 

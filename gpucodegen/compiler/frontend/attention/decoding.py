@@ -40,7 +40,7 @@ from gpucodegen.compiler.symbolic.shapes import Point, delinearize, estimate, li
 _TILE = 64  # The queries of a workgroup, and the keys of its step.
 _WARP_ROWS, _WARPS = 16, 768  # The queries of a warp, and how many warps with any a split aims at.
 _LEAST_SHARE, _MOST_PARTS = 128, 256
-_KEYS_FOR_A_QUERY = 2  # In a part, whose results would otherwise take more bytes than its keys and values.
+_UNITS = 128
 _TYPICAL_BATCH, _TYPICAL_KEYS = 4, 4096
 
 
@@ -80,13 +80,16 @@ def _arranged(kernel: Kernel) -> list[Kernel]:
 
 def _count_of_parts(attention: Attention, heads: Index, rows: Index, is_needed: bool) -> int:
     """A split `is_needed` where the rows can be joined only in a tensor whose order is ours to choose."""
-    keys, tiles = (
-        attention.loops[0].extent,
-        estimate(heads, _TYPICAL_BATCH) * math.ceil(estimate(rows) / _TILE),
+    keys, queries = attention.loops[0].extent, estimate(rows)
+    length, tiles = (
+        estimate(keys, _TYPICAL_KEYS),
+        estimate(heads, _TYPICAL_BATCH) * math.ceil(queries / _TILE),
     )
-    warps = math.ceil(min(estimate(rows), _TILE) / _WARP_ROWS) * tiles
-    wanted = max(min(_WARPS // warps, _MOST_PARTS), 2 * is_needed)
-    most = min(wanted, estimate(keys, _TYPICAL_KEYS) // max(_LEAST_SHARE, _KEYS_FOR_A_QUERY * estimate(rows)))
+    warps = tiles * math.ceil(min(queries, _TILE) / _WARP_ROWS)
+    # A part's results move as many bytes as 4 keys and values for each query. Only idle units are worth more.
+    cheap = min(_WARPS // warps, length // (32 * queries))
+    wanted = max(cheap, _UNITS // tiles, 2 * is_needed)
+    most = min(wanted, _MOST_PARTS, length // max(_LEAST_SHARE, 2 * queries))
     if most < 2 or keys.constant is None:
         return most
     even = (count for count in range(most, most // 2, -1) if keys.constant % (count * _TILE) == 0)

@@ -21,12 +21,14 @@ from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops
 from gpucodegen.compiler.frontend.graph.reductions import is_row_reduction, is_thin_contraction
 from gpucodegen.compiler.frontend.graph.scalars import Load, Node, Scalar, rewrite, trip_count
 from gpucodegen.compiler.frontend.graph.uses import Use, uses_in
+from gpucodegen.compiler.frontend.graph.weights import gathered_matrices, is_dequantized
 from gpucodegen.compiler.frontend.rewrite.split_reduction import (
     leaves_the_gpu_idle,
 )
 from gpucodegen.compiler.symbolic.shapes import estimate
 
 _MOST_REPEATS = 3  # Of any work within one kernel: a softmax takes each exponential twice.
+_TILE_ROWS = 128
 _LARGE = 1 << 20  # Stands for a dynamic size, so that rounding it up to whole parts does not count.
 
 Reader = tuple[Kernel, Use]
@@ -109,10 +111,21 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Nod
     evaluations = sum(_evaluations(*read) for read in reads)
     if len(kernels) == 1 and evaluations <= _MOST_REPEATS * estimate(node.size, _LARGE):
         return True
+    is_operand = all(kernel.is_sealed and len(use.reduced or ()) == 1 for kernel, use in reads)
+    if is_operand and _is_better_left_in_place(node, evaluations):
+        return True
     in_reduction = any(use.reduced for _, use in reads)
     if len(kernels) == 1 and not in_reduction and scales_a_statistic(node, per_row):
         return True  # Which lets the statistic itself follow.
     return costs.is_cheap_to_repeat(node, in_reduction)
+
+
+def _is_better_left_in_place(weights: Computed, evaluations: int) -> bool:
+    """A product loads its operand once for each tile of rows. With more, TMA on a copy may be the quicker."""
+    is_read_once = evaluations <= _TILE_ROWS * estimate(weights.size, _LARGE)
+    if whole := gathered_matrices(weights):
+        return is_read_once or estimate(whole.size) < estimate(weights.size)
+    return is_read_once and is_dequantized(weights)
 
 
 def _evaluations(kernel: Kernel, use: Use) -> int:

@@ -17,6 +17,7 @@ from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import (
     combined,
     combiner_name,
+    factors,
     is_static_matmul,
     own_loops,
     term_with_factors,
@@ -28,6 +29,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     trip_count,
     zero,
 )
+from gpucodegen.compiler.frontend.graph.weights import reads_dequantized
 from gpucodegen.compiler.layouts.shared import aligned
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import Index
@@ -36,6 +38,7 @@ from gpucodegen.compiler.symbolic.shapes import Point
 _TILE = 64  # The side of a typical small tile, and the step of its sum.
 _FEW_TILES = 32  # With more, a GPU is busy enough.
 _WORKGROUPS = 128  # What a split aims at.
+_UNPACKING_WORKGROUPS = 512  # Quantised weights pass through registers, so more threads must load them.
 _LEAST_SHARE = 512  # Of k in each part, so that summing outweighs storing the partial results.
 
 
@@ -51,7 +54,13 @@ def _split(node: Computed) -> list[Computed]:
     rows, columns = (trip_count(own).offset for own in own_loops(node))
     tiles = node.size.offset // (rows * columns) * math.ceil(rows / _TILE) * math.ceil(columns / _TILE)
     most = min(_WORKGROUPS // tiles, k.extent.offset // _LEAST_SHARE)
-    if tiles > _FEW_TILES or most < 4:
+    if min(rows, columns) <= _TILE and any(map(reads_dequantized, factors(reduce))):
+        most = min(
+            _UNPACKING_WORKGROUPS // tiles, k.extent.offset // max(_LEAST_SHARE, 16 * min(rows, columns))
+        )
+    elif tiles > _FEW_TILES:
+        return []
+    if most < 4:
         return []
     even = (count for count in range(most, most // 2, -1) if k.extent.offset % (count * _TILE) == 0)
     share = aligned(math.ceil(k.extent.offset / next(even, most)), _TILE)

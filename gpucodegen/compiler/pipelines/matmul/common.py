@@ -17,6 +17,7 @@ from gpucodegen.formats.lowering import LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
 _NARROWEST = 16  # Columns of each of several products.
+_MOST_UNPACKED = 32
 
 
 class MatmulPipeline(MatrixPipeline[MatmulProblem]):
@@ -58,6 +59,8 @@ class BufferedMatmul(MatmulPipeline, MultiBuffered[MatmulProblem]):
     def completed(
         self, config: LoweringConfig, problem: MatmulProblem, tile: Tile, tuning: Tuning
     ) -> LoweringConfig | Rejection:
+        if problem.unpacked(tile) > _MOST_UNPACKED * config.threads and not tuning.serial_tiles:
+            return Rejection("a thread would have too many weights to unpack in a step")
         config = config.model_copy(update=tuning.given("shared_layout"))
         return super().completed(config, problem, tile, tuning)
 

@@ -12,6 +12,7 @@ from gpucodegen.formats.lowering import LoweringConfig
 
 _INSTRUCTIONS_PER_ACCESS = {"tma": 0, "async": 3, "registers": 6}  # With its address and its mask.
 _INSTRUCTIONS_PER_STEP = 30  # Of each thread: the barrier, the counters, and the wait until all are past it.
+_INSTRUCTIONS_TO_UNPACK = 6
 _EXPOSED_IN_STEP = 0.5
 
 
@@ -25,7 +26,7 @@ def matmul_demand(
     down, across, steps = -(-m // tile.m), -(-n // tile.n), depth // max(k, 1) * -(-k // tile.k)
     columns, stored = tile.n * problem.products, bytes_of(work.operand_type)
 
-    access = problem.vector_width if problem.has_whole_accesses else 1
+    access = problem.vector_width if problem.has_runs else 1
     accesses = zip((tile.m * tile.k / access, columns * tile.k / access), config.loads, strict=True)
     # Each warp reads its rows and its columns. For wgmma, so does each 64 rows of a warpgroup.
     readers = tile.m // problem.instruction.tile[0] if problem.instruction.is_async else tile.warps[0]
@@ -39,6 +40,7 @@ def matmul_demand(
     step = Work(
         operations=2 * tile.m * columns * tile.k,
         instructions=sum(count * _INSTRUCTIONS_PER_ACCESS[load] for count, load in accesses)
+        + problem.unpacked(tile) * _INSTRUCTIONS_TO_UNPACK
         + own * is_in_step,
         shared_bytes=elements * problem.operand_bytes,
         port_bytes=(min(tile.m, m) + min(tile.n, n) * problem.products) * tile.k * stored,

@@ -19,7 +19,7 @@ class MatmulMmaSync(BufferedMatmul):
 
     def step_bytes(self, problem: MatmulProblem, m: int, n: int) -> int:
         """A small tile takes longer steps, to keep as many bytes in flight. Three stages must fit."""
-        if not problem.has_whole_accesses:
+        if not problem.has_runs:
             return 64
         # Each product of a coarse sum needs registers of its own, and a long step has too many at once.
         wanted = 256 if min(m, n) <= 32 else 64 if problem.instruction.sums_coarsely else 128

@@ -4,7 +4,7 @@ import math
 from functools import cached_property
 
 from gpucodegen.compiler.analysis.contraction import Contraction
-from gpucodegen.compiler.analysis.copies import possible_loads
+from gpucodegen.compiler.analysis.copies import is_unpacked_in_runs, possible_loads
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.walk import ops_in
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, padded
@@ -34,6 +34,24 @@ class MatmulProblem(Problem[Contraction]):
     @property
     def possible_loads(self) -> list[tuple[Load, ...]]:
         return [("registers",)] * 2 if self.is_widened else self._plain_loads
+
+    @cached_property
+    def unpacks(self) -> list[bool]:
+        """For each operand: whether it is dequantised on its way in."""
+        read = IndexReader(self.dispatch.function)
+        return [is_unpacked_in_runs(self.work.op, side, read) for side in self.work.sides]
+
+    def unpacked(self, tile: Tile) -> int:
+        """The elements of a step that are."""
+        return (tile.m * self.unpacks[0] + tile.n * self.products * self.unpacks[1]) * tile.k
+
+    @property
+    def has_runs(self) -> bool:
+        """Whether a step takes few registers, because neither operand is loaded element by element."""
+        return all(
+            loads[0] != "registers" or unpacks
+            for loads, unpacks in zip(self._plain_loads, self.unpacks, strict=True)
+        )
 
     @property
     def has_whole_accesses(self) -> bool:

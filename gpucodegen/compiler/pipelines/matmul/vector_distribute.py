@@ -34,4 +34,4 @@ class VectorDistribute(BufferedMatmul):
 
 def _has_registers_to_spare(problem: MatmulProblem) -> bool:
     """Unaligned elements each take one on their way in, and RDNA holds its operands twice."""
-    return problem.has_whole_accesses and not problem.instruction.holds_operands_twice
+    return problem.has_runs and not problem.instruction.holds_operands_twice

@@ -13,6 +13,7 @@ from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
 _MOST_ACCUMULATORS = 128
+_FEW_ROWS = 128
 
 
 class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
@@ -57,6 +58,9 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
     ) -> LoweringConfig | Rejection:
         if rejection := _unsupported(config, problem, tile) or _unclustered(config, problem, tile, tuning):
             return rejection
+        rows = min(problem.work.extents[loop].bounds[1] for loop in (problem.work.m, problem.work.n))
+        if any(problem.unpacks) and rows <= _FEW_ROWS and not tuning.given():
+            return Rejection("its one loading warpgroup could not unpack the weights fast enough")
         is_copyable = any(loads[0] == "async" for loads in problem.possible_loads)
         if problem.instruction.is_tf32 and is_copyable and not tuning.given():
             return Rejection("it would load through registers, since cp.async cannot round to TF32")

@@ -43,17 +43,24 @@ class Memory:
         return Memory(self.base, self._view, {})
 
     def load(self, points: Sequence[Point], conditions: Sequence[Index]) -> Fragment:
-        """Zero where the condition is false."""
+        """Zero where the condition is false. Elements may repeat, as the bytes of packed weights do."""
+        sites = self._sites(points, conditions)
+        wanted = {(site.address, site.condition): site for site in sites if site.condition != 0}
         fragment: Fragment = ()
-        for _, run in self._runs(points, conditions):
+        for _, run in self._runs(list(wanted.values())):
             key = (self._view.buffer, *((site.address, site.condition) for site in run))
             if is_shared(self.base.type) or key not in self._loaded:  # Only shared memory is written again.
                 self._loaded[key] = unpack(self._load(run))
             fragment += self._loaded[key]
-        return fragment
+        elements = dict(zip(wanted, fragment, strict=True))
+        absent = [site for site in sites if site.condition == 0]
+        if absent:
+            nothing = Element(constant(self._element, 0))
+            elements |= {(site.address, site.condition): nothing for site in absent}
+        return tuple(elements[site.address, site.condition] for site in sites)
 
     def store(self, points: Sequence[Point], conditions: Sequence[Index], fragment: Fragment) -> None:
-        for start, run in self._runs(points, conditions):
+        for start, run in self._runs(self._sites(points, conditions)):
             self._store(run, fragment[start : start + len(run)])
 
     def copy_async(
@@ -61,7 +68,7 @@ class Memory:
     ) -> None:
         """Zeros where the condition is false. What cp.async cannot move goes through registers."""
         load_dialects("nvgpu")
-        for start, run in source._runs(read, conditions):
+        for start, run in source._runs(source._sites(read, conditions)):
             count, whole = len(run), every(site.condition for site in run)
             can_copy = source._has_rows and count * bytes_of(self._element) in copies.SIZES
             if can_copy and all(site.condition == whole for site in run):
@@ -71,9 +78,11 @@ class Memory:
             else:
                 self.store(points[start : start + count], [ONE] * count, unpack(source._load(run)))
 
-    def _runs(self, points: Sequence[Point], conditions: Sequence[Index]) -> Iterator[tuple[int, list[Site]]]:
+    def _sites(self, points: Sequence[Point], conditions: Sequence[Index]) -> list[Site]:
+        return [Site(p, self._view.address(p), every([c])) for p, c in zip(points, conditions, strict=True)]
+
+    def _runs(self, sites: list[Site]) -> Iterator[tuple[int, list[Site]]]:
         """Split into runs that are adjacent in memory and aligned to their own length."""
-        sites = [Site(p, self._view.address(p), every([c])) for p, c in zip(points, conditions, strict=True)]
         start, widest = 0, ACCESS_BYTES // bytes_of(self._element) if self._has_rows else 1
         while start < len(sites):
             first, width = sites[start].address, widest

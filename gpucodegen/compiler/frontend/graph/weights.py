@@ -1,0 +1,41 @@
+"""Operands that are far larger than what they are made from, and so should never reach memory."""
+
+from gpucodegen.compiler.frontend.graph.formulas import unwidened
+from gpucodegen.compiler.frontend.graph.nodes import Computed, bytes_in
+from gpucodegen.compiler.frontend.graph.scalars import Data, Guarded, Load, Node, Scalar, zero
+from gpucodegen.compiler.ir.types import is_boolean, is_float, is_float8
+from gpucodegen.compiler.symbolic.shapes import estimate
+
+_MOST_STEPS = 24
+
+
+def is_dequantized(node: Node) -> bool:
+    """Whether it is unpacked from codes of 2 to 8 bits, and from little else, such as their scales."""
+    behind, sources = [node], []
+    for each in behind:
+        if len(behind) > _MOST_STEPS:
+            return False
+        if isinstance(each, Computed) and not (each.reductions or each.must_be_stored):
+            behind += [operand for operand in each.operands if operand not in behind]
+        else:
+            sources.append(each)
+    sizes, count = {each: estimate(bytes_in(each.shape, each.type)) for each in sources}, estimate(node.size)
+    if node in sizes or not sizes:
+        return False
+    codes = max(sizes, key=sizes.__getitem__)
+    are_codes = is_float8(codes.type) or not (is_float(codes.type) or is_boolean(codes.type))
+    return are_codes and count / 4 <= sizes[codes] <= count and sum(sizes.values()) <= 1.5 * count
+
+
+def reads_dequantized(factor: Scalar) -> bool:
+    return isinstance(load := unwidened(factor), Load) and is_dequantized(load.node)
+
+
+def gathered_matrices(node: Computed) -> Node | None:
+    """The tensor that it picks whole matrices from, as `weights[experts]` does."""
+    body = node.body
+    load = body.then if isinstance(body, Guarded) and body.otherwise is zero(body.type) else body
+    data = [each.origin for each in load.variables if isinstance(each, Data)]
+    if not isinstance(load, Load) or not data or len(node.loops) < 2:
+        return None
+    return None if any(loop in each.free_loops for each in data for loop in node.loops[-2:]) else load.node
