@@ -23,6 +23,7 @@ _TYPES = {
     "C64": "complex<f32>",
     "BF16": "bf16",
     "F8_E4M3": "f8E4M3FN",
+    "F8_E8M0": "f8E8M0FNU",
     **{f"F8_{name}": f"f8{name}" for name in ("E5M2", "E4M3FNUZ", "E5M2FNUZ")},
     **{f"F{bits}": f"f{bits}" for bits in (16, 32, 64)},
     **{f"I{bits}": f"si{bits}" for bits in (8, 16, 32, 64)},

@@ -18,6 +18,7 @@ _WHOLE_NAMES = {
     "float8_e4m3fnuz": 11,
     "float8_e5m2": 12,
     "float8_e5m2fnuz": 13,
+    "float8_e8m0fnu": 14,
 }
 
 

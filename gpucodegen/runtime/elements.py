@@ -14,6 +14,7 @@ from gpucodegen.errors import UserError
 Array = NDArray[Any]
 
 BYTE_FLOATS = {f"f8{name}": f"float8_{name.lower()}" for name in ("E4M3FN", "E4M3FNUZ", "E5M2", "E5M2FNUZ")}
+MICROSCALED = {"f4E2M1FN": "float4_e2m1fn", "f8E8M0FNU": "float8_e8m0fnu"}  # Each takes a byte.
 COMPLEX = {"complex<f32>": "f32", "complex<f64>": "f64"}  # With the type of their two parts.
 
 
@@ -189,8 +190,8 @@ def element(name: str) -> Element:
         return Element(np.dtype(f"complex{2 * int(COMPLEX[name][1:])}"))
     if name == "bf16":
         return BFloat16(np.dtype(np.uint16), "bfloat16")
-    if name in BYTE_FLOATS:
-        return NarrowFloat(np.dtype(np.uint8), BYTE_FLOATS[name])
+    if spelling := (BYTE_FLOATS | MICROSCALED).get(name):
+        return NarrowFloat(np.dtype(np.uint8), spelling)
     if name == "i1":
         return Boolean(np.dtype(np.uint8))
     if integer := re.fullmatch(r"([su]?)i([1-8]|16|32|64)", "i64" if name == "index" else name):

@@ -60,4 +60,4 @@ def write_outputs(path: Path, results: Sequence[Array]) -> None:
 
 def _is_foreign(dtype: np.dtype[Any]) -> bool:
     """NumPy cannot read these back, so they are written as their bits."""
-    return dtype.name.startswith(("bfloat16", "float8", "void"))
+    return dtype.name.startswith(("bfloat16", "float8", "float4", "void"))

@@ -7,7 +7,7 @@ from functools import cache, reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from gpucodegen.runtime.elements import Array, element
+from gpucodegen.runtime.elements import Array, Integer, element
 from gpucodegen.verify.boxes import Positions, Shape
 from gpucodegen.verify.float_formats import DEVIATIONS, FLOATS, UNIFORM, Format, float_format, to_stored
 from gpucodegen.verify.verdict import Check
@@ -109,8 +109,8 @@ def _numbers(stored: Array, type_: str) -> Array:
 def _interval(expected: Array, type_: str) -> tuple[Array, Array]:
     if type_ in FLOATS:
         return expected.real, _tolerance(expected.real, expected.imag, float_format(type_))
-    values = to_stored(expected, type_)
-    return values if type_ == "i1" else element(type_).decode(values), np.zeros_like(values)
+    values, kind = to_stored(expected, type_), element(type_)
+    return kind.decode(values) if isinstance(kind, Integer) else values, np.zeros_like(values)
 
 
 def _tolerance(value: Array, variance: Array, format_: Format) -> Array:

@@ -6,7 +6,7 @@ from functools import cache
 import ml_dtypes
 import numpy as np
 
-from gpucodegen.runtime.elements import BYTE_FLOATS, Array, element
+from gpucodegen.runtime.elements import BYTE_FLOATS, MICROSCALED, Array, element
 
 # A result may be this many standard deviations of its rounding error away from the reference.
 DEVIATIONS = 8.0
@@ -55,6 +55,8 @@ def float_format(name: str) -> Format:
 
 def to_stored(values: Array, type_: str) -> Array:
     """Values as a kernel would store them."""
+    if type_ in MICROSCALED and values.dtype.kind not in "iu":  # The reference has their codes.
+        return values.astype(getattr(ml_dtypes, MICROSCALED[type_])).view(np.uint8)
     if type_ not in FLOATS:
         return values.astype(element(type_).stored)
     with np.errstate(all="ignore"):

@@ -21,6 +21,7 @@ _PRIMES = (509, 503, 499, 491, 487, 479, 467, 463)
 _LARGEST_INTEGER = 1000
 # Up to half may be NaN or infinite, as from a logarithm, if that keeps both signs in the test.
 _ENOUGH_FINITE = 0.4
+_MICROSCALED_CODES = {"f4E2M1FN": (0, 16), "f8E8M0FNU": (122, 128)}  # The scales are 1/32 to 1.
 _TIED_VALUES = 4
 
 
@@ -138,6 +139,8 @@ def _floats(random: np.random.Generator, count: int, type_: str, role: Role, sty
 
 def _integers(random: np.random.Generator, count: int, type_: str, role: Role, style: Style) -> Array:
     kind = element(type_)
+    if codes := _MICROSCALED_CODES.get(type_):
+        return random.integers(*codes, count, np.uint8)
     if not isinstance(kind, Integer):
         is_switch = count == 1 and style.sign  # Both signs between them take both sides of a branch.
         return np.array([style.sign > 0], np.uint8) if is_switch else random.integers(0, 2, count, np.uint8)

@@ -30,6 +30,11 @@ def declared_type(function: ir.OpView) -> ir.FunctionType:
     return function.attributes[_DECLARED].value if _DECLARED in function.attributes else function.type
 
 
+def keep_declared_type(function: ir.OpView) -> None:
+    """For launch.json, before its arguments are given other types."""
+    function.attributes[_DECLARED] = ir.TypeAttr.get(declared_type(function))
+
+
 def split_complex_numbers(function: ir.OpView) -> None:
     values = (*body_of(function).arguments, *(result for op in ops_in(function) for result in op.results))
     if len(function.body.blocks) > 1 or not any(map(_is_complex, values)):
@@ -39,7 +44,7 @@ def split_complex_numbers(function: ir.OpView) -> None:
             raise error_at(
                 function, f"the type complex<{part}> is not supported; use complex<f32> or complex<f64>"
             )
-    function.attributes[_DECLARED] = function.function_type
+    keep_declared_type(function)
     run_passes(function, "linalg-generalize-named-ops", "convert-complex-to-standard", "canonicalize")
     block = body_of(function)
     with ir.InsertionPoint.at_block_begin(block), function.location:

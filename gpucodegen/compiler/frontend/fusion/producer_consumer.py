@@ -112,7 +112,7 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Nod
     if len(kernels) == 1 and evaluations <= _MOST_REPEATS * estimate(node.size, _LARGE):
         return True
     is_operand = all(kernel.is_sealed and len(use.reduced or ()) == 1 for kernel, use in reads)
-    if is_operand and _is_better_left_in_place(node, evaluations):
+    if is_operand and _is_better_left_in_place(node, reads):
         return True
     in_reduction = any(use.reduced for _, use in reads)
     if len(kernels) == 1 and not in_reduction and scales_a_statistic(node, per_row):
@@ -120,9 +120,10 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Nod
     return costs.is_cheap_to_repeat(node, in_reduction)
 
 
-def _is_better_left_in_place(weights: Computed, evaluations: int) -> bool:
+def _is_better_left_in_place(weights: Computed, reads: Sequence[Reader]) -> bool:
     """A product loads its operand once for each tile of rows. With more, TMA on a copy may be the quicker."""
-    is_read_once = evaluations <= _TILE_ROWS * estimate(weights.size, _LARGE)
+    rows = (set(kernel.loops) - use.load.free_loops for kernel, use in reads if use.load)
+    is_read_once = all(estimate(trip_count(each), _LARGE) <= _TILE_ROWS for each in rows)
     if whole := gathered_matrices(weights):
         return is_read_once or estimate(whole.size) < estimate(weights.size)
     return is_read_once and is_dequantized(weights)

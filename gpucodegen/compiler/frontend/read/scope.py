@@ -132,7 +132,9 @@ def _fault_of(type_: ir.Type) -> str | None:
     element = element_of(type_)
     is_integer = isinstance(element, ir.IntegerType) and 0 < element.width <= 64
     if not (is_integer or isinstance(element, ir.IndexType) or str(element) in _FLOATS):
-        return f"the type {element} is not supported; use {', '.join(_FLOATS)} or i1 to i64"
+        return (
+            f"the type {element} is not supported; use {', '.join(_FLOATS)}, f4E2M1FN, f8E8M0FNU or i1 to i64"
+        )
     return None
 
 

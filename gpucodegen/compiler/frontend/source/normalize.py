@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from mlir import ir
 
-from gpucodegen.compiler.frontend.decompose.complex_numbers import split_complex_numbers
+from gpucodegen.compiler.frontend.decompose.complex_numbers import keep_declared_type, split_complex_numbers
 from gpucodegen.compiler.frontend.decompose.loop_nests import cast_to
 from gpucodegen.compiler.frontend.decompose.scatters import stablehlo_scatter, torch_scatter
 from gpucodegen.compiler.frontend.decompose.sorts import stablehlo_sort, torch_sort, torch_topk
@@ -18,6 +18,7 @@ from gpucodegen.compiler.ir.directions import first_line
 from gpucodegen.compiler.ir.module import error_at, run_passes, source_name
 from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 from gpucodegen.errors import CompileError
+from gpucodegen.frameworks import microscaling
 from gpucodegen.frameworks.read import BYTECODE, read_module
 
 Position = tuple[int, int]
@@ -99,7 +100,16 @@ def normalize(module: ir.Module) -> None:
             schedule.apply(top, _DECOMPOSITIONS[name_of(op)], op=op)
         run_passes(top, "convert-elementwise-to-linalg", "canonicalize", "cse")
         for function in public_functions(module):
+            _store_microscaled_as_bytes(function)
             split_complex_numbers(function)
+
+
+def _store_microscaled_as_bytes(function: ir.OpView) -> None:
+    if microscaling.is_used_in(function.operation):
+        keep_declared_type(function)
+        if op := microscaling.to_bytes(function.operation):
+            advice = "they can only be moved and extended, so quantise before the model is exported"
+            raise error_at(op, f"{op.name} is not supported on f4E2M1FN or f8E8M0FNU; {advice}")
 
 
 def _inline(top: ir.Operation) -> None:

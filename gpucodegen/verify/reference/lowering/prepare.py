@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir.dialects.transform import interpreter
 
+from gpucodegen.frameworks import microscaling
 from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import Shape
 from gpucodegen.verify.reference import ops
@@ -116,6 +117,8 @@ def prepare(
     if any(op.name.startswith("tosa.") for op in ops.nested(root)):
         ops.run_passes(root, *_TOSA)
         pin_roundings(root)
+    if microscaling.is_used_in(entry) and (op := microscaling.to_bytes(entry)):
+        raise ValueError(f"it has {op.name} on a type of MXFP4")
     tables = pass_tables(entry)
     replace_unlowered(entry)
     ops.run_passes(root, "convert-elementwise-to-linalg", "canonicalize")
