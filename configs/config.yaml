@@ -47,6 +47,9 @@ fuse_attention: null
 # Whether, on a GPU, fused attention takes a single query too, and splits the keys of a few among workgroups.
 flash_decoding: true
 
+# Whether, on a GPU, a product with a scale for each block of k applies those to its accumulators.
+fuse_block_scales: true
+
 # Whether 3 x 3 convolutions take fewer products, less exactly, by Winograd's method.
 winograd: false
 

@@ -53,6 +53,9 @@ class Options(BaseModel):
         True,
         description="Whether fused attention takes a single query, and splits the keys of a few; on a GPU",
     )
+    fuse_block_scales: bool = Field(
+        True, description="Whether a product with a scale for each block of k is one dispatch; on a GPU"
+    )
     winograd: bool = Field(False, description="Whether 3 x 3 convolutions take fewer products, less exactly")
     demote_f64_to_f32: bool = Field(False, description="Whether to compute in f32 what the source has in f64")
     demote_f32_to_f16: bool = Field(False, description="Whether to compute in f16 what the source has in f32")
@@ -73,6 +76,7 @@ class Options(BaseModel):
             "parallel_loops_tile_size": None,
             "parallel_loops_unroll_factor": None,
             "flash_decoding": False,
+            "fuse_block_scales": False,
         }
         return self.model_copy(update={"fuse_attention": bool(self.fuse_attention), **unset})
 

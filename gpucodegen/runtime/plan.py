@@ -122,6 +122,15 @@ HostStep = Launch | Check | Branch | Copy | Read | Loop | Exit
 STATUS_BUFFER = "status"
 
 
+class LargeTemporary(TypedDict):
+    """One that is `times` the size of its function's arguments and results. It has a source as a check does."""
+
+    bytes: int
+    times: int
+    source: str
+    line: NotRequired[int]
+
+
 class Function(TypedDict):
     """The checks at the head of `steps` must pass before any other size is computed.
 
@@ -141,6 +150,7 @@ class Function(TypedDict):
     assertions: list[str]
     assertion_sources: NotRequired[list[str]]
     assertion_lines: NotRequired[list[int]]
+    large_temporaries: NotRequired[list[LargeTemporary]]
     stays_in_bounds: NotRequired[bool]
     argument_checks: NotRequired[list[Check]]
     steps: list[HostStep]

@@ -39,3 +39,17 @@ def test_the_summary_names_the_large_ones_and_why_even_when_up_to_date(tmp_path)
 )
 def test_common_reductions_are_not_among_them(source):
     assert not {"distribute", "base"} & set(Built(source, "sm_90").pipelines)
+
+
+@pytest.mark.long
+def test_a_temporary_that_dwarfs_the_arguments_is_named_with_its_line(tmp_path):
+    f = Function()
+    x = f.argument((4096, 64), "f16")
+    source = f.returning(f.reduce("arith.maximumf", f.contract("mk,nk->mn", x, x, (0, "f32")), [1], 0))
+    line = 1 + source[: source.index("linalg.generic")].count("\n")
+    write(tmp_path / "kernels/nearest.mlir", source)
+    output = gpucodegen("build", "kernels", "-t", "sm_80", "-c", "1", cwd=tmp_path)
+    notice = (
+        f"nearest: line {line} stores 67 MB, which is 124 times the arguments and results of main [sm_80]"
+    )
+    assert f"Large temporaries:\n  {notice}\n" in output

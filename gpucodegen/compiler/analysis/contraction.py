@@ -44,6 +44,9 @@ class Contraction:
     n: int  # Comes after `m` in the result.
     k: int
     sides: tuple[Side, Side]
+    unscaled: ir.Value | None = (
+        None  # The product of the sides, if scales for each block of k then multiply it.
+    )
 
     @property
     def operand_type(self) -> ir.Type:
@@ -64,7 +67,7 @@ def find_products(dispatch: Dispatch) -> list[Contraction]:
     """Its one contraction, or several of one shape that share their left operand, as gate and up do."""
     if len(dispatch.rows) != dispatch.root.rank:
         return []
-    found = [_as_contraction(op, dispatch) for op in dispatch.reductions]
+    found = [_as_contraction(op, dispatch) or _as_block_scaled(op, dispatch) for op in dispatch.reductions]
     products = [each for each in found if each]
     are_alike = len(products) < 2 or all(_is_partner(products[0], each) for each in products)
     return products if len(products) == len(found) and are_alike else []
@@ -88,12 +91,22 @@ def multiplication_in(op: Generic) -> ir.OpView | None:
     return producer(term, "arith.mulf", "arith.muli") if is_sum else None
 
 
-def _as_contraction(op: Generic, dispatch: Dispatch) -> Contraction | None:
+def _as_block_scaled(op: Generic, dispatch: Dispatch) -> Contraction | None:
+    """Its last loop is k, within a block."""
+    multiply = multiplication_in(op) if len(op.reduced) == 2 else None
+    while (
+        multiply and len(inner := [v for v in multiply.operands if op.rank - 1 in loops_behind(op, v)]) == 1
+    ):
+        multiply = producer(inner[0], "arith.mulf") if len(users(inner[0])) == 1 else None
+    return _as_contraction(op, dispatch, multiply) if multiply else None
+
+
+def _as_contraction(op: Generic, dispatch: Dispatch, unscaled: ir.OpView | None = None) -> Contraction | None:
     root = dispatch.root
     elements = zip(root.inputs, root.body.arguments, strict=False)
     if any(each.value == op.op.results[0] and not users(element) for each, element in elements):
         return None  # The root has folded it away, as in c - c.
-    if (multiply := multiplication_in(op)) is None:
+    if (multiply := unscaled or multiplication_in(op)) is None:
         return None
 
     read = IndexReader(dispatch.function)
@@ -112,10 +125,11 @@ def _as_contraction(op: Generic, dispatch: Dispatch) -> Contraction | None:
     def longest(loops: set[int]) -> int:
         return max(loops, key=lambda loop: (lengths[loop], loop))
 
-    k = longest(set(op.reduced))
+    k = op.rank - 1 if unscaled else longest(set(op.reduced))
 
     (m, left), (n, right) = sorted(zip(map(longest, own), values, strict=True), key=lambda pair: pair[0])
-    return Contraction(op, extents, m, n, k, (side_of(op, left, m, k, read), side_of(op, right, n, k, read)))
+    sides = side_of(op, left, m, k, read), side_of(op, right, n, k, read)
+    return Contraction(op, extents, m, n, k, sides, unscaled.result if unscaled else None)
 
 
 def contraction_of(dispatch: Dispatch) -> Contraction:

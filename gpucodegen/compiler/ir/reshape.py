@@ -1,7 +1,7 @@
 """Other views of a tensor: with fewer or more dimensions, and its slices."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import accumulate
 
 from mlir import ir
@@ -51,8 +51,12 @@ def empty(shape: Shape, element: ir.Type) -> ir.Value:
     return create("tensor.empty", IndexWriter().dynamic(shape), tensor_of(shape, element))
 
 
-def sliced(whole: ir.Value, offsets: Sequence[Index], sizes: Sequence[Index]) -> ir.Value:
-    write, type_ = IndexWriter(), tensor_of(tuple(sizes), whole.type.element_type)
+def sliced(
+    whole: ir.Value, offsets: Sequence[Index], sizes: Sequence[Index], dropped: Container[int] = ()
+) -> ir.Value:
+    """The `dropped` dimensions must have a size of 1."""
+    shape = tuple(size for dim, size in enumerate(sizes) if dim not in dropped)
+    write, type_ = IndexWriter(), tensor_of(shape, whole.type.element_type)
     static = static_shape(tuple(offsets)), static_shape(tuple(sizes)), [1] * len(sizes)
     return tensor.extract_slice(type_, whole, write.dynamic(offsets), write.dynamic(sizes), [], *static)
 

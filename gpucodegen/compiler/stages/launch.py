@@ -84,6 +84,8 @@ def _add_lines(functions: Sequence[Function], positions: Mapping[str, list[int]]
         for step in every_step([*function["steps"], *function.get("argument_checks", [])]):
             if step["kind"] == "check" and step.get("source") in lines:
                 step["line"] = lines[step["source"]]
+        for temporary in function.get("large_temporaries", ()):
+            temporary["line"] = lines.get(temporary["source"], 0)
         if "assertion_sources" in function:
             function["assertion_lines"] = [lines.get(source, 0) for source in function["assertion_sources"]]
 

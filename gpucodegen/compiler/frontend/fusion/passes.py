@@ -14,6 +14,7 @@ from gpucodegen.compiler.frontend.graph.nodes import needed_for
 from gpucodegen.compiler.frontend.graph.numbering import keep_numbers
 from gpucodegen.compiler.frontend.graph.scalars import Node
 from gpucodegen.compiler.frontend.read.preserved_ops import with_preserved_kernels
+from gpucodegen.compiler.frontend.rewrite.block_scales import fuse_block_scales
 from gpucodegen.compiler.frontend.rewrite.channels_last import with_channels_last
 from gpucodegen.compiler.frontend.rewrite.fma import mark_fusable_products
 from gpucodegen.compiler.frontend.rewrite.operand_padding import with_operands_padded
@@ -29,6 +30,8 @@ from gpucodegen.formats.options import Options
 def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
     if options.fuse_attention:
         fuse_attention(results, options.flash_decoding)
+    if options.fuse_block_scales:
+        fuse_block_scales(results)
     simplify_reductions(results)
     nodes = needed_for(results)
     if options.winograd:

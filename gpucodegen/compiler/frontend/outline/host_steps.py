@@ -38,6 +38,7 @@ class StepWriter:
         self._names = names
         self._batches, self._assertions, self._buffers = fused_segments, assertions, dict(buffers)
         self.temporaries: dict[str, Index] = {}
+        self.stored: list[Node] = []  # In those.
 
     def steps(self, program: Sequence[HostOp], is_checked: bool = True) -> Iterator[HostStep]:
         """The sizes in a loop or a branch are checked there, which is after the buffers are allocated."""
@@ -68,6 +69,7 @@ class StepWriter:
         if node not in self._buffers:
             self._buffers[node] = name = f"tensor{len(self.temporaries)}"
             self.temporaries[name] = bytes_in(tuple(map(largest, node.shape)), node.type)
+            self.stored.append(node)
         return self._buffers[node]
 
     def _launch(self, kernel: Kernel, fused: PlacedSegment) -> HostStep:

@@ -22,8 +22,10 @@ from gpucodegen.compiler.ir.types import element_of
 from gpucodegen.compiler.ir.walk import name_of, ops_in
 from gpucodegen.compiler.symbolic.shapes import Shape
 from gpucodegen.formats.options import Options
-from gpucodegen.runtime.plan import Allocation, Function, Tensor
+from gpucodegen.runtime.plan import Allocation, Function, LargeTemporary, Tensor
 from gpucodegen.runtime.plan import Constant as ConstantFile
+
+_MANY_TIMES, _LARGE_BYTES = 4, 1 << 25  # A temporary that is both is worth the user's notice.
 
 
 def split_into_dispatches(
@@ -78,9 +80,28 @@ def split_into_dispatches(
         plan["assertion_sources"] = [each.source or "" for each in assertions]
         if all(map(_stays_in_bounds, kernels)):
             plan["stays_in_bounds"] = True
+    if large := _large_temporaries(writer.stored, [*graph.arguments, *outputs, *constants]):
+        plan["large_temporaries"] = large
     if graph.bounds.on_arguments:
         plan["argument_checks"] = list(graph.bounds.on_arguments.values())
     return plan, {files[node]: node.data for node in constants}
+
+
+def _large_temporaries(temporaries: Sequence[Node], others: Sequence[Node]) -> list[LargeTemporary]:
+    """The largest of each source op. Only static sizes are compared."""
+    sizes = [bytes_in(each.shape, each.type).constant for each in others]
+    if None in sizes:
+        return []
+    found: dict[str, int] = {}
+    for node in temporaries:
+        source = (node.source if isinstance(node, Computed) else None) or ""
+        found[source] = max(found.get(source, 0), bytes_in(node.shape, node.type).constant or 0)
+    total = max(sum(filter(None, sizes)), 1)
+    return [
+        LargeTemporary(bytes=size, times=size // total, source=source)
+        for source, size in found.items()
+        if size >= max(_MANY_TIMES * total, _LARGE_BYTES)
+    ]
 
 
 def _stays_in_bounds(kernel: Kernel) -> bool:

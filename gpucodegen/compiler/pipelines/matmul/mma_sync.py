@@ -28,4 +28,4 @@ class MatmulMmaSync(BufferedMatmul):
     def _accumulators(self, problem: MatmulProblem) -> int:
         """For a thread. Operands that pass through registers need half of the room, as do coarse sums."""
         is_copied = all(loads[0] == "async" for loads in self.usable_loads(problem))
-        return 128 if is_copied and not problem.instruction.sums_coarsely else 64
+        return 128 if is_copied and not problem.has_step_sums else 64

@@ -54,6 +54,11 @@ class MatmulProblem(Problem[Contraction]):
         )
 
     @property
+    def has_step_sums(self) -> bool:
+        """Whether each step's sums need registers of their own, before they are added to the others."""
+        return self.instruction.sums_coarsely or self.work.unscaled is not None
+
+    @property
     def has_whole_accesses(self) -> bool:
         return all(loads[0] != "registers" for loads in self._plain_loads)
 

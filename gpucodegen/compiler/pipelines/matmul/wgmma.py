@@ -34,9 +34,7 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
 
     def shapes(self, problem: MatmulProblem) -> Sequence[tuple[int, int]]:
         small = [*itertools.product((128, 64), (128, 96, 64, 32)), (64, 16), (64, 8)]
-        has_room = problem.has_whole_accesses and not (
-            problem.is_widened or problem.instruction.sums_coarsely
-        )
+        has_room = problem.has_whole_accesses and not (problem.is_widened or problem.has_step_sums)
         return (
             [*itertools.product((128, 64), (256, 224, 192, 160)), (256, 128), *small] if has_room else small
         )

@@ -21,6 +21,8 @@ class MatmulWmma(BufferedMatmul):
     distribute = (map_to_workgroups, sum_into_shared_memory, *BufferedMatmul.distribute[1:])
 
     def unsuitable(self, problem: MatmulProblem) -> Rejection | None:
+        if problem.work.unscaled is not None:
+            return Rejection("it has scales for each block of k")
         return Rejection("it has several products") if problem.products > 1 else None
 
     def shapes(self, problem: MatmulProblem) -> Sequence[tuple[int, int]]:

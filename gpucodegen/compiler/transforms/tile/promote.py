@@ -5,6 +5,7 @@
       sum += f(a) * g(b) }           generic ins(%a2, %b2) { sum += a2 * b2 }
 
 Needs one tiled contraction, or several in one loop that share their left operand, which is then staged once.
+With scales for each block of k, a step's product starts from zero, and a second op scales it and adds it.
 The configured instruction must take the operands without rounding them.
 """
 
@@ -17,13 +18,13 @@ from gpucodegen.compiler.analysis.bodies import inputs_behind
 from gpucodegen.compiler.analysis.contraction import Contraction, Side, products_of
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir import attributes
-from gpucodegen.compiler.ir.build import before, multiplied_and_added
+from gpucodegen.compiler.ir.build import before, constant, index_constant, multiplied_and_added
 from gpucodegen.compiler.ir.cleanup import erase_unused, fold
-from gpucodegen.compiler.ir.generic import Generic, Operand, build_generic, copy_body, shape_only
+from gpucodegen.compiler.ir.generic import Generic, Operand, build_generic, copy_body, filled, shape_only
 from gpucodegen.compiler.ir.preconditions import require
-from gpucodegen.compiler.ir.reshape import sliced
+from gpucodegen.compiler.ir.reshape import empty, sliced
 from gpucodegen.compiler.ir.types import WORKGROUP_MEMORY, is_float8
-from gpucodegen.compiler.ir.walk import replace, users
+from gpucodegen.compiler.ir.walk import ops_in, recomputed, replace, users
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.symbolic.index import ZERO
 from gpucodegen.compiler.symbolic.shapes import Shape
@@ -49,9 +50,11 @@ def promote_operands(dispatch: Dispatch) -> None:
         plain = []
         for product, right in zip(products, rights, strict=True):
             op = product.op
-            inputs = [left, right, *shape_only([left, right, *op.outputs], product.extents)]
-            plain.append(build_generic(op.rank, inputs, op.outputs, multiply_add))
-            plain[-1].attributes[attributes.TILE] = op.op.attributes[attributes.TILE]
+            sums = [_zeros(product)] if product.unscaled else op.outputs
+            inputs = [left, right, *shape_only([left, right, *sums], product.extents)]
+            new = build_generic(op.rank, inputs, sums, multiply_add)
+            new.attributes[attributes.TILE] = op.op.attributes[attributes.TILE]
+            plain.append(_scaled_and_added(product, new.result) if product.unscaled else new)
     for product, new in zip(products, plain, strict=True):
         for user in users(product.op.op.result):  # Such as the slice that puts it back.
             if user.operation.block == new.operation.block and user.operation.is_before_in_block(
@@ -61,6 +64,48 @@ def promote_operands(dispatch: Dispatch) -> None:
         replace(product.op.op, new.result)
     erase_unused(dispatch.function)
     fold(dispatch.function)
+
+
+def _zeros(product: Contraction) -> Operand:
+    (loops,), tile = (
+        (each.loops for each in product.op.outputs),
+        attributes.get(product.op.op, attributes.TILE),
+    )
+    sums = filled(
+        empty(tuple(product.extents[n] for n in loops), product.total_type), constant(product.total_type, 0)
+    )
+    attributes.put(sums.owner, attributes.TILE, [tile[n] for n in loops])
+    return Operand(sums, loops)
+
+
+def _scaled_and_added(product: Contraction, block: ir.Value) -> ir.OpView:
+    """The rest of its body, as elementwise work on the sums of one block."""
+    op, rank = product.op, product.op.rank - 2
+    tile, (total,) = attributes.get(op.op, attributes.TILE), op.outputs
+    require(tile[rank] == 1, op.op, "must take its blocks one at a time")
+
+    scales = {op.body.arguments[n]: each for n, each in enumerate(op.inputs) if product.k not in each.loops}
+
+    def of_this_block(scale: Operand) -> Operand:
+        sizes, dropped = (
+            [product.extents[n] for n in scale.loops],
+            [d for d, n in enumerate(scale.loops) if n == rank],
+        )
+        return Operand(
+            sliced(scale.value, [ZERO] * len(sizes), sizes, dropped),
+            tuple(n for n in scale.loops if n != rank),
+        )
+
+    def body(elements: Sequence[ir.Value]) -> list[ir.Value]:
+        at = [*(linalg.IndexOp(loop).result for loop in range(rank)), *[index_constant(0)] * 2]
+        mapping = dict(zip((*scales, product.unscaled, op.body.arguments[-1]), elements, strict=False))
+        mapping |= {index.result: at[index.dim.value] for index in ops_in(op.op, "linalg.index")}
+        return [recomputed(op.yielded[0], mapping)]
+
+    inputs = [*map(of_this_block, scales.values()), Operand(block, total.loops), total]
+    new = build_generic(rank, inputs, [total], body)
+    attributes.put(new, attributes.TILE, tile[:rank])
+    return new
 
 
 def _staged(op: Generic, side: Side, extents: Shape, element: ir.Type) -> ir.Value:

@@ -55,7 +55,7 @@ def warpgroup_contract(
     if is_awaited or instruction.sums_coarsely:
         hopper.wait_for_products(pending=0)
         sums = list(map(wgmma.pinned, sums))
-    if instruction.sums_coarsely:
+    if instruction.sums_coarsely and not is_zero(op.acc):
         sums = list(map(arith.addf, itertools.chain(*rows.values()), sums))
     elements = list(map(Element, sums))
     return [tuple(elements[start : start + layout.run]) for start in range(0, len(elements), layout.run)]

@@ -25,7 +25,7 @@ from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.index.writer import when
 from gpucodegen.compiler.ir.preconditions import require
-from gpucodegen.compiler.ir.walk import terminator
+from gpucodegen.compiler.ir.walk import is_zero, terminator
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.symbolic.conditions import less, minimum
 from gpucodegen.compiler.symbolic.index import Index
@@ -92,6 +92,8 @@ def pipeline_products(dispatch: Dispatch, _: Target) -> None:
     if not (instruction and instruction.is_async) or instruction.sums_coarsely or dispatch.is_attention:
         return
     loop, contractions = MainLoop(dispatch).op, contractions_in(dispatch)
+    if all(is_zero(each.acc) for each in contractions):  # Each step scales its own sums.
+        return
     require_plain_sums(contractions)
     for contraction in contractions:
         attributes.mark(contraction, ASYNC)
