@@ -119,7 +119,8 @@ func.func @main(%q: {whole}, %k: {kv}, %v: {kv}) -> {whole} {{
     ins(%grouped, %k : {grouped}, {kv}) outs(%no_scores : {scores}) -> {scores}
   %empty = tensor.empty() : {scores}
   %scores = linalg.generic {{
-    indexing_maps = [#each, #each], iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel"]
+    indexing_maps = [#each, #each],
+    iterator_types = ["parallel", "parallel", "parallel", "parallel", "parallel"]
   }} ins(%products : {scores}) outs(%empty : {scores}) {{
   ^bb0(%product: f32, %unused: f32):
     %scale = arith.constant {scale} : f32

@@ -103,6 +103,30 @@ def prefill(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     return F.scaled_dot_product_attention(query, key, value, is_causal=True, enable_gqa=True)
 
 
+def decode(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    return F.scaled_dot_product_attention(query, key, value, enable_gqa=True)
+
+
+def paged_decode(query: Tensor, keys: Tensor, values: Tensor, pages: Tensor, lengths: Tensor) -> Tensor:
+    """The caches are laid out as page, position, head, feature."""
+    key, value = (cache[pages].flatten(1, 2).transpose(1, 2) for cache in (keys, values))
+    is_visible = torch.arange(key.shape[2], device=key.device) < lengths[:, None, None, None]
+    return F.scaled_dot_product_attention(query, key, value, is_visible, enable_gqa=True)
+
+
+def int4_linear(x: Tensor, codes: Tensor, scales: Tensor) -> Tensor:
+    """Two weights to a byte, with a zero point of 8, and a scale for each group."""
+    unpacked = torch.stack([codes & 15, codes >> 4 & 15], -1).reshape(*scales.shape, -1).to(x.dtype)
+    return F.linear(x, ((unpacked - 8) * scales[..., None]).flatten(1))
+
+
+def block_scaled_fp8(a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor) -> Tensor:
+    """A has a scale for each 128 of a row, and B for each block of 128 x 128."""
+    b_scales = b_scales.repeat_interleave(len(b) // len(b_scales), 0)
+    a, b = ((x.float() * s[..., None]).flatten(1) for x, s in ((a, a_scales), (b, b_scales)))
+    return F.linear(a, b).bfloat16()
+
+
 def scaled_fp8(a: Tensor, b: Tensor, a_scale: Tensor, b_scale: Tensor) -> Tensor:
     return torch._scaled_mm(a, b.T, a_scale, b_scale, out_dtype=torch.bfloat16)
 
@@ -228,6 +252,13 @@ REFERENCES: dict[str, Reference] = {
     "reduction/jax_mean_squared_error_f32": Reference(F.mse_loss),
     "reduction/row_sum_bf16": Reference(lambda x: x.sum(1)),
     "reduction/row_sum_f32": Reference(lambda x: x.sum(1)),
+    "serving/block_scaled_fp8": Reference(block_scaled_fp8, {2: (0.5, 1), 3: (0.5, 1)}),
+    "serving/torch_decode_bf16": Reference(decode, {0: QUERIES}),
+    "serving/torch_decode_long_bf16": Reference(decode, {0: QUERIES}),
+    "serving/torch_decode_paged_bf16": Reference(paged_decode, {0: QUERIES, 3: (0, 4096), 4: (1, 2049)}),
+    "serving/torch_experts_bf16": Reference(lambda x, w, experts: x @ w[experts], {2: (0, 8)}),
+    "serving/torch_int4_1_row_bf16": Reference(int4_linear, {1: I8}),
+    "serving/torch_int4_16_rows_bf16": Reference(int4_linear, {1: I8}),
 }
 LLM_REFERENCES = {
     name: Reference(F.linear, {1: weights(shape.k)})

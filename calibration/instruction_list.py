@@ -5,7 +5,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 # Matrix, cross-lane and asynchronous instructions, and what they are ordered with.
-_PTX = r"(?:w?g?mma|(?:ld|st|mov)matrix|shfl|redux|vote|match|elect|cp|mbarrier|bar|barrier|setmaxnreg|mapa)\.[\w.:]+"
+_PTX = (
+    r"(?:w?g?mma|(?:ld|st|mov)matrix|shfl|redux|vote|match|elect|cp|m?barrier|bar|setmaxnreg|mapa)\.[\w.:]+"
+)
 _AMD = r"(?:v_s?mfma|v_s?wmma|ds_swizzle|ds_b?permute|v_permlane|v_read\w*lane|\w+_dpp|\w+_tr_|s_barrier)\w*"
 _INSTRUCTION = re.compile(rf"^\s*(?:@!?%?\w+ +)?({_PTX}|fence\.proxy[\w.:]+|{_AMD})", re.M)
 

@@ -33,7 +33,8 @@ def as_kernel(text, values):
         else:
             parameter = parse_operand(listed)
             constants.append(f"{parameter.value} = freeze {parameter.type} {value}\n")
-    start = f"define {header[1]} void @peer({', '.join(kept['buffer'] + kept['map'])}){cluster} {{\nv{len(parameters)}:\n"
+    signature = f"define {header[1]} void @peer({', '.join(kept['buffer'] + kept['map'])})"
+    start = f"{signature}{cluster} {{\nv{len(parameters)}:\n"
     text = text[: header.start()] + start + "".join(constants) + text[header.end() :]
     return _ASSEMBLY.sub(_plain_access, text)
 

@@ -40,14 +40,14 @@ class InFloat64(TorchFunctionMode):
 
 
 def _by_heads(
-    attention: Callable[..., Tensor], query: Tensor, key: Tensor, value: Tensor, **options: Any
+    attention: Callable[..., Tensor], query: Tensor, key: Tensor, value: Tensor, *mask: Tensor, **options: Any
 ) -> Tensor:
-    """In float64 the scores are held in memory, so take a few heads at a time."""
+    """In float64 the scores are held in memory, so take a few heads at a time. A mask is the same for all."""
     group, count = len(query) // len(key), max(_MOST_SCORES // (query.shape[-2] * key.shape[-2]), 1)
     parts = (
         each.split(count) for each in (query, *(each.repeat_interleave(group, 0) for each in (key, value)))
     )
-    return torch.cat([attention(*heads, **options) for heads in zip(*parts, strict=True)])
+    return torch.cat([attention(*heads, *mask, **options) for heads in zip(*parts, strict=True)])
 
 
 def as_tuple(results: Tensor | Sequence[Tensor]) -> tuple[Tensor, ...]:

@@ -15,7 +15,7 @@ _MOST_EMULATED_ELEMENTS = 2**20
 
 
 class Manifest(TypedDict):
-    """`kernels` has the labels of each kernel's builds, which lie in kernels/<name>/<label>/. They run in order."""
+    """`kernels` has the labels of each kernel's builds, in kernels/<name>/<label>/, in the order to run."""
 
     format: int
     target: str

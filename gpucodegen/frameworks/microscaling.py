@@ -54,7 +54,7 @@ def to_bytes(function: ir.Operation) -> ir.Operation | None:
 
 
 def _of_element(code: ir.Value) -> ir.Value:
-    """The bits of its f32. The sizes are 0, 0.5, 1, 1.5, 2, 3, 4 and 6, of which the first two are subnormal."""
+    """The bits of its f32. The sizes are 0, 0.5, 1, 1.5, 2, 3, 4 and 6, and the first two are subnormal."""
     size, sign = (arith.andi(code, _word(mask)) for mask in (7, 8))
     normal = arith.shli(arith.addi(size, _word(252)), _word(22))
     bits = arith.select(compare("ult", size, 2), arith.muli(size, _word(126 << 23)), normal)

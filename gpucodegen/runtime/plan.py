@@ -123,7 +123,7 @@ STATUS_BUFFER = "status"
 
 
 class LargeTemporary(TypedDict):
-    """One that is `times` the size of its function's arguments and results. It has a source as a check does."""
+    """It is `times` the size of its function's arguments and results, and has a source as a check does."""
 
     bytes: int
     times: int

@@ -56,10 +56,10 @@ def test_kernel_ll_is_right_too():
 
 def test_a_slot_must_wait_for_the_other_workgroups_consumers():
     """Here both of a warp's signals go to its own workgroup."""
-    own = r"\g<indent>%rank.\1 = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()\n  %own.\1 = and i32 %rank.\1, 1\n  "
-    mapping = r"(?P<indent>)%(\w+)( = call ptr addrspace\(7\) @llvm\.nvvm\.mapa\S+ [^,]+), i32 [^)]+\)"
+    own = r"%rank.\1 = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()\n  %own.\1 = and i32 %rank.\1, 1\n  "
+    mapping = r"%(\w+)( = call ptr addrspace\(7\) @llvm\.nvvm\.mapa\S+ [^,]+), i32 [^)]+\)"
     with pytest.raises(KernelFault, match=r"missing wait: it writes .* may still be (reading|writing)"):
-        run_edited((mapping, own.replace(r"\1", r"\2") + r"%\2\3, i32 %own.\2)"))
+        run_edited((mapping, own + r"%\1\2, i32 %own.\1)"))
 
 
 def test_the_other_workgroups_barriers_must_be_known_to_exist():

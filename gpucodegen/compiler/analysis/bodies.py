@@ -49,14 +49,30 @@ def loops_behind(op: Generic, value: ir.Value) -> set[int]:
 def contiguous_loop(op: Generic, value: ir.Value, read: IndexReader) -> int | None:
     """The loop along which the largest tensor behind `value` is adjacent in memory."""
     candidates = [(len(op.inputs[n].loops), op.inputs[n].loops[-1:]) for n in inputs_behind(op, [value])]
-    for outer in backward_slice([value], op.body):
-        for gather in [outer] if name_of(outer) == "tensor.extract" else ops_in(outer, "tensor.extract"):
-            address = address_of(gather, read)
-            loops = {variable: loop_of(variable) for variable in address.variables}
-            adjacent = tuple(n for v, n in loops.items() if n is not None and address.terms.get((v,)) == 1)
-            candidates.append((sum(n is not None for n in loops.values()), adjacent[-1:]))
+    for address in addresses_behind(op, value, read):
+        loops = {variable: loop_of(variable) for variable in address.variables}
+        adjacent = tuple(n for v, n in loops.items() if n is not None and address.terms.get((v,)) == 1)
+        candidates.append((sum(n is not None for n in loops.values()), adjacent[-1:]))
     _, loop = max(candidates, key=lambda candidate: candidate[0], default=(0, ()))
     return loop[0] if loop else None
+
+
+def gathers_behind(op: Generic, values: Sequence[ir.Value]) -> list[ir.OpView]:
+    return [
+        gather
+        for outer in backward_slice(values, op.body)
+        for gather in ([outer] if name_of(outer) == "tensor.extract" else ops_in(outer, "tensor.extract"))
+    ]
+
+
+def addresses_behind(op: Generic, value: ir.Value, read: IndexReader) -> list[Index]:
+    """Of its gathers, but not of those that only say where another's rows are, as a table of pages does."""
+    addresses = {gather: address_of(gather, read) for gather in gathers_behind(op, [value])}
+    of_rows = (
+        each.variables for each in addresses.values() if any(loop_of(v) is not None for v in each.variables)
+    )
+    tables = gathers_behind(op, [variable.origin for variables in of_rows for variable in variables])
+    return [address for gather, address in addresses.items() if gather not in tables]
 
 
 def is_padding_with_zeros(choice: ir.OpView) -> bool:

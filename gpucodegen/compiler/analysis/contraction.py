@@ -6,7 +6,7 @@ from typing import TypeVar
 from mlir import ir
 
 from gpucodegen.compiler.analysis.bodies import (
-    address_of,
+    addresses_behind,
     combination,
     contiguous_loop,
     inputs_behind,
@@ -18,7 +18,7 @@ from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.generic import Generic, Loops
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.preconditions import require, required
-from gpucodegen.compiler.ir.walk import backward_slice, name_of, ops_in, producer, users
+from gpucodegen.compiler.ir.walk import ops_in, producer, users
 from gpucodegen.compiler.symbolic.division import Quotient, Remainder
 from gpucodegen.compiler.symbolic.index import Index, Variable
 from gpucodegen.compiler.symbolic.shapes import Shape, estimate
@@ -167,21 +167,16 @@ def side_of(op: Generic, value: ir.Value, loop: int, k: int, read: IndexReader) 
 def _densest_loop(op: Generic, value: ir.Value, read: IndexReader) -> int | None:
     """For a gather with strides or merged loops: the one that stays longest among close neighbours."""
     runs: list[tuple[float, int | None]] = []
-    for outer in backward_slice([value], op.body):
-        for gather in [outer] if name_of(outer) == "tensor.extract" else ops_in(outer, "tensor.extract"):
-            for atoms, stride in address_of(gather, read).terms.items():
-                match atoms:
-                    case (Remainder(dividend=Index(atom=Variable() as variable), divisor=period),):
-                        runs.append((estimate(period) / stride**2, loop_of(variable)))
-                    case (Variable() as variable,) if (loop := loop_of(variable)) is not None:
-                        runs.append((estimate(op.extents(read)[loop]) / stride**2, loop))
-                    case (Quotient(dividend=dividend),):  # Packed elements, or a scale for each group.
-                        loops = (
-                            loop_of(each) for each in dividend.variables if dividend.terms.get((each,)) == 1
-                        )
-                        runs += [
-                            (estimate(op.extents(read)[n]) / stride**2, n) for n in loops if n is not None
-                        ]
+    for address in addresses_behind(op, value, read):
+        for atoms, stride in address.terms.items():
+            match atoms:
+                case (Remainder(dividend=Index(atom=Variable() as variable), divisor=period),):
+                    runs.append((estimate(period) / stride**2, loop_of(variable)))
+                case (Variable() as variable,) if (loop := loop_of(variable)) is not None:
+                    runs.append((estimate(op.extents(read)[loop]) / stride**2, loop))
+                case (Quotient(dividend=dividend),):  # Packed elements, or a scale for each group.
+                    loops = (loop_of(each) for each in dividend.variables if dividend.terms.get((each,)) == 1)
+                    runs += [(estimate(op.extents(read)[n]) / stride**2, n) for n in loops if n is not None]
     return max(runs, key=lambda run: run[0], default=(0, None))[1]
 
 

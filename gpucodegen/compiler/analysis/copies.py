@@ -2,12 +2,18 @@
 
 from mlir import ir
 
-from gpucodegen.compiler.analysis.bodies import address_of, inputs_behind, is_padding_with_zeros, loop_of
+from gpucodegen.compiler.analysis.bodies import (
+    address_of,
+    gathers_behind,
+    inputs_behind,
+    is_padding_with_zeros,
+    loop_of,
+)
 from gpucodegen.compiler.analysis.contraction import Side
 from gpucodegen.compiler.ir.generic import Generic, Operand
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.types import bytes_of
-from gpucodegen.compiler.ir.walk import backward_slice, body_of, name_of, ops_in, producer, terminator
+from gpucodegen.compiler.ir.walk import body_of, producer, terminator
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.index import ANY_SIZE, Variable
 from gpucodegen.formats.lowering import Load
@@ -52,7 +58,7 @@ def _is_gathered_in_runs(op: Generic, side: Side, read: IndexReader) -> bool:
 
 
 def is_unpacked_in_runs(op: Generic, side: Side, read: IndexReader) -> bool:
-    """Whether it is computed from under a byte and a half for each element, in aligned runs along its rows."""
+    """Whether it is computed from at most 1.5 bytes for each element, in aligned runs along its rows."""
     along, width = side.loops[-1], ACCESS_BYTES // bytes_of(side.value.type)
     inputs = [
         each for number in inputs_behind(op, [side.value]) if along in (each := op.inputs[number]).loops
@@ -61,18 +67,14 @@ def is_unpacked_in_runs(op: Generic, side: Side, read: IndexReader) -> bool:
         return False
     loaded = {each.value: width * bytes_of(each.value.type) for each in inputs}
     run = Variable("run", ANY_SIZE).index * width
-    for gather in (
-        inner for outer in backward_slice([side.value], op.body) for inner in (outer, *ops_in(outer))
-    ):
-        if name_of(gather) == "tensor.extract":
-            address = address_of(gather, read)
-            loops = [variable for variable in address.variables if loop_of(variable) == along]
-            places = list(
-                dict.fromkeys(address.substitute(dict.fromkeys(loops, run + n).get) for n in range(width))
-            )
-            if places != [places[0] + n for n in range(len(places))] or places[0].content % len(places):
-                return False
-            loaded[gather.tensor] = len(places) * bytes_of(gather.result.type)
+    for gather in gathers_behind(op, [side.value]):
+        address = address_of(gather, read)
+        loops = [variable for variable in address.variables if loop_of(variable) == along]
+        each_lane = (address.substitute(dict.fromkeys(loops, run + lane).get) for lane in range(width))
+        places = list(dict.fromkeys(each_lane))
+        if places != [places[0] + n for n in range(len(places))] or places[0].content % len(places):
+            return False
+        loaded[gather.tensor] = len(places) * bytes_of(gather.result.type)
     return width > 1 and 0 < sum(loaded.values()) <= 1.5 * width and bytes_of(side.value.type) > 1
 
 

@@ -6,7 +6,7 @@
     a launch  = its overhead + the longest of that unit, the L2 cache, and the chip
 
 Multiplying is bound by the matrix units or by shared memory. Loading is bound by the unit's port to the L2
-cache, or by latency over the steps that are in flight. "The busiest" is a p-norm, since two parts that are both
+cache, or by latency over the steps that are in flight. "The busiest" is a p-norm, since two parts that are
 nearly full get in each other's way. Configure, tune, profile and the report all use this model.
 """
 

@@ -42,7 +42,7 @@ class Demands:
         sizes = numbered(launch.sizes)
 
         def size_of(size: Index) -> int:
-            """What the sizes do not settle, such as the keys that a mask from memory shows, is at its most."""
+            """What the sizes do not settle, such as a sequence's length, is at its most."""
             known = size.substitute(lambda each: Index.of(sizes[str(each)]) if str(each) in sizes else None)
             return known.bounds[1]
 

@@ -1,4 +1,4 @@
-"""Attention on wgmma: every schedule, with persistent workgroups that take several tiles of unequal lengths."""
+"""Attention on wgmma: every schedule, with persistent workgroups that take tiles of unequal lengths."""
 
 import json
 import math

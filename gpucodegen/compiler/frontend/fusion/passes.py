@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from gpucodegen.compiler.frontend.attention.decoding import with_flash_decoding
 from gpucodegen.compiler.frontend.attention.recognize import fuse_attention
 from gpucodegen.compiler.frontend.fusion.check_kernels import with_accesses_asserted
+from gpucodegen.compiler.frontend.fusion.flash_decoding import with_flash_decoding
 from gpucodegen.compiler.frontend.fusion.horizontal import fuse_horizontally
 from gpucodegen.compiler.frontend.fusion.layout_propagation import propagate_layouts
 from gpucodegen.compiler.frontend.fusion.ordering import with_products_together

@@ -1,7 +1,8 @@
-"""Block-scaled products, as for fp8: the scales are applied to the accumulators, and no partial sum is stored.
+"""Block-scaled products, as for fp8: the scales go to the accumulators, and no partial sum is stored.
 
     p[g, i, j] = sum(k < 128: a[i, g, k] * b[j, g, k])
-    y[i, j] = sum(g: p[g, i, j] * s[i, g] * t[j, g])      ->      y[i, j] = sum(g, k: a * b * s[i, g] * t[j, g])
+    y[i, j] = sum(g: p[g, i, j] * s[i, g] * t[j, g])
+        ->      y[i, j] = sum(g, k: a * b * s[i, g] * t[j, g])
 
 A pipeline for matrix units sums each block before it scales it, as the source does. Needs floats of 8 or 16
 bits, sums in f32, and partial sums that nothing else reads or rounds.
@@ -45,7 +46,7 @@ def fuse_block_scales(results: Sequence[Node]) -> None:
 def _scaled_product(
     term: Scalar, loops: Sequence[Loop], readers: Mapping[Node, int]
 ) -> tuple[Loop, Scalar] | None:
-    """The loop of the partial sum that the term is a multiple of, and the term for one product of that sum."""
+    """The loop of the partial sum that the term is a multiple of, and the term for one of its products."""
     sides = operands_of(term, "arith.mulf")
     for inner, scale in zip(sides, sides[::-1], strict=True):
         if inner is not scale and (found := _scaled_product(inner, loops, readers)):

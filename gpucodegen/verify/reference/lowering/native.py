@@ -17,7 +17,7 @@ from gpucodegen.verify.reference.lowering.prepare import ENTRY
 from gpucodegen.verify.reference.lowering.to_llvm import ALLOCATE
 
 _SYMBOL = f"_mlir_ciface_{ENTRY}"
-# Upstream's code takes every allocation to succeed, and no exception passes through it, so a failed one jumps out.
+# Upstream's code checks no allocation, and no exception passes through it, so one that fails jumps out.
 _ESCAPE = """
 @escape = internal global [64 x i64] zeroinitializer, align 16
 declare i32 @_setjmp(ptr) returns_twice

@@ -37,9 +37,9 @@ def defer_row_sums(dispatch: Dispatch, _: Target) -> None:
     for op in ops_in(scores.operation.parent, "vector.multi_reduction") if len(lanes) == 1 else ():
         loop = scores.operation.parent.opview
         is_plain = op.source.type == scores.result.type and list(op.reduction_dims) == [_KEYS]
-        if is_plain and LAYOUT not in op.attributes and LAYOUT not in loop.attributes:
-            if (place := _place_of_running_sum(op, loop)) is not None:
-                _defer(op, loop, place, layout, *lanes)
+        is_free = LAYOUT not in op.attributes and LAYOUT not in loop.attributes
+        if is_plain and is_free and (place := _place_of_running_sum(op, loop)) is not None:
+            _defer(op, loop, place, layout, *lanes)
 
 
 def _place_of_running_sum(op: ir.OpView, loop: ir.OpView) -> int | None:

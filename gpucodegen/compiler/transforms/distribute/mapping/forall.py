@@ -29,6 +29,7 @@ from gpucodegen.compiler.symbolic.conditions import less, maximum, minimum
 from gpucodegen.compiler.symbolic.division import floordiv
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, product
 from gpucodegen.compiler.symbolic.shapes import delinearize
+from gpucodegen.compiler.transforms.distribute.ids import cluster_rank, hardware_id, thread_number
 from gpucodegen.compiler.transforms.distribute.mapping.cyclic_distribution import inline_body
 from gpucodegen.compiler.transforms.distribute.mapping.persistent import dealt
 from gpucodegen.compiler.transforms.distribute.mapping.workgroup_order import TileOrder
@@ -53,10 +54,10 @@ def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
     order = TileOrder(loop, counts, dispatch, target, read)
     with at_start(dispatch.function):
         most = min(workgroups.bounds[1], target.max_grid[0] * target.max_grid[1])
-        own = ZERO if workgroups == 1 else floordiv(read(_id(gpu.block_id, "x", most)), size)
+        own = ZERO if workgroups == 1 else floordiv(read(hardware_id(gpu.block_id, "x", most)), size)
         rank = cluster_rank(dispatch, read)
         if is_persistent and units == DEVICE_UNITS:
-            workgroups = read(_id(gpu.grid_dim, "x", most))
+            workgroups = read(hardware_id(gpu.grid_dim, "x", most))
     clusters, snakes = maximum(floordiv(workgroups, size), ONE), config.reordering == "longest_first"
     with (
         before(loop),
@@ -94,20 +95,6 @@ def map_to_one_thread(dispatch: Dispatch, target: Target) -> None:
     dispatch.require_config(dispatch.config.threads == 1, "one thread")
     run_passes(dispatch.function, "scf-forall-to-for")
     map_to_workgroups(dispatch, target)
-
-
-def thread_number(dispatch: Dispatch, read: IndexReader) -> Index:
-    with at_start(dispatch.function):
-        return read(_id(gpu.thread_id, "x", dispatch.config.threads))
-
-
-def cluster_rank(dispatch: Dispatch, read: IndexReader) -> Index:
-    size = math.prod(dispatch.config.cluster)
-    return read(_id(gpu.cluster_block_id, "x", size)) if size > 1 else ZERO
-
-
-def _id(build: ir.OpView, axis: str, count: int) -> ir.Value:
-    return build(gpu.Dimension[axis], upper_bound=ir.IntegerAttr.get(ir.IndexType.get(), count))
 
 
 def require_all_work(loop: ir.OpView, dispatch: Dispatch) -> None:

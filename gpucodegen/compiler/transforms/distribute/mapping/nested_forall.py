@@ -31,11 +31,11 @@ from gpucodegen.compiler.ir.walk import body_of, captured, name_of, ops_in, prod
 from gpucodegen.compiler.symbolic.conditions import equal, less
 from gpucodegen.compiler.symbolic.division import floordiv, mod
 from gpucodegen.compiler.symbolic.index import ONE, Index
+from gpucodegen.compiler.transforms.distribute.ids import thread_number
 from gpucodegen.compiler.transforms.distribute.mapping.cyclic_distribution import (
     distributed_cyclically,
     inline_body,
 )
-from gpucodegen.compiler.transforms.distribute.mapping.forall import thread_number
 from gpucodegen.compiler.transforms.distribute.mapping.nested_buffers import (
     ALLOCATIONS,
     CALL,

@@ -23,7 +23,7 @@ from gpucodegen.compiler.ir.walk import ops_in, producer
 from gpucodegen.compiler.symbolic.index import ZERO, Index
 from gpucodegen.compiler.targets.lowering import GLOBAL_SPACE
 from gpucodegen.compiler.targets.routines import symbol_of
-from gpucodegen.compiler.transforms.distribute.mapping.forall import thread_number
+from gpucodegen.compiler.transforms.distribute.ids import thread_number
 from gpucodegen.formats.target import Target
 
 _DYNAMIC_INDEX = -(2**31)  # How llvm.getelementptr says that an index is an operand.

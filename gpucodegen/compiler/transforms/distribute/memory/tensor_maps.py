@@ -29,7 +29,7 @@ from gpucodegen.compiler.symbolic.conditions import every, less, maximum
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable
 from gpucodegen.compiler.symbolic.shapes import Point
 from gpucodegen.compiler.targets.nvidia import hopper
-from gpucodegen.compiler.transforms.distribute.mapping.forall import cluster_rank, thread_number
+from gpucodegen.compiler.transforms.distribute.ids import cluster_rank, thread_number
 from gpucodegen.compiler.transforms.distribute.memory.allocation import pointer_to
 from gpucodegen.compiler.transforms.distribute.vector_ops import access_of
 from gpucodegen.runtime.plan import TensorMap

@@ -27,7 +27,7 @@ from gpucodegen.compiler.layouts.layout import Layout
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import ONE, Index, product
 from gpucodegen.compiler.symbolic.shapes import Point
-from gpucodegen.compiler.transforms.distribute.mapping.forall import thread_number
+from gpucodegen.compiler.transforms.distribute.ids import thread_number
 from gpucodegen.compiler.transforms.distribute.memory.allocation import allocate
 from gpucodegen.compiler.transforms.distribute.per_thread.accesses import Memory
 from gpucodegen.compiler.transforms.distribute.per_thread.fragments import (

@@ -22,7 +22,7 @@ from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.division import floordiv, mod
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
 from gpucodegen.compiler.targets.nvidia import hopper
-from gpucodegen.compiler.transforms.distribute.mapping.forall import thread_number
+from gpucodegen.compiler.transforms.distribute.ids import thread_number
 from gpucodegen.compiler.transforms.distribute.memory.allocation import allocate, pointer_to
 from gpucodegen.compiler.transforms.distribute.pipelining.main_loop import LoadedOperand
 

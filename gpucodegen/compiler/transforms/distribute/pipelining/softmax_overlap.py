@@ -41,7 +41,7 @@ from gpucodegen.compiler.symbolic.conditions import at_least, less, minimum
 from gpucodegen.compiler.symbolic.division import floordiv
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
 from gpucodegen.compiler.targets.nvidia import hopper
-from gpucodegen.compiler.transforms.distribute.mapping.forall import thread_number
+from gpucodegen.compiler.transforms.distribute.ids import thread_number
 from gpucodegen.compiler.transforms.distribute.marks import ASYNC
 from gpucodegen.compiler.transforms.distribute.pipelining.main_loop import contractions_in
 from gpucodegen.compiler.transforms.distribute.vector_ops import MOVES

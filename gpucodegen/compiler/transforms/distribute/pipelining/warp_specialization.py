@@ -27,7 +27,7 @@ from gpucodegen.compiler.ir.types import is_shared
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, terminator
 from gpucodegen.compiler.symbolic.conditions import at_least, less
 from gpucodegen.compiler.targets.nvidia import hopper
-from gpucodegen.compiler.transforms.distribute.mapping.forall import thread_number
+from gpucodegen.compiler.transforms.distribute.ids import thread_number
 from gpucodegen.compiler.transforms.distribute.marks import THREADS
 from gpucodegen.compiler.transforms.distribute.pipelining.channels import Channel
 from gpucodegen.compiler.transforms.distribute.pipelining.main_loop import (

@@ -5,8 +5,8 @@
                 for h < 32, e: y[h, e] = sum(p: o * exp(m - max(p: m))) / sum(p: l * exp(m - max(p: m)))
 
 The queries that share keys become one loop, which is the rows of a tile. If the tiles are few, the keys are
-split too: each part leaves its sums o, its maximum m and its weights' sum l, and a second kernel joins them as
-the online softmax joins its steps. The parts depend on the shapes alone, so every run gives the same result.
+split too: each part leaves its sums o, its maximum m and its weights' sum l, and a second kernel joins them
+as the online softmax does its steps. The parts depend on the shapes alone, so every run gives the same bits.
 """
 
 import math
