@@ -18,7 +18,7 @@ _OPTIONS: list[tuple[float, dict[str, Any]]] = [
     (0.06, {"skip_pipelines": ["matmul_wgmma"]}),
     (0.03, {"skip_pipelines": ["matmul_wgmma", "matmul_mma_sync"]}),
     (0.05, {"skip_pipelines": ["warp_reduction", "transpose", "vectorize"]}),
-    (0.05, {"shared_memory_limit": 12_000}),
+    (0.05, {"shared_memory_limit": 12_000, "fuse_block_scales": False}),
     (0.08, {"allow_tf32": True}),
     (0.6, {"winograd": True}),
 ]

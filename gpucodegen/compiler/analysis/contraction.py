@@ -93,7 +93,8 @@ def multiplication_in(op: Generic) -> ir.OpView | None:
 
 def _as_block_scaled(op: Generic, dispatch: Dispatch) -> Contraction | None:
     """Its last loop is k, within a block."""
-    multiply = multiplication_in(op) if len(op.reduced) == 2 else None
+    is_marked = attributes.BLOCK_SCALED in dispatch.function.attributes
+    multiply = multiplication_in(op) if is_marked and len(op.reduced) == 2 else None
     while (
         multiply and len(inner := [v for v in multiply.operands if op.rank - 1 in loops_behind(op, v)]) == 1
     ):

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.resources import exceeded_limit, grid_for
+from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.generic import Generic
 from gpucodegen.compiler.ir.module import error_at
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
@@ -100,7 +101,16 @@ def pipeline_of(dispatch: Dispatch) -> Pipeline:
 
 def select(dispatch: Dispatch, target: Target, skipped: Collection[str], tuning: Tuning) -> LoweringConfig:
     """The first pipeline that accepts the dispatch and fits the target, or else the one that is asked for."""
-    dispatch = _Unchanging(dispatch.function)
+    config = _first_fitting(_Unchanging(dispatch.function), target, skipped, tuning)
+    if attributes.BLOCK_SCALED in dispatch.function.attributes and not config.instruction:
+        need = f"{dispatch.name} has a scale for each block of k, which {config.pipeline} cannot apply"
+        raise error_at(dispatch.function, f"{need}; set fuse_block_scales to false")
+    return config
+
+
+def _first_fitting(
+    dispatch: Dispatch, target: Target, skipped: Collection[str], tuning: Tuning
+) -> LoweringConfig:
     if tuning.pipeline:
         return _tuned(_named(tuning.pipeline), dispatch, target, tuning)
     declined: dict[str, str] = {}

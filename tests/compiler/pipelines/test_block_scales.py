@@ -6,6 +6,7 @@ import pytest
 from compiled import MATRIX_PIPELINES, Compiled, whole_numbers
 from programs import DYNAMIC, Function
 
+from gpucodegen.errors import CompileError
 from gpucodegen.formats.tuning import Tuning
 
 FP8 = "f8E4M3FN"
@@ -46,9 +47,8 @@ def test_the_scales_are_applied_to_the_accumulators(target):
     [
         ((DYNAMIC, 24, DYNAMIC, 48), {}),
         ((33, 24, 50, 32), {}),
-        ((33, 24, 5, 128), {"serial_tiles": [[1, 32]]}),
+        ((33, 24, 5, 128), {}),
         ((33, 24, 2, 32), {"pipeline": "matmul_simt"}),
-        ((33, 24, 2, 32), {"pipeline": "distribute"}),
     ],
     ids=str,
 )
@@ -62,6 +62,25 @@ def test_a_full_size_product_has_no_temporary_and_takes_an_fma_for_each_sum():
     assert kernel.plan["functions"][0]["temporaries"] == [] and kernel.dispatches[0]["spill_bytes"] == 0
     assert ".e4m3.e4m3" in kernel.assembly and kernel.assembly.count("fma.rn.f32") == 64
     assert b"serializ" not in kernel.files["ptxas.log"]
+
+
+@pytest.mark.parametrize("target", ["sm_90", "gfx942"])
+def test_an_infinite_scale_meets_the_whole_sum_of_its_block(target):
+    a, b = np.ones((2, 16, 2, 128), np.float16)
+    a[:, :, :40] = -1
+    (got,) = Compiled(block_scaled(16, 16, 2, 128, "f16"), target)(
+        a, b, np.full((16, 2), np.inf, np.float32), np.ones((2, 16), np.float32)
+    )
+    assert np.isposinf(got).all()
+
+
+def test_scalar_code_needs_the_partial_sums_stored():
+    source = block_scaled(20, 24, 2, 32)
+    with pytest.raises(CompileError, match="set fuse_block_scales to false"):
+        Compiled(source, "sm_80", parallel_loops_tile_size=64)
+    assert is_right(
+        Compiled(source, "sm_80", parallel_loops_tile_size=64, fuse_block_scales=False), 20, 24, 2, 32
+    )
 
 
 def test_partial_sums_that_are_wanted_are_still_stored():

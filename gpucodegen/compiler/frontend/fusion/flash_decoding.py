@@ -10,7 +10,8 @@ as the online softmax does its steps. The parts depend on the shapes alone, so e
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 
 from gpucodegen.compiler.frontend.attention.weights import averaged, weight_of
 from gpucodegen.compiler.frontend.fusion.loop_coalescing import split_heads
@@ -39,7 +40,7 @@ from gpucodegen.compiler.symbolic.shapes import Point, delinearize, estimate, li
 
 _TILE = 64  # The queries of a workgroup, and the keys of its step.
 _WARP_ROWS, _WARPS = 16, 768  # The queries of a warp, and how many warps with any a split aims at.
-_LEAST_SHARE, _MOST_PARTS = 128, 256
+_LEAST_SHARE, _MOST_PARTS, _UNROLLED_PARTS = 128, 256, 8
 _UNITS = 128
 _TYPICAL_BATCH, _TYPICAL_KEYS = 4, 4096
 
@@ -137,16 +138,24 @@ def _split(
             weight = weight_of(stored(statistics, which, 0), maximum, attention)
             return applied("arith.mulf", weight, stored(node, which, column))
 
-        return combined("arith.addf", (part.extent,), term, source)
+        return _over_parts("arith.addf", count, term, source)
 
-    maximum = combined("arith.maxnumf", (part.extent,), lambda which: stored(statistics, which, 0), source)
+    maximum = _over_parts("arith.maxnumf", count, lambda which: stored(statistics, which, 0), source)
     joined = averaged(total(sums, None), maximum, total(statistics, 1), attention)
     kernel.bodies = {
         node: rebuilt(body, None, lambda old, new: joined if old is attention else new)
         for node, body in kernel.bodies.items()
     }
     kernel.label, kernel.span, kernel.roundings = "combine", span_of(kernel), {}
+    if count <= _UNROLLED_PARTS:
+        kernel.rows, kernel.is_sealed = None, False
     return [first, kernel]
+
+
+def _over_parts(op: str, count: int, term: Callable[[Point], Scalar], source: str | None) -> Scalar:
+    if count > _UNROLLED_PARTS:
+        return combined(op, (Index.of(count),), term, source)
+    return reduce(lambda a, b: applied(op, a, b), (term((Index.of(part),)) for part in range(count)))
 
 
 def _of_one_part(attention: Scalar, part: Loop) -> Attention:

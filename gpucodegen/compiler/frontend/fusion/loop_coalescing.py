@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from gpucodegen.compiler.frontend.fusion.row_groups import join_columns
 from gpucodegen.compiler.frontend.graph.attention import Attention
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
-from gpucodegen.compiler.frontend.graph.scalars import Data, Load, Loop, Reduce, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import BlockScaled, Data, Load, Loop, Reduce, Scalar, rewrite
 from gpucodegen.compiler.symbolic.division import Division, divide, floordiv, mod, rejoined
 
 
@@ -58,7 +58,7 @@ def split_heads(kernel: Kernel) -> None:
 
 
 def _coalesced_reduction(part: Scalar) -> Scalar:
-    if not isinstance(part, Reduce) or isinstance(part, Attention):
+    if not isinstance(part, Reduce) or isinstance(part, Attention | BlockScaled):
         return part
     loops, updates = _coalesced(part.loops, part.updates, lambda *_: True)
     return Reduce(tuple(loops), part.accumulators, part.starts, tuple(updates), part.source)

@@ -21,6 +21,7 @@ from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.scalars import (
     Accumulator,
     Apply,
+    BlockScaled,
     Load,
     Loop,
     Reduce,
@@ -131,20 +132,11 @@ def _reads_half(side: Scalar) -> bool:
     return is_half(unwidened(side).type)
 
 
-def is_block_scaled(reduce: Reduce) -> bool:
-    """Whether it sums products of two matrices, times scales that are the same along its second loop."""
-    sides, is_scaled = factors(reduce), False
-    while len(reduce.loops) == 2 and sides and reduce.loops[1] not in sides[1].free_loops:
-        sides, is_scaled = operands_of(sides[0], "arith.mulf"), True
-    if not (is_scaled and sides):
-        return False
-    left, right = (side.free_loops.difference(reduce.loops) for side in sides)
-    return bool(left - right and right - left)
-
-
 def is_row_reduction(node: Computed) -> bool:
     """Whether the threads of a workgroup can share the work of each result."""
-    splittable = all(combined_value(reduce) and not is_block_scaled(reduce) for reduce in node.reductions)
+    splittable = all(
+        combined_value(reduce) and not isinstance(reduce, BlockScaled) for reduce in node.reductions
+    )
     return bool(node.reductions) and splittable and not is_contraction(node) and not is_thin_contraction(node)
 
 

@@ -268,6 +268,11 @@ class Reduce(Scalar):
         return rewrite(self.updates[0], positions, lambda part: starts.get(part, part))
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class BlockScaled(Reduce):
+    """A sum of products times scales, in which the products along the second loop are summed first."""
+
+
 def trip_count(loops: Iterable[Loop]) -> Index:
     return product(loop.extent for loop in loops)
 

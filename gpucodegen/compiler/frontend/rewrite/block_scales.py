@@ -4,7 +4,7 @@
     y[i, j] = sum(g: p[g, i, j] * s[i, g] * t[j, g])
         ->      y[i, j] = sum(g, k: a * b * s[i, g] * t[j, g])
 
-A pipeline for matrix units sums each block before it scales it, as the source does. Needs floats of 8 or 16
+The dispatch is marked, and its pipeline sums each block before it scales it, as the source does. Needs floats of 8 or 16
 bits, sums in f32, and partial sums that nothing else reads or rounds.
 """
 
@@ -17,14 +17,24 @@ from gpucodegen.compiler.frontend.graph.reductions import (
     combined_value,
     combiner_name,
     factors,
-    is_block_scaled,
     is_contraction,
     is_row_reduction,
+    own_loops,
 )
-from gpucodegen.compiler.frontend.graph.scalars import Apply, Load, Loop, Node, Reduce, Scalar, zero
+from gpucodegen.compiler.frontend.graph.scalars import (
+    Apply,
+    BlockScaled,
+    Load,
+    Loop,
+    Node,
+    Reduce,
+    Scalar,
+    zero,
+)
 from gpucodegen.compiler.ir.types import bits_of
 
-_SHORTEST_BLOCK = 32
+_BLOCKS = range(32, 129)  # One k step must cover a block, or an infinite scale could make NaN of its parts.
+_NARROWEST = 4
 
 
 def fuse_block_scales(results: Sequence[Node]) -> None:
@@ -34,13 +44,12 @@ def fuse_block_scales(results: Sequence[Node]) -> None:
         match node.reductions:
             case [outer] if is_row_reduction(node) and len(outer.loops) == 1 and bits_of(outer.type) == 32:
                 term = combined_value(outer) if combiner_name(outer) == "arith.addf" else None
-                if found := term and _scaled_product(term, (*node.loops, *outer.loops), readers):
+                found = term and _scaled_product(term, (*node.loops, *outer.loops), readers)
+                if found and any(found[0] not in each.free_loops for each in found[1].children):
                     (k, product), (total,) = found, outer.accumulators
                     update = applied("arith.addf", total, product)
-                    fused = Reduce((*outer.loops, k), (total,), outer.starts, (update,), outer.source)
-                    if is_block_scaled(fused):
-                        node.replace(outer, fused)
-                        node.label = "matmul"
+                    loops, node.label = (*outer.loops, k), "matmul"
+                    node.replace(outer, BlockScaled(loops, (total,), outer.starts, (update,), outer.source))
 
 
 def _scaled_product(
@@ -62,6 +71,7 @@ def _scaled_product(
     if not (is_contraction(node) and isinstance(partial, Reduce) and partial.starts[0] is zero(partial.type)):
         return None
     (k, *others), product = partial.loops, combined_value(partial)
-    is_narrow = all(bits_of(unwidened(each).type) <= 16 for each in factors(partial))
-    is_long = not others and (k.extent.constant or 0) >= _SHORTEST_BLOCK
-    return (k, product) if product and is_narrow and is_long else None
+    is_narrow = all(bits_of(unwidened(each).type) <= 16 and k in each.free_loops for each in factors(partial))
+    is_a_step = not others and k.extent.constant in _BLOCKS
+    has_tiles = all(max(loop.extent.bounds[1] for loop in own) >= _NARROWEST for own in own_loops(node))
+    return (k, product) if product and is_narrow and is_a_step and has_tiles else None

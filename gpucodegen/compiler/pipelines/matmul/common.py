@@ -18,6 +18,7 @@ from gpucodegen.formats.tuning import Tuning
 
 _NARROWEST = 16  # Columns of each of several products.
 _MOST_UNPACKED = 32
+_LONGEST_BLOCK = 256  # Of k, with a scale of its own.
 
 
 class MatmulPipeline(MatrixPipeline[MatmulProblem]):
@@ -48,6 +49,8 @@ class MatmulPipeline(MatrixPipeline[MatmulProblem]):
         for m, n in shapes:
             longest = self.step_bytes(problem, m, n * count)
             steps = sorted({problem.step(longest >> halvings) for halvings in range(5)}, reverse=True)
+            if contraction.unscaled is not None:
+                steps = [problem.step(_LONGEST_BLOCK * problem.operand_bytes)]
             if tuning.serial_tiles:
                 steps = [tuning.serial_tiles[0][contraction.op.reduced.index(contraction.k)]]
             warps = tuning.warps or self.warps(problem, m, n * count)

@@ -28,4 +28,6 @@ class MatmulMmaSync(BufferedMatmul):
     def _accumulators(self, problem: MatmulProblem) -> int:
         """For a thread. Operands that pass through registers need half of the room, as do coarse sums."""
         is_copied = all(loads[0] == "async" for loads in self.usable_loads(problem))
+        if problem.work.unscaled is not None and problem.instruction.sums_coarsely:
+            return 32  # Its step is a whole block.
         return 128 if is_copied and not problem.has_step_sums else 64

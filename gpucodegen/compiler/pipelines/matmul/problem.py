@@ -110,6 +110,8 @@ class MatmulProblem(Problem[Contraction]):
         multiples = (rows * down, columns * across, self.instruction.shape[-1])
         if any(size % multiple for size, multiple in zip((tile.m, tile.n, tile.k), multiples, strict=True)):
             return Rejection("its tile must be a multiple of {} x {} x {}".format(*multiples))
+        if self.work.unscaled is not None and tile.k < self.work.extents[self.work.k].bounds[1]:
+            return Rejection("a step must sum a whole block of k, before that is scaled")
         if any(length < self.vector_width for _, length in self.operand_shapes(tile)):
             return Rejection(f"the rows of its operands' tiles must have at least {ACCESS_BYTES} bytes")
         return None
