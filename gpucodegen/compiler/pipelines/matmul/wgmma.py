@@ -54,7 +54,7 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
     def completed(
         self, config: LoweringConfig, problem: MatmulProblem, tile: Tile, tuning: Tuning
     ) -> LoweringConfig | Rejection:
-        if rejection := _unsupported(config, problem, tile) or _unclustered(config, problem, tile, tuning):
+        if rejection := _unclustered(config, problem, tile, tuning) or _unsupported(config, problem, tile):
             return rejection
         rows = min(problem.work.extents[loop].bounds[1] for loop in (problem.work.m, problem.work.n))
         if any(problem.unpacks) and rows <= _FEW_ROWS and not tuning.given():
