@@ -50,6 +50,8 @@ def require_launch(kernel: ir.OpView) -> None:
         require(
             tensor_map.keys() == TensorMap.__required_keys__, kernel, "must keep each key of its tensor_maps"
         )
+        extents = (size for size in (*tensor_map["shape"], *tensor_map["box"]) if isinstance(size, int))
+        require(min(extents, default=1) > 0, kernel, "must have positive extents in its tensor_maps")
     for key in ("grid", "block"):
         sizes = launch.get(key, ())
         are_valid = (size > 0 if isinstance(size, int) else key == "grid" for size in sizes)

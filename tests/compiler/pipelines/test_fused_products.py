@@ -127,7 +127,7 @@ def test_persistent_workgroups_take_several_tiles_of_their_own_product():
     tuning = {"main_0_reduce_fused": Tuning(workgroup_tile=(64, 16))}
     kernel = Compiled(projections((520, 32), (208, 48)), "sm_90", tuning=tuning)
     (dispatch,) = kernel.dispatches
-    assert dispatch["grid"][0] in range(130, 133)  # For 144 tiles.
+    assert dispatch["grid"][0] == "max(2, min(144, compute_units))"  # The emulator takes the target's 132.
     arguments, (q, k) = operands((520, 32), (208, 48), "f16")
     kernel.check(arguments, -q, k)
 

@@ -149,7 +149,7 @@ def test_the_graph_the_roofline_and_the_layout(page, project):
     visit(page, "product")
     assert len(page.texts(".node")) == 2 and len(page.texts(".arc")) == 1
     # 2 * 32 * 64 * 16 operations, on 2 * (32 * 64 + 64 * 16) + 4 * 32 * 16 bytes.
-    assert "8 operations a byte; estimated" in page.texts(".estimate")[0]
+    assert "8 operations a byte; an estimate of" in page.texts(".estimate")[0]
     assert len(page.texts(".measured")) == 1
     assert f"● Measured: 7.5 µs for a whole call, on {MARKUP}." in page.texts(".caption")
 

@@ -42,7 +42,7 @@ def test_a_winner_is_written_with_a_digest_by_which_builds_and_later_searches_fi
     monkeypatch.chdir(tmp_path)
     save(SQUARE, NEGATION)
     printed, winners = tune(FIRST)
-    assert "ranked by counters" in printed and list(winners) == [FIRST] and winners[FIRST].digest
+    assert "estimate from counters" in printed and list(winners) == [FIRST] and winners[FIRST].digest
     tuned, untuned = grids()
     assert tuned != untuned
 

@@ -4,8 +4,8 @@
     y[i, j] = sum(g: p[g, i, j] * s[i, g] * t[j, g])
         ->      y[i, j] = sum(g, k: a * b * s[i, g] * t[j, g])
 
-The dispatch is marked, and its pipeline sums each block before it scales it, as the source does. Needs floats of 8 or 16
-bits, sums in f32, and partial sums that nothing else reads or rounds.
+The dispatch is marked, and its pipeline sums each block before it scales it, as the source does. Needs
+floats of 8 or 16 bits, sums in f32, and partial sums that nothing else reads or rounds.
 """
 
 from collections import Counter

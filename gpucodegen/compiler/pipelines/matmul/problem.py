@@ -42,7 +42,7 @@ class MatmulProblem(Problem[Contraction]):
         return [is_unpacked_in_runs(self.work.op, side, read) for side in self.work.sides]
 
     def unpacked(self, tile: Tile) -> int:
-        """The elements of a step that are."""
+        """How many elements of a step are dequantised."""
         return (tile.m * self.unpacks[0] + tile.n * self.products * self.unpacks[1]) * tile.k
 
     @property
