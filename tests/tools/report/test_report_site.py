@@ -162,7 +162,7 @@ def test_the_graph_the_roofline_and_the_layout(page, project):
     # As the PTX manual has the results of mma.m16n8k16.
     for row in range(16):
         for column in range(8):
-            held = holders[16 * row + column]
+            held = holders[layout["shape"][1] * row + column]
             assert held == {"thread": 4 * (row % 8) + column // 2, "register": 2 * (row // 8) + column % 2}
 
 
