@@ -28,6 +28,7 @@ from gpucodegen.compiler.symbolic.conditions import less, maximum, minimum
 from gpucodegen.compiler.symbolic.division import floordiv
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, product, total
 from gpucodegen.compiler.symbolic.shapes import estimate
+from gpucodegen.compiler.transforms.distribute.ids import hardware_id
 from gpucodegen.compiler.transforms.side_by_side import emptied, move_into
 from gpucodegen.formats.target import Target
 
@@ -104,7 +105,7 @@ def _join_grids(dispatch: Dispatch, parts: Sequence[Part], target: Target) -> No
 
     def along_x(build: ir.OpView, limit: Index) -> Index:
         most = min(limit.bounds[1], grid.bounds[1], target.max_grid[0] * target.max_grid[1])
-        return read(build(gpu.Dimension.x, upper_bound=ir.IntegerAttr.get(ir.IndexType.get(), most)))
+        return read(hardware_id(build, "x", most))
 
     blocks = [emptied(dispatch)]
     with ir.InsertionPoint(blocks[0]):
