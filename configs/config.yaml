@@ -50,6 +50,15 @@ flash_decoding: true
 # Whether, on a GPU, a product with a scale for each block of k applies those to its accumulators.
 fuse_block_scales: true
 
+# Whether, on a GPU, the rows of a ragged product skip the matrices of the other groups.
+group_products: true
+
+# Whether, on a GPU, a workgroup scans a whole block of a row.
+workgroup_scans: true
+
+# Whether, on a GPU, a workgroup sorts a whole block of a row, and top k selects before it sorts.
+workgroup_sorts: true
+
 # Whether 3 x 3 convolutions take fewer products, less exactly, by Winograd's method.
 winograd: false
 

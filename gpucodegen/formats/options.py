@@ -14,6 +14,8 @@ PipelineName = Literal[
     "matmul_wmma",
     "vector_distribute",
     "matmul_simt",
+    "scan",
+    "sort",
     "warp_reduction",
     "pack_unpack",
     "transpose",
@@ -56,6 +58,13 @@ class Options(BaseModel):
     fuse_block_scales: bool = Field(
         True, description="Whether a product with a scale for each block of k is one dispatch; on a GPU"
     )
+    group_products: bool = Field(
+        True, description="Whether the rows of a ragged product skip the other groups' matrices; on a GPU"
+    )
+    workgroup_scans: bool = Field(True, description="Whether workgroups scan whole blocks of a row; on a GPU")
+    workgroup_sorts: bool = Field(
+        True, description="Whether workgroups sort whole blocks of a row, and top k selects first; on a GPU"
+    )
     winograd: bool = Field(False, description="Whether 3 x 3 convolutions take fewer products, less exactly")
     demote_f64_to_f32: bool = Field(False, description="Whether to compute in f32 what the source has in f64")
     demote_f32_to_f16: bool = Field(False, description="Whether to compute in f16 what the source has in f32")
@@ -77,6 +86,9 @@ class Options(BaseModel):
             "parallel_loops_unroll_factor": None,
             "flash_decoding": False,
             "fuse_block_scales": False,
+            "group_products": False,
+            "workgroup_scans": False,
+            "workgroup_sorts": False,
         }
         return self.model_copy(update={"fuse_attention": bool(self.fuse_attention), **unset})
 

@@ -153,4 +153,8 @@ def _integers(random: np.random.Generator, count: int, type_: str, role: Role, s
         least, stop = int(least * style.share), 0 if style.sign < 0 and is_signed else int(stop * style.share)
     else:
         stop = least + int((stop - least) * style.share)
+    if role.is_distinct and stop > least:  # Any run as long as the range has each of its values once.
+        return (
+            least + np.resize(random.choice(stop - least, min(stop - least, count), False), count)
+        ).astype(kind.stored)
     return random.integers(least, max(stop, least + 1), count).astype(kind.stored)

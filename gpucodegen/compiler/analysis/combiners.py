@@ -16,6 +16,10 @@ class Combiner:
     kind: str  # In the vector dialect.
     neutral: Callable[[int], float]  # Given the width in bits.
 
+    @property
+    def attribute(self) -> ir.Attribute:
+        return ir.Attribute.parse(f"#vector.kind<{self.kind}>")
+
 
 COMBINERS = {
     combiner.op: combiner
@@ -40,8 +44,8 @@ COMBINERS = {
 
 
 def combiner_of(reduction: ir.OpView) -> Combiner:
-    """Of a vector.multi_reduction or a vector.contract."""
-    kind, on_floats = str(reduction.kind), is_float(reduction.result.type)
+    """Of a vector.multi_reduction, scan or contract."""
+    kind, on_floats = str(reduction.kind), is_float(reduction.results[0].type)
     fitting = (
         c for c in COMBINERS.values() if kind.endswith(f"<{c.kind}>") and c.op.endswith("f") == on_floats
     )

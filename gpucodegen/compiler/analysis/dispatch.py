@@ -14,7 +14,7 @@ from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.generic import Generic, Loops, generics_in
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.preconditions import require, unsupported
-from gpucodegen.compiler.ir.types import bytes_of
+from gpucodegen.compiler.ir.types import bytes_of, is_index
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, producer
 from gpucodegen.compiler.symbolic.shapes import Shape
 from gpucodegen.formats.lowering import LoweringConfig
@@ -134,10 +134,18 @@ class Dispatch:
         tensors = [type_ for type_ in types if isinstance(type_, ir.RankedTensorType)]
         return [bytes_of(type_) for type_ in (*tensors, *(buffer.type for buffer in self.updated))]
 
-    def scalar_only_op(self) -> str | None:
-        """The name of an op in a body that has no vector form, if there is one."""
-        names = (name_of(inner) for op in self.ops for inner in ops_in(op.op))
+    def scalar_only_op(self, has_loops: bool = False) -> str | None:
+        """The name of an op in a body that has no vector form, if there is one. Few pipelines have loops."""
+        ops = (inner for op in self.ops for inner in ops_in(op.op))
+        names = (name_of(op) for op in ops if not (has_loops and is_plain_loop(op)))
         return next((name for name in names if not name.startswith(_VECTORIZABLE)), None)
+
+
+def is_plain_loop(op: ir.OpView) -> bool:
+    if name_of(op) != "scf.for" or "unsignedCmp" in op.attributes or not is_index(op.step.type):
+        return False
+    step = producer(op.step, "arith.constant")
+    return step is not None and step.literal_value == 1
 
 
 def dispatches_of(module: ir.Module) -> list[Dispatch]:

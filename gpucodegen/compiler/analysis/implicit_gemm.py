@@ -3,6 +3,7 @@
 from gpucodegen.compiler.analysis.bodies import inputs_behind, loops_behind
 from gpucodegen.compiler.analysis.contraction import Contraction, find_contraction
 from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.analysis.groups import find_groups
 from gpucodegen.compiler.ir.generic import Loops
 from gpucodegen.compiler.ir.walk import backward_slice, name_of
 
@@ -10,7 +11,7 @@ from gpucodegen.compiler.ir.walk import backward_slice, name_of
 def has_windows(dispatch: Dispatch) -> bool:
     """Whether it is a contraction that gathers a factor, and has more loops than a matrix product needs."""
     contraction = find_contraction(dispatch)
-    if contraction is None:
+    if contraction is None or find_groups(contraction):
         return False
     behind = backward_slice([side.value for side in contraction.sides], contraction.op.body)
     is_gathered = any(name_of(op) == "linalg.index" for op in behind)

@@ -23,7 +23,7 @@ from gpucodegen.compiler.pipelines.directed.choice import DIRECTED
 from gpucodegen.compiler.pipelines.elementwise.pack_unpack import PackUnpack
 from gpucodegen.compiler.pipelines.elementwise.staged_transpose import StagedTranspose
 from gpucodegen.compiler.pipelines.elementwise.transpose import Transpose
-from gpucodegen.compiler.pipelines.elementwise.vectorize import Vectorize
+from gpucodegen.compiler.pipelines.elementwise.vectorize import Vectorize, VectorizeLoops
 from gpucodegen.compiler.pipelines.matmul.mma_sync import MatmulMmaSync
 from gpucodegen.compiler.pipelines.matmul.simt import MatmulSimt
 from gpucodegen.compiler.pipelines.matmul.vector_distribute import VectorDistribute
@@ -31,6 +31,7 @@ from gpucodegen.compiler.pipelines.matmul.wgmma import MatmulWgmma
 from gpucodegen.compiler.pipelines.matmul.wmma import MatmulWmma
 from gpucodegen.compiler.pipelines.matrix.problem import is_among
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
+from gpucodegen.compiler.pipelines.reduction.all_pairs import Scan, Sort
 from gpucodegen.compiler.pipelines.reduction.cached_rows import CachedRows
 from gpucodegen.compiler.pipelines.reduction.warp_reduction import WarpReduction
 from gpucodegen.compiler.pipelines.scalar.base import Base
@@ -55,12 +56,15 @@ STRATEGIES: tuple[Pipeline, ...] = (
     MatmulWmma(),
     VectorDistribute(),
     MatmulSimt(),
+    Scan(),
+    Sort(),
     CachedRows(),
     WarpReduction(),
     PackUnpack(),
     Transpose(),
     StagedTranspose(),
     Vectorize(),
+    VectorizeLoops(),
     ParallelLoops(),
     Distribute(),
     Base(),

@@ -40,13 +40,13 @@ def _import(source: ir.Module, job: Job) -> Files:
     op_names = {source_name(op.location): name_of(op) for op in ops_in(source.operation)}
     packing = packing_ops(source)
     with watched("normalize", lambda: source), exact_folding(source.operation):
-        normalize(source)
+        normalize(source, job.options)
     module = ir.Module.create()
     plans, files, prefixes = [], dict[str, bytes](), set[str]()
     with watched("split_into_dispatches", lambda: module), ir.InsertionPoint(module.body):
         for function in public_functions(source):
             demoted = demote(function, job.options)
-            graph = read_function(function, op_names)
+            graph = read_function(function, op_names, job.options)
             names = DispatchNames(function.sym_name.value, prefixes)
             prefixes.add(names.prefix)
             plan, constants = split_into_dispatches(graph, names, job.options)

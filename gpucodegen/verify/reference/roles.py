@@ -11,6 +11,7 @@ from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error.sums import sums_in
 from gpucodegen.verify.reference.generics import GENERIC, Generic
 from gpucodegen.verify.reference.lowering.guards import DIVISIONS
+from gpucodegen.verify.reference.lowering.serial import DISTINCT
 from gpucodegen.verify.reference.lowering.slices import SLICES, sliced
 
 _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
@@ -25,6 +26,7 @@ class Role:
     stop: int | None = None
     scale: float = 1.0  # For floats. A later layer's weights are small, lest its sums grow without bound.
     is_compared: bool = False  # With other data, and before any reduction: so its ties matter.
+    is_distinct: bool = False  # Indices that must not repeat.
 
     def restrict(self, least: int, stop: int | None) -> None:
         self.least = max(least, self.least or 0)
@@ -39,6 +41,7 @@ def roles_of_arguments(entry: ir.Operation) -> list[Role]:
         for value, least, stop in _integer_uses(op):
             for argument in origins[value] - {_REDUCED}:
                 roles[argument].restrict(least, stop)
+                roles[argument].is_distinct |= DISTINCT in op.attributes
         if op.name.startswith("arith.cmp") and not any(map(_is_constant, op.operands)):
             for side in (origins[each] for each in op.operands):
                 for argument in () if _REDUCED in side else side:

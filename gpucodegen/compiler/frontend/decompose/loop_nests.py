@@ -6,11 +6,12 @@ from mlir import ir
 from mlir.dialects import cf, linalg, scf, tensor
 
 from gpucodegen.compiler.ir.build import compare, create, index_constant
+from gpucodegen.compiler.ir.directions import SCHEDULED
 from gpucodegen.compiler.ir.generic import Operand, build_generic
 from gpucodegen.compiler.ir.index.reader import unknown
 from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.types import element_of, tensor_of
-from gpucodegen.compiler.ir.walk import body_of, clone_all
+from gpucodegen.compiler.ir.walk import body_of, clone_all, enclosing
 from gpucodegen.compiler.symbolic.index import ANY_SIZE, Index
 from gpucodegen.compiler.symbolic.shapes import Point, Shape
 
@@ -73,6 +74,13 @@ def applied_body(op: ir.OpView, arguments: Values) -> list[ir.Value]:
     *ops, last = body_of(op).operations
     clone_all(ops, mapping)
     return [mapping.get(value, value) for value in last.operands]
+
+
+def carries_through(op: ir.OpView) -> bool:
+    """Whether a cast may stand for it. A schedule needs linalg ops, and complex lowering uses casts."""
+    is_scheduled = any(SCHEDULED in function.attributes for function in enclosing(op, "func.func"))
+    is_plain = not any(0 in t.shape or isinstance(t.element_type, ir.ComplexType) for t in op.results.types)
+    return is_plain and not is_scheduled
 
 
 def cast_to(value: ir.Value, type_: ir.Type) -> ir.Value:

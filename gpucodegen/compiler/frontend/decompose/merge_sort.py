@@ -17,7 +17,6 @@ from gpucodegen.compiler.frontend.decompose.loop_nests import (
     generated,
     index_ir,
     position,
-    require_equal,
     shape_of,
     with_index,
 )
@@ -41,23 +40,26 @@ _MOST_TRIPS = 17  # Of two passes each, which is enough for 2^40 elements.
 
 def sorted_along(axis: int, tensors: Values, comparator: Comparator) -> Values:
     rows = _Rows(shape_of(tensors[0]), axis, comparator)
-    length = rows.shape[axis]
-    for other in tensors[1:]:
-        require_equal(rows.shape, shape_of(other), "the tensors of a sort")
-    if length.bounds[1] <= _ONE_RUN:
+    if rows.shape[axis].bounds[1] <= _ONE_RUN:
         return rows.in_runs(tensors, _ONE_RUN)
-    tensors = rows.in_runs(tensors, _RUN)
-    if length.bounds[1] <= _RUN << _MOST_UNROLLED:
-        for done in range(((length.offset - 1) // _RUN).bit_length()):
-            tensors = rows.merged(tensors, Index.of(_RUN << done))
+    return merged_along(axis, rows.in_runs(tensors, _RUN), comparator, _RUN)
+
+
+def merged_along(axis: int, tensors: Values, comparator: Comparator, run: int) -> Values:
+    """Their rows are sorted runs of that length."""
+    rows = _Rows(shape_of(tensors[0]), axis, comparator)
+    length = rows.shape[axis]
+    if length.bounds[1] <= run << _MOST_UNROLLED:
+        for done in range(((length.offset - 1) // run).bit_length()):
+            tensors = rows.merged(tensors, Index.of(run << done))
         return tensors
 
     def there_and_back(trip: Index, *current: ir.Value) -> Values:
         """With two passes, neither reads the buffer that it writes."""
-        width = position(arith.shli(index_constant(_RUN), index_ir(trip * 2)))
+        width = position(arith.shli(index_constant(run), index_ir(trip * 2)))
         return rows.merged(rows.merged(current, width), width * 2)
 
-    trips = total(choose(less(_RUN * 4**trip, length), Index.of(1), ZERO) for trip in range(_MOST_TRIPS))
+    trips = total(choose(less(run * 4**trip, length), Index.of(1), ZERO) for trip in range(_MOST_TRIPS))
     return for_loop(ZERO, trips, tensors, there_and_back)
 
 

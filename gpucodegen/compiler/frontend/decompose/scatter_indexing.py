@@ -1,14 +1,17 @@
 """Where a scatter puts each element of its updates, in one form for StableHLO's op and torch-mlir's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from mlir import ir
 
+from gpucodegen.compiler.ir.attributes import to_attribute
+from gpucodegen.compiler.ir.build import create
 from gpucodegen.compiler.symbolic.conditions import choose, less
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
 from gpucodegen.compiler.symbolic.shapes import Point, Shape
 
+OVERWRITE = "gcg.overwrite"  # On the op that stands for a scatter which only overwrites: its Indexing.
 NO_WINDOW = -1
 
 
@@ -22,6 +25,8 @@ class Indexing:
     index_rank: int
     is_unsigned: bool = False
     is_pytorch: bool = False  # A negative index counts from the end, and one outside is an error.
+    claims_unique: bool = False  # The source says that no two updates meet.
+    is_unique: bool = False  # That needs no test.
 
     @staticmethod
     def of_torch(op: ir.OpView) -> "Indexing":
@@ -44,6 +49,7 @@ class Indexing:
             dims("index_vector_dim")[0],
             op.operands[len(op.results)].type.rank,
             is_unsigned="unsigned_indices" in op.attributes,
+            claims_unique="unique_indices" in op.attributes and op.attributes["unique_indices"].value,
         )
 
     @property
@@ -78,3 +84,9 @@ class Indexing:
 
     def _along_targets(self, of_updates: Point, otherwise: Index) -> Point:
         return tuple(otherwise if dim == NO_WINDOW else of_updates[dim] for dim in self.windows)
+
+
+def overwritten(indexing: Indexing, target: ir.Value, indices: ir.Value, updates: ir.Value) -> ir.Value:
+    """For read/scatters.py. A cast is the one op of upstream's that carries any operands through inlining."""
+    mark = {OVERWRITE: to_attribute(asdict(indexing))}
+    return create("builtin.unrealized_conversion_cast", [target, indices, updates], target.type, **mark)

@@ -3,35 +3,53 @@
 from mlir import ir
 from mlir.dialects import arith, tensor
 
+from gpucodegen.compiler.frontend.decompose.keyed_sorts import sorted_later
 from gpucodegen.compiler.frontend.decompose.loop_nests import (
     Values,
     applied_body,
     element,
     generated,
     index_ir,
+    require_equal,
     shape_of,
     with_index,
 )
-from gpucodegen.compiler.frontend.decompose.merge_sort import sorted_along
+from gpucodegen.compiler.frontend.decompose.merge_sort import Comparator, sorted_along
+from gpucodegen.compiler.frontend.decompose.sort_keys import Key, key_of
 from gpucodegen.compiler.ir.build import compare, constant
 from gpucodegen.compiler.ir.types import is_float, tensor_of
+from gpucodegen.compiler.ir.walk import body_of
+from gpucodegen.formats.options import Options
 
 
-def stablehlo_sort(op: ir.OpView) -> Values:
+def stablehlo_sort(op: ir.OpView, options: Options) -> Values:
     axis = op.attributes["dimension"].value if "dimension" in op.attributes else -1
-    tensors = list(op.operands)
-    return sorted_along(axis % tensors[0].type.rank, tensors, lambda *sides: _compared(op, *sides))
+    key = key_of(body_of(op)) if options.workgroup_sorts else None
+    return _sorted(op, axis % op.operands[0].type.rank, key, lambda *sides: _compared(op, *sides))
 
 
-def torch_sort(op: ir.OpView) -> Values:
+def torch_sort(op: ir.OpView, options: Options) -> Values:
     def comparator(left: Values, right: Values) -> ir.Value:
         first, second = _ordered(left[0], right[0])
         return _compared(op, [first, *left[1:]], [second, *right[1:]])
 
-    return sorted_along(op.attributes["dimension"].value, list(op.operands), comparator)
+    *ops, _ = body_of(op).operations  # With more, what it makes of NaN is not known.
+    is_plain = len(ops) == 1 or not is_float(body_of(op).arguments[0].type)
+    key = key_of(body_of(op)) if options.workgroup_sorts and is_plain else None
+    return _sorted(op, op.attributes["dimension"].value, key, comparator)
 
 
-def torch_topk(op: ir.OpView) -> Values:
+def _sorted(op: ir.OpView, axis: int, key: Key | None, comparator: Comparator) -> Values:
+    tensors, shape = list(op.operands), shape_of(op.operands[0])
+    for other in tensors[1:]:
+        require_equal(shape, shape_of(other), "the tensors of a sort")
+    if key is None:
+        return sorted_along(axis, tensors, comparator)
+    keys = generated(shape, [key.type], lambda point: [key.of([element(each, point) for each in tensors])])
+    return sorted_later(axis, keys[0], tensors)
+
+
+def torch_topk(op: ir.OpView, _: Options) -> Values:
     """The best of the values, and of those that the results start with. A tie goes to the lower index."""
     axis, (values, *given, best, best_indices) = op.attributes["dimension"].value, op.operands
     shape, kept, word = shape_of(values), shape_of(best), best_indices.type.element_type

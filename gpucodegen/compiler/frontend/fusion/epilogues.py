@@ -8,9 +8,10 @@ Their elements must pair off one to one, and nothing else may need the tensors i
 
 from collections.abc import Collection, Mapping, Sequence
 
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import is_widened_load, unwidened
 from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops
-from gpucodegen.compiler.frontend.graph.scalars import Load, Node, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import Load, Node, Scalar, Verbatim, rewrite
 from gpucodegen.compiler.frontend.graph.uses import uses_in
 from gpucodegen.compiler.symbolic.division import count_divisions
 
@@ -31,6 +32,8 @@ def epilogue(
         node = min(waiting, key=lambda user: user.serial)
         if node in taken or node.reductions or not (read := _read_of_anchor(node, reads)):
             break
+        if anchor.label in labels.ALL_PAIRS and not _keeps_blocks(node, read):
+            break
         reads[node] = read
         members = [*members, node]
         waiting.remove(node)
@@ -40,6 +43,15 @@ def epilogue(
             closed = members
         waiting.update(users[node])
     return closed
+
+
+def _keeps_blocks(node: Computed, read: Scalar) -> bool:
+    """Whether a scan or a sort would still be one to its pipeline, and not quadratic work for another."""
+    assert isinstance(read, Load)
+    own, its = (
+        [each for each in point if each != 0] for point in ([n.position for n in node.loops], read.point)
+    )
+    return own == its and not any(isinstance(part, Verbatim) for part in node.body.walk())
 
 
 def _read_of_anchor(node: Computed, reads: Mapping[Node, Scalar]) -> Scalar | None:

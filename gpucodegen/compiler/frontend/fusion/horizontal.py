@@ -9,6 +9,7 @@ A contraction is never merged.
 
 from collections.abc import Sequence
 
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
 from gpucodegen.compiler.frontend.graph.nodes import reductions_in
 from gpucodegen.compiler.frontend.graph.scalars import rewrite
@@ -42,6 +43,8 @@ def _partner(kernel: Kernel, before: Sequence[Kernel]) -> Kernel | None:
 
 def _kind(kernel: Kernel) -> object:
     """Reductions of one source op, such as a maximum and its index, walk memory in the same way."""
+    if kernel.label == labels.SORT:  # Each tensor of a sort goes by the same ranks.
+        return {reduce.loops for body in kernel.bodies.values() for reduce in reductions_in(body)}
     if kernel.is_sealed:
         return kernel
     sources = {reduce.source for body in kernel.bodies.values() for reduce in reductions_in(body)}

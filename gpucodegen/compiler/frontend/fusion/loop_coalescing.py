@@ -8,9 +8,19 @@ Both must be rows or neither, and no index may gain a division.
 from collections.abc import Callable, Sequence
 
 from gpucodegen.compiler.frontend.fusion.row_groups import join_columns
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.attention import Attention
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
-from gpucodegen.compiler.frontend.graph.scalars import BlockScaled, Data, Load, Loop, Reduce, Scalar, rewrite
+from gpucodegen.compiler.frontend.graph.scalars import (
+    BlockScaled,
+    Data,
+    Grouped,
+    Load,
+    Loop,
+    Reduce,
+    Scalar,
+    rewrite,
+)
 from gpucodegen.compiler.symbolic.division import Division, divide, floordiv, mod, rejoined
 
 
@@ -24,6 +34,8 @@ def coalesce(kernel: Kernel) -> None:
     rows = set(kernel.rows or ())
 
     def merge_rows(outer: Loop, inner: Loop, both: Loop) -> bool:
+        if kernel.label in labels.ALL_PAIRS:
+            return False
         if outer in rows and inner in rows:
             rows.add(both)
         return (outer in rows) == (inner in rows)
@@ -58,7 +70,7 @@ def split_heads(kernel: Kernel) -> None:
 
 
 def _coalesced_reduction(part: Scalar) -> Scalar:
-    if not isinstance(part, Reduce) or isinstance(part, Attention | BlockScaled):
+    if not isinstance(part, Reduce) or isinstance(part, Attention | BlockScaled | Grouped):
         return part
     loops, updates = _coalesced(part.loops, part.updates, lambda *_: True)
     return Reduce(tuple(loops), part.accumulators, part.starts, tuple(updates), part.source)

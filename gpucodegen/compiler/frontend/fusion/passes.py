@@ -17,6 +17,7 @@ from gpucodegen.compiler.frontend.read.preserved_ops import with_preserved_kerne
 from gpucodegen.compiler.frontend.rewrite.block_scales import fuse_block_scales
 from gpucodegen.compiler.frontend.rewrite.channels_last import with_channels_last
 from gpucodegen.compiler.frontend.rewrite.fma import mark_fusable_products
+from gpucodegen.compiler.frontend.rewrite.grouped_products import group_products
 from gpucodegen.compiler.frontend.rewrite.operand_padding import with_operands_padded
 from gpucodegen.compiler.frontend.rewrite.reduction_simplification import simplify_reductions
 from gpucodegen.compiler.frontend.rewrite.split_k import with_split_k
@@ -32,6 +33,8 @@ def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
         fuse_attention(results, options.flash_decoding)
     if options.fuse_block_scales:
         fuse_block_scales(results)
+    if options.group_products:
+        group_products(results)
     simplify_reductions(results)
     nodes = needed_for(results)
     if options.winograd:

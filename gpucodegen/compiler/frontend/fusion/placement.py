@@ -19,7 +19,7 @@ from gpucodegen.compiler.frontend.graph.host_program import Buffer, Store
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.nodes import covering_loops, reductions_in
 from gpucodegen.compiler.frontend.graph.scalars import Node
-from gpucodegen.compiler.frontend.graph.updates import Update
+from gpucodegen.compiler.frontend.graph.updates import Undefined, Update
 from gpucodegen.compiler.frontend.graph.uses import uses_in
 
 
@@ -56,7 +56,8 @@ def place(kernels: Sequence[Kernel], stores: Sequence[Store], results: Collectio
 
     steps: list[Kernel | Store] = []
     for kernel, made in zip(kernels, updates, strict=True):
-        apart = (each for each in made if homes.get(each, each) is not homes.get(each.base, each.base))
+        partial = (each for each in made if not isinstance(each.base, Undefined))
+        apart = (each for each in partial if homes.get(each, each) is not homes.get(each.base, each.base))
         steps += [*(Store(update, update.base) for update in apart), kernel]
     return PlacedSegment([*steps, *last_copies], homes)
 

@@ -15,6 +15,7 @@ from gpucodegen.compiler.frontend.fusion.costs import Costs
 from gpucodegen.compiler.frontend.fusion.epilogues import epilogue
 from gpucodegen.compiler.frontend.fusion.row_groups import regroup, scales_a_statistic
 from gpucodegen.compiler.frontend.graph import labels
+from gpucodegen.compiler.frontend.graph.bounds_checks import assertions_in
 from gpucodegen.compiler.frontend.graph.formulas import is_widened_load
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops
@@ -106,6 +107,8 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Nod
     kernels = {kernel for kernel, _ in reads}
     if any(len(body.walk()) > LARGEST_BODY for kernel in kernels for body in kernel.bodies.values()):
         return False
+    if any(kernel.label in labels.ALL_PAIRS and use.reduced for kernel, use in reads):
+        return node not in per_row and costs.is_cheap_to_repeat(node, False) and not assertions_in(node.body)
     if node in per_row:
         return len(kernels) == 1 and _fits_the_rows(reads)
     evaluations = sum(_evaluations(*read) for read in reads)

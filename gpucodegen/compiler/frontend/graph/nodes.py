@@ -69,9 +69,9 @@ class Computed(Node):
         self.roundings: Mapping[str, str] = {}  # That the source does not have, as launch.json names them.
 
     @staticmethod
-    def of(shape: Shape, formula: Callable[[Point], Scalar], source: str | None) -> Computed:
+    def of(shape: Shape, formula: Callable[[Point], Scalar], source: str | None, label: str = "") -> Computed:
         loops = [Loop(size) for size in shape]
-        return Computed(loops, formula(tuple(loop.position for loop in loops)), source)
+        return Computed(loops, formula(tuple(loop.position for loop in loops)), source, label)
 
     def at(self, point: Point) -> Scalar:
         return rewrite(self.body, dict(zip(self.loops, point, strict=True)))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from mlir import ir
 
 from gpucodegen.compiler.analysis.combiners import COMBINERS
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.attention import Attention
 from gpucodegen.compiler.frontend.graph.formulas import (
     applied,
@@ -134,6 +135,8 @@ def _reads_half(side: Scalar) -> bool:
 
 def is_row_reduction(node: Computed) -> bool:
     """Whether the threads of a workgroup can share the work of each result."""
+    if node.label in labels.ALL_PAIRS:
+        return False
     splittable = all(
         combined_value(reduce) and not isinstance(reduce, BlockScaled) for reduce in node.reductions
     )

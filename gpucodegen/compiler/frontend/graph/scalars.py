@@ -273,6 +273,11 @@ class BlockScaled(Reduce):
     """A sum of products times scales, in which the products along the second loop are summed first."""
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Grouped(Reduce):
+    """A sum of products whose first loop is over groups of rows. A row needs only its own group's terms."""
+
+
 def trip_count(loops: Iterable[Loop]) -> Index:
     return product(loop.extent for loop in loops)
 

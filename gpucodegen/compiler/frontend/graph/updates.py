@@ -73,6 +73,11 @@ class Writes:
     value: Scalar
     place: Point
     condition: Scalar
+    label: str = ""
+
+
+class Undefined(Node):
+    """The old tensor of an update that writes every element. It needs no buffer."""
 
 
 class Update(Computed):
@@ -82,7 +87,7 @@ class Update(Computed):
         position = with_integers_inlined(Symbolic(linearize(writes.place, old.shape), ir.IndexType.get()))
         condition = with_integers_inlined(writes.condition)
         written = Written(writes.value, as_index(position), condition, Contents(self.base))
-        writer = Computed(writes.loops, written, source)
+        writer = Computed(writes.loops, written, source, writes.label)
         writer.must_be_stored = True
         loops = as_formula.loops if as_formula else [Loop(size) for size in old.shape]
         self._by_writes = Updated(Contents(writer), tuple(loop.position for loop in loops))

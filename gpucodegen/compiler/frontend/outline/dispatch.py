@@ -12,7 +12,7 @@ from mlir.dialects import func
 from gpucodegen.compiler.frontend.graph.attention import Attention
 from gpucodegen.compiler.frontend.graph.formulas import to_storage
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
-from gpucodegen.compiler.frontend.graph.scalars import Assertion, BlockScaled, Reduce
+from gpucodegen.compiler.frontend.graph.scalars import Assertion, BlockScaled, Grouped, Reduce
 from gpucodegen.compiler.frontend.graph.updates import Written
 from gpucodegen.compiler.frontend.outline.attention import write_attention
 from gpucodegen.compiler.frontend.outline.generics import GenericWriter, Stored, extents_of
@@ -31,6 +31,8 @@ def outline(kernel: Kernel, name: str, assertions: Sequence[Assertion]) -> Signa
                 return write_attention(reduce, rows, writer)
             if isinstance(reduce, BlockScaled):
                 attributes.mark(function, attributes.BLOCK_SCALED)
+            if isinstance(reduce, Grouped):
+                attributes.mark(function, attributes.GROUPED)
             starts = [writer.elementwise(rows, start) for start in reduce.starts]
             loops, is_thin = [*rows, *reduce.loops], kernel.keeps_unit_loop and rows[0].extent == 1
             results = writer.generic(

@@ -12,6 +12,7 @@ from gpucodegen.compiler.frontend.graph.scalars import as_index, is_known_to_hos
 from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.block import Block, Meaning, as_node
 from gpucodegen.compiler.frontend.read.if_conversion import chosen, chosen_shape
+from gpucodegen.compiler.frontend.read.sorts import is_sort
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in
 
 _NEVER_LIGHT = ("cf.assert", "scf.for", "scf.while", "tm_tensor.scan")
@@ -38,8 +39,10 @@ def read_if(op: ir.OpView, block: Block) -> None:
 
 def _is_heavy(op: ir.OpView) -> bool:
     *_, output = (name_of(op).startswith("linalg.") and linalg.get_indexing_maps(op.operation)) or [None]
-    return name_of(op) in _NEVER_LIGHT or (
-        output is not None and len(output.value.results) < output.value.n_dims
+    return (
+        name_of(op) in _NEVER_LIGHT
+        or is_sort(op)
+        or (output is not None and len(output.value.results) < output.value.n_dims)
     )
 
 

@@ -7,7 +7,7 @@ from mlir import ir
 
 from gpucodegen.compiler.frontend.decompose.complex_numbers import declared_type
 from gpucodegen.compiler.frontend.decompose.loop_nests import STORED
-from gpucodegen.compiler.frontend.decompose.scatters import OVERWRITE
+from gpucodegen.compiler.frontend.decompose.scatter_indexing import OVERWRITE
 from gpucodegen.compiler.frontend.graph.bounds_checks import BoundsChecks
 from gpucodegen.compiler.frontend.graph.host_program import HostOp, Store
 from gpucodegen.compiler.frontend.graph.nodes import Computed, underlying
@@ -23,6 +23,7 @@ from gpucodegen.compiler.frontend.read.scalar import read_scalar_op, unsupported
 from gpucodegen.compiler.frontend.read.scan import read_scan
 from gpucodegen.compiler.frontend.read.scatters import read_overwrite
 from gpucodegen.compiler.frontend.read.scope import Scope, SizeFromData, check_type, signless
+from gpucodegen.compiler.frontend.read.sorts import is_sort, read_sort
 from gpucodegen.compiler.frontend.read.tensor import TENSOR_READERS
 from gpucodegen.compiler.ir.directions import SCHEDULED
 from gpucodegen.compiler.ir.module import error_at
@@ -30,6 +31,7 @@ from gpucodegen.compiler.ir.types import bits_of, is_boolean, is_float
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, terminator
 from gpucodegen.compiler.symbolic.index import ANY_SIZE, Index, Variable
 from gpucodegen.compiler.symbolic.shapes import Shape, size_variable
+from gpucodegen.formats.options import Options
 from gpucodegen.runtime.plan import Check
 
 _SYMBOLIC_SHAPES = "jax.uses_shape_polymorphism"  # On a module, whose checks of sizes are then in i32.
@@ -50,7 +52,7 @@ class Graph:
     bounds: BoundsChecks
 
 
-def read_function(function: ir.OpView, op_names: Mapping[str | None, str]) -> Graph:
+def read_function(function: ir.OpView, op_names: Mapping[str | None, str], options: Options) -> Graph:
     if len(function.body.blocks) > 1:
         raise error_at(function, "this function branches between blocks; use scf.for, scf.while and scf.if")
     types = list(function.type.inputs)
@@ -65,7 +67,11 @@ def read_function(function: ir.OpView, op_names: Mapping[str | None, str]) -> Gr
         checks, arguments = SizeChecks(), _arguments(signature, types)
         try:
             read = _read(
-                function, marks, arguments, values, Scope(checks, op_names, has_i32_sizes=has_i32_sizes)
+                function,
+                marks,
+                arguments,
+                values,
+                Scope(checks, op_names, options, has_i32_sizes=has_i32_sizes),
             )
             break
         except SizeFromData as error:
@@ -79,7 +85,11 @@ def read_function(function: ir.OpView, op_names: Mapping[str | None, str]) -> Gr
         arguments = _arguments([tuple(map(checks.resolved, shape)) for shape in signature], types)
         solved = {number: checks.resolved(size) for number, size in values.items()}
         read = _read(
-            function, marks, arguments, solved, Scope(SizeChecks(), op_names, has_i32_sizes=has_i32_sizes)
+            function,
+            marks,
+            arguments,
+            solved,
+            Scope(SizeChecks(), op_names, options, has_i32_sizes=has_i32_sizes),
         )
     return Graph(function, marks, signature, values, list(checks.checks.values()), arguments, *read)
 
@@ -165,6 +175,8 @@ def _read_op(op: ir.OpView, block: Block) -> None:
     read_all = read_scan if name == _SCAN else read_linalg_op
     if OVERWRITE in op.attributes:
         nodes = [read_overwrite(op, block)]
+    elif is_sort(op):
+        nodes = read_sort(op, scope)
     else:
         nodes = [TENSOR_READERS[name](op, scope)] if name in TENSOR_READERS else read_all(op, scope)
     for result, node in zip(op.results, nodes, strict=True):

@@ -1,6 +1,7 @@
 """Reading any structured linalg op through its indexing maps and its body."""
 
 from collections.abc import Sequence
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ def read_linalg_op(op: ir.OpView, scope: Scope) -> list[Node]:
         )
         for n, accumulator in enumerate(accumulators)
     }
-    return [_result(op, _with_dependencies(output, outputs), loops) for output in outputs.values()]
+    return [_result(op, _with_dependencies(output, outputs), loops, scope) for output in outputs.values()]
 
 
 def _loops(op: ir.OpView, maps: Sequence[_Map], operands: Sequence[object], scope: Scope) -> list[Loop]:
@@ -123,7 +124,7 @@ def _with_dependencies(output: _Output, outputs: dict[Accumulator, _Output]) -> 
     return needed
 
 
-def _result(op: ir.OpView, outputs: list[_Output], loops: Sequence[Loop]) -> Node:
+def _result(op: ir.OpView, outputs: list[_Output], loops: Sequence[Loop], scope: Scope) -> Node:
     """The first output, which may depend on the running values of the others."""
     main, source = outputs[0], source_name(op.location)
     point = tuple(loop.position for loop in main.loops)
@@ -146,8 +147,7 @@ def _result(op: ir.OpView, outputs: list[_Output], loops: Sequence[Loop]) -> Nod
     reduce = Reduce(longer, tuple(starts), tuple(starts.values()), tuple(updates), source)
     if not reduced:
         return as_update(Computed(main.loops, reduce.first_step(()), source, label))
-    special = (
-        rewritten(reduce, main.loops) for rewritten in (as_parallel_argmax, as_a_scan, as_two_contractions)
-    )
+    rewrites = as_parallel_argmax, partial(as_a_scan, options=scope.options), as_two_contractions
+    special = (rewritten(reduce, main.loops) for rewritten in rewrites)
     body = next(filter(None, special), None) or canonical(with_one_term(reduce))
     return Computed(main.loops, body, source, label)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from gpucodegen.compiler.frontend.decompose.loop_nests import with_index
-from gpucodegen.compiler.frontend.graph.formulas import applied, guarded, is_literal
+from gpucodegen.compiler.frontend.graph.formulas import applied, guarded, is_literal, storage_type
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import combined_value, combiner_name, neutral
 from gpucodegen.compiler.frontend.graph.scalars import (
@@ -25,14 +25,17 @@ from gpucodegen.compiler.frontend.graph.scalars import (
 )
 from gpucodegen.compiler.frontend.read.scalar import read_body
 from gpucodegen.compiler.frontend.read.scope import Scope
+from gpucodegen.compiler.frontend.rewrite.block_scan import BlockScan
 from gpucodegen.compiler.frontend.rewrite.parallel_scan import Scan
 from gpucodegen.compiler.ir.module import source_name
 from gpucodegen.compiler.ir.walk import body_of
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import ZERO, Index
 from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.formats.options import Options
 
 _LEAST_WINDOW = 128  # A shorter one is quicker as it stands, in one launch.
+_LEAST_FOR_WORKGROUPS = 17
 
 
 def read_scan(op: ir.OpView, scope: Scope) -> list[Node]:
@@ -52,9 +55,11 @@ def read_scan(op: ir.OpView, scope: Scope) -> list[Node]:
 
     row = terms if op.attributes["inclusive"].value else Computed.of(terms.shape, shifted, source)
     total, term = (Accumulator(object(), terms.type) for _ in range(2))
-    probe, scan = Reduce((), (total,), (term,), (combine(total, term),), source), Scan(axis, source)
-    is_associative = combined_value(probe) is term
-    running = scan.parallel(row, combiner_name(probe)) if is_associative else scan.sequential(row, combine)
+    probe = Reduce((), (total,), (term,), (combine(total, term),), source)
+    if combined_value(probe) is term:
+        running = _scanned(row, axis, combiner_name(probe), source, scope.options)
+    else:
+        running = Scan(axis, source).sequential(row, combine)
 
     def last(point: Point) -> Scalar:
         return guarded(
@@ -64,11 +69,18 @@ def read_scan(op: ir.OpView, scope: Scope) -> list[Node]:
     return [running, Computed.of(first.shape, last, source)]
 
 
-def as_a_scan(reduce: Reduce, rows: Sequence[Loop]) -> Scalar | None:
+def _scanned(terms: Node, axis: int, op: str, source: str | None, options: Options) -> Node:
+    if options.workgroup_scans and storage_type(terms.type) == terms.type:
+        return BlockScan(axis, op, source).of(terms)
+    return Scan(axis, source).parallel(terms, op)
+
+
+def as_a_scan(reduce: Reduce, rows: Sequence[Loop], options: Options) -> Scalar | None:
     """The result for a row, if a window as long as a tensor slides into it, or out, over idle padding."""
     term, (window, *others), (start, *_) = combined_value(reduce), reduce.loops, reduce.starts
     length = window.extent
-    if others or length.bounds[1] < _LEAST_WINDOW or not isinstance(term, Load):
+    least = _LEAST_FOR_WORKGROUPS if options.workgroup_scans else _LEAST_WINDOW
+    if others or length.bounds[1] < least or not isinstance(term, Load):
         return None
     if not isinstance(padded := term.node, Computed):
         return None
@@ -97,7 +109,7 @@ def as_a_scan(reduce: Reduce, rows: Sequence[Loop]) -> Scalar | None:
                 loops = [Loop(row.extent) for row in rows]
                 row = [loop.position for loop in loops]
                 terms = Computed(loops, element(along, row, first + row[axis] * step), reduce.source)
-                running = Scan(axis, reduce.source).parallel(terms, op)
+                running = _scanned(terms, axis, op, reduce.source, options)
                 at = along.index if step == 1 else length - 1 - along.index
                 return applied(op, start, running.load(with_index(point, axis, at)))
     return None

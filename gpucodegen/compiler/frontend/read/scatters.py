@@ -3,9 +3,9 @@
     for u: y[at[u]] = x[u]      ->      last[u] = max(v: v if at[v] == at[u])
                                         for u: if last[u] == u: y[at[u]] = x[u]
 
-Of equal indices the last wins, so every run gives the same bits. A source's claim that they are unique is not
-needed, nor trusted: torch-mlir makes it for PyTorch's, which may repeat. Only updates that might meet are
-compared, so one token needs no `last` at all. Where that would take too long, the scatter sorts after all.
+Of equal indices the last wins, so every run gives the same bits. Only updates that might meet are compared,
+so one token needs no `last` at all. Where that would take too long the scatter sorts, unless StableHLO says
+that its indices are unique. torch-mlir's word is not taken: it says so of PyTorch's, which may repeat.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,8 +15,8 @@ from functools import partial, reduce
 from mlir import ir
 from mlir.dialects.arith import CmpIPredicate
 
-from gpucodegen.compiler.frontend.decompose.scatter_indexing import Indexing
-from gpucodegen.compiler.frontend.decompose.scatters import OVERWRITE, STRAY_INDEX, gathered
+from gpucodegen.compiler.frontend.decompose.grouped_updates import STRAY_INDEX, GroupedUpdates
+from gpucodegen.compiler.frontend.decompose.scatter_indexing import OVERWRITE, Indexing
 from gpucodegen.compiler.frontend.graph.formulas import applied, compared, converted, truth
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import combined
@@ -81,7 +81,8 @@ def _read_as_gather(op: ir.OpView, indexing: Indexing, block: Block) -> Node:
     target, indices, updates = op.operands
     first = list(op.operation.block.operations).index(op)
     with before(op):
-        (result,) = gathered(indexing, [target], indices, [updates], lambda _, new: new)
+        scatter = GroupedUpdates(op, indexing, [target], indices, [updates], block.scope.options)
+        (result,) = scatter.applied(lambda _, new: new)
     ops = list(op.operation.block.operations)
     for each in ops[first : ops.index(op)]:
         block.read_op(each, block)
@@ -117,16 +118,17 @@ def _destinations(
         condition = Access(
             condition, truth(ONE), truth(ZERO), truth(ONE), starts, limits, assertion
         ).simplified()
-    if rivals := _may_meet(place, loops):
+    if not indexing.is_unique and (rivals := _may_meet(place, loops)):
         moving = [dim for dim, index in enumerate(place) if not _loops_in(index).isdisjoint(rivals)]
         where, extents = ([each[dim] for dim in moving] for each in (place, shape))
         key = Symbolic(choose(fits, linearize(where, extents), Index.of(-1)), integer(64))
         rows = [loop for loop in loops if loop in rivals or loop in key.free_loops]
         count = trip_count(rivals).constant or product(extents).constant or _UNKNOWN_COUNT
         width = estimate(trip_count(loop for loop in loops if loop not in rows))
-        if count > max(_FEW, _FOR_EACH_ELEMENT * width):
+        if count <= max(_FEW, _FOR_EACH_ELEMENT * width):
+            condition = applied("arith.andi", condition, _is_last(key, rows, rivals, source))
+        elif not indexing.claims_unique:
             return None
-        condition = applied("arith.andi", condition, _is_last(key, rows, rivals, source))
     return _Destinations(loops, point, place, condition)
 
 

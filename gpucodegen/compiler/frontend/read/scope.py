@@ -33,6 +33,7 @@ from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
 from gpucodegen.compiler.symbolic.memo import remembered
 from gpucodegen.compiler.symbolic.shapes import Point, Shape
 from gpucodegen.errors import CompileError
+from gpucodegen.formats.options import Options
 
 _FLOATS = ("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ", "f16", "bf16", "f32", "f64")
 # We write these out ourselves, with reads that may lie outside where they make no difference.
@@ -52,6 +53,7 @@ class SizeFromData(CompileError):
 class Scope:
     checks: SizeChecks
     op_names: Mapping[str | None, str]  # What each op was in the source, before any lowering.
+    options: Options
     values: ChainMap[ir.Value, Node | Scalar] = field(default_factory=ChainMap)
     point: Point = ()  # What linalg.index gives.
     assertions: list[tuple[Scalar, Assertion]] = field(default_factory=list)

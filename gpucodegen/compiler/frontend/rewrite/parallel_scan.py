@@ -43,9 +43,8 @@ class Scan:
             return canonical(combined(op, (Index.of(_BLOCK),), term, self.source))
 
         totals = Computed.of(
-            with_index(terms.shape, self.axis, floordiv(length, _BLOCK)), block_total, self.source
+            with_index(terms.shape, self.axis, floordiv(length, _BLOCK)), block_total, self.source, "totals"
         )
-        totals.label = "totals"
         carries = self.parallel(totals, op, level + 1)
 
         def running(point: Point) -> Scalar:
@@ -75,6 +74,4 @@ class Scan:
         return node.load(with_index(row, self.axis, index))
 
     def _named(self, terms: Node, formula: Callable[[Point], Scalar]) -> Node:
-        node = Computed.of(terms.shape, formula, self.source)
-        node.label = "scan"
-        return node
+        return Computed.of(terms.shape, formula, self.source, "scan")

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from mlir import ir
 
 from gpucodegen.compiler.frontend.decompose.complex_numbers import keep_declared_type, split_complex_numbers
+from gpucodegen.compiler.frontend.decompose.keyed_sorts import decide_sorts
 from gpucodegen.compiler.frontend.decompose.loop_nests import cast_to
 from gpucodegen.compiler.frontend.decompose.scatters import stablehlo_scatter, torch_scatter
 from gpucodegen.compiler.frontend.decompose.sorts import stablehlo_sort, torch_sort, torch_topk
@@ -18,6 +19,7 @@ from gpucodegen.compiler.ir.directions import first_line
 from gpucodegen.compiler.ir.module import error_at, run_passes, source_name
 from gpucodegen.compiler.ir.walk import name_of, ops_in, replace
 from gpucodegen.errors import CompileError
+from gpucodegen.formats.options import Options
 from gpucodegen.frameworks import microscaling
 from gpucodegen.frameworks.read import BYTECODE, read_module
 
@@ -80,12 +82,12 @@ def name_ops(module: ir.Module) -> dict[str, Position]:
     return positions
 
 
-def normalize(module: ir.Module) -> None:
+def normalize(module: ir.Module, options: Options) -> None:
     top = module.operation
     with _reported("lower this op to linalg before compiling it"):
         for op in ops_in(top, *_REWRITES):
             with before(op):
-                replace(op, *map(cast_to, _REWRITES[name_of(op)](op), op.results.types))
+                replace(op, *map(cast_to, _REWRITES[name_of(op)](op, options), op.results.types))
         for op in ops_in(top, "arith.xori"):  # Upstream aborts on folding this, for a tensor of dynamic size.
             if op.lhs == op.rhs:
                 with before(op):
@@ -99,6 +101,8 @@ def normalize(module: ir.Module) -> None:
         for op in ops_in(top, *_DECOMPOSITIONS):
             schedule.apply(top, _DECOMPOSITIONS[name_of(op)], op=op)
         run_passes(top, "convert-elementwise-to-linalg", "canonicalize", "cse")
+        if decide_sorts(top):
+            run_passes(top, "canonicalize", "cse")
         for function in public_functions(module):
             _store_microscaled_as_bytes(function)
             split_complex_numbers(function)

@@ -4,7 +4,7 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.index.reader import size_parameters
 from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.ir.walk import ops_in
-from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, aligned
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.sizing import covering, stored_width, unfit_for_layouts
 from gpucodegen.compiler.symbolic.index import product
@@ -25,11 +25,12 @@ _LARGE = 1 << 20
 
 class Vectorize(Pipeline):
     name = "vectorize"
+    has_loops = False
 
     def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
         if dispatch.reductions:
             return Rejection("it has a reduction")
-        if op := dispatch.scalar_only_op():
+        if op := dispatch.scalar_only_op(self.has_loops):
             return Rejection(f"{op} has no vector form")
         width = tuning.vector_width or _width(dispatch)
         threads = tuning.threads or min(_THREADS, target.max_threads)
@@ -50,6 +51,21 @@ class Vectorize(Pipeline):
     tile = (flatten_loops, to_workgroups)
     vectorize = (to_vectors,)
     distribute = (map_to_workgroups, assign_layouts, distribute_vectors, insert_barriers)
+
+
+class VectorizeLoops(Vectorize):
+    """A tile goes through the loops in its body in lockstep, so their loads are as wide as any."""
+
+    strategy = "loops"
+    has_loops = is_refinement = True
+
+    def configure(self, dispatch: Dispatch, target: Target, tuning: Tuning) -> LoweringConfig | Rejection:
+        config = super().configure(dispatch, target, tuning)
+        if isinstance(config, Rejection):
+            return config
+        # For each loop, the warps agree on its number of trips.
+        needed = len(ops_in(dispatch.function, "scf.for")) * aligned(config.threads // target.warp_size * 8)
+        return config.model_copy(update={"shared_bytes": needed, "reason": "elementwise, with loops"})
 
 
 def _width(dispatch: Dispatch) -> int:

@@ -11,6 +11,7 @@ from gpucodegen.compiler.pipelines.matmul.problem import MatmulProblem
 from gpucodegen.compiler.pipelines.matrix.multi_buffered import MultiBuffered
 from gpucodegen.compiler.pipelines.matrix.problem import Tile
 from gpucodegen.compiler.pipelines.matrix.search import MatrixPipeline
+from gpucodegen.compiler.transforms.tile.groups import skip_other_groups
 from gpucodegen.compiler.transforms.tile.promote import promote_operands
 from gpucodegen.compiler.transforms.tile.tiling import fuse_sibling_loops, to_serial_steps, to_workgroups
 from gpucodegen.formats.lowering import LoweringConfig, Rejection
@@ -26,7 +27,7 @@ class MatmulPipeline(MatrixPipeline[MatmulProblem]):
     demand_of = staticmethod(matmul_demand)
     clusters: tuple[tuple[int, int], ...] = ((1, 1),)  # Worth trying.
 
-    tile = (to_workgroups, to_serial_steps, fuse_sibling_loops, promote_operands)
+    tile = (to_workgroups, to_serial_steps, fuse_sibling_loops, skip_other_groups, promote_operands)
 
     @abstractmethod
     def shapes(self, problem: MatmulProblem) -> Sequence[tuple[int, int]]:

@@ -24,6 +24,11 @@ def matmul_demand(
     depth = math.prod(extents[loop] for loop in work.op.reduced)
     batch = math.prod(extents) // max(m * n * depth, 1)
     down, across, steps = -(-m // tile.m), -(-n // tile.n), depth // max(k, 1) * -(-k // tile.k)
+    longest, used = steps, 1.0
+    if groups := problem.groups:  # Were they even, each group after the first would share one tile.
+        count, tiles = extents[groups.loop], down if groups.rows == work.m else across
+        each = min(tiles + count - 1, extents[groups.rows], tiles * count) / max(tiles, 1)
+        used, longest = each / max(count, 1), steps * math.ceil(each) // max(count, 1)
     columns, stored = tile.n * problem.products, bytes_of(work.operand_type)
 
     access = problem.vector_width if problem.has_runs else 1
@@ -49,10 +54,10 @@ def matmul_demand(
     return Demand(
         tiles=batch * down * across,
         step=step,
-        operations=2 * math.prod(extents) * problem.products,
-        steps=steps,
-        longest=steps,
-        cache_bytes=batch * (loaded * depth * stored + m * n * problem.result_bytes),
+        operations=2 * math.prod(extents) * problem.products * used,
+        steps=steps * used,
+        longest=longest,
+        cache_bytes=batch * (loaded * depth * used * stored + m * n * problem.result_bytes),
         exposed=1 if problem.instruction.unit == "fma" else _EXPOSED_IN_STEP * is_in_step,
         stored_bytes=min(tile.m, m) * min(tile.n, n) * problem.result_bytes,
         **problem.common_demand(config, size_of, accumulators=tile.m * columns),

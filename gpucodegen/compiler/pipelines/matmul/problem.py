@@ -5,6 +5,7 @@ from functools import cached_property
 
 from gpucodegen.compiler.analysis.contraction import Contraction
 from gpucodegen.compiler.analysis.copies import is_unpacked_in_runs, possible_loads
+from gpucodegen.compiler.analysis.groups import Groups, find_groups
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.walk import ops_in
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, padded
@@ -25,6 +26,10 @@ class MatmulProblem(Problem[Contraction]):
     @cached_property
     def products(self) -> int:
         return len(self.dispatch.reductions)
+
+    @cached_property
+    def groups(self) -> Groups | None:
+        return find_groups(self.work)
 
     @cached_property
     def _plain_loads(self) -> list[tuple[Load, ...]]:

@@ -62,6 +62,8 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
         is_copyable = any(loads[0] == "async" for loads in problem.possible_loads)
         if problem.instruction.is_tf32 and is_copyable and not tuning.given():
             return Rejection("it would load through registers, since cp.async cannot round to TF32")
+        if problem.groups:  # Its tiles are of unequal lengths, and not all its loads are by TMA.
+            tuning = tuning.model_copy(update={"persistent": False})
         return super().completed(config, problem, tile, tuning)
 
 

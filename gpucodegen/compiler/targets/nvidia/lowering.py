@@ -73,11 +73,11 @@ def grid_size(axis: str, bounds: ir.Attribute) -> ir.Value:
 
 
 def _is_sized_by_registers(kernel: ir.OpView) -> bool:
-    """A product's tile, or a row that is held both as it is stored and in f64."""
+    """A product's tile, a sort's keys, or a row that is held both as it is stored and in f64."""
     config = attributes.get(kernel, attributes.CONFIG)
     if config["pipeline"] == "warp_reduction":
         return any(bytes_of(op.result.type) == 8 for op in ops_in(kernel, "llvm.fpext"))
-    return "instruction" in config
+    return "instruction" in config or config["pipeline"] == "sort"
 
 
 def _is_tensor_map(argument: ir.Value) -> bool:

@@ -36,7 +36,7 @@ _CONTROL = (
 )
 _COPIES = ("linalg.copy", "memref.copy")
 _MASKS = ("vector.step", "vector.create_mask", "vector.constant_mask")
-_SUMS = ("vector.contract", "vector.multi_reduction", "vector.fma")
+_SUMS = ("vector.contract", "vector.multi_reduction", "vector.scan", "vector.fma")
 _KNOWN = frozenset((*_ACCESSES, *_CONTROL, *_MASKS, *_SUMS, *MOVES, *VIEWS, "memref.alloc", "memref.dim"))
 
 

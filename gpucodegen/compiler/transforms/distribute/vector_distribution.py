@@ -37,7 +37,7 @@ from gpucodegen.compiler.transforms.distribute.layout.attribute import (
     threads_running,
 )
 from gpucodegen.compiler.transforms.distribute.layout.overwrites import order_overwrites
-from gpucodegen.compiler.transforms.distribute.marks import ASYNC, EPILOGUE, LAYOUT, OPAQUE, ORDERED
+from gpucodegen.compiler.transforms.distribute.marks import ASYNC, EPILOGUE, LAYOUT, OPAQUE, ORDERED, SORTED
 from gpucodegen.compiler.transforms.distribute.matrix.contract import contract
 from gpucodegen.compiler.transforms.distribute.matrix.cooperative import (
     cooperative_contract,
@@ -51,8 +51,10 @@ from gpucodegen.compiler.transforms.distribute.operands import (
     is_in_shared_memory,
     plain_accumulator_layout,
 )
+from gpucodegen.compiler.transforms.distribute.per_thread.bitonic_sort import count_by_sorting
 from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Fragment, pack, unpack
 from gpucodegen.compiler.transforms.distribute.per_thread.reductions import reduce_tile
+from gpucodegen.compiler.transforms.distribute.per_thread.scans import scan_tile
 from gpucodegen.compiler.transforms.distribute.per_thread.stores import copy_async, store
 from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Tiles
 from gpucodegen.formats.target import Target
@@ -120,6 +122,10 @@ class _Rewriter:
             case hopper.WAIT_FOR_PRODUCTS:
                 self._wait(op)
                 return
+            case "vector.scan":
+                tiles.hold(op.dest, layouts[0], scan_tile(op, layouts[0], tiles))
+            case "vector.multi_reduction" if SORTED in op.attributes:
+                tiles.hold(op.result, layouts[0], count_by_sorting(op, layouts[0], tiles))
             case "vector.multi_reduction":
                 self._define(op.result, *reduce_tile(op, layouts[0], tiles))
             case _ if layouts:

@@ -5,22 +5,24 @@
     } else { %other }
 
 Each value spans only the loops that it varies along, so what is uniform in a row is computed once for it.
-Needs scalar arith and math ops, affine.apply, scf.if, tensor.extract, and stores with one index.
+Needs scalar arith and math ops, affine.apply, scf.if, scf.for, tensor.extract, and stores with one index.
 """
 
 from collections.abc import Sequence
 
 from mlir import ir
-from mlir.dialects import memref, tensor, vector
+from mlir.dialects import arith, memref, scf, tensor, vector
 
 from gpucodegen.compiler.analysis.bodies import is_padding_with_zeros
-from gpucodegen.compiler.ir.build import branch, constant, create, index_constant, only_if, reshaped
+from gpucodegen.compiler.analysis.combiners import COMBINERS
+from gpucodegen.compiler.analysis.dispatch import is_plain_loop
+from gpucodegen.compiler.ir.build import branch, compare, constant, index_constant, only_if, reshaped
 from gpucodegen.compiler.ir.index.ops import apply_map
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.reshape import flattened
-from gpucodegen.compiler.ir.types import element_of, integer, vector_of
+from gpucodegen.compiler.ir.types import element_of, integer, shaped_like, vector_of
 from gpucodegen.compiler.ir.walk import body_of, name_of, producer
 from gpucodegen.compiler.symbolic.index import is_nonnegative
 from gpucodegen.compiler.symbolic.shapes import strides_of
@@ -40,6 +42,7 @@ class BodyVectorizer:
         self._space = space
         self._read = read
         self._values = arguments
+        self._apply = space.apply
 
     def __getitem__(self, value: ir.Value) -> LoopVector:
         return self._values.get(value) or LoopVector(value, ())
@@ -59,6 +62,8 @@ class BodyVectorizer:
                 return [self._affine(op, op.map.value.results[0])]
             case "scf.if":
                 return self._both_sides(op, taken)
+            case "scf.for":
+                return self._in_lockstep(op, taken)
             case "tensor.extract":
                 return [self._gather(op.tensor, operands[1:], taken)]
             case "memref.store":
@@ -71,10 +76,6 @@ class BodyVectorizer:
         require(is_scalar and name_of(op).startswith(("arith.", "math.")), op, "has no vector form")
         loops, values = self._space.together(operands)
         return [LoopVector(result, loops) for result in reshaped(op, values, self._space.shape(loops))]
-
-    def _apply(self, name: str, *operands: LoopVector) -> LoopVector:
-        loops, values = self._space.together(operands)
-        return LoopVector(create(name, values, values[-1].type), loops)
 
     def _affine(self, op: ir.OpView, expression: ir.AffineExpr) -> LoopVector:
         match expression:
@@ -105,6 +106,30 @@ class BodyVectorizer:
         if is_padding_with_zeros(op) and sides[0][0].loops:
             return sides[0]  # The gather's mask has done it, and a plain gather can become a copy.
         return [self._apply("arith.select", condition, *pair) for pair in zip(*sides, strict=True)]
+
+    def _in_lockstep(self, op: ir.OpView, taken: LoopVector | None) -> list[LoopVector]:
+        """The whole tile makes as many trips as any element does. One that is done keeps its values."""
+        require(is_plain_loop(op), op, "must count in the type index, by a step of 1, to be vectorised")
+        space, start, zero = self._space, self[op.lowerBound], LoopVector(index_constant(0), ())
+        trips = self._apply("arith.subi", self[op.upperBound], start)
+        if is_uneven := bool(trips.loops or taken):
+            trips = self._apply("arith.select", self._live(taken, trips), trips, zero)
+        firsts = [space.along(self[each], space.order) for each in op.initArgs]
+        loop = scf.ForOp(zero.value, _greatest(trips), index_constant(1), firsts)
+        with ir.InsertionPoint(loop.body):
+            trip, (*ops, end) = LoopVector(loop.induction_variable, ()), op.body.operations
+            old = [LoopVector(each, space.order) for each in loop.inner_iter_args]
+            self._values.update(
+                zip(op.body.arguments, (self._apply("arith.addi", start, trip), *old), strict=True)
+            )
+            loops, sides = space.together([trip, trips])
+            is_active = LoopVector(compare("slt", *sides), loops) if is_uneven else None
+            self.run(ops, is_active)
+            new = [self[each] for each in end.operands]
+            if is_active:
+                new = [self._apply("arith.select", is_active, *pair) for pair in zip(new, old, strict=True)]
+            scf.yield_([space.along(each, space.order) for each in new])
+        return [LoopVector(each, space.order) for each in loop.results]
 
     def _live(self, taken: LoopVector | None, *operands: LoopVector) -> LoopVector:
         """True for the elements that the source would have computed."""
@@ -152,3 +177,12 @@ class BodyVectorizer:
         else:
             with only_if(live.value):
                 memref.store(value.value, buffer, [index.value])
+
+
+def _greatest(counts: LoopVector) -> ir.Value:
+    if not counts.loops:
+        return counts.value
+    numbers = arith.index_cast(shaped_like(counts.value.type, integer(64)), counts.value)
+    dims = list(range(len(counts.loops)))
+    most = vector.multi_reduction(COMBINERS["arith.maxsi"].attribute, numbers, constant(integer(64), 0), dims)
+    return arith.index_cast(ir.IndexType.get(), most)

@@ -7,6 +7,7 @@ from mlir.dialects import arith, vector
 
 from gpucodegen.compiler.analysis.access_patterns import innermost_loops
 from gpucodegen.compiler.analysis.bodies import combination
+from gpucodegen.compiler.analysis.combiners import Combiner
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import constant
@@ -19,6 +20,7 @@ from gpucodegen.compiler.transforms.vectorize import transfers
 from gpucodegen.compiler.transforms.vectorize.body import BodyVectorizer
 from gpucodegen.compiler.transforms.vectorize.contractions import is_contraction, to_contract
 from gpucodegen.compiler.transforms.vectorize.padding import padding_of, shared_allocation_of
+from gpucodegen.compiler.transforms.vectorize.scans import reduced_once, scanned
 from gpucodegen.compiler.transforms.vectorize.space import LoopVector, Space
 
 _PADDED_WITH = {"arith.addf": 0.0, "arith.maxnumf": -math.inf}  # What each combiner of attention ignores.
@@ -61,7 +63,9 @@ def vectorized(
         ]
 
     (output,), result = op.outputs, body[op.yielded[0]]
-    if space.wide(op.reduced):
+    if space.wide(op.reduced) and dispatch.config.pipeline == "scan":
+        result = _of_a_block(op, body, tiles[-1], space)
+    elif space.wide(op.reduced):
         result = _reduced(op, body, tiles[-1], space, is_padded=bool(padded))
     elif attributes.PADDING in op.op.attributes:
         result = _padded(result, op.op.attributes[attributes.PADDING].value, space)
@@ -93,14 +97,23 @@ def _through_shared(tile: LoopVector, shared: Operand, space: Space) -> LoopVect
     return transfers.read(Operand(written, shared.loops), space, whole=True)
 
 
+def _combination(op: Generic) -> tuple[Combiner, ir.Value]:
+    need = "must combine its total with one term, by an op that may be taken in any order"
+    return required(combination(op), op.op, need)
+
+
+def _of_a_block(op: Generic, body: BodyVectorizer, start: LoopVector, space: Space) -> LoopVector:
+    combiner, term = _combination(op)
+    total = scanned(op, body, combiner, space) or reduced_once(body[term], op, combiner, space)
+    return space.apply(combiner.op, start, total)
+
+
 def _reduced(
     op: Generic, body: BodyVectorizer, start: LoopVector, space: Space, is_padded: bool
 ) -> LoopVector:
-    need = "must combine its total with one term, by an op that may be taken in any order"
-    combiner, term = required(combination(op), op.op, need)
+    combiner, term = _combination(op)
     mask = None if is_padded else space.mask(space.wide(op.reduced))
     terms = _filled(body[term], mask, combiner.neutral(bits_of(term.type)), space)
     kept = tuple(loop for loop in space.order if loop not in op.reduced)
     dims = [dim for dim, loop in enumerate(space.order) if loop in op.reduced]
-    kind = ir.Attribute.parse(f"#vector.kind<{combiner.kind}>")
-    return LoopVector(vector.multi_reduction(kind, terms, space.along(start, kept), dims), kept)
+    return LoopVector(vector.multi_reduction(combiner.attribute, terms, space.along(start, kept), dims), kept)

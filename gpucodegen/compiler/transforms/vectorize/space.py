@@ -7,7 +7,7 @@ from mlir import ir
 from mlir.dialects import vector
 
 from gpucodegen.compiler.ir import attributes
-from gpucodegen.compiler.ir.build import index_constant
+from gpucodegen.compiler.ir.build import create, index_constant
 from gpucodegen.compiler.ir.generic import Generic, Loops
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import IndexWriter
@@ -66,6 +66,11 @@ class Space:
         """The operands, all broadcast over the loops that any of them is."""
         loops = self.spanned(operands)
         return loops, [self.along(operand, loops) for operand in operands]
+
+    def apply(self, name: str, *operands: LoopVector) -> LoopVector:
+        """An elementwise op whose result has the type of its last operand."""
+        loops, values = self.together(operands)
+        return LoopVector(create(name, values, values[-1].type), loops)
 
     def along(self, source: LoopVector, loops: Loops) -> ir.Value:
         value, element = source.value, element_of(source.value.type)

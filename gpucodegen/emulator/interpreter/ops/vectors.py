@@ -39,6 +39,22 @@ def _reduction(op: Op) -> Run:
     return lambda _, values, start=None: combined(kind, number, values, axes, start)
 
 
+@decodes("vector.scan")
+def _scan(op: Op) -> Run:
+    kind, number = op.keyword("kind"), number_of(op.operand_types[0])
+    axis = 1 + op.attributes["reduction_dim"].value
+    if not op.attributes["inclusive"].value:
+        raise Unsupported("an exclusive vector.scan")
+
+    def run(_: Frame, values: Array, __: Array) -> list[Array]:
+        function, wide = COMBINERS.get(kind) or COMBINERS[f"{kind}i"], np.float64 if number.is_float else None
+        terms = number.unsigned(values) if kind.endswith("ui") else number.signed(values)
+        running = number.fit(function.accumulate(terms, axis=axis, dtype=wide))  # type: ignore[attr-defined]
+        return [running, running.take(-1, axis)]
+
+    return run
+
+
 @decodes("vector.contract")
 def _contract(op: Op) -> Run:
     if op.keyword("kind") != "add":

@@ -1,6 +1,7 @@
 """Scans, sorts and scatters as plain loops, one element after another."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 
 from mlir import ir
 
@@ -14,12 +15,16 @@ from gpucodegen.verify.reference.lowering.loops import (
     combine,
     compare,
     each_point,
+    filled,
     is_below,
     only_if,
     put,
     sizes,
 )
 from gpucodegen.verify.reference.lowering.serial_sorts import sort, top_k
+
+DISTINCT = "gcg.distinct"  # On a tensor.insert whose indices must not repeat.
+_FEW_INDICES = (4096, 32)
 
 
 def replace_by_loops(root: ir.Operation) -> None:
@@ -95,9 +100,35 @@ def _stablehlo_scatter(op: ir.Operation) -> Values:
             )
         return starts
 
-    return _scatter(
-        operands[:count], operands[count + 1 :], windows, starts_for, lambda a, b: applied(op, [*a, *b])
+    targets, updates = operands[:count], operands[count + 1 :]
+    if _needs_unique_indices(op, indices):
+        _require_unique(targets[0], updates[0], windows, starts_for)
+    return _scatter(targets, updates, windows, starts_for, lambda a, b: applied(op, [*a, *b]))
+
+
+def _needs_unique_indices(op: ir.Operation, indices: ir.Value) -> bool:
+    """A kernel relies on that claim only where it has many indices, and sooner if it combines."""
+    is_claimed = "unique_indices" in op.attributes and op.attributes["unique_indices"].value
+    most = _FEW_INDICES[len(ops.ops_of(ops.body_of(op))) > 1]
+    return is_claimed and (not indices.type.has_static_shape or prod(indices.type.shape) > most)
+
+
+def _require_unique(
+    target: ir.Value, updates: ir.Value, windows: Sequence[int | None], starts_for: Callable[[Values], Values]
+) -> None:
+    byte = ir.IntegerType.get_signless(8)
+    unseen, marks = (
+        filled(ops.empty_like(like, byte), lambda _, n=n: ops.integer(n, byte))  # type: ignore[misc]
+        for n, like in enumerate((target, updates))
     )
+
+    def marked(seen: Values, mark: Values) -> Values:
+        require(compare("!=", seen[0], mark[0]), "a scatter's unique_indices repeat")
+        return mark
+
+    (result,) = _scatter([unseen], [marks], windows, starts_for, marked)
+    for insert in ops.nested(result.owner.operation, "tensor.insert"):
+        insert.attributes[DISTINCT] = ir.UnitAttr.get()
 
 
 def _scatter(

@@ -24,7 +24,7 @@ from gpucodegen.compiler.transforms.distribute.layout.attribute import (
     put_layouts,
     threads_running,
 )
-from gpucodegen.compiler.transforms.distribute.marks import EARLY, LAYOUT
+from gpucodegen.compiler.transforms.distribute.marks import EARLY, LAYOUT, SORTED
 from gpucodegen.compiler.transforms.distribute.operands import accumulator_layout
 from gpucodegen.compiler.transforms.distribute.vector_ops import kept_dims
 from gpucodegen.formats.lowering import LoweringConfig
@@ -35,6 +35,7 @@ _NEED_LAYOUTS = (
     "vector.scatter",
     "vector.contract",
     "vector.multi_reduction",
+    "vector.scan",
     "scf.for",
     "scf.if",
 )
@@ -102,7 +103,7 @@ class _Propagation:
     def _of_result(self, op: ir.OpView, tile: ir.Value, threads: int) -> Layout | None:
         given = layouts_on(op, self._config) if LAYOUT in op.attributes else None
         match name_of(op):
-            case "vector.multi_reduction":
+            case "vector.multi_reduction" if SORTED not in op.attributes:
                 return (given[0] if given else self._cheapest(op.source, threads)).keeping(kept_dims(op))
             case _ if given:
                 return given[described_tiles(op).index(tile)]

@@ -16,7 +16,7 @@ from gpucodegen.compiler.ir.preconditions import require, required, unsupported
 from gpucodegen.compiler.ir.types import is_vector
 from gpucodegen.compiler.ir.walk import body_of, name_of, producer
 from gpucodegen.compiler.layouts.layout import Layout
-from gpucodegen.compiler.transforms.distribute.marks import LAYOUT, THREADS
+from gpucodegen.compiler.transforms.distribute.marks import LAYOUT, SORTED, THREADS
 from gpucodegen.formats.lowering import LoweringConfig
 
 _EXAMPLE = "threads: 8 x (0, 4), 4 x (1, 0); registers: 4 x (0, 1); run: 4"
@@ -25,6 +25,8 @@ _EXAMPLE = "threads: 8 x (0, 4), 4 x (1, 0); registers: 4 x (0, 1); run: 4"
 def described_tiles(op: ir.OpView) -> list[ir.Value]:
     """Those that the op's attribute is about."""
     match name_of(op):
+        case name if name == "vector.scan" or SORTED in op.attributes:
+            return [op.results[0]]
         case "vector.transfer_write" | "vector.multi_reduction":
             return [op.operands[0]]
         case "vector.scatter":  # An assertion's value is a constant, and its mask is what is computed.

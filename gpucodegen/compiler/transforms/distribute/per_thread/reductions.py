@@ -9,23 +9,21 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 from mlir import ir
-from mlir.dialects import arith, gpu
 
 from gpucodegen.compiler.analysis.combiners import combiner_of
-from gpucodegen.compiler.ir.build import constant, create
+from gpucodegen.compiler.ir.build import create
 from gpucodegen.compiler.ir.preconditions import require
-from gpucodegen.compiler.ir.types import bits_of, bytes_of, integer, is_float
+from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.layouts.layout import Digit, Layout, private
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.conditions import less
-from gpucodegen.compiler.symbolic.division import floordiv, mod
 from gpucodegen.compiler.symbolic.index import ONE, Index, product, total
 from gpucodegen.compiler.symbolic.shapes import Point
 from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Element, Fragment
+from gpucodegen.compiler.transforms.distribute.per_thread.lanes import bit_of, shuffled
 from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Tiles
 from gpucodegen.compiler.transforms.distribute.per_thread.windows import reduce_alone
 from gpucodegen.compiler.transforms.distribute.vector_ops import kept_dims
-from gpucodegen.formats.target import Target
 
 Combine = Callable[[ir.Value, ir.Value], ir.Value]
 
@@ -47,17 +45,17 @@ def reduce_tile(op: ir.OpView, layout: Layout, tiles: Tiles) -> tuple[Layout, li
     partial = {row: reduce(combine, values) for row, values in terms.items()}
 
     # The bits of a thread's number that tell apart the threads that share a row.
-    sharing = [weight << bit for digit, weight, bit in _thread_bits(layout) if digit.dim not in (None, *kept)]
+    sharing = [weight << bit for digit, weight, bit in thread_bits(layout) if digit.dim not in (None, *kept)]
     for distance in (bit for bit in sharing if bit < target.warp_size):
-        partial = {row: combine(value, _shuffled(value, distance, target)) for row, value in partial.items()}
+        partial = {row: combine(value, shuffled(value, distance, target)) for row, value in partial.items()}
     if warps := [bit for bit in sharing if bit >= target.warp_size]:
         require(
             not tiles.dispatch.config.instruction, op, "cannot span warps in a dispatch with a contraction"
         )
-        lanes = (less(_bit(tiles.thread, bit), 1) for bit in sharing if bit < target.warp_size)
+        lanes = (less(bit_of(tiles.thread, bit), 1) for bit in sharing if bit < target.warp_size)
         is_writer = layout.is_owner(tiles.thread) * product(lanes)
-        holders = [weight << bit for digit, weight, bit in _thread_bits(layout) if digit.dim in kept]
-        exchanged = _across_warps(list(partial.values()), warps, holders, is_writer, tiles)
+        holders = [weight << bit for digit, weight, bit in thread_bits(layout) if digit.dim in kept]
+        exchanged = across_warps(list(partial.values()), warps, holders, is_writer, tiles)
         partial = {
             row: reduce(combine, map(Element.scalar, fragment))
             for row, fragment in zip(partial, exchanged, strict=True)
@@ -71,21 +69,17 @@ def reduce_tile(op: ir.OpView, layout: Layout, tiles: Tiles) -> tuple[Layout, li
     return result, [started(run) for run in result.runs(tiles.thread)]
 
 
-def _bit(thread: Index, bit: int) -> Index:
-    return mod(floordiv(thread, bit), 2)
-
-
-def _thread_bits(layout: Layout) -> list[tuple[Digit, int, int]]:
+def thread_bits(layout: Layout) -> list[tuple[Digit, int, int]]:
     """Each digit of a thread's number with its weight, once for each of its bits."""
     weighted = layout.weighted_threads()
     return [(digit, weight, bit) for digit, weight in weighted for bit in range(digit.size.bit_length() - 1)]
 
 
 def _number(thread: Index, bits: Sequence[int]) -> Index:
-    return total(_bit(thread, bit) * (1 << n) for n, bit in enumerate(bits))
+    return total(bit_of(thread, bit) * (1 << n) for n, bit in enumerate(bits))
 
 
-def _across_warps(
+def across_warps(
     values: Sequence[ir.Value], warps: Sequence[int], holders: Sequence[int], is_writer: Index, tiles: Tiles
 ) -> list[Fragment]:
     """For each of a thread's values, that of every warp. The `holders` bits tell rows apart."""
@@ -111,20 +105,3 @@ def _across_warps(
         fragment = scratch.load(points, [ONE] * len(points))
         gathered += [fragment[step::width] for step in range(width)]
     return gathered
-
-
-def _shuffled(value: ir.Value, distance: int, target: Target) -> ir.Value:
-    """The value of the lane whose number differs in that bit. A shuffle moves 32 bits."""
-    type_, bits, word = value.type, bits_of(value.type), integer(32)
-    if is_float(type_):
-        return arith.bitcast(type_, _shuffled(arith.bitcast(integer(bits), value), distance, target))
-    if bits < 32:
-        return arith.trunci(type_, _shuffled(arith.extui(word, value), distance, target))
-    if bits > 32:
-        shift = constant(type_, 32)
-        halves = (arith.trunci(word, half) for half in (value, arith.shrui(value, shift)))
-        low, high = (arith.extui(type_, _shuffled(half, distance, target)) for half in halves)
-        return arith.ori(low, arith.shli(high, shift))
-    return gpu.shuffle(
-        value, constant(word, distance), constant(word, target.warp_size), gpu.ShuffleMode.XOR
-    )[0]

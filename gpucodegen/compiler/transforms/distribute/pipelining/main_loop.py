@@ -22,6 +22,7 @@ from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import is_vector
 from gpucodegen.compiler.ir.walk import (
+    body_of,
     captured,
     clone,
     enclosing,
@@ -71,6 +72,9 @@ class MainLoop:
         self.op = loops[0]
         self.step, self.count = self.read(self.op.induction_variable), self.read(self.op.upperBound)
         self.tile_loop = tile_loop = self._tile_loop()
+        # Loops that only find its bounds. They run once, ahead of every role.
+        self.searches = [op for op in body_of(dispatch.function).operations if _is_search(op)]
+        self._found = {result: result for op in self.searches for result in op.results}
         self.tile = self.read(tile_loop.induction_variable) if tile_loop else ZERO
         # Whether each of a workgroup's tiles has as many steps.
         self.is_even = not (
@@ -117,7 +121,7 @@ class MainLoop:
         self, load: Load, step: Index, tile: Index = ZERO, among: Sequence[LoadedOperand] = ()
     ) -> list[tuple[LoadedOperand, ir.Value]]:
         """Compute anew, for any step of any tile, the operands that are loaded in that way."""
-        mapping = {self.op.induction_variable: IndexWriter()(step)}
+        mapping = self._found | {self.op.induction_variable: IndexWriter()(step)}
         if self.tile_loop:
             mapping[self.tile_loop.induction_variable] = IndexWriter()(tile)
         wanted = (each for each in among or self.operands if each.load == load)
@@ -131,7 +135,7 @@ class MainLoop:
         tidy(self._dispatch.function)
 
     def _anew(self, value: ir.Value) -> Index:
-        return self.read(recomputed(value, {}))
+        return self.read(recomputed(value, dict(self._found)))
 
     def _earlier(self, tile_loop: ir.OpView, count: Index) -> Index:
         if not tile_loop.results:
@@ -157,6 +161,16 @@ def has_main_loop(dispatch: Dispatch) -> bool:
     bodies = [loop.body for loop in ops_in(dispatch.function, "scf.for") if _carries_tiles(loop)]
     blocks = [op.operation.block for op in ops_in(dispatch.function, "vector.contract")]
     return len(bodies) == 1 and blocks == bodies * 2
+
+
+def _is_search(op: ir.OpView) -> bool:
+    """An outermost loop that works out scalars."""
+    is_outermost = name_of(op) == "scf.for" and op.operation.parent.name == "func.func"
+    return (
+        is_outermost
+        and bool(op.results)
+        and not any(is_vector(each.type) for inner in ops_in(op) for each in inner.results)
+    )
 
 
 def _carries_tiles(loop: ir.OpView) -> bool:
@@ -226,6 +240,8 @@ def _require_loadable(value: ir.Value, write: ir.OpView, seen: set[ir.Value]) ->
     need = "must write a tile that depends on no sum, no shared memory and nothing that a loop carries"
     if (op := producer(value)) is None:
         require(name_of(value.owner.owner) != "scf.for" or value.arg_number == 0, write, need)
+        return
+    if _is_search(op):
         return
     require(
         name_of(op) not in ("scf.for", "vector.contract", "vector.multi_reduction", "memref.alloc"),

@@ -24,7 +24,7 @@ from gpucodegen.compiler.ir.index.reader import size_parameters
 from gpucodegen.compiler.ir.index.writer import IndexWriter, when
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import is_shared
-from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, terminator
+from gpucodegen.compiler.ir.walk import backward_slice, body_of, name_of, ops_in, terminator
 from gpucodegen.compiler.symbolic.conditions import at_least, less
 from gpucodegen.compiler.targets.nvidia import hopper
 from gpucodegen.compiler.transforms.distribute.ids import thread_number
@@ -52,7 +52,8 @@ def specialize_warps(dispatch: Dispatch, _: Target) -> None:
     require(has_main_loop(dispatch), dispatch.function, "must have both of its products in one loop")
     loop, body, queries = MainLoop(dispatch), body_of(dispatch.function), loaded_queries(dispatch)
     _require_roles(dispatch, loop, [each.write for each in (*loop.operands, *queries)])
-    work = [op for op in body.operations if name_of(op) not in _FOR_BOTH_ROLES]
+    searching = backward_slice([each for op in loop.searches for each in op.results], body)
+    work = [op for op in body.operations if name_of(op) not in _FOR_BOTH_ROLES and op not in searching]
     groups = [[each] for each in loop.operands] if dispatch.is_attention else [loop.operands]
     channels = [Channel(dispatch, operands, config.stages, loop.read) for operands in groups]
     for_queries = Channel(dispatch, queries, 1, loop.read) if queries else None
