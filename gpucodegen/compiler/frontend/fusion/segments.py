@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gpucodegen.compiler.frontend.fusion.passes import kernels_for
 from gpucodegen.compiler.frontend.fusion.placement import PlacedSegment, place
+from gpucodegen.compiler.frontend.fusion.small_updates import with_small_updates_merged
 from gpucodegen.compiler.frontend.fusion.update_kernels import with_updates_last
 from gpucodegen.compiler.frontend.graph.host_program import Segment
 from gpucodegen.compiler.frontend.graph.nodes import Computed, underlying
@@ -19,7 +20,8 @@ def fuse_segment(segment: Segment, options: Options, results: Sequence[Node] = (
     targets = {store.target for store in stores}
     stores = [replace(each, value=_copy_of(each.value)) if each.value in targets else each for each in stores]
     kernels = kernels_for([*(store.value for store in stores), *results, *segment.kept], options)
-    return place(with_updates_last(kernels, targets), stores, results)
+    kernels = with_small_updates_merged(with_updates_last(kernels, targets), targets)
+    return place(kernels, stores, results)
 
 
 def _copy_of(node: Node) -> Node:

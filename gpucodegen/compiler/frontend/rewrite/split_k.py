@@ -8,10 +8,12 @@ Needs static sizes. The parts depend on the shape alone, so every run gives the 
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from gpucodegen.compiler.frontend.graph.formulas import (
     guarded,
+    unwidened,
 )
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import (
@@ -23,7 +25,9 @@ from gpucodegen.compiler.frontend.graph.reductions import (
     term_with_factors,
 )
 from gpucodegen.compiler.frontend.graph.scalars import (
+    Load,
     Loop,
+    Node,
     Scalar,
     rewrite,
     trip_count,
@@ -44,21 +48,42 @@ _LEAST_SHARE = 512  # Of k in each part, so that summing outweighs storing the p
 
 def with_split_k(nodes: Sequence[Computed]) -> list[Computed]:
     """The nodes, operands first, with the partial results among them."""
-    return [each for node in nodes for each in (*(_split(node) if is_static_matmul(node) else ()), node)]
+    products = list(filter(is_static_matmul, nodes))
+    alongside = Counter[Node]()  # The tiles of the products of each operand, which may share a launch.
+    for node in products:
+        alongside.update(dict.fromkeys(_shareable(node), _tiles(node)))
+    parts = {
+        node: _split(node, max(map(alongside.__getitem__, _shareable(node)), default=0)) for node in products
+    }
+    return [each for node in nodes for each in (*parts.get(node, ()), node)]
 
 
-def _split(node: Computed) -> list[Computed]:
+def _tiles(node: Computed) -> int:
+    rows, columns = (trip_count(own).offset for own in own_loops(node))
+    return node.size.offset // (rows * columns) * math.ceil(rows / _TILE) * math.ceil(columns / _TILE)
+
+
+def _shareable(node: Computed) -> list[Node]:
+    """Its smaller operand. Weights are shared only by products that wait for each other."""
+    loads = [load for side in factors(node.reductions[0]) if isinstance(load := unwidened(side), Load)]
+    return (
+        sorted((each.node for each in loads), key=lambda each: each.size.offset)[:1]
+        if len(loads) == 2
+        else []
+    )
+
+
+def _split(node: Computed, alongside: int) -> list[Computed]:
     """Make `node` combine its start with the partial results, which are returned."""
-    (reduce,) = node.reductions
+    (reduce,), tiles = node.reductions, _tiles(node)
     (k,), op = reduce.loops, combiner_name(reduce)
     rows, columns = (trip_count(own).offset for own in own_loops(node))
-    tiles = node.size.offset // (rows * columns) * math.ceil(rows / _TILE) * math.ceil(columns / _TILE)
     most = min(_WORKGROUPS // tiles, k.extent.offset // _LEAST_SHARE)
     if min(rows, columns) <= _TILE and any(map(reads_dequantized, factors(reduce))):
         most = min(
             _UNPACKING_WORKGROUPS // tiles, k.extent.offset // max(_LEAST_SHARE, 16 * min(rows, columns))
         )
-    elif tiles > _FEW_TILES:
+    elif max(tiles, alongside) > _FEW_TILES:
         return []
     if most < 4:
         return []
