@@ -50,6 +50,9 @@ flash_decoding: true
 # Whether, on a GPU, a product with a scale for each block of k applies those to its accumulators.
 fuse_block_scales: true
 
+# Whether, on a GPU, a product of over 128 rows unpacks its integer weights itself, with no temporary.
+fuse_dequantization: true
+
 # Whether, on a GPU, the rows of a ragged product skip the matrices of the other groups.
 group_products: true
 

@@ -51,6 +51,11 @@ class LoweringConfig(BaseModel):
     overlaps_softmax: bool = False  # Attention does it while the last step's weights multiply their values.
     ping_pong: bool = False  # Attention's two warpgroups take turns at the tensor cores.
 
+    @property
+    def has_room_to_exchange(self) -> bool:
+        """Whether threads may pass tiles through shared memory, which staged operands would fill."""
+        return not self.instruction or self.strategy == "sliced_k"
+
 
 @dataclass(frozen=True)
 class Rejection:

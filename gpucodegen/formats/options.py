@@ -58,6 +58,9 @@ class Options(BaseModel):
     fuse_block_scales: bool = Field(
         True, description="Whether a product with a scale for each block of k is one dispatch; on a GPU"
     )
+    fuse_dequantization: bool = Field(
+        True, description="Whether a product of over 128 rows unpacks its integer weights itself; on a GPU"
+    )
     group_products: bool = Field(
         True, description="Whether the rows of a ragged product skip the other groups' matrices; on a GPU"
     )
@@ -86,6 +89,7 @@ class Options(BaseModel):
             "parallel_loops_unroll_factor": None,
             "flash_decoding": False,
             "fuse_block_scales": False,
+            "fuse_dequantization": False,
             "group_products": False,
             "workgroup_scans": False,
             "workgroup_sorts": False,

@@ -57,14 +57,14 @@ def _is_gathered_in_runs(op: Generic, side: Side, read: IndexReader) -> bool:
     return each == first + lane and first.content % width == 0
 
 
-def is_unpacked_in_runs(op: Generic, side: Side, read: IndexReader) -> bool:
-    """Whether it is computed from at most 1.5 bytes for each element, in aligned runs along its rows."""
+def packed_bytes(op: Generic, side: Side, read: IndexReader) -> float | None:
+    """For each element, if it is computed from at most 1.5, in aligned runs along its rows."""
     along, width = side.loops[-1], ACCESS_BYTES // bytes_of(side.value.type)
     inputs = [
         each for number in inputs_behind(op, [side.value]) if along in (each := op.inputs[number]).loops
     ]
     if op.extents(read)[along].content % width or not all(each.loops[-1] == along for each in inputs):
-        return False
+        return None
     loaded = {each.value: width * bytes_of(each.value.type) for each in inputs}
     run = Variable("run", ANY_SIZE).index * width
     for gather in gathers_behind(op, [side.value]):
@@ -73,9 +73,11 @@ def is_unpacked_in_runs(op: Generic, side: Side, read: IndexReader) -> bool:
         each_lane = (address.substitute(dict.fromkeys(loops, run + lane).get) for lane in range(width))
         places = list(dict.fromkeys(each_lane))
         if places != [places[0] + n for n in range(len(places))] or places[0].content % len(places):
-            return False
+            return None
         loaded[gather.tensor] = len(places) * bytes_of(gather.result.type)
-    return width > 1 and 0 < sum(loaded.values()) <= 1.5 * width and bytes_of(side.value.type) > 1
+    is_packed = width > 1 and 0 < sum(loaded.values()) <= 1.5 * width and bytes_of(side.value.type) > 1
+    # What is the same throughout a run is a scale, which serves many runs.
+    return (sum(size for size in loaded.values() if size > 2) or 1) / width if is_packed else None
 
 
 def _unpadded(value: ir.Value) -> ir.Value:

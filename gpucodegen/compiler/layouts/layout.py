@@ -163,6 +163,14 @@ class Layout:
                 adjacent *= digit.size
         return Layout(self.rank, tuple(registers), self.threads, max(adjacent, self.run))
 
+    def under_a_new_dimension(self) -> Layout:
+        """That comes first, and no digit moves along it yet."""
+
+        def moved(digits: Sequence[Digit]) -> tuple[Digit, ...]:
+            return tuple(each if each.dim is None else each._replace(dim=each.dim + 1) for each in digits)
+
+        return Layout(self.rank + 1, moved(self.registers), moved(self.threads), self.run)
+
     def keeping(self, dims: Sequence[int]) -> Layout:
         """With these dimensions in this order: a transpose, or what is left after a reduction."""
 

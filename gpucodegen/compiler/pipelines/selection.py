@@ -26,6 +26,7 @@ from gpucodegen.compiler.pipelines.elementwise.transpose import Transpose
 from gpucodegen.compiler.pipelines.elementwise.vectorize import Vectorize, VectorizeLoops
 from gpucodegen.compiler.pipelines.matmul.mma_sync import MatmulMmaSync
 from gpucodegen.compiler.pipelines.matmul.simt import MatmulSimt
+from gpucodegen.compiler.pipelines.matmul.sliced_k import SlicedK
 from gpucodegen.compiler.pipelines.matmul.vector_distribute import VectorDistribute
 from gpucodegen.compiler.pipelines.matmul.wgmma import MatmulWgmma
 from gpucodegen.compiler.pipelines.matmul.wmma import MatmulWmma
@@ -52,8 +53,10 @@ STRATEGIES: tuple[Pipeline, ...] = (
     DirectWindows(),
     *map(ImplicitGemm, (MatmulWgmma(), MatmulMmaSync(), VectorDistribute(), MatmulSimt())),
     MatmulWgmma(),
+    SlicedK("matmul_mma_sync", "mma_sync"),
     MatmulMmaSync(),
     MatmulWmma(),
+    SlicedK("vector_distribute", "mfma"),
     VectorDistribute(),
     MatmulSimt(),
     Scan(),

@@ -40,6 +40,7 @@ COMMON = (
             "fuse_attention",
             "flash_decoding",
             "fuse_block_scales",
+            "fuse_dequantization",
             "group_products",
             "workgroup_scans",
             "workgroup_sorts",

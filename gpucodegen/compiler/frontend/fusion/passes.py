@@ -44,7 +44,7 @@ def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
     nodes = with_operands_padded(nodes, results)
     nodes = with_split_k(nodes)
 
-    kernels = fuse_producers(nodes, results)
+    kernels = fuse_producers(nodes, results, options)
     kernels = fuse_horizontally(kernels)
     kernels = with_preserved_kernels(kernels)
     numbered, kernels = kernels, with_products_together(propagate_layouts(kernels, results))

@@ -27,6 +27,7 @@ from gpucodegen.compiler.frontend.rewrite.split_reduction import (
     leaves_the_gpu_idle,
 )
 from gpucodegen.compiler.symbolic.shapes import estimate
+from gpucodegen.formats.options import Options
 
 _MOST_REPEATS = 3  # Of any work within one kernel: a softmax takes each exponential twice.
 _TILE_ROWS = 128
@@ -35,7 +36,7 @@ _LARGE = 1 << 20  # Stands for a dynamic size, so that rounding it up to whole p
 Reader = tuple[Kernel, Use]
 
 
-def fuse_producers(nodes: Sequence[Computed], results: Sequence[Node]) -> list[Kernel]:
+def fuse_producers(nodes: Sequence[Computed], results: Sequence[Node], options: Options) -> list[Kernel]:
     """The kernels that compute the results, in an order in which they can run. `nodes` has operands first."""
     epilogues = _epilogues(nodes, results)
     absorbed = {member for members in epilogues.values() for member in members[:-1]}
@@ -57,7 +58,7 @@ def fuse_producers(nodes: Sequence[Computed], results: Sequence[Node]) -> list[K
             if use.node is node
         ]
         is_free = node not in stored and node not in absorbed
-        is_inlined = is_free and _is_worth_inlining(node, reads, per_row, costs)
+        is_inlined = is_free and _is_worth_inlining(node, reads, per_row, costs, options)
         if is_inlined and any(use.load and node.is_too_intricate_at(use.load.point) for _, use in reads):
             is_inlined, node.label = False, node.label if node.reductions else labels.VIEW
         if is_inlined or node in absorbed:
@@ -99,7 +100,9 @@ def _row_statistics(nodes: Sequence[Computed], excluded: set[Node]) -> set[Node]
     return found
 
 
-def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Node], costs: Costs) -> bool:
+def _is_worth_inlining(
+    node: Computed, reads: Sequence[Reader], per_row: set[Node], costs: Costs, options: Options
+) -> bool:
     if any(use.load is None for _, use in reads):
         return False
     if not reads or is_widened_load(node.body):
@@ -115,7 +118,7 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Nod
     if len(kernels) == 1 and evaluations <= _MOST_REPEATS * estimate(node.size, _LARGE):
         return True
     is_operand = all(kernel.is_sealed and len(use.reduced or ()) == 1 for kernel, use in reads)
-    if is_operand and _is_better_left_in_place(node, reads):
+    if is_operand and _is_better_left_in_place(node, reads, options):
         return True
     in_reduction = any(use.reduced for _, use in reads)
     if len(kernels) == 1 and not in_reduction and scales_a_statistic(node, per_row):
@@ -123,13 +126,16 @@ def _is_worth_inlining(node: Computed, reads: Sequence[Reader], per_row: set[Nod
     return costs.is_cheap_to_repeat(node, in_reduction)
 
 
-def _is_better_left_in_place(weights: Computed, reads: Sequence[Reader]) -> bool:
-    """A product loads its operand once for each tile of rows. With more, TMA on a copy may be the quicker."""
+def _is_better_left_in_place(weights: Computed, reads: Sequence[Reader], options: Options) -> bool:
+    """A product loads its operand once for each tile of rows. With more, it has time to unpack just one."""
     rows = (set(kernel.loops) - use.load.free_loops for kernel, use in reads if use.load)
     is_read_once = all(estimate(trip_count(each), _LARGE) <= _TILE_ROWS for each in rows)
     if whole := gathered_matrices(weights):
         return is_read_once or estimate(whole.size) < estimate(weights.size)
-    return is_read_once and is_dequantized(weights)
+    if is_read_once:
+        return is_dequantized(weights)
+    is_right = all(use.load and kernel.loops[-1] in use.load.free_loops for kernel, use in reads)
+    return options.fuse_dequantization and is_right and is_dequantized(weights, from_floats=False)
 
 
 def _evaluations(kernel: Kernel, use: Use) -> int:

@@ -30,7 +30,6 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     number,
     rewrite,
 )
-from gpucodegen.compiler.frontend.graph.weights import reads_dequantized
 from gpucodegen.compiler.ir.types import bits_of, is_boolean, is_half
 from gpucodegen.compiler.symbolic.shapes import Point, Shape
 
@@ -114,8 +113,7 @@ def is_thin_contraction(node: Computed) -> bool:
     """Whether it is an f16 or bf16 matrix product with a single row or column."""
     if sum(map(bool, own_loops(node))) != 1 or 1 not in node.shape:
         return False
-    sides = factors(node.reductions[0])  # Unpacking is the work, and a row reduction gives it every thread.
-    return all(map(_reads_half, sides)) and not any(map(reads_dequantized, sides))
+    return all(map(_reads_half, factors(node.reductions[0])))
 
 
 def own_loops(node: Computed) -> tuple[frozenset[Loop], frozenset[Loop]]:

@@ -2,14 +2,16 @@
 
 from gpucodegen.compiler.frontend.graph.formulas import unwidened
 from gpucodegen.compiler.frontend.graph.nodes import Computed, bytes_in
-from gpucodegen.compiler.frontend.graph.scalars import Data, Guarded, Load, Node, Scalar, zero
+from gpucodegen.compiler.frontend.graph.scalars import Data, Guarded, Load, Loop, Node, Scalar, rewrite, zero
 from gpucodegen.compiler.ir.types import is_boolean, is_float, is_float8
+from gpucodegen.compiler.symbolic.index import ZERO, Index
 from gpucodegen.compiler.symbolic.shapes import estimate
 
 _MOST_STEPS = 24
+_FAR = 16  # More elements than one word has.
 
 
-def is_dequantized(node: Node) -> bool:
+def is_dequantized(node: Node, from_floats: bool = True) -> bool:
     """Whether it is unpacked from codes of 2 to 8 bits, and from little else, such as their scales."""
     behind, sources = [node], []
     for each in behind:
@@ -23,12 +25,37 @@ def is_dequantized(node: Node) -> bool:
     if node in sizes or not sizes:
         return False
     codes = max(sizes, key=sizes.__getitem__)
-    are_codes = is_float8(codes.type) or not (is_float(codes.type) or is_boolean(codes.type))
+    are_codes = (from_floats and is_float8(codes.type)) or not (
+        is_float(codes.type) or is_boolean(codes.type)
+    )
     return are_codes and count / 4 <= sizes[codes] <= count and sum(sizes.values()) <= 1.5 * count
 
 
 def reads_dequantized(factor: Scalar) -> bool:
     return isinstance(load := unwidened(factor), Load) and is_dequantized(load.node)
+
+
+def is_packed_along(k: Loop, factor: Scalar) -> bool:
+    """Whether the codes of dequantised weights run along k in memory."""
+
+    def expanded(part: Scalar) -> Scalar:
+        node = part.node if isinstance(part, Load) else None
+        if (
+            isinstance(part, Load)
+            and isinstance(node, Computed)
+            and not (node.reductions or node.must_be_stored)
+        ):
+            return rewrite(node.at(part.point), replace=expanded)
+        return part
+
+    loads = [part for part in rewrite(factor, replace=expanded).walk() if isinstance(part, Load)]
+    codes = max(loads, key=lambda load: estimate(load.node.size)).flat
+
+    def reach(loop: Loop) -> int:
+        moved = codes.substitute(lambda each: Index.of(_FAR) if each is loop else ZERO)
+        return estimate(moved - codes.substitute(lambda _: ZERO))
+
+    return all(reach(k) < reach(loop) for loop in factor.free_loops - {k} if reach(loop))
 
 
 def gathered_matrices(node: Computed) -> Node | None:

@@ -36,6 +36,7 @@ from gpucodegen.runtime.plan import Function, HostStep, Launch, every_step, step
 
 _MOST_PARTS = 4  # Each adds its code to the kernel.
 _MOST_WORK = 1 << 33  # Multiply-adds. The fastest matrix units then take as long as several launches do.
+_SIDE_BY_SIDE = ("", "sliced_k")  # The strategies that can.
 _PLAIN = {"sym_name", "function_type", "arg_attrs", attributes.REORDERED}  # All that a function may say.
 
 
@@ -117,7 +118,9 @@ class _Fuser:
         configs = [select(call.dispatch, self._target, self._skipped, Tuning()) for call in group]
         ways = {(config.pipeline, config.strategy, config.loads) for config in configs}
         fused = joined.build(name)
-        if len(ways) == 1 and (len(find_products(fused)) == 2 if between else not configs[0].strategy):
+        if len(ways) == 1 and (
+            len(find_products(fused)) == 2 if between else configs[0].strategy in _SIDE_BY_SIDE
+        ):
             with suppress(CompileError):
                 config = select(fused, self._target, self._skipped, Tuning(pipeline=configs[0].pipeline))
                 if (config.pipeline, config.strategy, config.loads) in ways:

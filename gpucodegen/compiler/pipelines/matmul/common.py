@@ -22,8 +22,16 @@ _MOST_UNPACKED = 32
 _LONGEST_BLOCK = 256  # Of k, with a scale of its own.
 
 
-class MatmulPipeline(MatrixPipeline[MatmulProblem]):
+class ContractionPipeline(MatrixPipeline[MatmulProblem]):
     problem_type = MatmulProblem
+
+    def work_in(self, dispatch: Dispatch) -> Contraction | Rejection:
+        return next(iter(find_products(dispatch)), None) or Rejection("it is not a contraction")
+
+
+class MatmulPipeline(ContractionPipeline):
+    """Its operands pass through shared memory."""
+
     demand_of = staticmethod(matmul_demand)
     clusters: tuple[tuple[int, int], ...] = ((1, 1),)  # Worth trying.
 
@@ -38,9 +46,6 @@ class MatmulPipeline(MatrixPipeline[MatmulProblem]):
 
     @abstractmethod
     def step_bytes(self, problem: MatmulProblem, m: int, n: int) -> int: ...
-
-    def work_in(self, dispatch: Dispatch) -> Contraction | Rejection:
-        return next(iter(find_products(dispatch)), None) or Rejection("it is not a contraction")
 
     def tiles(self, problem: MatmulProblem, tuning: Tuning) -> Iterator[list[Tile]]:
         contraction, count = problem.work, problem.products

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.performance.time_model import Demand, Work
 from gpucodegen.compiler.pipelines.matmul.problem import MatmulProblem
 from gpucodegen.compiler.pipelines.matrix.problem import Tile
@@ -12,7 +11,6 @@ from gpucodegen.formats.lowering import LoweringConfig
 
 _INSTRUCTIONS_PER_ACCESS = {"tma": 0, "async": 3, "registers": 6}  # With its address and its mask.
 _INSTRUCTIONS_PER_STEP = 30  # Of each thread: the barrier, the counters, and the wait until all are past it.
-_INSTRUCTIONS_TO_UNPACK = 6
 _EXPOSED_IN_STEP = 0.5
 
 
@@ -29,7 +27,7 @@ def matmul_demand(
         count, tiles = extents[groups.loop], down if groups.rows == work.m else across
         each = min(tiles + count - 1, extents[groups.rows], tiles * count) / max(tiles, 1)
         used, longest = each / max(count, 1), steps * math.ceil(each) // max(count, 1)
-    columns, stored = tile.n * problem.products, bytes_of(work.operand_type)
+    columns, (left, right) = tile.n * problem.products, problem.stored_bytes
 
     access = problem.vector_width if problem.has_runs else 1
     accesses = zip((tile.m * tile.k / access, columns * tile.k / access), config.loads, strict=True)
@@ -45,19 +43,19 @@ def matmul_demand(
     step = Work(
         operations=2 * tile.m * columns * tile.k,
         instructions=sum(count * _INSTRUCTIONS_PER_ACCESS[load] for count, load in accesses)
-        + problem.unpacked(tile) * _INSTRUCTIONS_TO_UNPACK
+        + problem.unpacked(tile) * problem.instructions_to_unpack
         + own * is_in_step,
         shared_bytes=elements * problem.operand_bytes,
-        port_bytes=(min(tile.m, m) + min(tile.n, n) * problem.products) * tile.k * stored,
+        port_bytes=(min(tile.m, m) * left + min(tile.n, n) * problem.products * right) * tile.k,
     )
-    loaded = m * across / config.cluster[1] + n * problem.products * down / config.cluster[0]
+    loaded = m * across * left / config.cluster[1] + n * problem.products * down * right / config.cluster[0]
     return Demand(
         tiles=batch * down * across,
         step=step,
         operations=2 * math.prod(extents) * problem.products * used,
         steps=steps * used,
         longest=longest,
-        cache_bytes=batch * (loaded * depth * used * stored + m * n * problem.result_bytes),
+        cache_bytes=batch * (loaded * depth * used + m * n * problem.result_bytes),
         exposed=1 if problem.instruction.unit == "fma" else _EXPOSED_IN_STEP * is_in_step,
         stored_bytes=min(tile.m, m) * min(tile.n, n) * problem.result_bytes,
         **problem.common_demand(config, size_of, accumulators=tile.m * columns),

@@ -4,14 +4,17 @@ import math
 from functools import cached_property
 
 from gpucodegen.compiler.analysis.contraction import Contraction
-from gpucodegen.compiler.analysis.copies import is_unpacked_in_runs, possible_loads
+from gpucodegen.compiler.analysis.copies import packed_bytes, possible_loads
 from gpucodegen.compiler.analysis.groups import Groups, find_groups
-from gpucodegen.compiler.ir.index.reader import IndexReader
-from gpucodegen.compiler.ir.walk import ops_in
+from gpucodegen.compiler.ir.index.reader import IndexReader, is_symbolic
+from gpucodegen.compiler.ir.types import bytes_of
+from gpucodegen.compiler.ir.walk import backward_slice, name_of, ops_in
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, padded
 from gpucodegen.compiler.pipelines.matrix.problem import Problem, Tile
 from gpucodegen.compiler.pipelines.sizing import covering
 from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection, Reordering
+
+_FEW_OPS = 12
 
 
 class MatmulProblem(Problem[Contraction]):
@@ -41,10 +44,31 @@ class MatmulProblem(Problem[Contraction]):
         return [("registers",)] * 2 if self.is_widened else self._plain_loads
 
     @cached_property
+    def _packed_bytes(self) -> list[float | None]:
+        read = IndexReader(self.dispatch.function)
+        return [packed_bytes(self.work.op, side, read) for side in self.work.sides]
+
+    @property
     def unpacks(self) -> list[bool]:
         """For each operand: whether it is dequantised on its way in."""
-        read = IndexReader(self.dispatch.function)
-        return [is_unpacked_in_runs(self.work.op, side, read) for side in self.work.sides]
+        return list(map(bool, self._packed_bytes))
+
+    @cached_property
+    def unpacks_cheaply(self) -> bool:
+        """As integers are, with a zero point and a scale. MXFP4 is decoded by many ops."""
+        sides = [side.value for side, unpacks in zip(self.work.sides, self.unpacks, strict=True) if unpacks]
+        ops = (inner for op in backward_slice(sides, self.work.op.body) for inner in (op, *ops_in(op)))
+        return sum(name_of(op).startswith("arith.") and not is_symbolic(op) for op in ops) <= _FEW_OPS
+
+    @property
+    def instructions_to_unpack(self) -> float:
+        """For each weight, as counted in sm_90's main loops."""
+        return 4.5 if self.unpacks_cheaply else 10
+
+    @property
+    def stored_bytes(self) -> list[float]:
+        """Of an element of each operand, in global memory."""
+        return [each or bytes_of(self.work.operand_type) for each in self._packed_bytes]
 
     def unpacked(self, tile: Tile) -> int:
         """How many elements of a step are dequantised."""
@@ -62,10 +86,6 @@ class MatmulProblem(Problem[Contraction]):
     def has_step_sums(self) -> bool:
         """Whether each step's sums need registers of their own, before they are added to the others."""
         return self.instruction.sums_coarsely or self.work.unscaled is not None
-
-    @property
-    def has_whole_accesses(self) -> bool:
-        return all(loads[0] != "registers" for loads in self._plain_loads)
 
     @property
     def needs_interleaving(self) -> bool:

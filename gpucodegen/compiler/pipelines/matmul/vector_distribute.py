@@ -19,7 +19,7 @@ class VectorDistribute(BufferedMatmul):
         is_lean = (
             all(length.content % 256 == 0 for length in lengths)
             and problem.operand_bytes < 4
-            and not problem.is_widened
+            and not (problem.is_widened or any(problem.unpacks))
             and contraction.sides[0].loops[-1] == contraction.k
         )
         return shapes_up_to(problem, 256 * (256 if is_lean else 128))

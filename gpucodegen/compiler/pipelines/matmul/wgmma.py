@@ -34,7 +34,7 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
 
     def shapes(self, problem: MatmulProblem) -> Sequence[tuple[int, int]]:
         small = [*itertools.product((128, 64), (128, 96, 64, 32)), (64, 16), (64, 8)]
-        has_room = problem.has_whole_accesses and not (problem.is_widened or problem.has_step_sums)
+        has_room = problem.has_runs and not (problem.is_widened or problem.has_step_sums)
         return (
             [*itertools.product((128, 64), (256, 224, 192, 160)), (256, 128), *small] if has_room else small
         )
@@ -49,7 +49,7 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
 
     def step_bytes(self, problem: MatmulProblem, m: int, n: int) -> int:
         """Unaligned elements each take a register on their way in. A small tile needs more in flight."""
-        return 64 if not problem.has_whole_accesses else 256 if m + n <= 96 else 128
+        return 64 if not problem.has_runs else 256 if m + n <= 96 else 128
 
     def completed(
         self, config: LoweringConfig, problem: MatmulProblem, tile: Tile, tuning: Tuning

@@ -1,6 +1,7 @@
 """A vector.contract's instruction, the layouts that it needs, and how it gets its operands."""
 
 import operator
+from dataclasses import replace
 
 from mlir import ir
 
@@ -10,7 +11,7 @@ from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import bytes_of, is_shared
 from gpucodegen.compiler.ir.walk import name_of, producer, terminator, users
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS, MatrixInstruction
-from gpucodegen.compiler.layouts.layout import Layout
+from gpucodegen.compiler.layouts.layout import Digit, Layout
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.transforms.distribute.marks import CHAINED
 from gpucodegen.formats.lowering import LoweringConfig
@@ -68,8 +69,17 @@ def instruction_of(contraction: ir.OpView, config: LoweringConfig) -> MatrixInst
     return instruction.chained(is_second=role == "sums") if role else instruction
 
 
+def is_sliced(contraction: ir.OpView) -> bool:
+    """Whether each warp has sums of its own, as slice_k leaves it."""
+    return bool(contraction.result.type.rank == 3)
+
+
 def accumulator_layout(contraction: ir.OpView, config: LoweringConfig) -> Layout:
     assert config.warps
+    if is_sliced(contraction):
+        warps, m, n = contraction.result.type.shape
+        one = instruction_of(contraction, config).accumulator((m, n), (1, 1)).under_a_new_dimension()
+        return replace(one, threads=(*one.threads, Digit(warps, 0)))
     shape, interleaved = contraction.result.type.shape, interleaving(contraction, config)
     return instruction_of(contraction, config).accumulator(shape, config.warps, interleaved)
 

@@ -43,12 +43,14 @@ from gpucodegen.compiler.transforms.distribute.matrix.cooperative import (
     cooperative_contract,
     store_cooperatively,
 )
+from gpucodegen.compiler.transforms.distribute.matrix.sliced import sliced_contract
 from gpucodegen.compiler.transforms.distribute.matrix.wgmma import finished, warpgroup_contract
 from gpucodegen.compiler.transforms.distribute.matrix.wmma import wmma_contract, wmma_store
 from gpucodegen.compiler.transforms.distribute.operands import (
     accumulator_layout,
     instruction_of,
     is_in_shared_memory,
+    is_sliced,
     plain_accumulator_layout,
 )
 from gpucodegen.compiler.transforms.distribute.per_thread.bitonic_sort import count_by_sorting
@@ -162,7 +164,7 @@ class _Rewriter:
                 require(ORDERED in operand.owner.base.owner.attributes, op, need)
             if (carried := self._tiles.held.get(op.acc)) and isinstance(op.acc.owner, ir.Block):
                 _require_layout(op.acc.owner.owner, carried.layout, layout)
-        multiply = _CONTRACTIONS.get(instruction.unit, contract)
+        multiply = sliced_contract if is_sliced(op) else _CONTRACTIONS.get(instruction.unit, contract)
         self._tiles.hold(op.result, layout, multiply(op, instruction, layout, self._tiles))
         self._running += [op] if ASYNC in op.attributes else []
 

@@ -9,7 +9,7 @@ With scales for each block of k, a step's product starts from zero, and a second
 The configured instruction must take the operands without rounding them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mlir import ir
 from mlir.dialects import arith, bufferization, linalg
@@ -29,8 +29,19 @@ from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.symbolic.index import ZERO
 from gpucodegen.compiler.symbolic.shapes import Shape
 
+Place = Callable[[Sequence[int], Shape, ir.Type], ir.Value]  # For a tile, with its sizes at an edge.
+
 
 def promote_operands(dispatch: Dispatch) -> None:
+    _take_out_operands(dispatch, shared_tile)
+
+
+def separate_operands(dispatch: Dispatch) -> None:
+    """Compute a contraction's operand tiles by ops of their own, which leave them in registers."""
+    _take_out_operands(dispatch, lambda _, sizes, element: empty(sizes, element))
+
+
+def _take_out_operands(dispatch: Dispatch, place: Place) -> None:
     contraction, *_ = products = products_of(dispatch)
     is_widened = INSTRUCTIONS[dispatch.config.instruction or ""].widens(str(contraction.operand_type))
     is_exact = not is_widened or is_float8(contraction.operand_type)
@@ -43,7 +54,7 @@ def promote_operands(dispatch: Dispatch) -> None:
 
     def staged(product: Contraction, number: int) -> Operand:
         side = product.sides[number]
-        return Operand(_staged(product.op, side, product.extents, element), side.loops)
+        return Operand(_staged(product.op, side, product.extents, element, place), side.loops)
 
     with before(products[-1].op.op):
         left, rights = staged(contraction, 0), [staged(product, 1) for product in products]
@@ -108,7 +119,7 @@ def _scaled_and_added(product: Contraction, block: ir.Value) -> ir.OpView:
     return new
 
 
-def _staged(op: Generic, side: Side, extents: Shape, element: ir.Type) -> ir.Value:
+def _staged(op: Generic, side: Side, extents: Shape, element: ir.Type, place: Place) -> ir.Value:
     used = inputs_behind(op, [side.value])
     tile = [attributes.get(op.op, attributes.TILE)[loop] for loop in side.loops]
 
@@ -118,8 +129,8 @@ def _staged(op: Generic, side: Side, extents: Shape, element: ir.Type) -> ir.Val
         return [value if value.type == element else arith.extf(element, value)]
 
     inputs = [Operand(op.inputs[n].value, tuple(map(side.loops.index, op.inputs[n].loops))) for n in used]
-    shared = shared_tile(tile, tuple(extents[loop] for loop in side.loops), element)
-    copy = build_generic(len(tile), inputs, [Operand(shared, tuple(range(len(tile))))], body)
+    room = place(tile, tuple(extents[loop] for loop in side.loops), element)
+    copy = build_generic(len(tile), inputs, [Operand(room, tuple(range(len(tile))))], body)
     attributes.put(copy, attributes.TILE, tile)
     return copy.result
 

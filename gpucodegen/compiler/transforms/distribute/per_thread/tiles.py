@@ -38,6 +38,7 @@ from gpucodegen.compiler.transforms.distribute.per_thread.fragments import (
     unpack,
 )
 from gpucodegen.compiler.transforms.distribute.per_thread.realign import load_realigned
+from gpucodegen.compiler.transforms.distribute.per_thread.unpacking import CONVERSIONS, converted_in_pairs
 from gpucodegen.compiler.transforms.distribute.vector_ops import LOADS, MOVES, access_of, source_points
 from gpucodegen.formats.target import Target
 
@@ -128,6 +129,8 @@ class Tiles:
                     "arith.constant", [], element_of(value.type), value=op.value.get_splat_value()
                 )
                 return (Element(scalar),) * len(points)
+            if name_of(op) in CONVERSIONS and (pairs := converted_in_pairs(op, points, self)):
+                return pairs
             is_logic = op.operands and all(is_boolean(operand.type) for operand in op.operands)
             if not is_logic and (indices := self._symbolic(value, points)):
                 write = IndexWriter().condition if is_boolean(value.type) else IndexWriter()
@@ -151,7 +154,7 @@ class Tiles:
         need = (
             "gives elements that other threads would need, and a contraction leaves no room to exchange them"
         )
-        require(not self.dispatch.config.instruction, producer(value) or value.owner.owner, need)
+        require(self.dispatch.config.has_room_to_exchange, producer(value) or value.owner.owner, need)
         if ("shared", value) not in self._known:
             scratch = self._known["shared", value] = self.scratch(value.type.shape, value.type.element_type)
             for run, fragment in zip(held.layout.runs(self.thread), held.fragments, strict=True):
