@@ -51,7 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "--also", action="append", default=[], metavar="LABEL=DIR", help="another build, to run beside it"
     )
     parser.add_argument("--candidates", type=Path, metavar="DIR", help="from `gpucodegen tune --export`")
-    parser.add_argument("--networks", action="store_true", help="add two whole models; needs PyTorch")
+    parser.add_argument(
+        "--networks", action="store_true", help="add models, sorts and scatters; needs PyTorch"
+    )
     parser.add_argument("--out", "-o", type=Path, default=ROOT / "dist" / "bundle")
     options = parser.parse_args(arguments)
     try:

@@ -120,6 +120,20 @@ def int4_linear(x: Tensor, codes: Tensor, scales: Tensor) -> Tensor:
     return F.linear(x, ((unpacked - 8) * scales[..., None]).flatten(1))
 
 
+def mxfp4_linear(x: Tensor, codes: Tensor, scales: Tensor) -> Tensor:
+    """Two weights to a byte, each a sign, two bits of exponent and one of fraction. Scales are exponents."""
+    bits = torch.stack([codes & 15, codes >> 4 & 15], -1).reshape(*scales.shape, -1)
+    exponent, fraction = (bits >> 1 & 3).to(x.dtype), (bits & 1).to(x.dtype)
+    sizes = torch.where(exponent == 0, fraction / 2, (2 + fraction) * 2 ** (exponent - 2))
+    scaled = torch.where(bits < 8, sizes, -sizes) * 2 ** (scales.to(x.dtype) - 127)[..., None]
+    return F.linear(x, scaled.flatten(1))
+
+
+def ragged_experts(x: Tensor, experts: Tensor, sizes: Tensor) -> Tensor:
+    """The groups must cover all the rows."""
+    return torch._grouped_mm(x, experts, sizes.cumsum(0).clamp(max=len(x)).int())
+
+
 def block_scaled_fp8(a: Tensor, b: Tensor, a_scales: Tensor, b_scales: Tensor) -> Tensor:
     """A has a scale for each 128 of a row, and B for each block of 128 x 128."""
     b_scales = b_scales.repeat_interleave(len(b) // len(b_scales), 0)
@@ -253,12 +267,16 @@ REFERENCES: dict[str, Reference] = {
     "reduction/row_sum_bf16": Reference(lambda x: x.sum(1)),
     "reduction/row_sum_f32": Reference(lambda x: x.sum(1)),
     "serving/block_scaled_fp8": Reference(block_scaled_fp8, {2: (0.5, 1), 3: (0.5, 1)}),
+    "serving/cumsum_f32": Reference(lambda x: x.cumsum(1)),
+    "serving/mxfp4_16_rows_bf16": Reference(mxfp4_linear, {1: I8, 2: (118, 123)}),
+    "serving/ragged_experts_bf16": Reference(ragged_experts, {1: weights(4096), 2: (1024, 1150)}),
     "serving/torch_decode_bf16": Reference(decode, {0: QUERIES}),
     "serving/torch_decode_long_bf16": Reference(decode, {0: QUERIES}),
     "serving/torch_decode_paged_bf16": Reference(paged_decode, {0: QUERIES, 3: (0, 4096), 4: (1, 2049)}),
     "serving/torch_experts_bf16": Reference(lambda x, w, experts: x @ w[experts], {2: (0, 8)}),
     "serving/torch_int4_1_row_bf16": Reference(int4_linear, {1: I8}),
     "serving/torch_int4_16_rows_bf16": Reference(int4_linear, {1: I8}),
+    "serving/torch_int4_2048_rows_bf16": Reference(int4_linear, {1: I8}),
 }
 LLM_REFERENCES = {
     name: Reference(F.linear, {1: weights(shape.k)})

@@ -44,6 +44,8 @@ STEPS: Steps = {
     serving.decoding: 2,
     serving.dequantized: 1.5,
     serving.block_scaled: 1.5,
+    serving.experts: 1,
+    serving.ragged: 1.5,
     windows.convolution: 5,
     windows.pooling: 4,
     reshapes.collapse: 4,

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from fuzz.inputs import SPECIALS, UNBOUNDED, Array, drawn
 from fuzz.program import Program
+from fuzz.steps.serving import OUTSIDE
 from gpucodegen.errors import UserError
 
 FORMAT = 1
@@ -81,5 +82,5 @@ class Sample:
 
 
 def _needs_bounded_inputs(source: str) -> bool:
-    """A cast to an integer is undefined out of range, and attention ignores what minus infinity hides."""
-    return "arith.fptosi" in source or "arith.constant 0xFF800000" in source
+    """A cast to an integer is undefined out of range. Attention and ragged products skip what masks hide."""
+    return any(each in source for each in ("arith.fptosi", "arith.constant 0xFF800000", f"%{OUTSIDE}"))

@@ -33,6 +33,9 @@ class InFloat64(TorchFunctionMode):
             return (args[0].double() @ args[1].double()).int()
         if func is torch._scaled_mm:
             return args[0] @ args[1] * args[2] * args[3]
+        if func is torch._grouped_mm:
+            groups = args[0].tensor_split(args[2][:-1].tolist())
+            return torch.cat([rows @ matrix for rows, matrix in zip(groups, args[1], strict=True)])
         if func is F.scaled_dot_product_attention:
             self.saw_attention = True
             return torch.stack([_by_heads(func, *batch, **kwargs) for batch in zip(*args, strict=True)])

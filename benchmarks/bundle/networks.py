@@ -1,4 +1,4 @@
-"""A whole encoder and a whole decoder, in plain PyTorch. The bundle's builds are exported from these."""
+"""What the bundle exports from PyTorch: two whole networks, and the work that linalg has no op for."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -124,10 +124,29 @@ def _by_layer(items: Sequence[Item], sizes: Sizes) -> Iterator[Sequence[Item]]:
     return (items[start : start + count] for start in range(0, len(items), count))
 
 
+def _scattering(rows: int, updates: int) -> list[Argument]:
+    table, new = (((count, 4096), torch.float32, _UNIT) for count in (rows, updates))
+    return [table, ((updates,), torch.int64, (0, rows)), new]
+
+
+_LOGITS: Argument = (32, 128256), torch.float32, _UNIT
+
 # MiniLM-L6's sizes; and Llama 3.2 1B's, cut to the layers that torch.compile has time for.
 NETWORKS = {
     "networks/encoder_f16": encoder(Sizes(6, 384, 32, 1536, 30522, batch=32, positions=128), torch.float16),
     "networks/decoder_bf16": decoder(
         Sizes(4, 2048, 64, 8192, 128256, batch=8, positions=2048, group=4), torch.bfloat16
+    ),
+    # PyTorch does not say which of two equal values' indices top k gives, so only the values are compared.
+    "networks/top_k_f32": Network(lambda x: x.topk(50).values, [_LOGITS]),
+    "networks/sort_f32": Network(
+        lambda x: tuple(x.sort(stable=True)), [((1024, 4096), torch.float32, _UNIT)]
+    ),
+    "networks/sort_long_f32": Network(lambda x: x.sort().values, [_LOGITS]),
+    "networks/scatter_add_f32": Network(
+        lambda x, at, rows: x.index_add(0, at, rows), _scattering(4096, 8192)
+    ),
+    "networks/scatter_few_f32": Network(
+        lambda x, at, rows: x.index_add_(0, at, rows), _scattering(32768, 64)
     ),
 }

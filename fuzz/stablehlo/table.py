@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fuzz.builder import Builder, Odds
-from fuzz.stablehlo import elementwise, movements, products, windows
+from fuzz.stablehlo import elementwise, movements, products, rows, windows
 from fuzz.stablehlo.ops import COMPLEX, SIGNED, UNSIGNED
 from fuzz.values import Value
 
@@ -32,6 +32,9 @@ STEPS: dict[Callable[[Builder, Value], object], float] = {
     movements.gather: 5,
     movements.scatter: 4,
     movements.sort: 1.5,
+    rows.cumulative: 2,
+    rows.top_k: 2,
+    rows.scatter_rows: 2,
 }
 _ELEMENTS = dict.fromkeys((*SIGNED, *UNSIGNED), 0.8)
 _ELEMENTS |= {"f32": 8, "f16": 2, "bf16": 2, "f64": 1, "i1": 1, COMPLEX: 0.7, "ui8": 2.5, "i32": 2}

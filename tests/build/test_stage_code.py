@@ -127,6 +127,10 @@ def corpus(name):
     return (ROOT / f"kernels/{name}.mlir").read_text()
 
 
+def edited(name):
+    return (ROOT / f"fuzz/edits/kernels/{name}.mlir").read_text()
+
+
 def example(name, beside):
     files = (ROOT / f"examples/{name}{ending}" for ending in (".mlir", beside.removeprefix("source")))
     return next(files).read_text(), "sm_80", {"beside": {beside: next(files).read_bytes()}}
@@ -160,6 +164,9 @@ CASES = [
     *((SOFTMAX, target, {}) for target in ("sm_90", "cpu")),
     (SOFTMAX.replace("4096", "50000"), "sm_90", {}),
     *((corpus("data_movement/transpose_f32"), target, {}) for target in ("sm_90", "cpu")),
+    *((edited("quantized"), target, {}) for target in ("sm_90", "gfx942")),
+    *((edited(name), "sm_90", {}) for name in ("scan", "ranks", "uneven_loops")),
+    (corpus("serving/ragged_experts_bf16"), "sm_90", {}),
     (ODD_TRANSPOSE, "gfx942", {}),
     (PACK, "sm_90", {}),
     (corpus("elementwise/jax_adam_f32"), "sm_90", {}),

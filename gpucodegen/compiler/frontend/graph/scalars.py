@@ -170,13 +170,25 @@ class Load(Scalar):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents(Scalar):
-    """A whole tensor, for a Verbatim op that gathers from it."""
+    """A whole tensor, as a Verbatim op needs to gather from it."""
 
     node: Node
 
     @property
     def type(self) -> ir.Type:
         return self.node.type
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reshaped(Scalar):
+    """The same in another shape, which takes no copy."""
+
+    contents: Contents
+    shape: Shape
+
+    @property
+    def type(self) -> ir.Type:
+        return self.contents.type
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -20,12 +20,11 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Apply,
     Assertion,
     Checked,
-    Contents,
     Data,
     Guarded,
     Load,
     Loop,
-    Node,
+    Reshaped,
     Scalar,
     Symbolic,
     Verbatim,
@@ -39,8 +38,9 @@ from gpucodegen.compiler.ir.index.writer import IndexWriter
 from gpucodegen.compiler.ir.module import source_name
 from gpucodegen.compiler.ir.types import integer, is_boolean, is_index
 from gpucodegen.compiler.ir.walk import captured, clone, name_of, ops_in, replace, terminator
+from gpucodegen.compiler.symbolic.conditions import within
 from gpucodegen.compiler.symbolic.division import count_divisions, rejoined
-from gpucodegen.compiler.symbolic.index import ONE, Variable
+from gpucodegen.compiler.symbolic.index import ONE, Variable, product
 
 
 def located(source: str | None) -> AbstractContextManager[object]:
@@ -135,7 +135,7 @@ class ScalarWriter:
 
     def _copy(self, scalar: Verbatim) -> ir.OpView:
         pairs = list(zip(scalar.inputs, scalar.operands, strict=True))
-        tensors = {value: operand.node for value, operand in pairs if isinstance(operand, Contents)}
+        tensors = {value: operand for value, operand in pairs if isinstance(operand, Reshaped)}
         copy = clone(
             scalar.result.owner.operation.opview,
             {value: self(operand) for value, operand in pairs if value not in tensors},
@@ -147,17 +147,17 @@ class ScalarWriter:
         assertions = {each.source: each for each in scalar.assertions}
         for op in ops_in(copy, "tensor.extract", "tensor.dim"):
             with before(op):
-                node = tensors[op.operands[0]]
+                view = tensors[op.operands[0]]
                 if isinstance(op, tensor.DimOp):
-                    replace(op, tensor.dim(self._signature.input(node, node.shape), op.index))
+                    replace(op, tensor.dim(self._signature.input(view.contents.node, view.shape), op.index))
                 else:
-                    self._guard(op, node, assertions.get(source_name(op.location)))
+                    self._guard(op, view, assertions.get(source_name(op.location)))
         return copy
 
-    def _guard(self, read: ir.OpView, node: Node, assertion: Assertion | None) -> None:
-        indices = list(read.indices)
-        inside = self._index.condition(node.holds(list(map(unknown, indices))))
-        whole, stored = self._signature.input(node, node.shape), storage_type(node.type)
+    def _guard(self, read: ir.OpView, view: Reshaped, assertion: Assertion | None) -> None:
+        indices, node = list(read.indices), view.contents.node
+        inside = self._index.condition(product(map(within, map(unknown, indices), view.shape)))
+        whole, stored = self._signature.input(node, view.shape), storage_type(node.type)
         element = branch(inside, lambda: tensor.extract(whole, indices), lambda: constant(stored, 0), stored)
         if assertion:
             with before(terminator(read.operation.block)):

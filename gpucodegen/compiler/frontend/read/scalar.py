@@ -8,6 +8,7 @@ from mlir.dialects.arith import CmpIPredicate
 
 from gpucodegen.compiler.frontend.graph.bounds_checks import BoundsChecks
 from gpucodegen.compiler.frontend.graph.formulas import DIRECTED_ROUNDING, ROUNDING_MODE, compared, truth
+from gpucodegen.compiler.frontend.graph.nodes import underlying
 from gpucodegen.compiler.frontend.graph.scalars import (
     Accumulator,
     Apply,
@@ -18,6 +19,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Guarded,
     Loop,
     Node,
+    Reshaped,
     Scalar,
     Symbolic,
     Verbatim,
@@ -175,7 +177,10 @@ def _verbatim(op: ir.OpView, scope: Scope) -> list[Scalar]:
             raise unsupported(inner)
     inputs = (*op.operands, *captured(op))
     meanings = (scope.values[value] for value in inputs)
-    operands = tuple(Contents(meaning) if isinstance(meaning, Node) else meaning for meaning in meanings)
+    operands = tuple(
+        Reshaped(Contents(underlying(each)), each.shape) if isinstance(each, Node) else each
+        for each in meanings
+    )
     assertions = _unproved_reads(op, scope) if ops_in(op, "tensor.extract") else ()
     return [Verbatim(result, inputs, operands, result.type, assertions) for result in op.results]
 
