@@ -47,6 +47,10 @@ fuse_attention: null
 # Whether, on a GPU, fused attention takes a single query too, and splits the keys of a few among workgroups.
 flash_decoding: true
 
+# Whether decoding skips the keys past a length even under a finite mask, such as JAX's. A NaN or an infinity in
+# a value there then no longer reaches the result.
+end_at_lengths: false
+
 # Whether, on a GPU, a product with a scale for each block of k applies those to its accumulators.
 fuse_block_scales: true
 

@@ -34,8 +34,9 @@ class InFloat64(TorchFunctionMode):
         if func is torch._scaled_mm:
             return args[0] @ args[1] * args[2] * args[3]
         if func is torch._grouped_mm:
-            groups = args[0].tensor_split(args[2][:-1].tolist())
-            return torch.cat([rows @ matrix for rows, matrix in zip(groups, args[1], strict=True)])
+            x, matrices, ends = args
+            groups = (torch.arange(len(x), device=x.device)[:, None] >= ends).sum(1, keepdim=True)
+            return sum((x * (groups == number)) @ matrix for number, matrix in enumerate(matrices))
         if func is F.scaled_dot_product_attention:
             self.saw_attention = True
             return torch.stack([_by_heads(func, *batch, **kwargs) for batch in zip(*args, strict=True)])

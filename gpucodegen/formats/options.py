@@ -55,6 +55,9 @@ class Options(BaseModel):
         True,
         description="Whether fused attention takes a single query, and splits the keys of a few; on a GPU",
     )
+    end_at_lengths: bool = Field(
+        False, description="Whether decoding skips the keys past a length, even if their mask is finite"
+    )
     fuse_block_scales: bool = Field(
         True, description="Whether a product with a scale for each block of k is one dispatch; on a GPU"
     )

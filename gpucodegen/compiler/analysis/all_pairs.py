@@ -27,6 +27,7 @@ class AllPairs:
     op: Generic
     along: int  # The loop i. Its last loop is k.
     length: Index  # Of k.
+    terms: ir.Value  # In the body: an element of `x`, or of the keys.
 
 
 def choice_in(op: Generic) -> ir.OpView | None:
@@ -36,17 +37,20 @@ def choice_in(op: Generic) -> ir.OpView | None:
     other = choice and producer(choice.false_value, "arith.constant")
     if not (combiner and other):
         return None
-    return choice if str(other.value.value) == str(combiner.neutral(bits_of(term.type))) else None
+    return choice if str(other.value.value) == str(combiner.neutral(bits_of(other.result.type))) else None
 
 
 def find_scan(dispatch: Dispatch) -> AllPairs | None:
     """Its other reductions must be the same throughout a block, as the total of the earlier blocks is."""
     for op in dispatch.reductions if len(dispatch.rows) == dispatch.root.rank else ():
-        choice = choice_in(op)
-        for along in loops_behind(op, choice.condition) - {*op.reduced} if choice else ():
-            scan = AllPairs(op, along, dispatch.extents(op, op.reduced)[0])
+        if (choice := choice_in(op)) is None:
+            continue
+        for along in loops_behind(op, choice.condition) - {*op.reduced}:
+            scan = AllPairs(op, along, dispatch.extents(op, op.reduced)[0], choice.true_value)
             others = [each for each in dispatch.ops[:-1] if each.op != op.op]
-            if _is_scan(scan, dispatch) and all(_is_uniform(each, scan, dispatch) for each in others):
+            if _is_scan(scan, choice.condition, dispatch) and all(
+                _is_uniform(each, scan, dispatch) for each in others
+            ):
                 return scan
     return None
 
@@ -64,14 +68,12 @@ def find_count(dispatch: Dispatch) -> AllPairs | None:
     own, extents = of_queries - of_keys, op.extents(IndexReader(dispatch.function))
     if not own or op.rank - 1 not in of_keys - of_queries or is_index(less.lhs.type):
         return None
-    return AllPairs(op, max(own, key=lambda loop: (estimate(extents[loop]), loop)), extents[-1])
+    return AllPairs(op, max(own, key=lambda loop: (estimate(extents[loop]), loop)), extents[-1], less.lhs)
 
 
-def _is_scan(scan: AllPairs, dispatch: Dispatch) -> bool:
-    choice, block = choice_in(scan.op), _Block(scan.op, scan, dispatch)
-    assert choice is not None
-    is_triangle = block.read(choice.condition) == at_least(block.step, block.last_loop)
-    return is_triangle and block.is_uniform(choice.true_value)
+def _is_scan(scan: AllPairs, condition: ir.Value, dispatch: Dispatch) -> bool:
+    block = _Block(scan.op, scan, dispatch)
+    return block.read(condition) == at_least(block.step, block.last_loop) and block.is_uniform(scan.terms)
 
 
 def _is_uniform(op: Generic, scan: AllPairs, dispatch: Dispatch) -> bool:

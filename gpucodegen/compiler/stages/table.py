@@ -39,6 +39,7 @@ COMMON = (
         options=(
             "fuse_attention",
             "flash_decoding",
+            "end_at_lengths",
             "fuse_block_scales",
             "fuse_dequantization",
             "group_products",

@@ -31,11 +31,23 @@ def compiled(question: Question) -> Run:
     with in_context() as context:
         module = specialised(question, context)
         for op in ops_in(module):
+            _refuse_moved_windows(op)
             _clamp_unsigned_indices(op)
             _copy_scattered(op)
             _widen_integer_factors(op)
             _guard_division(op)
         return partial(_run, module.operation.get_asm(binary=True))
+
+
+def _refuse_moved_windows(op: ir.Operation) -> None:
+    if op.name == "stablehlo.scatter":
+        numbers = stablehlo.ScatterDimensionNumbers(op.attributes["scatter_dimension_numbers"])
+        dropped = {*numbers.inserted_window_dims, *numbers.input_batching_dims}
+        spanned = (dim for dim in range(op.results[0].type.rank) if dim not in dropped)
+        widths = dict(zip(spanned, numbers.update_window_dims, strict=True))
+        moved = (widths[dim] for dim in numbers.scattered_dims_to_operand_dims if dim in widths)
+        if any(op.operands[len(op.operands) - 1].type.shape[dim] != 1 for dim in moved):
+            raise Unable("it scatters part of a window that lies partly outside, where XLA drops it all")
 
 
 def _clamp_unsigned_indices(op: ir.Operation) -> None:

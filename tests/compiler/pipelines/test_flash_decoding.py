@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from attending import AttentionProgram
+from commands import ROOT
 from compiled import FAMILIES, Compiled, random
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -57,6 +58,24 @@ def test_parts_of_unequal_lengths_count_by_their_keys_under_a_huge_finite_mask()
     q, k, v = (random(shape, "f16") for shape in program.shapes()[:3])
     v += np.linspace(0, 8, 300, dtype=np.float16)[:, None]
     Compiled(program, "sm_80").check([q, k, v, np.zeros(2, np.int32)], v.astype(float).mean(1, keepdims=True))
+
+
+@pytest.mark.long
+def test_on_request_a_finite_mask_ends_at_its_length_and_an_empty_sequence_still_averages():
+    program = replace(DECODE, heads=3, group=1, style="jax", mask="length", filler=-2.3e38)
+    lengths = np.array([0, 100, 384], np.int32)
+    q, k, v = (random(shape, "f16", seed) for seed, shape in enumerate(program.shapes()[:3]))
+    v[1, 128:] = np.nan
+    want = attended(q, k, v, lengths)
+    want[0] = v[0].astype(float).mean(0)
+    Compiled(program, "sm_90", end_at_lengths=True).check([q, k, v, lengths], want)
+    assert np.isnan(Compiled(program, "sm_90")(q, k, v, lengths)[0][1]).all()
+
+
+@pytest.mark.long
+def test_a_table_of_pages_is_checked_with_no_launch_of_its_own():
+    source = (ROOT / "kernels/serving/torch_decode_paged_bf16.mlir").read_text()
+    assert launched(Compiled(source, "sm_90")) == ["main_0_attention", "main_0_combine"]
 
 
 def test_one_build_takes_any_number_of_keys():

@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from compiled import Compiled, whole_numbers
+from compiled import DTYPES, Compiled, whole_numbers
 from programs import Function
 
 from gpucodegen.errors import CompileError, UserError
@@ -48,7 +48,14 @@ def temporary_bytes(kernel):
 
 
 @pytest.mark.parametrize("target", ["sm_90", "gfx942", pytest.param("sm_80", marks=pytest.mark.long)])
-@pytest.mark.parametrize(("m", "k"), [(1, 256), (16, 256), pytest.param(5, 2080, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    ("m", "k"),
+    [
+        (1, 256),
+        (16, 256),
+        *(pytest.param(*each, marks=pytest.mark.long) for each in ((5, 2080), (50, 96), (200, 160))),
+    ],
+)
 def test_packed_weights_are_unpacked_on_their_way_in(target, m, k):
     x, scales = whole_numbers((m, k), "f16"), whole_numbers((40, k // GROUP), "f16")
     codes = np.random.default_rng(0).integers(0, 256, (40, k // 2, 1), np.uint8)
@@ -61,10 +68,59 @@ def test_packed_weights_are_unpacked_on_their_way_in(target, m, k):
 @pytest.mark.parametrize("source", [packed_product, microscaled_product])
 def test_a_layer_of_16_rows_loads_its_weights_in_words_and_does_not_spill(source):
     kernel = Compiled(source(16, 4096, 4096), "sm_90")
-    assert temporary_bytes(kernel) <= 4096 * 4096 / 8
+    assert temporary_bytes(kernel) == 0 and len(kernel.dispatches) == 1
     assert not any(each["spill_bytes"] for each in kernel.dispatches)
     byte_loads = kernel.assembly.count("ld.global.nc.b8")  # Of scales alone.
     assert byte_loads <= kernel.assembly.count("ld.global.nc") / 2
+
+
+@pytest.mark.long
+def test_a_product_of_many_rows_unpacks_its_weights_too_unless_told_not_to():
+    source = packed_product(1024, 1024, 1024)
+    kernel = Compiled(source, "sm_90")
+    assert kernel.pipelines == ["matmul_wgmma"] and temporary_bytes(kernel) == 0
+    assert temporary_bytes(Compiled(source, "sm_90", fuse_dequantization=False)) == 2 * 1024 * 1024
+
+
+FIELDS = {
+    "signed bytes": (lambda f, c: ("sitofp", c), lambda c: c),
+    "unsigned bytes": (lambda f, c: ("uitofp", c), lambda c: c.view(np.uint8)),
+    "signed nibbles": (lambda f, c: ("sitofp", f.apply("arith.trunci", c, to="i4")), lambda c: c << 4 >> 4),
+    "high nibbles": (lambda f, c: ("sitofp", with_number(f, "shrsi", c, 4)), lambda c: c >> 4),
+    "with copies of the sign": (
+        lambda f, c: ("uitofp", with_number(f, "shrsi", c, 3)),
+        lambda c: (c >> 3).view(np.uint8),
+    ),
+    "a wide mask of those": (
+        lambda f, c: ("sitofp", with_number(f, "andi", with_number(f, "shrsi", c, 6), 15)),
+        lambda c: c >> 6 & 15,
+    ),
+    "two bits": (
+        lambda f, c: ("uitofp", with_number(f, "andi", with_number(f, "shrui", c, 2), 3)),
+        lambda c: c >> 2 & 3,
+    ),
+}
+
+
+def with_number(f, op, codes, number):
+    return f.apply(f"arith.{op}", codes, f.full(codes.shape, "i8", number))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("element", "target"), [("bf16", "sm_90"), ("f16", "gfx942")])
+@pytest.mark.parametrize("field", FIELDS)
+def test_every_byte_is_converted_exactly(field, element, target):
+    f, (taken, expected) = Function(), FIELDS[field]
+    x, codes = f.argument((16, 16), element), f.argument((16, 16), "i8")
+    conversion, integers = taken(f, codes)
+    weights = f.apply(f"arith.{conversion}", integers, to=element)
+    kernel = Compiled(f.returning(f.contract("mk,nk->mn", x, weights, (0, "f32"))), target)
+    every = np.arange(256).astype(np.int8).reshape(16, 16)
+    kernel.check([np.eye(16, dtype=DTYPES[element]), every], expected(every).T.astype(np.float32), exact=True)
+
+
+def test_nibbles_need_no_conversion_instruction():
+    assert "cvt.rn.f16" not in Compiled(packed_product(16, 64, 256), "sm_90").assembly
 
 
 @pytest.mark.parametrize("target", ["sm_90", "gfx942", "cpu"])

@@ -120,3 +120,14 @@ def test_a_copy_leaves_the_bytes_around_it(offset, size, spare):
     target.copy_from(source, offset, size)
     expected[offset : offset + size] = range(100, 100 + size)
     np.testing.assert_array_equal(target.read(target.size), expected)
+
+
+@pytest.mark.long
+def test_sorts_scans_and_scatters():
+    jax = pytest.importorskip("jax", reason="needs the jax extra")
+
+    def work(x, at):
+        return *jax.lax.top_k(x, 5), x.cumsum(1), x.at[at].add(x[at])
+
+    x, at = whole_numbers((3, 4200), "f32"), np.arange(40, dtype=np.int32) % 3
+    shader(jax.jit(work).lower(x, at).as_text()).check([x, at], *work(jax.numpy.asarray(x), at), exact=True)

@@ -5,10 +5,10 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from gpucodegen.compiler.frontend.attention.constants import known_value
-from gpucodegen.compiler.frontend.graph.formulas import applied, cast, operands_of, unwidened
-from gpucodegen.compiler.frontend.graph.scalars import Apply, Data, Guarded, Loop, Scalar, Symbolic
+from gpucodegen.compiler.frontend.graph.formulas import applied, cast, operands_of, truth, unwidened
+from gpucodegen.compiler.frontend.graph.scalars import Apply, Data, Guarded, Loop, Scalar, Symbolic, number
 from gpucodegen.compiler.ir.types import is_half
-from gpucodegen.compiler.symbolic.conditions import less, negated
+from gpucodegen.compiler.symbolic.conditions import NonNegative, choose, less, negated
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable
 
 _HIGHEST_FILLER = -1e4  # Of a finite mask. Half of it still makes a weight underflow to zero, even in f64.
@@ -45,6 +45,18 @@ def without_finite_masks(whole: Scalar, keys: Loop, varying: Set[Loop]) -> Score
     score = _simplest(whole, _HIGHEST_FILLER, varying)
     is_plain = not score.value.free_loops and _shows_a_key_to_every_query(score.visible, keys)
     return score if is_plain and score.filler > -math.inf else None
+
+
+def ended_at_length(whole: Scalar, keys: Loop, varying: Set[Loop]) -> Scalar:
+    """Minus infinity beyond a length that a finite mask has. A sequence with no keys still averages all."""
+    score = _simplest(whole, _HIGHEST_FILLER, varying)
+    if score.filler == -math.inf or not isinstance(limit := score.visible.atom, NonNegative):
+        return whole
+    length = limit.operands[0] + keys.index + 1
+    if not varying.isdisjoint(length.variables):
+        return whole
+    is_shown = less(keys.position, choose(less(ZERO, length), length, keys.extent))
+    return applied("arith.select", truth(is_shown), whole, number(-math.inf, whole.type))
 
 
 def _simplest(whole: Scalar, highest_filler: float, varying: Set[Loop]) -> Score:

@@ -8,7 +8,11 @@ from mlir import ir
 
 from gpucodegen.compiler.frontend.attention.bounds import element_limit, is_out_of_bounds
 from gpucodegen.compiler.frontend.attention.lengths import with_lengths_as_positions
-from gpucodegen.compiler.frontend.attention.masks import without_finite_masks, without_infinite_masks
+from gpucodegen.compiler.frontend.attention.masks import (
+    ended_at_length,
+    without_finite_masks,
+    without_infinite_masks,
+)
 from gpucodegen.compiler.frontend.attention.operands import expanded, has_effects, is_plain, peeled
 from gpucodegen.compiler.frontend.attention.scores import hidden_score, with_scale_fused
 from gpucodegen.compiler.frontend.attention.softmax import Softmax, softmax_along
@@ -32,6 +36,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
 )
 from gpucodegen.compiler.ir.types import bits_of, is_float, is_float8, is_half
 from gpucodegen.compiler.symbolic.shapes import estimate
+from gpucodegen.formats.options import Options
 
 _MOST_STEPS = 40  # Between the two contractions.
 _MOST_DECODED, _KEYS_FOR_A_QUERY = 128, 4  # Decoding has so many queries at most, and so many keys for each.
@@ -39,7 +44,7 @@ _MOST_DECODED, _KEYS_FOR_A_QUERY = 128, 4  # Decoding has so many queries at mos
 Users = Mapping[Node, Sequence[Computed]]
 
 
-def fuse_attention(results: Sequence[Node], may_decode: bool) -> None:
+def fuse_attention(results: Sequence[Node], options: Options) -> None:
     nodes = needed_for(results)
     users: dict[Node, list[Computed]] = defaultdict(list)
     for node in nodes:
@@ -48,7 +53,7 @@ def fuse_attention(results: Sequence[Node], may_decode: bool) -> None:
     for scores in filter(_is_float_product, nodes):
         if found := _between_products(scores, users, results):
             between, last = found
-            _fuse(last, between, _narrowed_type(last, users, results), may_decode)
+            _fuse(last, between, _narrowed_type(last, users, results), options)
 
 
 def _is_float_product(node: Computed) -> bool:
@@ -82,14 +87,14 @@ def _narrowed_type(node: Computed, users: Users, results: Collection[Node]) -> i
     return types.pop() if len(types) == 1 and node not in results else node.type
 
 
-def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type, may_decode: bool) -> None:
+def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type, options: Options) -> None:
     (average,) = node.reductions
     (keys,), sides = average.loops, factors(average)
     for weight, value in (sides, sides[::-1]):
         weight = expanded(weight, lambda load: load.node in between)
         softmax = softmax_along(keys, weight)
         types = unwidened(weight).type, result_type
-        if softmax and (fused := _attention(node, softmax, value, types, may_decode)):
+        if softmax and (fused := _attention(node, softmax, value, types, options)):
             node.replace(average, _started(average, fused))
             node.label, narrow = labels.ATTENTION, fused.updates[2].type
             if is_half(narrow) and unwidened(weight).type != narrow:
@@ -98,7 +103,7 @@ def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type, may
 
 
 def _attention(
-    node: Computed, softmax: Softmax, value: Scalar, rounded_to: Sequence[ir.Type], may_decode: bool
+    node: Computed, softmax: Softmax, value: Scalar, rounded_to: Sequence[ir.Type], options: Options
 ) -> Attention | None:
     """The source has the weights, and the result, `rounded_to` these types."""
     (average,) = node.reductions
@@ -115,7 +120,7 @@ def _attention(
     rows = query.free_loops - key.free_loops - value.free_loops
     columns = value.free_loops - softmax.score.free_loops
     meet = head in query.free_loops & key.free_loops and keys in key.free_loops & value.free_loops
-    is_decoding = may_decode and _has_few_queries(rows, keys, total)
+    is_decoding = options.flash_decoding and _has_few_queries(rows, keys, total)
     if not ((rows or is_decoding) and columns and meet) or keys in query.free_loops:
         return None
 
@@ -132,6 +137,7 @@ def _attention(
         whole, query, key, value = (expanded(each, _is_plain_integer) for each in (whole, *operands))
         operands = query, key, value
         whole = with_lengths_as_positions(whole, keys, varying)
+        whole = ended_at_length(whole, keys, varying) if options.end_at_lengths else whole
     sinks = (cast(softmax.sink, total),) if softmax.sink else ()
     if (
         any(map(has_effects, (whole, *sinks, *operands)))
@@ -155,8 +161,8 @@ def _attention(
     is_narrow = query.type in rounded_to and all(x.type == query.type or is_float8(x.type) for x in operands)
     operand_type = query.type if is_narrow else total
     updates = (*(cast(each, operand_type) for each in operands), kept)
-    options = (score.sharpness, softmax.zeroes_masked_rows, is_decoding, "average")
-    return Attention((keys, head), (product,), sinks, updates, average.source, *options)
+    facts = (score.sharpness, softmax.zeroes_masked_rows, is_decoding, "average")
+    return Attention((keys, head), (product,), sinks, updates, average.source, *facts)
 
 
 def _has_few_queries(rows: Collection[Loop], keys: Loop, total: ir.Type) -> bool:

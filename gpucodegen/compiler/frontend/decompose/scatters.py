@@ -53,7 +53,7 @@ def stablehlo_scatter(op: ir.OpView, options: Options) -> Values:
     if not _only_overwrites(op, body_of(op).arguments[count:]):
         if not (indexing.claims_unique and carries_through(op) and product(listed).bounds[1] > FEW):
             return _combined(op, GroupedUpdates(op, indexing, targets, indices, updates, options), combine)
-        updates = _each_alone(indexing, targets, indices, updates, combine)
+        updates = list(_each_alone(indexing, targets, indices, updates, combine))
         indexing = replace(indexing, is_unique=True)
     return [overwritten(indexing, old, indices, new) for old, new in zip(targets, updates, strict=True)]
 

@@ -3,13 +3,14 @@
     t[ids[i]]      ->      assert 0 <= ids[i] < n; t[ids[i]]
 
 Each stands beside its access. But a matmul or an attention only copies its operands, and so cannot assert
-anything of them: a small kernel ahead of it checks the indices that it will gather by. A failed read
-gives zero, so an update that looks up its position writes nothing unless the lookup passes.
+anything of them: a small kernel ahead of it checks the indices that it will gather by, unless the
+kernel that joins an attention's parts can. A failed read gives zero, so an update that looks up its position
+writes nothing unless the lookup passes.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import count
+from itertools import count, zip_longest
 
 from mlir import ir
 
@@ -31,24 +32,29 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Scalar,
     Symbolic,
     rewrite,
+    trip_count,
 )
 from gpucodegen.compiler.frontend.graph.updates import Written
+from gpucodegen.compiler.symbolic.division import mod
 from gpucodegen.compiler.symbolic.index import ONE
-from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.compiler.symbolic.shapes import Point, delinearize, linearize
+
+_CHECKS_EACH = 8
 
 
 def with_accesses_asserted(kernels: Sequence[Kernel]) -> list[Kernel]:
     ordered: list[Kernel] = []
     numbers = count()
-    for kernel in kernels:
+    for kernel, following in zip_longest(kernels, kernels[1:]):
         if any(isinstance(part, Access) for body in kernel.bodies.values() for part in body.walk()):
-            ordered += _lower(kernel, numbers)
+            is_split = kernel.label == labels.ATTENTION and following and following.label == labels.COMBINE
+            ordered += _lower(kernel, numbers, following if is_split else None)
         kernel.bodies = {node: _only_if_looked_up(body) for node, body in kernel.bodies.items()}
         ordered.append(kernel)
     return ordered
 
 
-def _lower(kernel: Kernel, numbers: Iterator[int]) -> list[Kernel]:
+def _lower(kernel: Kernel, numbers: Iterator[int], combine: Kernel | None) -> list[Kernel]:
     """Returns the kernels that must run first."""
     checks: dict[tuple[Scalar, Assertion], Kernel] = {}
 
@@ -59,7 +65,8 @@ def _lower(kernel: Kernel, numbers: Iterator[int]) -> list[Kernel]:
             return part
         for access, path in paths_to_accesses(part, through_selects=False).items():
             holds = unchecked(implies(both(path.is_needed, access.is_needed), is_inside(access)))
-            checks[holds, access.assertion] = _check_kernel(holds, access, part)
+            if not (combine and _takes_check(combine, holds, access.assertion)):
+                checks[holds, access.assertion] = _check_kernel(holds, access, part)
         return unchecked(part)
 
     def checked_in_place(part: Scalar) -> Scalar:
@@ -77,6 +84,24 @@ def _lower(kernel: Kernel, numbers: Iterator[int]) -> list[Kernel]:
         else:
             take_in(first, check)
     return list(merged.values())
+
+
+def _takes_check(kernel: Kernel, holds: Scalar, assertion: Assertion) -> bool:
+    """Have each of its points test a few of the indices, if that covers them all."""
+    loops, (node, body) = (
+        sorted(holds.free_loops, key=lambda loop: loop.order),
+        next(iter(kernel.bodies.items())),
+    )
+    wanted, points = trip_count(loops).constant, trip_count(kernel.loops).constant
+    if not (wanted and points) or wanted > points * _CHECKS_EACH or isinstance(body, Written):
+        return False
+    flat = linearize([loop.position for loop in kernel.loops], [loop.extent for loop in kernel.loops])
+    each = -(-wanted // points)
+    for number in range(each):
+        point = delinearize(mod(flat * each + number, wanted), [loop.extent for loop in loops])
+        body = Checked(rewrite(holds, dict(zip(loops, point, strict=True))), assertion, body)
+    kernel.bodies[node] = body
+    return True
 
 
 def _only_if_looked_up(body: Scalar) -> Scalar:

@@ -146,7 +146,7 @@ def _split(
         node: rebuilt(body, None, lambda old, new: joined if old is attention else new)
         for node, body in kernel.bodies.items()
     }
-    kernel.label, kernel.span, kernel.roundings = "combine", span_of(kernel), {}
+    kernel.label, kernel.span, kernel.roundings = labels.COMBINE, span_of(kernel), {}
     if count <= _UNROLLED_PARTS:
         kernel.rows, kernel.is_sealed = None, False
     return [first, kernel]

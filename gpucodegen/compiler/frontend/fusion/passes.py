@@ -30,7 +30,7 @@ from gpucodegen.formats.options import Options
 
 def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
     if options.fuse_attention:
-        fuse_attention(results, options.flash_decoding)
+        fuse_attention(results, options)
     if options.fuse_block_scales:
         fuse_block_scales(results)
     if options.group_products:

@@ -11,6 +11,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import (
     guarded,
     unwidened,
@@ -110,5 +111,5 @@ def _split(node: Computed, alongside: int) -> list[Computed]:
         reduce,
         combined(op, (part.extent,), lambda n: parts.load([*n, *point]), reduce.source, reduce.starts[0]),
     )
-    node.label = "combine"
+    node.label = labels.COMBINE
     return [parts]

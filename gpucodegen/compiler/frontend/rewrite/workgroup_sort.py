@@ -33,7 +33,7 @@ from gpucodegen.compiler.symbolic.shapes import Point
 class _Rivals(NamedTuple):
     """Elements of a row that are ranked among each other."""
 
-    count: Index
+    number: Index
     position: Callable[[Index], Index]  # In the row, of each. Some may lie beyond its end.
     tie: Callable[[Index], Index]  # Orders those with equal keys.
     ties: int  # What that is under.
@@ -86,10 +86,10 @@ class WorkgroupSort:
         *block: Loop,
     ) -> list[Node]:
         """Each tensor, with rows of that length, in which the rivals of each block stand in order."""
-        own = Loop(rivals.count)
+        own = Loop(rivals.number)
         loops = [*rows[: self.axis], *block, own, *rows[self.axis :]]
         rank = self._rank(self._words(keys, rows, rivals, loops, own), own)
-        place = (block[0].position * rivals.count if block else ZERO) + as_index(rank)
+        place = (block[0].position * rivals.number if block else ZERO) + as_index(rank)
         origin, results = self._at(rows, rivals.position(own.position)), list[Node]()
         for each in tensors:
             value = guarded(
@@ -115,7 +115,7 @@ class WorkgroupSort:
         key = given
         if bits + spare > 64:
             lesser = Computed(loops, self._rank(given, own), self.source, labels.SORT)
-            lesser.must_be_stored, key, bits = True, counted, rivals.count.bounds[1].bit_length() + 1
+            lesser.must_be_stored, key, bits = True, counted, rivals.number.bounds[1].bit_length() + 1
         word = integer(32 if bits + spare <= 32 else 64)
 
         def packed(rival: Index) -> Scalar:

@@ -3,10 +3,10 @@
 import math
 
 from gpucodegen.compiler.analysis.all_pairs import AllPairs, find_count, find_scan
-from gpucodegen.compiler.analysis.bodies import combination, loops_behind
+from gpucodegen.compiler.analysis.bodies import loops_behind
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.types import bytes_of
-from gpucodegen.compiler.layouts.shared import aligned
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, aligned
 from gpucodegen.compiler.pipelines.pipeline import Pipeline
 from gpucodegen.compiler.pipelines.sizing import (
     covering,
@@ -48,7 +48,11 @@ class Scan(Pipeline):
         if length > _MOST_SCANNED or (is_tiled and not is_power_of_two(length)):
             return Rejection(f"its blocks are over {_MOST_SCANNED} long, or several and no power of two")
         block = power_of_two_above(length)
-        tile = _with_rows(dispatch, scan, block, set(range(len(dispatch.rows))), _TILE // block, target)
+        # Where memory runs across the rows, the warps may have to exchange every element.
+        is_across = any(extent != 1 for extent in dispatch.row_extents[scan.along + 1 :])
+        size = sum(bytes_of(op.yielded[0].type) for op in dispatch.reductions)
+        most = min(_TILE, _room(target, 4 * size)) if is_across else _TILE
+        tile = _with_rows(dispatch, scan, block, set(range(len(dispatch.rows))), most // block, target)
         rows, width = math.prod(tile) // block, tuning.vector_width or stored_width(dispatch)
         threads = tuning.threads or _threads(math.prod(tile) // _SCANNED_EACH, target)
         if rejection := unfit_for_layouts(threads, [width], target):
@@ -60,9 +64,9 @@ class Scan(Pipeline):
             )
             for op, loops in dispatch.serial_loops()
         )
-        # Warps exchange a value for each run, and a total may have to be laid out anew.
-        exchanged = rows * (threads // target.warp_size + 1) + max(math.prod(tile) // target.warp_size, 1)
-        sizes = (aligned(exchanged * bytes_of(op.yielded[0].type)) for op in dispatch.reductions)
+        # Otherwise each exchanges a value for each of its runs. A total may have to be laid out anew.
+        exchanged = rows + math.prod(tile) // (1 if is_across else min(block, target.warp_size))
+        exchanged += rows * (threads // target.warp_size) * (len(dispatch.reductions) > 1)
         return LoweringConfig(
             pipeline=self.name,
             reason=f"a scan, in blocks of {length}",
@@ -70,7 +74,7 @@ class Scan(Pipeline):
             workgroup_tile=tile,
             serial_tiles=steps,
             vector_width=width,
-            shared_bytes=2 * sum(sizes),
+            shared_bytes=aligned(exchanged * size) + 2 * ACCESS_BYTES * len(dispatch.reductions),
         )
 
     tile = (to_blocks, to_serial_steps)
@@ -89,9 +93,8 @@ class Sort(Pipeline):
             return Rejection(f"{op} has no vector form")
         if count.length.bounds[1] <= _FEW_KEYS:
             return Rejection("its keys are so few that all the pairs are compared")
-        _, term = combination(count.op) or (None, None)
-        keys = term.owner.operands[0].owner.lhs
-        room = 1 << max(target.max_shared_bytes // bytes_of(keys.type), 1).bit_length() - 1
+        keys = count.terms
+        room = _room(target, bytes_of(keys.type))
         step = max(covering(count.length, min(_TILE, room)), target.warp_size)
         queries = covering(dispatch.row_extents[count.along], _TILE)
         most = min(_TILE, room) // max(step, queries)
@@ -131,6 +134,11 @@ def _with_rows(
                 break
             tile[loop] *= 2
     return tuple(tile)
+
+
+def _room(target: Target, element_bytes: int) -> int:
+    """A power of two of elements that fits in shared memory."""
+    return 1 << max(target.max_shared_bytes // element_bytes, 1).bit_length() - 1
 
 
 def _threads(wanted: int, target: Target) -> int:

@@ -125,8 +125,33 @@ define internal void @copy_small(ptr %to, ptr %from, i64 %size) alwaysinline {
   ret void
 }
 
+; How many of so many bytes there are, if the unwritten ones at their end are left out.
+define internal i64 @written_from(i64 %address, i64 %offset, i64 %size) {
+entry:
+  %initialised = call i64 @region_field(i64 %address, i64 4)
+  %given = call i64 @llvm.usub.sat.i64(i64 %initialised, i64 %offset)
+  %origin = call i64 @region_field(i64 %address, i64 6)
+  %all_flags = call i64 @region_field(i64 %address, i64 1)
+  %first = add i64 %origin, %offset
+  %start = add i64 %all_flags, %first
+  %flags = inttoptr i64 %start to ptr
+  br label %loop
+loop:
+  %count = phi i64 [ %size, %entry ], [ %last, %look ]
+  %more = icmp ugt i64 %count, %given
+  br i1 %more, label %look, label %done
+look:
+  %last = sub i64 %count, 1
+  %at = getelementptr i8, ptr %flags, i64 %last
+  %flag = load i8, ptr %at
+  %is_written = icmp ne i8 %flag, 0
+  br i1 %is_written, label %done, label %loop
+done:
+  ret i64 %count
+}
+
 ; The back end widens a scalar load up to its alignment, which cannot reach another page. So an aligned one may
-; run past its buffer's end, and gets poison there.
+; run past its buffer's end, or past what has been written of it, and gets poison there.
 define void @amd_load_scalars(ptr %registers, i64 %place, i64 %data, i64 %size) {
   %address = call i64 @pair(ptr %registers, i64 %place)
   %capacity = call i64 @region_field(i64 %address, i64 3)
@@ -138,7 +163,9 @@ define void @amd_load_scalars(ptr %registers, i64 %place, i64 %data, i64 %size) 
   %starts_inside = icmp ne i64 %room, 0
   %may_overhang = and i1 %is_aligned, %starts_inside
   %inside = call i64 @llvm.umin.i64(i64 %size, i64 %room)
-  %count = select i1 %may_overhang, i64 %inside, i64 %size
+  %written = call i64 @written_from(i64 %address, i64 %offset, i64 %inside)
+  %wanted = call i64 @llvm.umax.i64(i64 %written, i64 1)
+  %count = select i1 %may_overhang, i64 %wanted, i64 %size
   %site = load i32, ptr @site
   call ptr @emu_enter_lane(i64 0)
   %host = call ptr @emu_access(i64 %address, i64 %count, i64 4, i32 %site, i32 0)

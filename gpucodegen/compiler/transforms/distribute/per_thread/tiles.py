@@ -38,7 +38,10 @@ from gpucodegen.compiler.transforms.distribute.per_thread.fragments import (
     unpack,
 )
 from gpucodegen.compiler.transforms.distribute.per_thread.realign import load_realigned
-from gpucodegen.compiler.transforms.distribute.per_thread.unpacking import CONVERSIONS, converted_in_pairs
+from gpucodegen.compiler.transforms.distribute.per_thread.unpacking import (
+    converted_in_pairs,
+    converts_in_pairs,
+)
 from gpucodegen.compiler.transforms.distribute.vector_ops import LOADS, MOVES, access_of, source_points
 from gpucodegen.formats.target import Target
 
@@ -129,7 +132,8 @@ class Tiles:
                     "arith.constant", [], element_of(value.type), value=op.value.get_splat_value()
                 )
                 return (Element(scalar),) * len(points)
-            if name_of(op) in CONVERSIONS and (pairs := converted_in_pairs(op, points, self)):
+            is_operand = self.dispatch.config.instruction and converts_in_pairs(op, self.target)
+            if is_operand and (pairs := converted_in_pairs(op, points, self)):
                 return pairs
             is_logic = op.operands and all(is_boolean(operand.type) for operand in op.operands)
             if not is_logic and (indices := self._symbolic(value, points)):

@@ -7,26 +7,34 @@ element at a time, at an eighth of the rate of other arithmetic. Needs integers 
 in a loaded vector of bytes, as quantised weights are.
 """
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from mlir import ir
 from mlir.dialects import arith, vector
 
 from gpucodegen.compiler.ir.build import constant, lane_of
-from gpucodegen.compiler.ir.types import bits_of, element_of, integer, is_half, vector_of
+from gpucodegen.compiler.ir.types import bits_of, element_of, integer, vector_of
 from gpucodegen.compiler.ir.walk import name_of, producer
+from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.symbolic.shapes import Point
 from gpucodegen.compiler.transforms.distribute.per_thread.fragments import Element, Fragment, pack, unpack
 from gpucodegen.compiler.transforms.distribute.vector_ops import LOADS, MOVES, source_points
-
-if TYPE_CHECKING:
-    from gpucodegen.compiler.transforms.distribute.per_thread.tiles import Tiles
-
-CONVERSIONS = ("arith.sitofp", "arith.uitofp")
+from gpucodegen.formats.target import Target
 
 _FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23}
 _EXPONENT_BIAS = {"f16": 15, "bf16": 127, "f32": 127}
+
+
+class Evaluator(Protocol):
+    """As in tiles.py."""
+
+    @property
+    def held(self) -> Mapping[ir.Value, object]: ...
+
+    def fragment(self, value: ir.Value, points: tuple[Point, ...]) -> Fragment: ...
+
+    def indices(self, value: ir.Value, points: tuple[Point, ...]) -> list[Index]: ...
 
 
 class _Field(NamedTuple):
@@ -38,25 +46,28 @@ class _Field(NamedTuple):
     is_signed: bool = True
 
 
-def converted_in_pairs(op: ir.OpView, points: Sequence[Point], tiles: "Tiles") -> Fragment | None:
-    type_, vendor = element_of(op.result.type), tiles.target.vendor
-    has_pairs = vendor == "nvidia" or (vendor == "amd" and isinstance(type_, ir.F16Type))
-    if not (is_half(type_) and has_pairs and tiles.dispatch.config.instruction) or len(points) % 2:
-        return None
-    source = op.operands[0]
-    found = _fields(source, points, tiles)
-    if found is None or not all(map(_is_in_a_word, found)):
-        return None
-    fields = (
-        found if name_of(op) == "arith.sitofp" else [_unsigned(each, bits_of(source.type)) for each in found]
+def converts_in_pairs(op: ir.OpView, target: Target) -> bool:
+    """AMD has no arithmetic on pairs of bf16."""
+    if name_of(op) not in ("arith.sitofp", "arith.uitofp"):
+        return False
+    return str(element_of(op.result.type)) in {"nvidia": ("f16", "bf16"), "amd": ("f16",)}.get(
+        target.vendor, ()
     )
-    if None in fields or len({each[2:] for each in filter(None, fields)}) > 1:
+
+
+def converted_in_pairs(op: ir.OpView, points: Sequence[Point], tiles: Evaluator) -> Fragment | None:
+    source = op.operands[0]
+    found = _fields(source, points, tiles) or []
+    if name_of(op) == "arith.uitofp":
+        found = list(filter(None, (_unsigned(each, bits_of(source.type)) for each in found)))
+    are_alike = len({(each.width, each.is_signed) for each in found}) == 1 and all(map(_is_in_a_word, found))
+    if not are_alike or len(found) != len(points) or len(found) % 2:
         return None
-    pairs = list(filter(None, fields))
-    return tuple(e for n in range(0, len(pairs), 2) for e in unpack(_pair(pairs[n], pairs[n + 1], type_)))
+    pairs = (_pair(found[n], found[n + 1], element_of(op.result.type)) for n in range(0, len(found), 2))
+    return tuple(element for pair in pairs for element in unpack(pair))
 
 
-def _fields(tile: ir.Value, points: Sequence[Point], tiles: "Tiles") -> list[_Field] | None:
+def _fields(tile: ir.Value, points: Sequence[Point], tiles: Evaluator) -> list[_Field] | None:
     op = producer(tile) if isinstance(tile.type, ir.VectorType) and tile not in tiles.held else None
     if op is None:
         return None
@@ -65,11 +76,12 @@ def _fields(tile: ir.Value, points: Sequence[Point], tiles: "Tiles") -> list[_Fi
     if name_of(op) in MOVES:
         return _fields(op.operands[0], source_points(op, points), tiles)
     if name_of(op) == "arith.select":
-        choices = [each.constant for each in tiles.indices(op.condition, tuple(points))]
-        sides = [
-            _fields(side, points, tiles) for side in (op.false_value, op.true_value) if None not in choices
-        ]
-        return [sides[n][place] for place, n in enumerate(choices)] if sides and all(sides) else None  # type: ignore[index]
+        choices = tiles.indices(op.condition, tuple(points))
+        if any(each.constant is None for each in choices):
+            return None
+        firsts, seconds = (_fields(side, points, tiles) for side in (op.true_value, op.false_value))
+        sides = zip(choices, firsts, seconds, strict=True) if firsts and seconds else ()
+        return [first if choice == 1 else second for choice, first, second in sides] or None
     given = _fields(op.operands[0], points, tiles) if op.operands else None
     changed = [_after(op, each) for each in given or ()]
     return list(filter(None, changed)) if given and all(changed) else None
