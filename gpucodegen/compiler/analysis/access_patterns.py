@@ -51,6 +51,9 @@ class AccessPattern:
         factor = _factor(self.address, self.positions[loop].atom)
         return abs(factor.offset) if factor.constant is not None else max(estimate(factor), estimate(-factor))
 
+    def has_static_step(self, loop: int) -> bool:
+        return _factor(self.address, self.positions[loop].atom).constant is not None
+
     def modes(self) -> list[Mode] | None:
         """From the shortest stride, unless the address is not a sum of them."""
         digits = {

@@ -28,7 +28,8 @@ def slides_of(op: Generic, read: IndexReader) -> list[Slide]:
         steps = {loop: step for loop in pattern.loops if (step := pattern.step(loop))}
         spans = {loop: step * estimate(pattern.extents[loop]) for loop, step in steps.items()}
         for window in steps.keys() & set(op.reduced):
-            rows = (row for row in steps if row not in op.reduced)
+            is_static = pattern.has_static_step(window)  # A guess at a size proves no overlap.
+            rows = (r for r in steps if r not in op.reduced and pattern.has_static_step(r) == is_static)
             found |= {
                 Slide(row, steps[row], window, steps[window])
                 for row in rows

@@ -56,7 +56,7 @@ STRATEGIES: tuple[Pipeline, ...] = (
     SlicedK("matmul_mma_sync", "mma_sync"),
     MatmulMmaSync(),
     MatmulWmma(),
-    SlicedK("vector_distribute", "mfma"),
+    SlicedK("vector_distribute", "mfma", "wmma_rdna3"),
     VectorDistribute(),
     MatmulSimt(),
     Scan(),

@@ -110,6 +110,8 @@ def _rank_in_total_order(x: ir.Value) -> ir.Value:
     """An integer that orders -NaN < -inf < -0 < 0 < inf < NaN."""
     word = integer(x.type.width)
     bits, least = arith.bitcast(word, x), -(2 ** (word.width - 1))
+    if str(x.type).endswith("FNU"):  # It has no sign.
+        return arith.xori(bits, constant(least, word))
     rank = arith.select(compare("slt", bits, 0), arith.subi(constant(~least, word), bits), bits)
     if str(x.type).endswith("FNUZ"):  # Its one NaN has the bits of -0.
         return arith.select(compare("eq", bits, least), bits, rank)

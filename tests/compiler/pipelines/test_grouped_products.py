@@ -43,6 +43,27 @@ def test_a_tile_does_not_read_the_matrices_of_groups_that_it_has_no_rows_of(rows
 
 @long
 @pytest.mark.parametrize(
+    ("prologue", "dtype"),
+    [
+        (lambda x: x * 2, np.float16),
+        (lambda x: x.astype(np.float32), np.float32),
+        (lambda x: jnp.pad(x[:-1], ((0, 1), (0, 0))), np.float16),
+    ],
+    ids=["product", "cast", "pad"],
+)
+def test_groups_are_skipped_whatever_computes_the_rows(prologue, dtype):
+    def layer(x, weights, sizes):
+        return ragged(prologue(x), weights, sizes)
+
+    (x, weights), sizes = operands(600, 3), np.int32([512, 0, 88])
+    weights = weights.astype(dtype)
+    want = np.asarray(layer(x, weights, sizes))
+    weights[1] = np.nan
+    built(layer, x, weights, sizes).check([x, weights, sizes], want, exact=True)
+
+
+@long
+@pytest.mark.parametrize(
     "options", [{}, {"group_products": False}, {"parallel_loops_tile_size": 64}], ids=str
 )
 def test_an_expert_layer_in_f32(options):

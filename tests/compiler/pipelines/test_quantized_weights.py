@@ -47,7 +47,10 @@ def temporary_bytes(kernel):
     return sum(each["bytes"] for each in kernel.plan["functions"][0]["temporaries"])
 
 
-@pytest.mark.parametrize("target", ["sm_90", "gfx942", pytest.param("sm_80", marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "target",
+    ["sm_90", "gfx942", *(pytest.param(each, marks=pytest.mark.long) for each in ("sm_80", "gfx1100"))],
+)
 @pytest.mark.parametrize(
     ("m", "k"),
     [
@@ -63,6 +66,21 @@ def test_packed_weights_are_unpacked_on_their_way_in(target, m, k):
     kernel = Compiled(packed_product(m, 40, k), target)
     np.testing.assert_array_equal(*kernel(x, codes, scales), x @ weights.T)
     assert temporary_bytes(kernel) < codes.nbytes
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("target", ["sm_90", "gfx942", "gfx1100"])
+def test_one_row_of_many_columns_is_streamed_to_the_matrix_units(target):
+    assert b"sliced_k" in Compiled(packed_product(1, 1024, 256), target).files["1-configure.mlir"]
+    assert verify_source(packed_product(1, 1024, 256), target)
+
+
+@pytest.mark.long
+def test_weights_that_cannot_be_streamed_keep_their_split():
+    f = Function()
+    x, codes = f.argument((16, 8192), "f32"), f.argument((1024, 8192), "i8")
+    source = f.returning(f.contract("mk,nk->mn", x, f.apply("arith.sitofp", codes, to="f32"), (0, "f32")))
+    assert Compiled(source, "sm_90").dispatches[-1]["name"].endswith("combine")
 
 
 @pytest.mark.parametrize("source", [packed_product, microscaled_product])

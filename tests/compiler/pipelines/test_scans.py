@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 from from_jax import agreeing, built, drawn, jnp, launches, lax, long, shaped
 
-SCALAR = {"distribute", "base"}
-
 
 @pytest.mark.parametrize(
     ("shape", "axis", "dtype", "target", "count"),
@@ -61,7 +59,12 @@ def test_one_build_serves_every_length():
     for shape in ((3, 1), (1, 1024), (2, 3100)):
         x = drawn(-3, 4, shape, np.int32)
         kernel.check([x], np.cumsum(x, 1, np.int32), exact=True)
-    assert SCALAR.isdisjoint(kernel.pipelines)
+    assert set(kernel.pipelines) == {"warp_reduction", "scan"}
+
+
+def test_a_scan_of_padded_rows_is_not_taken_for_a_pooling():
+    x = drawn(-3, 4, (2, 700), np.int32)
+    assert agreeing(lambda x: lax.cumsum(jnp.pad(x, ((0, 0), (3, 2))), 1), x).pipelines == ["scan"]
 
 
 def test_a_vocabulary_takes_two_launches_and_a_few_shuffles():

@@ -87,6 +87,25 @@ def test_one_build_serves_every_length():
     for shape in ((3, 1), (2, 1100)):
         x = drawn(-999, 999, shape, np.int32)
         kernel.check([x], np.sort(x), exact=True)
+    assert "sort" in kernel.pipelines and "tile_and_fuse" not in kernel.pipelines
+
+
+@long
+def test_a_sort_of_joined_rows_is_not_taken_for_a_pooling():
+    x = drawn(-99, 99, (2, 300), np.int32)
+    assert agreeing(lambda x: jnp.sort(jnp.concatenate([x, -x], 1)), x).pipelines == ["sort"]
+
+
+@long
+def test_a_type_with_no_sign_is_sorted_by_value():
+    scales = np.arange(0, 255, 3, dtype=np.uint8)[::-1].copy().view(ml_dtypes.float8_e8m0fnu)
+    built(jnp.sort, scales).check([scales], scales[::-1], exact=True)
+
+
+@long
+def test_top_k_of_a_dynamic_batch_is_a_selection():
+    x = drawn(-900, 900, (3, 9000), np.float32)
+    assert launches(agreeing(lambda x: lax.top_k(x, 5), x, shapes=("rows, _",))) == 3
 
 
 @long

@@ -65,6 +65,8 @@ def _is_less(left: Values, right: Values) -> ir.Value:
 
 def _selected(op: ir.OpView, axis: int) -> Values | None:
     keys, *tensors = op.operands
+    for size in (user for result in op.results for user in users(result) if name_of(user) == "tensor.dim"):
+        size.operands[0] = keys  # Which have the same shape.
     shape, ends = shape_of(keys), [_end_of(user, axis) for result in op.results for user in users(result)]
     length, count = shape[axis].constant, max(filter(None, ends), default=0)
     if None in ends or not length or not 0 < count < length:

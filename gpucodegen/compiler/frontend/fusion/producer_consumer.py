@@ -20,7 +20,7 @@ from gpucodegen.compiler.frontend.graph.formulas import is_widened_load
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops
 from gpucodegen.compiler.frontend.graph.reductions import is_row_reduction, is_thin_contraction
-from gpucodegen.compiler.frontend.graph.scalars import Load, Node, Scalar, rewrite, trip_count
+from gpucodegen.compiler.frontend.graph.scalars import Grouped, Load, Node, Scalar, rewrite, trip_count
 from gpucodegen.compiler.frontend.graph.uses import Use, uses_in
 from gpucodegen.compiler.frontend.graph.weights import gathered_matrices, is_dequantized
 from gpucodegen.compiler.frontend.rewrite.split_reduction import (
@@ -105,6 +105,8 @@ def _is_worth_inlining(
 ) -> bool:
     if any(use.load is None for _, use in reads):
         return False
+    if any(use.is_guarded and use.reduced and _is_grouped(kernel) for kernel, use in reads):
+        return False  # Groups are skipped only where the mask is that of a plain load.
     if not reads or is_widened_load(node.body):
         return True
     kernels = {kernel for kernel, _ in reads}
@@ -124,6 +126,10 @@ def _is_worth_inlining(
     if len(kernels) == 1 and not in_reduction and scales_a_statistic(node, per_row):
         return True  # Which lets the statistic itself follow.
     return costs.is_cheap_to_repeat(node, in_reduction)
+
+
+def _is_grouped(kernel: Kernel) -> bool:
+    return any(isinstance(each, Grouped) for body in kernel.bodies.values() for each in body.walk())
 
 
 def _is_better_left_in_place(weights: Computed, reads: Sequence[Reader], options: Options) -> bool:

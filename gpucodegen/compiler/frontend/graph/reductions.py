@@ -29,9 +29,13 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Scalar,
     number,
     rewrite,
+    trip_count,
 )
+from gpucodegen.compiler.frontend.graph.weights import is_packed_along, reads_dequantized
 from gpucodegen.compiler.ir.types import bits_of, is_boolean, is_half
-from gpucodegen.compiler.symbolic.shapes import Point, Shape
+from gpucodegen.compiler.symbolic.shapes import Point, Shape, estimate
+
+_SLICED_COLUMNS = 1024
 
 _SUMS = ("arith.addf", "arith.addi")
 _PRODUCTS = ("arith.mulf", "arith.muli")
@@ -113,7 +117,21 @@ def is_thin_contraction(node: Computed) -> bool:
     """Whether it is an f16 or bf16 matrix product with a single row or column."""
     if sum(map(bool, own_loops(node))) != 1 or 1 not in node.shape:
         return False
-    return all(map(_reads_half, factors(node.reductions[0])))
+    sides = factors(node.reductions[0])
+    if any(map(reads_dequantized, sides)):
+        return is_left_to_sliced_k(node)  # Otherwise a row reduction gives the unpacking every thread.
+    return all(map(_reads_half, sides))
+
+
+def is_left_to_sliced_k(node: Computed) -> bool:
+    """Whether the strategy sliced_k takes this product of a few rows, and has columns to fill a GPU with."""
+    (reduce,) = node.reductions
+    sides, k = factors(reduce), reduce.loops[-1]
+    weights = next(filter(reads_dequantized, sides), None)
+    if not weights or len(reduce.loops) > 1 or k.extent.content % 8 or not all(map(_reads_half, sides)):
+        return False
+    columns = estimate(trip_count(weights.free_loops - {k}))
+    return columns >= _SLICED_COLUMNS and all(is_packed_along(k, side) for side in sides)
 
 
 def own_loops(node: Computed) -> tuple[frozenset[Loop], frozenset[Loop]]:

@@ -36,7 +36,7 @@ def reads_dequantized(factor: Scalar) -> bool:
 
 
 def is_packed_along(k: Loop, factor: Scalar) -> bool:
-    """Whether the codes of dequantised weights run along k in memory."""
+    """Whether it runs along k in memory, or its codes do if it is dequantised."""
 
     def expanded(part: Scalar) -> Scalar:
         node = part.node if isinstance(part, Load) else None
@@ -49,6 +49,8 @@ def is_packed_along(k: Loop, factor: Scalar) -> bool:
         return part
 
     loads = [part for part in rewrite(factor, replace=expanded).walk() if isinstance(part, Load)]
+    if not loads:
+        return False
     codes = max(loads, key=lambda load: estimate(load.node.size)).flat
 
     def reach(loop: Loop) -> int:

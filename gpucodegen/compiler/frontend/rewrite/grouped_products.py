@@ -84,7 +84,7 @@ def _grouped(
         tables[key] = _in_memory(starts := table(ends[False]), table(end), row, node)
         added = [each for each in needed_for(tables[key]) if each.serial >= starts.serial]
         for number, each in enumerate(added):
-            each.serial = node.serial - 0.5 + number / 64  # Operands come before their users.
+            each.serial = node.serial - 0.5 + number / (2 * len(added))  # Operands come before users.
     start, end, *order = (as_index(each.load([group.position])) for each in tables[key])
     which = minimum(maximum(order[0], ZERO), group.extent - 1) if order else group.position
 

@@ -21,6 +21,7 @@ from gpucodegen.compiler.frontend.graph.reductions import (
     combined,
     combiner_name,
     factors,
+    is_left_to_sliced_k,
     is_static_matmul,
     own_loops,
     term_with_factors,
@@ -34,7 +35,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     trip_count,
     zero,
 )
-from gpucodegen.compiler.frontend.graph.weights import is_packed_along, reads_dequantized
+from gpucodegen.compiler.frontend.graph.weights import reads_dequantized
 from gpucodegen.compiler.layouts.shared import aligned
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import Index
@@ -44,7 +45,6 @@ _TILE = 64  # The side of a typical small tile, and the step of its sum.
 _FEW_TILES = 32  # With more, a GPU is busy enough.
 _WORKGROUPS = 128  # What a split aims at.
 _UNPACKING_WORKGROUPS = 512  # Quantised weights pass through registers, so more threads must load them.
-_SLICED_COLUMNS = 256
 _LEAST_SHARE = 512  # Of k in each part, so that summing outweighs storing the partial results.
 
 
@@ -82,7 +82,7 @@ def _split(node: Computed, alongside: int) -> list[Computed]:
     rows, columns = (trip_count(own).offset for own in own_loops(node))
     most = min(_WORKGROUPS // tiles, k.extent.offset // _LEAST_SHARE)
     weights = next(filter(reads_dequantized, factors(reduce)), None) if min(rows, columns) <= _TILE else None
-    if weights and is_packed_along(k, weights) and max(rows, columns) >= _SLICED_COLUMNS:
+    if weights and is_left_to_sliced_k(node):
         return []  # The warps of each workgroup share k instead.
     if weights:
         most = min(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from gpucodegen.compiler.analysis.access_patterns import access_patterns_of
+from gpucodegen.compiler.analysis.all_pairs import find_count, find_scan
 from gpucodegen.compiler.analysis.bodies import combination
 from gpucodegen.compiler.analysis.contraction import find_contraction
 from gpucodegen.compiler.analysis.dispatch import Dispatch
@@ -127,6 +128,8 @@ def _unsuitable(dispatch: Dispatch, slides: Sequence[Slide], filters: int | None
     # Windows that do not overlap are just a short reduction, which is taken for one if it has two sides.
     if not slides and (len(window) < 2 or places > UNROLLED or find_contraction(dispatch)):
         return Rejection("it has no window")
+    if find_scan(dispatch) or find_count(dispatch):
+        return Rejection("it is a scan or a sort")
     if not all(map(combination, dispatch.reductions)):
         return Rejection("its reduction must be taken in order")
     if name := dispatch.scalar_only_op():

@@ -30,7 +30,7 @@ from gpucodegen.formats.tuning import Tuning
 
 _TILE = 4096
 _MOST_SCANNED = 16384
-_SCANNED_EACH, _SORTED_EACH = 16, 8  # Elements for a thread.
+_SCANNED_EACH, _SORTED_EACH, _FEWEST_EACH = 16, 8, 8  # Elements for a thread.
 _FEW_KEYS = 16  # Comparing all the pairs of so few is as quick.
 
 
@@ -129,7 +129,7 @@ def _with_rows(
     tile = [length if loop == work.along else 1 for loop in range(len(extents))]
     for loop in sorted(loops.intersection(range(len(extents))) - {work.along}, reverse=True):
         while math.prod(tile) < most * length and tile[loop] < extents[loop].bounds[1]:
-            is_small = math.prod(tile) < _SORTED_EACH * target.warp_size
+            is_small = math.prod(tile) < _FEWEST_EACH * target.warp_size
             if loop < work.along and not is_small and tiles_in(extents, tile) < 4 * target.compute_units:
                 break
             tile[loop] *= 2

@@ -23,11 +23,9 @@ def to_blocks(dispatch: Dispatch) -> None:
     scan = required(find_scan(dispatch), (dispatch.reductions or dispatch.ops)[-1].op, need)
     place, config = [op.op for op in dispatch.reductions].index(scan.op.op), dispatch.config
     size, most = scan.length.bounds[1], dispatch.row_extents[scan.along].bounds[1]
-    tiles = {
-        *config.workgroup_tile[scan.along :][:1],
-        *(t for each in config.serial_tiles[place:][:1] for t in each),
-    }
-    is_a_block = tiles == {size} or (len(tiles) == 1 and most <= size <= max(tiles))
+    tile = dict(enumerate(config.workgroup_tile)).get(scan.along, 0)
+    is_square = config.serial_tiles[place : place + 1] == ((tile,),)
+    is_a_block = is_square and (tile == size or most <= size <= tile)
     dispatch.require_config(is_a_block, f"tiles of one block of the scan, which has {size} elements,")
     to_workgroups(dispatch)
     for op in dispatch.reductions:
