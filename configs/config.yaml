@@ -51,6 +51,9 @@ flash_decoding: true
 # a value there then no longer reaches the result.
 end_at_lengths: false
 
+# Whether, on a GPU, attention's gradients compute the scores again, so that none is stored.
+recompute_scores: true
+
 # Whether, on a GPU, a product with a scale for each block of k applies those to its accumulators.
 fuse_block_scales: true
 

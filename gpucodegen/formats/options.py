@@ -58,6 +58,9 @@ class Options(BaseModel):
     end_at_lengths: bool = Field(
         False, description="Whether decoding skips the keys past a length, even if their mask is finite"
     )
+    recompute_scores: bool = Field(
+        True, description="Whether attention's gradients compute the scores again, and store none; on a GPU"
+    )
     fuse_block_scales: bool = Field(
         True, description="Whether a product with a scale for each block of k is one dispatch; on a GPU"
     )
@@ -91,6 +94,7 @@ class Options(BaseModel):
             "parallel_loops_tile_size": None,
             "parallel_loops_unroll_factor": None,
             "flash_decoding": False,
+            "recompute_scores": False,
             "fuse_block_scales": False,
             "fuse_dequantization": False,
             "group_products": False,

@@ -1,7 +1,11 @@
 """StableHLO, through jaxlib's copy of MLIR."""
 
+import math
+import re
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from gpucodegen.errors import CompileError
 from gpucodegen.frameworks.stablehlo.prepare import place_of, prepare
@@ -10,6 +14,7 @@ _DECOMPOSE = (
     "builtin.module(func.func(stablehlo-legalize-composite-to-call,chlo-legalize-to-stablehlo,"
     "stablehlo-legalize-deprecated-ops{fail-on-unused=false},stablehlo-complex-math-expander))"
 )
+_BOOLEANS = re.compile(r'dense<"0x(\w+)("> : tensor<([\dx]+)xi1>)')
 _TO_LINALG = "builtin.module(stablehlo-legalize-to-linalg)"
 
 
@@ -41,7 +46,16 @@ def from_stablehlo(source: bytes) -> str:
             prepare(module, ir, stablehlo, passmanager.PassManager.parse(_TO_LINALG).run)
         except (ir.MLIRError, ValueError) as error:
             raise _refusal(error) from None
-        return str(module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True))
+        text = str(module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True))
+    return _BOOLEANS.sub(_packed, text)
+
+
+def _packed(booleans: re.Match[str]) -> str:
+    """jaxlib's MLIR prints a byte for each element of a large constant, and ours reads a bit."""
+    data = np.frombuffer(bytes.fromhex(booleans[1]), np.uint8)
+    if data.size == math.prod(map(int, booleans[3].split("x"))):
+        data = np.packbits(data != 0, bitorder="little")
+    return f'dense<"0x{data.tobytes().hex()}{booleans[2]}'
 
 
 @cache

@@ -60,6 +60,7 @@ PROGRAMS = {
     ),
     "overlapping windows": (windows_added, floats(9, 5), indices(9, 20, 1, dtype=np.uint8), floats(20, 2, 4)),
     "dot algorithm": (partial(jnp.dot, precision="F32_F32_F32"), floats(5, 9), floats(9, 4)),
+    "a large constant mask": (lambda x: jnp.where(np.tri(19, 13, dtype=bool), x, 0), floats(19, 13)),
     "empty slices": (lambda x: (lax.associative_scan(jnp.add, x), x[:0].sum()), floats(2)),
     "saturation": (
         lambda x: (x.astype(np.int32), x.astype(np.uint8), x.astype(np.float16).astype(np.int16)),

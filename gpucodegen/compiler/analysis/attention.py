@@ -81,14 +81,14 @@ class Attention:
 
         self.maximum, self.maximum_term, self.scores = _maximum_and_scores(reductions, self.root)
         self.keys = self.maximum.axes[-1]
-        _require(self.keys not in self.root.axes, self.root, "must not read a value for each key")
+        need_that(self.keys not in self.root.axes, self.root, "must not read a value for each key")
         inner = [each for each in reductions if each in self.scores.behind()]
-        _require(len(inner) == 1, self.scores, "must depend on one product of queries and keys")
+        need_that(len(inner) == 1, self.scores, "must depend on one product of queries and keys")
         self.products, self.head = inner[0], inner[0].axes[-1]
         self.sums = [self._weighted_sum(each) for each in reductions if each not in (*inner, self.maximum)]
 
         wide = [each.part for each in self.sums if set(each.part.axes) != set(self.scores.axes)]
-        _require(len(wide) == 1, (wide or reductions)[-1], "must be the only product of weights and values")
+        need_that(len(wide) == 1, (wide or reductions)[-1], "must be the only product of weights and values")
         self.weights, value = self._weights_and_value(wide[0])
         self.operand_type, self.total_type = value.type, self.scores.op.yielded[0].type
         query, key = self._query_and_key()
@@ -98,7 +98,7 @@ class Attention:
         single = {axis for axis in self.scores.axes if self.extents[axis] == 1} - of_key - of_value
         rows, columns = of_query - of_key - of_value or single, of_value - set(self.scores.axes)
         meet = self.head in of_query & of_key and self.keys in of_key & of_value - of_query
-        _require(meet and rows and columns, self.products, "must have matrices of queries, keys and values")
+        need_that(meet and rows and columns, self.products, "must have matrices of queries, keys and values")
         self.m, self.n = self._longest(rows), self._longest(columns)
         self.query = self._factor(self.products, query, self.m)
         self.key = self._factor(self.products, key, self.keys)
@@ -112,8 +112,8 @@ class Attention:
     def _weighted_sum(self, part: Part) -> WeightedSum:
         term = _summed(part)
         is_weighted = part.reduced == self.keys and self.maximum in part.behind(term)
-        _require(is_weighted, part, "must be a sum over the keys, weighted by exp(score - maximum)")
-        _require(term.type == self.scores.op.yielded[0].type, part, "must add in the type of the scores")
+        need_that(is_weighted, part, "must be a sum over the keys, weighted by exp(score - maximum)")
+        need_that(term.type == self.scores.op.yielded[0].type, part, "must add in the type of the scores")
         path = self._path_to_weight(part, term)
         return WeightedSum(part, term, path[-1], _products_on(path))
 
@@ -131,7 +131,7 @@ class Attention:
         rest = self._path_to_weight(part, op.operands[varying[0]])
         if name_of(op) == "arith.truncf":  # A product could overflow before the maximum has risen.
             is_safe = "roundingmode" not in op.attributes and not _products_on(rest)
-            _require(is_safe, part, "may round only the weight itself, and to the nearest")
+            need_that(is_safe, part, "may round only the weight itself, and to the nearest")
         return [BodyValue(part, value), *rest]
 
     def _has_maximum(self, part: Part, value: ir.Value) -> bool:
@@ -145,18 +145,18 @@ class Attention:
         return gap is not None and list(map(part.source_of, gap.operands)) == [self.scores, self.maximum]
 
     def _weights_and_value(self, part: Part) -> tuple[BodyValue, ir.Value]:
-        factors = unwidened_factors(_factors(part))
+        factors = unwidened_factors(factors_of(part))
         value, weight = sorted(factors, key=lambda each: self._has_maximum(part, each))
         is_plain = not part.behind(value) and part.axes_behind(weight) == set(self.scores.axes)
-        _require(is_plain, part, "must multiply a weight for each score by a value from memory")
+        need_that(is_plain, part, "must multiply a weight for each score by a value from memory")
         return BodyValue(part, weight), value
 
     def _query_and_key(self) -> tuple[ir.Value, ir.Value]:
         part = self.products
-        factors = [_narrowed(each, self.operand_type) for each in _factors(part)]
+        factors = [narrowed(each, self.operand_type) for each in factors_of(part)]
         are_alike = all(each.type == self.operand_type for each in factors)
         is_plain = are_alike and part.start.type == self.total_type and not part.behind()
-        _require(is_plain, part, "must add up query * key, both from memory and in the type of the values")
+        need_that(is_plain, part, "must add up query * key, both from memory and in the type of the values")
         query, key = sorted(factors, key=lambda each: self.keys in part.axes_behind(each))
         return query, key
 
@@ -183,7 +183,7 @@ def _maximum_and_scores(reductions: list[Part], root: Part) -> tuple[Part, ir.Va
     if scores is None or scores.op.reduced or set(scores.axes) != set(maximum.axes):
         raise Misfit(maximum, "must be the arith.maxnumf of the scores, which an elementwise op computes")
     # Or else a first step whose keys are all hidden would take minus infinity from itself.
-    _require(math.isfinite(number_of(maximum.start)), maximum, "must start from a finite constant")
+    need_that(math.isfinite(number_of(maximum.start)), maximum, "must start from a finite constant")
     return maximum, term, scores
 
 
@@ -202,17 +202,17 @@ def _summed(part: Part) -> ir.Value:
     return term
 
 
-def _factors(part: Part) -> list[ir.Value]:
+def factors_of(part: Part) -> list[ir.Value]:
     if (multiply := producer(_summed(part), "arith.mulf")) is None:
         raise Misfit(part, "must be a sum of products")
     return list(multiply.operands)
 
 
-def _narrowed(factor: ir.Value, type_: ir.Type) -> ir.Value:
+def narrowed(factor: ir.Value, type_: ir.Type) -> ir.Value:
     widening = producer(factor, "arith.extf")
     return widening.operands[0] if widening and factor.type != type_ else factor
 
 
-def _require(holds: object, part: Part, need: str) -> None:
+def need_that(holds: object, part: Part, need: str) -> None:
     if not holds:
         raise Misfit(part, need)

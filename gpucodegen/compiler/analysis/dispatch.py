@@ -94,6 +94,11 @@ class Dispatch:
         return attributes.ATTENTION in self.function.attributes
 
     @property
+    def is_rescored(self) -> bool:
+        """Whether it is attention of the form in rescoring.py."""
+        return self.is_attention and attributes.RESCORED in self.function.attributes
+
+    @property
     def ops(self) -> list[Generic]:
         return generics_in(self.function)
 

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from mlir import ir
 
 from gpucodegen.compiler.analysis.attention import Attention, number_of
+from gpucodegen.compiler.analysis.attention_ops import Part
 from gpucodegen.compiler.analysis.bodies import loop_of
+from gpucodegen.compiler.analysis.rescoring import Rescoring
 from gpucodegen.compiler.ir.types import is_index
 from gpucodegen.compiler.ir.walk import producer
 from gpucodegen.compiler.symbolic.conditions import NonNegative, at_least, maximum, minimum
@@ -20,31 +22,31 @@ from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable, produ
 class Mask:
     """The mask by position that the scores end in, if any. Its values are in their op's body.
 
-    select(visible, shown_score, -inf)
-    select(visible, shown_score, select(needs_hidden_keys, anything, -inf))
+    select(visible, shown_score, filler)
+    select(visible, shown_score, select(needs_hidden_keys, anything, filler))
 
     Besides positions and sizes, `visible` may use `lengths`: data that is the same all over a tile.
     """
 
-    def __init__(self, attention: Attention) -> None:
-        self.attention, read = attention, attention.read
-        self.visible, self.shown_score = ONE, attention.scores.op.yielded[0]
-        self.hidden_score: ir.Value | None = None  # None if it is always minus infinity.
+    def __init__(self, work: Attention | Rescoring, scores: Part, filler: float = -math.inf) -> None:
+        self.work, self.scores, self.filler, read = work, scores, filler, work.read
+        self.visible, self.shown_score = ONE, scores.op.yielded[0]
+        self.hidden_score: ir.Value | None = None  # None if it is always the filler.
         self.needs_hidden_keys: ir.Value | None = None
         self.lengths: list[Variable] = []
         if (choice := producer(self.shown_score, "arith.select")) is None:
             return
         inner, visible = producer(choice.false_value, "arith.select"), read(choice.condition)
         data = [each for each in visible.variables if loop_of(each) is None and each.index not in read.sizes]
-        if all(map(self._is_a_length, data)) and number_of((inner or choice).false_value) == -math.inf:
+        if all(map(self._is_a_length, data)) and number_of((inner or choice).false_value) == filler:
             self.visible, self.shown_score, self.lengths = visible, choice.true_value, data
             if inner:
                 self.hidden_score, self.needs_hidden_keys = choice.false_value, inner.condition
 
     def _is_a_length(self, variable: Variable) -> bool:
-        attention, value = self.attention, variable.origin
-        varies = attention.scores.axes_behind(value) & {attention.m, attention.n, attention.keys}
-        return is_index(value.type) and not varies and not attention.scores.behind(value)
+        work, value = self.work, variable.origin
+        varies = self.scores.axes_behind(value) & {work.m, work.n, work.keys}
+        return is_index(value.type) and not varies and not self.scores.behind(value)
 
     @property
     def limit_count(self) -> int:
@@ -53,7 +55,7 @@ class Mask:
     def axis_of(self, variable: Variable) -> int | None:
         """Of a variable in `visible`."""
         loop = loop_of(variable)
-        return None if loop is None else self.attention.scores.axes[loop]
+        return None if loop is None else self.scores.axes[loop]
 
 
 class _Limit(NamedTuple):
@@ -75,7 +77,7 @@ class Visibility:
 
     @property
     def _key_count(self) -> Index:
-        return self.mask.attention.extents[self.mask.attention.keys]
+        return self.mask.work.extents[self.mask.work.keys]
 
     def steps(self, step: int) -> tuple[Index, Index]:
         """The first step of so many keys in which any is visible, and how many to take from there."""
@@ -102,14 +104,14 @@ class Visibility:
 
     def _limits(self) -> list[_Limit | None]:
         """One for each condition of the mask; None if it is not linear."""
-        attention = self.mask.attention
+        work = self.mask.work
         row, key = Variable("row", (0, self.rows - 1)), Variable("key", (0, 2**48))
 
         def position(variable: Variable) -> Index | None:
             axis = self.mask.axis_of(variable)
-            if axis is None or axis == attention.keys:
+            if axis is None or axis == work.keys:
                 return self.lengths.get(variable) if axis is None else key.index
-            return self.starts[axis] + (row.index if axis == attention.m else 0)
+            return self.starts[axis] + (row.index if axis == work.m else 0)
 
         def linear(difference: Index) -> _Limit | None:
             a, b = (difference.terms.get((variable,), 0) for variable in (row, key))

@@ -10,6 +10,7 @@ from gpucodegen.compiler.analysis.attention import Attention, Misfit
 from gpucodegen.compiler.analysis.contraction import Contraction, find_contraction
 from gpucodegen.compiler.analysis.dispatch import Dispatch, dispatches_of
 from gpucodegen.compiler.analysis.implicit_gemm import has_windows
+from gpucodegen.compiler.analysis.rescoring import Rescoring
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.pipelines.sizing import power_of_two_above
 from gpucodegen.formats.stage import WARNING
@@ -20,10 +21,11 @@ _COPY = re.compile(r"_\d+_(elementwise|view|turned\d+)$")
 
 def spanned_rows(dispatch: Dispatch) -> tuple[int, ...]:
     """Those along which a tile is more than 1: m and n, or else the last alone."""
-    work: Attention | Contraction | None = None
+    work: Attention | Rescoring | Contraction | None = None
     with suppress(Misfit):  # An edit may have left attention that only scalar code takes.
-        work = Attention(dispatch) if dispatch.is_attention else find_contraction(dispatch)
-    return (work.m, work.n) if work else (len(dispatch.rows) - 1,)
+        find = Rescoring if dispatch.is_rescored else Attention if dispatch.is_attention else find_contraction
+        work = find(dispatch)
+    return tuple(axis for axis in (work.m, work.n) if axis >= 0) if work else (len(dispatch.rows) - 1,)
 
 
 def placed_tile(dispatch: Dispatch, sizes: Sequence[int]) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from gpucodegen.compiler.ir.generic import Generic
 from gpucodegen.compiler.ir.module import error_at
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.pipelines.attention.buffered import BufferedAttention
+from gpucodegen.compiler.pipelines.attention.gradients import BufferedGradient, HopperGradient
 from gpucodegen.compiler.pipelines.attention.wgmma import HopperAttention
 from gpucodegen.compiler.pipelines.convolution.direct_windows import DirectWindows
 from gpucodegen.compiler.pipelines.convolution.tile_and_fuse import ImplicitGemm
@@ -50,6 +51,8 @@ STRATEGIES: tuple[Pipeline, ...] = (
     Winograd(),
     HopperAttention(),
     BufferedAttention(),
+    HopperGradient(),
+    BufferedGradient(),
     DirectWindows(),
     *map(ImplicitGemm, (MatmulWgmma(), MatmulMmaSync(), VectorDistribute(), MatmulSimt())),
     MatmulWgmma(),
@@ -127,7 +130,7 @@ def _first_fitting(
         skip = Rejection("the options skip it") if is_skipped else None
         outcome = skip or _outcome(pipeline, dispatch, target, Tuning())
         if isinstance(outcome, Rejection):
-            says_less = dispatch.is_attention and not pipeline.takes_attention and pipeline.name in declined
+            says_less = pipeline.name in declined and pipeline.unsuited_to(dispatch) is not None
             declined[pipeline.name] = declined[pipeline.name] if says_less else outcome.reason
             continue
         accepting.append(pipeline)

@@ -40,6 +40,7 @@ COMMON = (
             "fuse_attention",
             "flash_decoding",
             "end_at_lengths",
+            "recompute_scores",
             "fuse_block_scales",
             "fuse_dequantization",
             "group_products",

@@ -6,7 +6,7 @@ none, the mask counts as minus infinity. Any other head takes all its keys, with
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 from mlir import ir
@@ -24,7 +24,7 @@ from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import Index, product
 from gpucodegen.compiler.symbolic.shapes import Point, estimate
 
-_LEAST_KEYS = 512  # With fewer, reading the operands once more costs about what skipping saves.
+LEAST_KEYS = 512  # With fewer, reading the operands once more costs about what skipping saves.
 _LIMITS = [2.0**power for power in range(48, 7, -1)]  # Real queries and keys would exceed a lower one.
 _WORKGROUPS = 256
 _MOST_PARTS = 16  # Of a head. Each of attention's workgroups reads the answers of all of them.
@@ -33,7 +33,7 @@ _LARGEST_F16 = 65504
 
 def element_limit(score: Score, keys: Loop, head: Loop) -> float | None:
     """How large an element of the queries or the keys may be, if the test is worth its time."""
-    if estimate(keys.extent) < _LEAST_KEYS:
+    if estimate(keys.extent) < LEAST_KEYS:
         return None
     terms, room = head.extent.bounds[1], -score.filler / 4 / score.sharpness
     return next((limit for limit in _LIMITS if _magnitude(score.value, terms * limit**2) < room), None)
@@ -43,29 +43,36 @@ def is_out_of_bounds(attention: Computed, operands: Sequence[Scalar], limit: flo
     """For each head of `attention`: whether its Q or K reaches `limit`, or its V is not finite."""
     query, key, _ = operands
     heads = [loop for loop in attention.loops if loop in query.free_loops & key.free_loops]
+    limits = dict(zip((cast(each, total) for each in operands[::-1]), (math.inf, limit, limit), strict=True))
+    return exceeding(dict(reversed(limits.items())), heads, attention)(tuple(loop.position for loop in heads))
+
+
+def exceeding(
+    limits: Mapping[Scalar, float], heads: Sequence[Loop], user: Computed
+) -> Callable[[Point], Scalar]:
+    """For a head: whether any of these elements reaches its limit, or is NaN."""
     parts = min(-(-_WORKGROUPS // estimate(product(loop.extent for loop in heads))), _MOST_PARTS)
 
     def exceeds(point: Point) -> Scalar:
         part, *head = point
         at = dict(zip(heads, head, strict=True))
-        greatest = (_greatest(cast(each, total), at, part, parts, attention) for each in operands)
+        greatest = (_greatest(_at_least_f32(each), at, part, parts, user) for each in limits)
         tests = (
-            compared(arith.CmpFPredicate.UGE, size, number(most, total))
-            for size, most in zip(greatest, (limit, limit, math.inf), strict=True)
+            compared(arith.CmpFPredicate.UGE, size, number(most, size.type))
+            for size, most in zip(greatest, limits.values(), strict=True)
         )
-        return reduce(_either, tests)
+        return reduce(either, tests)
 
-    answers = Computed.of((Index.of(parts), *(loop.extent for loop in heads)), exceeds, attention.source)
-    answers.label, answers.must_be_stored, answers.serial = (
-        labels.ATTENTION_BOUNDS,
-        True,
-        attention.serial - 0.5,
-    )
-    head = [loop.position for loop in heads]
-    return reduce(_either, (answers.load([Index.of(part), *head]) for part in range(parts)))
+    answers = Computed.of((Index.of(parts), *(loop.extent for loop in heads)), exceeds, user.source)
+    answers.label, answers.must_be_stored, answers.serial = labels.ATTENTION_BOUNDS, True, user.serial - 0.5
+    return lambda head: reduce(either, (answers.load([Index.of(part), *head]) for part in range(parts)))
 
 
-def _either(first: Scalar, second: Scalar) -> Scalar:
+def _at_least_f32(element: Scalar) -> Scalar:
+    return cast(element, ir.F32Type.get()) if element.type.width < 32 else element
+
+
+def either(first: Scalar, second: Scalar) -> Scalar:
     return applied("arith.ori", first, second)
 
 

@@ -1,8 +1,7 @@
 """Finding attention among the tensors: a contraction, a softmax of it, and a contraction with that."""
 
 import math
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from mlir import ir
 
@@ -19,7 +18,14 @@ from gpucodegen.compiler.frontend.attention.softmax import Softmax, softmax_alon
 from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.attention import Attention
 from gpucodegen.compiler.frontend.graph.formulas import applied, cast, operands_of, truth, unwidened
-from gpucodegen.compiler.frontend.graph.nodes import Computed, needed_for, nodes_read_by, reductions_in
+from gpucodegen.compiler.frontend.graph.nodes import (
+    Computed,
+    Users,
+    needed_for,
+    nodes_read_by,
+    reductions_in,
+    users_among,
+)
 from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction, own_loops
 from gpucodegen.compiler.frontend.graph.scalars import (
     Accumulator,
@@ -41,22 +47,18 @@ from gpucodegen.formats.options import Options
 _MOST_STEPS = 40  # Between the two contractions.
 _MOST_DECODED, _KEYS_FOR_A_QUERY = 128, 4  # Decoding has so many queries at most, and so many keys for each.
 
-Users = Mapping[Node, Sequence[Computed]]
-
 
 def fuse_attention(results: Sequence[Node], options: Options) -> None:
     nodes = needed_for(results)
-    users: dict[Node, list[Computed]] = defaultdict(list)
-    for node in nodes:
-        for operand in node.operands:
-            users[operand].append(node)
-    for scores in filter(_is_float_product, nodes):
+    users = users_among(nodes)
+    for scores in filter(is_float_product, nodes):
         if found := _between_products(scores, users, results):
             between, last = found
-            _fuse(last, between, _narrowed_type(last, users, results), options)
+            if attention := attention_in(last, between, narrowed_type(last, users, results), options):
+                adopt(last, attention, between)
 
 
-def _is_float_product(node: Computed) -> bool:
+def is_float_product(node: Computed) -> bool:
     return any(own_loops(node)) and is_float(node.type) and len(node.reductions[0].loops) == 1
 
 
@@ -70,7 +72,7 @@ def _between_products(
             return None
         ends.update(user for user in users[node] if is_contraction(user) or _weighs_values(user, between))
         between += [user for user in users[node] if user not in between and user not in ends]
-    return (between, ends.pop()) if len(ends) == 1 and all(map(_is_float_product, ends)) else None
+    return (between, ends.pop()) if len(ends) == 1 and all(map(is_float_product, ends)) else None
 
 
 def _weighs_values(node: Computed, between: Collection[Node]) -> bool:
@@ -81,25 +83,34 @@ def _weighs_values(node: Computed, between: Collection[Node]) -> bool:
     return not any(each in between for each in nodes_read_by(matrix))
 
 
-def _narrowed_type(node: Computed, users: Users, results: Collection[Node]) -> ir.Type:
+def narrowed_type(node: Computed, users: Users, results: Collection[Node]) -> ir.Type:
     """The type that all its readers round it to."""
     types = {user.type if operands_of(user.body, "arith.truncf") else node.type for user in users[node]}
     return types.pop() if len(types) == 1 and node not in results else node.type
 
 
-def _fuse(node: Computed, between: Sequence[Computed], result_type: ir.Type, options: Options) -> None:
+def attention_in(
+    node: Computed, between: Collection[Computed], result_type: ir.Type, options: Options
+) -> Attention | None:
+    """Of a product, if what lies `between` it and an earlier one is a softmax."""
     (average,) = node.reductions
-    (keys,), sides = average.loops, factors(average)
-    for weight, value in (sides, sides[::-1]):
+    (keys, *others), sides = average.loops, factors(average)
+    for weight, value in () if others else (sides, sides[::-1]):
         weight = expanded(weight, lambda load: load.node in between)
         softmax = softmax_along(keys, weight)
         types = unwidened(weight).type, result_type
         if softmax and (fused := _attention(node, softmax, value, types, options)):
-            node.replace(average, _started(average, fused))
-            node.label, narrow = labels.ATTENTION, fused.updates[2].type
-            if is_half(narrow) and unwidened(weight).type != narrow:
-                node.roundings = {"weights_type": str(narrow)}
-            return
+            return fused
+    return None
+
+
+def adopt(node: Computed, attention: Attention, between: Collection[Computed]) -> None:
+    (average,), narrow = node.reductions, attention.updates[2].type
+    weights = (side for side in factors(average) if any(each in between for each in nodes_read_by(side)))
+    if is_half(narrow) and unwidened(expanded(next(weights), lambda x: x.node in between)).type != narrow:
+        node.roundings = {"weights_type": str(narrow)}
+    node.replace(average, _started(average, attention))
+    node.label = labels.ATTENTION
 
 
 def _attention(
@@ -161,7 +172,7 @@ def _attention(
     is_narrow = query.type in rounded_to and all(x.type == query.type or is_float8(x.type) for x in operands)
     operand_type = query.type if is_narrow else total
     updates = (*(cast(each, operand_type) for each in operands), kept)
-    facts = (score.sharpness, softmax.zeroes_masked_rows, is_decoding, "average")
+    facts = (score.sharpness, softmax.zeroes_masked_rows, is_decoding, "average", ())
     return Attention((keys, head), (product,), sinks, updates, average.source, *facts)
 
 

@@ -16,7 +16,7 @@ from mlir import ir
 
 from gpucodegen.compiler.frontend.fusion.horizontal import take_in
 from gpucodegen.compiler.frontend.graph import labels
-from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.attention import OverScores
 from gpucodegen.compiler.frontend.graph.bounds_checks import is_inside, unchecked
 from gpucodegen.compiler.frontend.graph.formulas import both, implies, truth
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
@@ -60,7 +60,7 @@ def _lower(kernel: Kernel, numbers: Iterator[int], combine: Kernel | None) -> li
 
     def checked_ahead(part: Scalar) -> Scalar:
         if not (
-            isinstance(part, Attention) or (isinstance(part, Reduce) and kernel.is_sealed and factors(part))
+            isinstance(part, OverScores) or (isinstance(part, Reduce) and kernel.is_sealed and factors(part))
         ):
             return part
         for access, path in paths_to_accesses(part, through_selects=False).items():

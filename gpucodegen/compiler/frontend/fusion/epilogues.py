@@ -8,6 +8,7 @@ Their elements must pair off one to one, and nothing else may need the tensors i
 
 from collections.abc import Collection, Mapping, Sequence
 
+from gpucodegen.compiler.frontend.attention.statistics import keeps_statistics
 from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import is_widened_load, unwidened
 from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops
@@ -34,6 +35,8 @@ def epilogue(
             break
         if anchor.label in labels.ALL_PAIRS and not _keeps_blocks(node, read):
             break
+        if keeps_statistics(anchor.body) and not reads.keys() >= set(node.operands):
+            break  # Another operand might wait for them.
         reads[node] = read
         members = [*members, node]
         waiting.remove(node)

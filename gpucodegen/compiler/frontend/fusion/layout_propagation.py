@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from gpucodegen.compiler.frontend.fusion.digits import Digits
 from gpucodegen.compiler.frontend.graph import labels
-from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.attention import OverScores
 from gpucodegen.compiler.frontend.graph.formulas import unwidened
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, dense_order, reductions_in
@@ -57,7 +57,7 @@ def _product_in(kernel: Kernel) -> Reduce | None:
     if type(kernel) is not Kernel or not kernel.is_sealed or kernel.keeps_unit_loop:
         return None
     match [reduce for body in kernel.bodies.values() for reduce in reductions_in(body)]:
-        case [reduce] if len(kernel.bodies) == 1 and (isinstance(reduce, Attention) or factors(reduce)):
+        case [reduce] if len(kernel.bodies) == 1 and (isinstance(reduce, OverScores) or factors(reduce)):
             return reduce
     return None
 
@@ -120,9 +120,8 @@ class _Layout:
             return
         (order, element), loops = found, digits.of(own)
         (product,) = reductions_in(element)
-        if isinstance(product, Attention):
-            query, key, value, _ = product.updates
-            is_better = loops[-1] in value.free_loops - query.free_loops - key.free_loops
+        if isinstance(product, OverScores):
+            is_better = loops[-1] in product.columns
         else:
             is_better = count_divisions(load.flat) > 0 and loops[-1] is order[-1]
         if is_better and loops != order:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from gpucodegen.compiler.frontend.fusion.row_groups import join_columns
 from gpucodegen.compiler.frontend.graph import labels
-from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.attention import OverScores
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.scalars import (
     BlockScaled,
@@ -53,7 +53,7 @@ def coalesce(kernel: Kernel) -> None:
 
 def split_heads(kernel: Kernel) -> None:
     """Part again what attention's operands divide: batches and heads, or heads and those that share keys."""
-    parts = (part for body in kernel.bodies.values() for part in body.walk() if isinstance(part, Attention))
+    parts = (part for body in kernel.bodies.values() for part in body.walk() if isinstance(part, OverScores))
     loads = (part for attention in parts for part in attention.walk() if isinstance(part, Load))
     for atom in (atom for load in loads for atom in load.flat.atoms() if isinstance(atom, Division)):
         whole, size = atom.dividend.atom, atom.divisor
@@ -70,7 +70,7 @@ def split_heads(kernel: Kernel) -> None:
 
 
 def _coalesced_reduction(part: Scalar) -> Scalar:
-    if not isinstance(part, Reduce) or isinstance(part, Attention | BlockScaled | Grouped):
+    if not isinstance(part, Reduce) or isinstance(part, OverScores | BlockScaled | Grouped):
         return part
     loops, updates = _coalesced(part.loops, part.updates, lambda *_: True)
     return Reduce(tuple(loops), part.accumulators, part.starts, tuple(updates), part.source)

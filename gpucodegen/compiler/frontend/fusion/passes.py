@@ -3,12 +3,18 @@
 from collections.abc import Sequence
 
 from gpucodegen.compiler.frontend.attention.recognize import fuse_attention
+from gpucodegen.compiler.frontend.attention.rescoring import recompute_scores
+from gpucodegen.compiler.frontend.attention.statistics import (
+    with_stand_ins_after_attention,
+    with_statistics_written,
+)
 from gpucodegen.compiler.frontend.fusion.check_kernels import with_accesses_asserted
 from gpucodegen.compiler.frontend.fusion.flash_decoding import with_flash_decoding
 from gpucodegen.compiler.frontend.fusion.horizontal import fuse_horizontally
 from gpucodegen.compiler.frontend.fusion.layout_propagation import propagate_layouts
 from gpucodegen.compiler.frontend.fusion.ordering import with_products_together
 from gpucodegen.compiler.frontend.fusion.producer_consumer import fuse_producers
+from gpucodegen.compiler.frontend.fusion.shared_scores import with_gradients_joined
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.nodes import needed_for
 from gpucodegen.compiler.frontend.graph.numbering import keep_numbers
@@ -31,6 +37,8 @@ from gpucodegen.formats.options import Options
 def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
     if options.fuse_attention:
         fuse_attention(results, options)
+    if options.fuse_attention and options.recompute_scores:
+        recompute_scores(results, options)
     if options.fuse_block_scales:
         fuse_block_scales(results)
     if options.group_products:
@@ -44,10 +52,11 @@ def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
     nodes = with_operands_padded(nodes, results)
     nodes = with_split_k(nodes)
 
-    kernels = fuse_producers(nodes, results, options)
+    kernels = with_stand_ins_after_attention(fuse_producers(nodes, results, options))
     kernels = fuse_horizontally(kernels)
     kernels = with_preserved_kernels(kernels)
-    numbered, kernels = kernels, with_products_together(propagate_layouts(kernels, results))
+    numbered, kernels = kernels, propagate_layouts(kernels, results)
+    kernels = with_products_together(with_gradients_joined(with_statistics_written(kernels)))
     keep_numbers(numbered, kernels)
     kernels = with_flash_decoding(kernels)
     mark_fusable_products(kernels)

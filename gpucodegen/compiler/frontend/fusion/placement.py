@@ -14,7 +14,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from gpucodegen.compiler.frontend.fusion.update_kernels import reads_of, updates_in
-from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.attention import OverScores
 from gpucodegen.compiler.frontend.graph.host_program import Buffer, Store
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.nodes import covering_loops, reductions_in
@@ -110,7 +110,7 @@ def _reads_where_it_writes(kernel: Kernel, node: Node) -> bool:
     """Whether it reads each element only for the results at that position, and so in their thread."""
     reductions = [each for body in kernel.bodies.values() for each in reductions_in(body)]
     has_several_results = kernel.is_sealed and len(kernel.bodies) > 1
-    if has_several_results or kernel.keeps_unit_loop or any(isinstance(r, Attention) for r in reductions):
+    if has_several_results or kernel.keeps_unit_loop or any(isinstance(r, OverScores) for r in reductions):
         return False
     loops = [loop for loop in kernel.loops if loop.extent != 1]
     uses = (use for body in kernel.bodies.values() for use in uses_in(body) if use.node is node)

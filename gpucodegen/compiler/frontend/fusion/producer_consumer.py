@@ -18,7 +18,7 @@ from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.bounds_checks import assertions_in
 from gpucodegen.compiler.frontend.graph.formulas import is_widened_load
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
-from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops
+from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops, users_among
 from gpucodegen.compiler.frontend.graph.reductions import is_row_reduction, is_thin_contraction
 from gpucodegen.compiler.frontend.graph.scalars import Grouped, Load, Node, Scalar, rewrite, trip_count
 from gpucodegen.compiler.frontend.graph.uses import Use, uses_in
@@ -77,11 +77,7 @@ def fuse_producers(nodes: Sequence[Computed], results: Sequence[Node], options: 
 
 def _epilogues(nodes: Sequence[Computed], results: Sequence[Node]) -> dict[Computed, list[Computed]]:
     """For each reduction that needs a dispatch to itself: its members, by the last of them."""
-    users: dict[Node, list[Computed]] = defaultdict(list)
-    for node in nodes:
-        for operand in node.operands:
-            users[operand].append(node)
-    found, taken = {}, set[Node]()
+    users, found, taken = users_among(nodes), {}, set[Node]()
     for node in reversed(nodes):
         if node.reductions and not is_row_reduction(node):
             members = epilogue(node, users, results, taken)

@@ -4,6 +4,7 @@ ATTENTION = "attention"
 ATTENTION_BOUNDS = "attention_bounds"  # Tests whether attention may skip the keys under a finite mask.
 BOUNDS_CHECK = "check"  # Tests the indices that the next dispatch gathers by.
 COMBINE = "combine"  # Joins the partial results of the dispatch before it.
+RESCORED = "attention_gradient"  # Computes attention's scores again.
 SCAN = "block_scan"  # Of blocks that a workgroup takes whole.
 SORT = "sort"  # Likewise.
 TRANSPOSED = "turned"  # A convolution's operand, with its channels last.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
@@ -146,6 +147,17 @@ def needed_for(results: Iterable[Node]) -> list[Computed]:
             found.add(node)
             pending += node.operands
     return sorted(found, key=lambda node: node.serial)
+
+
+Users = Mapping[Node, Sequence[Computed]]
+
+
+def users_among(nodes: Iterable[Computed]) -> Users:
+    users: dict[Node, list[Computed]] = defaultdict(list)
+    for node in nodes:
+        for operand in node.operands:
+            users[operand].append(node)
+    return users
 
 
 def dense_order(flat: Index, loops: Iterable[Loop]) -> list[Loop] | None:

@@ -6,7 +6,7 @@ from mlir import ir
 
 from gpucodegen.compiler.analysis.combiners import COMBINERS
 from gpucodegen.compiler.frontend.graph import labels
-from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.attention import OverScores
 from gpucodegen.compiler.frontend.graph.formulas import (
     applied,
     converted,
@@ -64,7 +64,7 @@ def neutral(op: str, type_: ir.Type) -> Scalar:
 
 def combined_value(reduce: Reduce) -> Scalar | None:
     """`x`, if the update is `accumulator op x` for an op that may be applied in any order."""
-    if isinstance(reduce, Attention):
+    if isinstance(reduce, OverScores):
         return None
     accumulator, *others = reduce.accumulators
     operands = operands_of(reduce.updates[0], *COMBINERS)

@@ -1,11 +1,15 @@
 """Writing attention as plain linalg ops, with a softmax in two passes. The tile stage makes it online."""
 
 from collections.abc import Sequence
+from functools import partial
+
+from mlir import ir
 
 from gpucodegen.compiler.frontend.attention.constants import lowest
 from gpucodegen.compiler.frontend.attention.weights import averaged, weight_of
-from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.attention import Attention, Rescored
 from gpucodegen.compiler.frontend.graph.formulas import applied, cast, with_contraction
+from gpucodegen.compiler.frontend.graph.reductions import neutral
 from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Scalar, number, zero
 from gpucodegen.compiler.frontend.outline.generics import GenericWriter, Stored
 
@@ -20,26 +24,48 @@ def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericW
     def computed(loops: Sequence[Loop], body: Scalar) -> Scalar:
         return writer.remembered(writer.elementwise(loops, body), loops)
 
-    def reduced(loops: Sequence[Loop], op: str, term: Scalar, start: Scalar) -> Stored:
-        *kept, _ = loops
-        running = Accumulator(object(), total)
-        starts = [writer.elementwise(kept, start)]
-        (result,) = writer.generic(loops, [applied(op, running, term)], starts, [running], kept, (keys, head))
-        return Stored(result, kept)
-
-    dot = with_contraction(applied("arith.mulf", cast(query, total), cast(key, total)))
-    writer.stored[product] = reduced([*pairs, head], "arith.addf", dot, nothing)
+    reduced = partial(_reduced, writer, (keys, head))
+    writer.stored[product] = reduced([*pairs, head], "arith.addf", _times(query, key, total), nothing)
     scores = computed(pairs, score)
     # It starts finite, so that minus infinity is never taken from itself.
     maximum = writer.remembered(*reduced(pairs, "arith.maxnumf", scores, number(lowest(total), total)))
     weights = computed(pairs, weight_of(scores, maximum, attention))
     weight_sum = writer.remembered(*reduced(pairs, "arith.addf", weights, nothing))
-    weighted = with_contraction(
-        applied("arith.mulf", cast(cast(weights, value.type), total), cast(value, total))
-    )
+    weighted = _times(cast(weights, value.type), value, total)
     sums = writer.remembered(*reduced([*rows, keys], "arith.addf", weighted, nothing))
-    if attention.gives == "average":
-        return Stored(writer.elementwise(rows, averaged(sums, maximum, weight_sum, attention)), rows)
     for gives, result in (("sums", sums), ("maximum", maximum), ("weight_sum", weight_sum)):
         writer.stored[attention.giving(gives)] = writer.stored[result]
+    if attention.gives == "average":
+        return Stored(writer.elementwise(rows, averaged(sums, maximum, weight_sum, attention)), rows)
     return writer.stored[attention]
+
+
+def write_rescored(rescored: Rescored, rows: Sequence[Loop], writer: GenericWriter) -> Stored:
+    """A product that an earlier result of the kernel has is not written again."""
+    (along, *heads), total, op = rescored.loops, rescored.type, rescored.combiner
+    pairs = [*(loop for loop in rows if loop not in rescored.columns), along]
+    reduced = partial(_reduced, writer, rescored.loops)
+    for product, head, (left, right) in zip(rescored.accumulators, heads, rescored.factors, strict=True):
+        if product not in writer.stored:
+            writer.stored[product] = reduced(
+                [*pairs, head], "arith.addf", _times(left, right, total), zero(total)
+            )
+    weights = writer.remembered(writer.elementwise(pairs, rescored.weight), pairs)
+    if rescored.value and weights.type != (narrow := rescored.value.type):
+        high = cast(cast(weights, narrow), total)
+        weights = applied("arith.addf", high, cast(cast(applied("arith.subf", weights, high), narrow), total))
+    term = _times(weights, rescored.value, total) if rescored.value else weights
+    return reduced([*rows, along], op, term, zero(total) if op == "arith.addf" else neutral(op, total))
+
+
+def _times(left: Scalar, right: Scalar, total: ir.Type) -> Scalar:
+    return with_contraction(applied("arith.mulf", cast(left, total), cast(right, total)))
+
+
+def _reduced(
+    writer: GenericWriter, uncut: Sequence[Loop], loops: Sequence[Loop], op: str, term: Scalar, start: Scalar
+) -> Stored:
+    *kept, _ = loops
+    running, starts = Accumulator(object(), start.type), [writer.elementwise(kept, start)]
+    (result,) = writer.generic(loops, [applied(op, running, term)], starts, [running], kept, uncut)
+    return Stored(result, kept)

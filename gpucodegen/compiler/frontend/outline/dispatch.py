@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from mlir import ir
 from mlir.dialects import func
 
-from gpucodegen.compiler.frontend.graph.attention import Attention
+from gpucodegen.compiler.frontend.graph.attention import Attention, Rescored
 from gpucodegen.compiler.frontend.graph.formulas import to_storage
 from gpucodegen.compiler.frontend.graph.kernel import Kernel
 from gpucodegen.compiler.frontend.graph.scalars import Assertion, BlockScaled, Grouped, Reduce
 from gpucodegen.compiler.frontend.graph.updates import Written
-from gpucodegen.compiler.frontend.outline.attention import write_attention
+from gpucodegen.compiler.frontend.outline.attention import write_attention, write_rescored
 from gpucodegen.compiler.frontend.outline.generics import GenericWriter, Stored, extents_of
 from gpucodegen.compiler.frontend.outline.scalar_body import located
 from gpucodegen.compiler.frontend.outline.signature import Signature
@@ -29,6 +29,10 @@ def outline(kernel: Kernel, name: str, assertions: Sequence[Assertion]) -> Signa
             if isinstance(reduce, Attention):
                 attributes.mark(function, attributes.ATTENTION)
                 return write_attention(reduce, rows, writer)
+            if isinstance(reduce, Rescored):
+                attributes.mark(function, attributes.ATTENTION)
+                attributes.mark(function, attributes.RESCORED)
+                return write_rescored(reduce, rows, writer)
             if isinstance(reduce, BlockScaled):
                 attributes.mark(function, attributes.BLOCK_SCALED)
             if isinstance(reduce, Grouped):

@@ -26,6 +26,9 @@ class AttentionPipeline(MatrixPipeline[AttentionProblem]):
     @abstractmethod
     def untuned_tiles(self, problem: AttentionProblem) -> Iterable[Iterable[Tile]]: ...
 
+    def unsuited_to(self, dispatch: Dispatch) -> Rejection | None:
+        return Rejection("it has no softmax of its own") if dispatch.is_rescored else None
+
     def tile_lengths(self, dispatch: Dispatch) -> tuple[int, list[int]]:
         return dispatch.root.rank, [2]
 

@@ -1,10 +1,13 @@
 """Flash attention on a chip, and what a tile of it needs."""
 
+from abc import abstractmethod
 from functools import cached_property
+from typing import TypeVar
 
-from gpucodegen.compiler.analysis.attention import Attention
+from gpucodegen.compiler.analysis.attention import Attention, Factor
 from gpucodegen.compiler.analysis.bodies import inputs_behind
 from gpucodegen.compiler.analysis.copies import possible_loads
+from gpucodegen.compiler.analysis.rescoring import Rescoring
 from gpucodegen.compiler.analysis.visibility import Mask, Visibility
 from gpucodegen.compiler.pipelines.matrix.problem import Problem, Tile
 from gpucodegen.compiler.pipelines.sizing import covering
@@ -12,22 +15,15 @@ from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import Index, Variable
 from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection, Reordering
 
+Stepped = TypeVar("Stepped", bound=Attention | Rescoring)
 
-class AttentionProblem(Problem[Attention]):
-    operand_names = ("keys", "values")
 
-    @property
-    def reason(self) -> str:
-        return f"attention in {self.work.operand_type}"
-
-    @cached_property
-    def possible_loads(self) -> list[tuple[Load, ...]]:
-        work = self.work
-        return [possible_loads(each.part.op, each.side, work.read) for each in (work.key, work.value)]
+class StepsProblem(Problem[Stepped]):
+    """A tile of rows goes through steps of keys, and skips those that a mask hides."""
 
     @property
-    def allows_staging(self) -> bool:
-        return self.instruction.chains
+    @abstractmethod
+    def mask(self) -> Mask: ...
 
     @property
     def least_side(self) -> int:
@@ -39,19 +35,6 @@ class AttentionProblem(Problem[Attention]):
 
     def serial_tile(self, tile: Tile) -> tuple[int, ...]:
         return tile.k, tile.head
-
-    def tile_in(self, config: LoweringConfig) -> Tile:
-        assert config.warps
-        (keys, head), sizes = config.serial_tiles[0], config.workgroup_tile
-        return Tile(sizes[self.work.m], sizes[self.work.n], keys, config.warps, head)
-
-    @cached_property
-    def mask(self) -> Mask:
-        return Mask(self.work)
-
-    @cached_property
-    def reads_a_mask(self) -> bool:
-        return len(inputs_behind(self.work.scores.op, [self.mask.shown_score])) > 1
 
     @property
     def is_static(self) -> bool:
@@ -72,12 +55,44 @@ class AttentionProblem(Problem[Attention]):
         first_steps, last_steps = (self.steps(tile, Index.of(each)).bounds[1] for each in (0, last))
         return "longest_first" if last_steps > first_steps else "none"
 
+    def can_copy(self, factor: Factor, head: int) -> bool:
+        """By TMA, with a row for each of the tile's."""
+        is_in_rows = factor.axes[-2:] == (self.work.m, head)
+        return is_in_rows and "tma" in possible_loads(factor.part.op, factor.side, self.work.read)
+
+
+class AttentionProblem(StepsProblem[Attention]):
+    operand_names = ("keys", "values")
+
+    @property
+    def reason(self) -> str:
+        return f"attention in {self.work.operand_type}"
+
+    @cached_property
+    def possible_loads(self) -> list[tuple[Load, ...]]:
+        work = self.work
+        return [possible_loads(each.part.op, each.side, work.read) for each in (work.key, work.value)]
+
+    @property
+    def allows_staging(self) -> bool:
+        return self.instruction.chains
+
+    def tile_in(self, config: LoweringConfig) -> Tile:
+        assert config.warps
+        (keys, head), sizes = config.serial_tiles[0], config.workgroup_tile
+        return Tile(sizes[self.work.m], sizes[self.work.n], keys, config.warps, head)
+
+    @cached_property
+    def mask(self) -> Mask:
+        return Mask(self.work, self.work.scores)
+
+    @cached_property
+    def reads_a_mask(self) -> bool:
+        return len(inputs_behind(self.work.scores.op, [self.mask.shown_score])) > 1
+
     @cached_property
     def can_copy_queries(self) -> bool:
-        """By TMA, with a row for each."""
-        work, query = self.work, self.work.query
-        is_in_rows = query.axes[-2:] == (work.m, work.head)
-        return is_in_rows and "tma" in possible_loads(query.part.op, query.side, work.read)
+        return self.can_copy(self.work.query, self.work.head)
 
     def loads_ahead(self, tile: Tile) -> bool:
         """Only if one step covers the head."""

@@ -13,6 +13,7 @@ from gpucodegen.compiler.analysis.attention import Attention
 from gpucodegen.compiler.analysis.contraction import Contraction
 from gpucodegen.compiler.analysis.copies import fits_a_tensor_map, has_aligned_rows
 from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.analysis.rescoring import Rescoring
 from gpucodegen.compiler.ir.generic import Operand
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.types import bytes_of, is_float8
@@ -27,7 +28,7 @@ from gpucodegen.formats.tuning import Tuning
 
 _OTHER_REGISTERS = 80  # About what a thread needs besides its accumulators.
 
-Work = TypeVar("Work", bound=Contraction | Attention)
+Work = TypeVar("Work", bound=Contraction | Attention | Rescoring)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import bytes_of, is_shared
-from gpucodegen.compiler.ir.walk import name_of, producer, terminator, users
+from gpucodegen.compiler.ir.walk import backward_slice, name_of, ops_in, producer, terminator, users
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS, MatrixInstruction
 from gpucodegen.compiler.layouts.layout import Digit, Layout
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
@@ -62,6 +62,22 @@ def require_plain_sums(contractions: list[ir.OpView]) -> None:
         require(
             is_plain, op, "must add to all that its loop carries, and be the only op there that uses the sums"
         )
+
+
+def first_products(dispatch: Dispatch) -> list[ir.OpView]:
+    """Of attention's contractions, those that make scores. The others' left operands follow from them."""
+    contractions = ops_in(dispatch.function, "vector.contract")
+    if not dispatch.is_rescored:
+        return contractions[:1]
+
+    def has_weights(contraction: ir.OpView) -> bool:
+        tile = contraction.lhs
+        if is_in_shared_memory(tile):
+            writes = (op for op in users(tile.owner.base) if name_of(op) == "vector.transfer_write")
+            tile = next((op.valueToStore for op in writes), tile)
+        return any(op in contractions for op in backward_slice([tile], contraction.operation.block))
+
+    return [each for each in contractions if not has_weights(each)]
 
 
 def instruction_of(contraction: ir.OpView, config: LoweringConfig) -> MatrixInstruction:

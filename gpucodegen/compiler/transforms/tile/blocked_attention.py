@@ -106,7 +106,7 @@ class _Workgroup:
 
     def _steps(self) -> tuple[Index, Index]:
         """The first and how many: those with a visible key, unless the hidden ones may count."""
-        attention, mask = self._attention, Mask(self._attention)
+        attention, mask = self._attention, Mask(self._attention, self._attention.scores)
         if mask.needs_hidden_keys is not None:
             return ZERO, ceildiv(attention.extents[attention.keys], self._key_step)
         return Visibility(mask, self._origin, self._rows.bounds[1]).steps(self._key_step)

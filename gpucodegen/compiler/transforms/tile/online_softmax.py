@@ -14,29 +14,22 @@ and exp(m - new) from that sum's own exponential. Steps that a mask by position 
 Needs the algebra of analysis/attention.py, and a root that root_to_workgroups has tiled.
 """
 
-import math
-from collections.abc import Sequence
-
 from mlir import ir
 from mlir.dialects import arith
 
 from gpucodegen.compiler.analysis.attention import Attention, Factor, Misfit, WeightedSum
 from gpucodegen.compiler.analysis.dispatch import Dispatch
-from gpucodegen.compiler.analysis.visibility import Mask, Visibility
+from gpucodegen.compiler.analysis.visibility import Mask
 from gpucodegen.compiler.ir import attributes
-from gpucodegen.compiler.ir.build import branch, constant
 from gpucodegen.compiler.ir.cleanup import erase_unused, fold
 from gpucodegen.compiler.ir.fastmath import contraction_flag
 from gpucodegen.compiler.ir.generic import Loops, Operand
-from gpucodegen.compiler.ir.index.reader import unknown
-from gpucodegen.compiler.ir.index.writer import IndexWriter
-from gpucodegen.compiler.ir.preconditions import require, required, unsupported
-from gpucodegen.compiler.ir.walk import producer
+from gpucodegen.compiler.ir.preconditions import require, unsupported
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
-from gpucodegen.compiler.symbolic.conditions import choose
 from gpucodegen.compiler.symbolic.division import ceildiv
-from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable
+from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
 from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.compiler.transforms.tile.masking import Masking, padded
 from gpucodegen.compiler.transforms.tile.nests import Tensors, for_nest
 from gpucodegen.compiler.transforms.tile.tile_builder import Known, TileBuilder
 from gpucodegen.formats.lowering import LoweringConfig
@@ -56,39 +49,17 @@ def to_online_softmax(dispatch: Dispatch) -> None:
         each.weight.value.owner.attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<afn>")
 
     with ir.InsertionPoint(root.op.op), attention.maximum.op.op.location:
-        builder = _workgroup(attention, config)
-        known = _KeyLoop(attention, builder, config).results()
-        for number, source in root.sources.items():
-            tile = builder.result(source, source.kept, known)
-            if tile.loops != source.kept:
-                output = builder.empty(source.kept, tile.value.type.element_type)
-                tile = builder.generic([tile], output, lambda elements: elements[0])
-            root.op.op.operands[number] = tile.value
+        builder = TileBuilder.of_root(root, attention.read, config.workgroup_tile)
+        builder.feed(root, _KeyLoop(attention, builder, config).results())
     erase_unused(dispatch.function)
     fold(dispatch.function)
-
-
-def _workgroup(attention: Attention, config: LoweringConfig) -> TileBuilder:
-    """Its tile is the one that the root reads."""
-    root, starts, sizes = attention.root, dict[int, Index](), dict[int, Index]()
-    need = "must read slices of the other ops, as root_to_workgroups leaves it"
-    for number, source in root.sources.items():
-        op = required(producer(root.op.inputs[number].value, "tensor.extract_slice"), root.op.op, need)
-        starts.update(zip(source.kept, attention.read.mixed(op.static_offsets, op.offsets), strict=True))
-        sizes.update(zip(source.kept, attention.read.mixed(op.static_sizes, op.sizes), strict=True))
-    return TileBuilder(starts, sizes, dict(enumerate(config.workgroup_tile)))
 
 
 class _KeyLoop:
     def __init__(self, attention: Attention, workgroup: TileBuilder, config: LoweringConfig) -> None:
         self._attention, self._workgroup, self._config = attention, workgroup, config
         ((self._key_step, self._head_step),) = config.serial_tiles
-        self._mask = Mask(attention)
-        self._lengths = {
-            each: workgroup.uniform(attention.scores, each.origin) for each in self._mask.lengths
-        }
-        lengths = {variable: unknown(value) for variable, value in self._lengths.items()}
-        self._visibility = Visibility(self._mask, workgroup.starts, workgroup.tile[attention.m], lengths)
+        self._masking = Masking(Mask(attention, attention.scores), workgroup, self._key_step)
         self._carried = [attention.maximum, *(each.part for each in attention.sums)]
         self._pairs = self._in_order(attention.scores.axes)
         covers_the_head = attention.extents[attention.head].bounds[1] <= self._head_step
@@ -98,7 +69,7 @@ class _KeyLoop:
         """The maximum and the sums, after the last step."""
         attention, carried = self._attention, self._carried
         starts = [self._workgroup.full(self._in_order(each.kept), each.start) for each in carried]
-        first, count = self._steps()
+        first, count = self._masking.steps() if attention.ignores_hidden_keys else self._masking.every_step
 
         def as_tiles(tensors: Tensors) -> Known:
             return {part: Operand(tensors[n], starts[n].loops) for n, part in enumerate(carried)}
@@ -111,22 +82,10 @@ class _KeyLoop:
 
         return as_tiles(for_nest([count], [each.value for each in starts], step))
 
-    def _steps(self) -> tuple[Index, Index]:
-        """The first and how many: those with a visible key, unless the hidden ones may count."""
-        attention, (first, count) = self._attention, self._visibility.steps(self._key_step)
-        every = ceildiv(attention.extents[attention.keys], self._key_step)
-        if not attention.ignores_hidden_keys:
-            return ZERO, every
-        if (condition := self._mask.needs_hidden_keys) is None or count == every:
-            return first, count
-        if (is_needed := self._workgroup.uniform(attention.scores, condition)) is None:
-            return ZERO, every
-        return choose(attention.read(is_needed), ZERO, first), choose(attention.read(is_needed), every, count)
-
     def _step(self, builder: TileBuilder, old: Known) -> Known:
         attention, maximum = self._attention, self._attention.maximum
         known = {attention.products: self._products(builder)}
-        known[attention.scores] = scores = self._scores(builder, known)
+        known[attention.scores] = scores = self._masking.scores(builder, self._pairs, known)
         known[maximum] = builder.reduced(maximum, {attention.maximum_term: scores}, old[maximum])
         for each in attention.sums:
             terms = self._terms(builder, each, known)
@@ -164,43 +123,12 @@ class _KeyLoop:
         start = builder.full(self._pairs, products.start)
         return Operand(for_nest([count], [start.value], step)[0], self._pairs)
 
-    def _scores(self, builder: TileBuilder, known: Known) -> Operand:
-        """Only the steps that cross the mask's border, or the end of the keys, pay for masking."""
-        attention, mask, pairs = self._attention, self._mask, self._pairs
-        scores = builder.computed(attention.scores, mask.shown_score, pairs, known)
-
-        def chosen(elements: Sequence[ir.Value]) -> ir.Value:
-            positions = builder.positions(pairs)
-
-            def value_of(variable: Variable) -> ir.Value:
-                axis = mask.axis_of(variable)
-                return self._lengths.get(variable, variable.origin) if axis is None else positions[axis]
-
-            visible = IndexWriter(value_of).condition(mask.visible)
-            filler = elements[1] if mask.hidden_score else constant(attention.total_type, -math.inf)
-            return arith.select(visible, elements[0], filler)
-
-        def masked() -> ir.Value:
-            sides = [scores]
-            if hidden := mask.hidden_score:
-                sides.append(builder.computed(attention.scores, hidden, pairs, known.copy()))
-            tile = builder.generic(sides, builder.empty(pairs, attention.total_type), chosen)
-            return _padded(tile, -math.inf).value
-
-        if mask.visible == 1 and builder.sizes[attention.keys] == self._key_step:
-            return scores
-        is_clear = self._visibility.shows_all(builder.starts[attention.keys], self._key_step)
-        if is_clear == 0:
-            return Operand(masked(), pairs)
-        condition = IndexWriter().condition(is_clear)
-        return Operand(branch(condition, lambda: scores.value, masked, scores.value.type), pairs)
-
     def _query_tile(self, builder: TileBuilder) -> Operand:
         """With a row for each query, however memory has them."""
         attention, is_held = self._attention, self._config.holds_queries
         query, spanned = attention.query, (attention.m, attention.head)
         tile = builder.computed(query.part, query.side.value, (*query.axes[:-2], *spanned), {}, not is_held)
-        return _padded(tile, 0) if is_held else tile
+        return padded(tile, 0) if is_held else tile
 
     def _along_head(self, builder: TileBuilder, number: Index) -> TileBuilder:
         head = self._attention.head
@@ -215,8 +143,3 @@ class _KeyLoop:
 
 def _promoted(builder: TileBuilder, factor: Factor) -> Operand:
     return builder.computed(factor.part, factor.side.value, factor.axes, {}, is_shared=True)
-
-
-def _padded(tile: Operand, filler: float) -> Operand:
-    tile.value.owner.attributes[attributes.PADDING] = ir.FloatAttr.get_f32(filler)
-    return tile

@@ -10,10 +10,11 @@ from gpucodegen.compiler.analysis.attention_ops import Part
 from gpucodegen.compiler.analysis.bodies import inputs_behind
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.generic import Loops, Operand, build_generic, copy_body
-from gpucodegen.compiler.ir.index.reader import unknown
+from gpucodegen.compiler.ir.index.reader import IndexReader, unknown
 from gpucodegen.compiler.ir.index.writer import IndexWriter
+from gpucodegen.compiler.ir.preconditions import required
 from gpucodegen.compiler.ir.reshape import empty, sliced
-from gpucodegen.compiler.ir.walk import recomputed
+from gpucodegen.compiler.ir.walk import producer, recomputed
 from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.compiler.transforms.tile.nests import part_of
 from gpucodegen.compiler.transforms.tile.promote import shared_tile
@@ -29,6 +30,26 @@ class TileBuilder:
     starts: Mapping[int, Index]
     sizes: Mapping[int, Index]  # Less than the tile at an edge.
     tile: Mapping[int, int]
+
+    @staticmethod
+    def of_root(root: Part, read: IndexReader, tile: Sequence[int]) -> "TileBuilder":
+        """For the tile that the root reads."""
+        starts, sizes = dict[int, Index](), dict[int, Index]()
+        need = "must read slices of the other ops, as root_to_workgroups leaves it"
+        for number, source in root.sources.items():
+            op = required(producer(root.op.inputs[number].value, "tensor.extract_slice"), root.op.op, need)
+            starts.update(zip(source.kept, read.mixed(op.static_offsets, op.offsets), strict=True))
+            sizes.update(zip(source.kept, read.mixed(op.static_sizes, op.sizes), strict=True))
+        return TileBuilder(starts, sizes, dict(enumerate(tile)))
+
+    def feed(self, root: Part, known: Known) -> None:
+        """Have the root read tiles in place of those slices."""
+        for number, source in root.sources.items():
+            tile = self.result(source, source.kept, known)
+            if tile.loops != source.kept:
+                output = self.empty(source.kept, tile.value.type.element_type)
+                tile = self.generic([tile], output, lambda elements: elements[0])
+            root.op.op.operands[number] = tile.value
 
     def along(self, axis: int, number: Index, step: int, extent: Index) -> "TileBuilder":
         """For the step of that number along one more axis."""

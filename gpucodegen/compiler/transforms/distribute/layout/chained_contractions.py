@@ -5,8 +5,8 @@
     %p = softmax of %s                            %p = softmax of %s
     %o = vector.contract %p, %v                   %o = vector.contract {gcg.chained = "sums"} %p, %v
 
-A lane then keeps the same queries throughout, so the softmax needs no shared memory. Needs at most two
-contractions, and queries that are in shared memory or else have a row each.
+A lane then keeps the same queries throughout, so the softmax needs no shared memory. A gradient has up to
+two contractions of each kind. Needs queries that are in shared memory, or else have a row each.
 """
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
@@ -15,7 +15,12 @@ from gpucodegen.compiler.ir.preconditions import require, required
 from gpucodegen.compiler.ir.walk import ops_in, producer
 from gpucodegen.compiler.transforms.distribute.layout.attribute import put_layouts
 from gpucodegen.compiler.transforms.distribute.marks import CHAINED, EARLY, LAYOUT
-from gpucodegen.compiler.transforms.distribute.operands import is_in_shared_memory, is_k_first, left_layout
+from gpucodegen.compiler.transforms.distribute.operands import (
+    first_products,
+    is_in_shared_memory,
+    is_k_first,
+    left_layout,
+)
 from gpucodegen.formats.target import Target
 
 
@@ -24,10 +29,12 @@ def chain_contractions(dispatch: Dispatch, _: Target) -> None:
     if not dispatch.is_attention:
         return
     contractions = ops_in(dispatch.function, "vector.contract")
-    require(len(contractions) <= 2, dispatch.function, "must have no more than two vector.contract ops")
-    for contraction, role in zip(contractions, ("scores", "sums"), strict=False):
-        attributes.put(contraction, CHAINED, role)
-    if contractions and not is_in_shared_memory((scores := contractions[0]).lhs):
+    is_few = len(contractions) <= 2 or dispatch.is_rescored
+    require(is_few, dispatch.function, "must have no more than two vector.contract ops")
+    firsts = first_products(dispatch)
+    for contraction in contractions:
+        attributes.put(contraction, CHAINED, "scores" if contraction in firsts else "sums")
+    for scores in (each for each in firsts if not is_in_shared_memory(each.lhs)):
         queries = required(producer(scores.lhs), scores, "must not take queries that a loop carries")
         require(not is_k_first(scores, 0), scores, "must have a row for each query")
         if LAYOUT not in queries.attributes:

@@ -1,6 +1,6 @@
 """The main loop: a contraction's loop over k, each step of which loads two tiles and multiplies them.
 
-The loaded tiles are both operands of one contraction, or the right operands of attention's two. Products that
+The loaded tiles are both operands of one contraction, or the right operands of attention's. Products that
 share their left operand each add a right one. Each tile must come from global memory through a buffer of its
 own, and must not depend on what the loop carries.
 """
@@ -38,7 +38,7 @@ from gpucodegen.compiler.symbolic.conditions import maximum, minimum
 from gpucodegen.compiler.symbolic.division import mod
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
 from gpucodegen.compiler.transforms.distribute.marks import ASYNC, ORDERED
-from gpucodegen.compiler.transforms.distribute.operands import is_in_shared_memory
+from gpucodegen.compiler.transforms.distribute.operands import first_products, is_in_shared_memory
 from gpucodegen.formats.lowering import Load
 
 _SLOT = 2  # Among a write's operands: its first index.
@@ -160,7 +160,7 @@ def has_main_loop(dispatch: Dispatch) -> bool:
         return bool(dispatch.config.instruction)
     bodies = [loop.body for loop in ops_in(dispatch.function, "scf.for") if _carries_tiles(loop)]
     blocks = [op.operation.block for op in ops_in(dispatch.function, "vector.contract")]
-    return len(bodies) == 1 and blocks == bodies * 2
+    return len(bodies) == 1 and blocks == bodies * (max(len(blocks), 1) if dispatch.is_rescored else 2)
 
 
 def _is_search(op: ir.OpView) -> bool:
@@ -179,6 +179,8 @@ def _carries_tiles(loop: ir.OpView) -> bool:
 
 def contractions_in(dispatch: Dispatch) -> list[ir.OpView]:
     found = ops_in(dispatch.function, "vector.contract")
+    if dispatch.is_rescored and found:
+        return found
     wanted = 2 if dispatch.is_attention else max(len(dispatch.config.serial_tiles), 1)
     require(
         len(found) == wanted, dispatch.function, f"must have just {wanted} vector.contract for its pipeline"
@@ -206,8 +208,10 @@ def summing_loops(contraction: ir.OpView) -> list[ir.OpView]:
 def loaded_operands(dispatch: Dispatch) -> list[LoadedOperand]:
     contractions, (left, right) = contractions_in(dispatch), dispatch.config.loads
     if dispatch.is_attention:
+        tiles = dict.fromkeys(op.rhs for op in contractions)
         return [
-            _loaded_operand([op], op.rhs, load) for op, load in zip(contractions, (left, right), strict=True)
+            _loaded_operand([op for op in contractions if op.rhs == tile], tile, right if number else left)
+            for number, tile in enumerate(tiles)
         ]
     shared = _loaded_operand(contractions, contractions[0].lhs, left)
     return [shared, *(_loaded_operand([op], op.rhs, right) for op in contractions)]
@@ -215,9 +219,8 @@ def loaded_operands(dispatch: Dispatch) -> list[LoadedOperand]:
 
 def loaded_queries(dispatch: Dispatch) -> list[LoadedOperand]:
     """Attention's, if they are in shared memory. They are loaded once for each tile."""
-    scores = contractions_in(dispatch)[0]
-    is_loaded = dispatch.is_attention and is_in_shared_memory(scores.lhs)
-    return [_loaded_operand([scores], scores.lhs, "tma")] if is_loaded else []
+    products = first_products(dispatch) if dispatch.is_attention else []
+    return [_loaded_operand([op], op.lhs, "tma") for op in products if is_in_shared_memory(op.lhs)]
 
 
 def _loaded_operand(readers: list[ir.OpView], operand: ir.Value, load: Load) -> LoadedOperand:

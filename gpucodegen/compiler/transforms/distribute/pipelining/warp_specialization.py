@@ -128,10 +128,12 @@ def _consume_together(dispatch: Dispatch, loop: MainLoop, channel: Channel) -> N
 def _consume_in_turn(
     contractions: list[ir.OpView], loop: MainLoop, channels: list[Channel], for_queries: Channel | None
 ) -> None:
-    for contraction, channel in zip(contractions, channels, strict=True):
-        with before(contraction.rhs.owner):
+    for channel in channels:
+        read = channel.operands[0].read
+        *_, last = (each for each in contractions if each.rhs == read.result)
+        with before(read):
             channel.wait(loop.earlier + loop.step)
-        with ir.InsertionPoint.after(contraction), contraction.location:
+        with ir.InsertionPoint.after(last), last.location:
             channel.release(loop.earlier + loop.step)
     if for_queries:
         with before(for_queries.operands[0].read):
