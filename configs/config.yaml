@@ -54,6 +54,9 @@ end_at_lengths: false
 # Whether, on a GPU, attention's gradients compute the scores again, so that none is stored.
 recompute_scores: true
 
+# Whether, on a GPU, work with several readers joins one of them, or is computed again by each.
+multi_output_fusion: true
+
 # Whether, on a GPU, a product with a scale for each block of k applies those to its accumulators.
 fuse_block_scales: true
 

@@ -61,6 +61,9 @@ class Options(BaseModel):
     recompute_scores: bool = Field(
         True, description="Whether attention's gradients compute the scores again, and store none; on a GPU"
     )
+    multi_output_fusion: bool = Field(
+        True, description="Whether work with several readers is fused, or computed again by each; on a GPU"
+    )
     fuse_block_scales: bool = Field(
         True, description="Whether a product with a scale for each block of k is one dispatch; on a GPU"
     )
@@ -95,6 +98,7 @@ class Options(BaseModel):
             "parallel_loops_unroll_factor": None,
             "flash_decoding": False,
             "recompute_scores": False,
+            "multi_output_fusion": False,
             "fuse_block_scales": False,
             "fuse_dequantization": False,
             "group_products": False,

@@ -10,6 +10,7 @@ from gpucodegen.compiler.symbolic.memo import remembered
 PLAN = "gcg.plan"  # On the module: the `functions` of launch.json.
 CONFIG = "gcg.config"  # On a dispatch: its LoweringConfig.
 ATTENTION = "gcg.attention"  # On a dispatch that is one.
+MERGED = "gcg.merged"  # On a dispatch that has taken in others, whose names are gone.
 RESCORED = "gcg.rescored"  # Beside that, on one with no softmax of its own, as attention's gradients are.
 SIDE_BY_SIDE = "gcg.side_by_side"  # On a dispatch: its number of parts, as in analysis/side_by_side.py.
 EXCLUSIVE = "gcg.exclusive"  # On the scf.if between such parts: a whole workgroup takes one side.

@@ -41,6 +41,7 @@ COMMON = (
             "flash_decoding",
             "end_at_lengths",
             "recompute_scores",
+            "multi_output_fusion",
             "fuse_block_scales",
             "fuse_dequantization",
             "group_products",

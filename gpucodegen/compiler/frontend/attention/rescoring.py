@@ -9,7 +9,8 @@ applies where a softmax's weights follow from products with short heads, and onl
 or the keys read any of that.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
@@ -39,12 +40,14 @@ from gpucodegen.compiler.frontend.graph.reductions import (
 )
 from gpucodegen.compiler.frontend.graph.scalars import (
     Accumulator,
+    Apply,
     Guarded,
     Load,
     Loop,
     Node,
     Reduce,
     Scalar,
+    number,
     rewrite,
     zero,
 )
@@ -78,9 +81,33 @@ def recompute_scores(results: Sequence[Node], options: Options) -> None:
         if None in found.values():
             continue
         done, skipping = fuse_keeping_statistics(ends, scores.pairs, users, options), Skipping()
+        reciprocals = {total: _reciprocal(total) for total in done[-1:]}
         for end, rescored in found.items():
             if rescored and end not in done:
-                _replace(end, skipping.marked(rescored, end))
+                _replace(end, skipping.marked(_as_in_the_forward_pass(rescored, reciprocals), end))
+
+
+def _reciprocal(total: Computed) -> Computed:
+    def element(point: Point) -> Scalar:
+        return applied("arith.divf", number(1, total.type), total.load(point))
+
+    node = Computed.of(total.shape, element, total.source)
+    node.serial = total.serial + 0.125
+    return node
+
+
+def _as_in_the_forward_pass(rescored: Rescored, reciprocals: Mapping[Computed, Computed]) -> Rescored:
+    """With the hardware's exp2, and no division by a row's sum, which is at least 1."""
+
+    def quicker(part: Scalar) -> Scalar:
+        match part:
+            case Apply("math.exp", (gap,)) if operands_of(gap, "arith.subf") and gap.type == rescored.type:
+                return applied("math.exp2", applied("arith.mulf", gap, number(1 / math.log(2), gap.type)))
+            case Apply("arith.divf", (dividend, Load(Computed() as total, point))) if total in reciprocals:
+                return applied("arith.mulf", dividend, reciprocals[total].load(point))
+        return part
+
+    return rescored.with_weight(rewrite(rescored.weight, replace=quicker))
 
 
 def _connected(nodes: Sequence[Computed], users: Users, results: Collection[Node]) -> Iterator[_Scores]:
@@ -136,6 +163,8 @@ def _rescored(end: Computed, pairs: Collection[Computed], result_type: ir.Type) 
     products = [each for each in reductions_in(weight) if each.type == total]
     if not 0 < len(products) == len(reductions_in(weight)) <= 2 or (value and _reads(value, pairs)):
         return None
+    if any(map(_compares_with_memory, weight.walk())):
+        return None
     if not all(map(factors, products)) or len(set(map(_stand_in, products))) < len(products):
         return None
     if any(isinstance(part, Guarded) and reductions_in(part) for part in weight.walk()):
@@ -157,6 +186,12 @@ def _rescored(end: Computed, pairs: Collection[Computed], result_type: ir.Type) 
         loops, tuple(map(_stand_in, products)), (), tuple(updates), reduce.source, combiner_name(reduce)
     )
     return found if _has_matrices(found, end, operand_type) and not has_effects(found) else None
+
+
+def _compares_with_memory(part: Scalar) -> bool:
+    """As `score == maximum` does. A score that is computed twice need not have the same last bit."""
+    sides = operands_of(part, "arith.cmpf")
+    return any(reductions_in(a) and nodes_read_by(b) for a, b in zip(sides, sides[::-1], strict=True))
 
 
 def _with_stand_ins(weight: Scalar, products: Sequence[Reduce], along: Loop) -> tuple[Scalar, list[Scalar]]:

@@ -38,7 +38,7 @@ _Predicate = arith.CmpFPredicate
 def fuse_keeping_statistics(
     ends: Sequence[Computed], pairs: Collection[Computed], users: Users, options: Options
 ) -> list[Computed]:
-    """Of the reductions that read some scores: the forward pass and its statistics, if they are now fused."""
+    """Of the reductions of some scores: the forward pass, its maximum and its sum, if these are fused."""
     for last in filter(is_contraction, ends):
         statistics = [each for each in ends if not is_contraction(each) and each.serial < last.serial]
         between = {*pairs, *statistics, *_following(statistics, users, last)}
@@ -81,7 +81,9 @@ def _loads_of(statistics: Sequence[Computed], last: Computed, between: Collectio
     term = combined_value(last.reductions[0])
     assert term is not None
     weight = expanded(term, lambda load: load.node in between and load.node not in statistics)
-    return [part for part in weight.walk() if isinstance(part, Load) and part.node in statistics]
+    return [
+        part for node in statistics for part in weight.walk() if isinstance(part, Load) and part.node is node
+    ]
 
 
 def _may_keep(attention: Attention, loads: Sequence[Load]) -> bool:

@@ -65,10 +65,7 @@ class Skipping:
                 written = number(-0.0, written.type)  # A choice between equal zeros would be folded away.
             hidden = applied("arith.select", is_needed, written, hidden)
         shown = reduce(_assuming, conditions, whole.weight)
-        weight = applied("arith.select", truth(product(conditions)), shown, hidden)
-        place = 2 * len(whole.accumulators)
-        updates = (*whole.updates[:place], weight, *whole.updates[place + 1 :])
-        return Rescored(whole.loops, whole.accumulators, (), updates, whole.source, whole.combiner)
+        return whole.with_weight(applied("arith.select", truth(product(conditions)), shown, hidden))
 
     def _exceeds(self, proof: "_Proof", whole: Rescored, user: Computed) -> Scalar | None:
         query, key = whole.factors[0]

@@ -51,7 +51,13 @@ def stablehlo_scatter(op: ir.OpView, options: Options) -> Values:
         return applied_body(op, [*old, *new])
 
     if not _only_overwrites(op, body_of(op).arguments[count:]):
-        if not (indexing.claims_unique and carries_through(op) and product(listed).bounds[1] > FEW):
+        rivals = [
+            size
+            for dim, size in enumerate(shape_of(indices))
+            if dim not in (indexing.along, *indexing.index_batches)
+        ]
+        is_unique = product(rivals) == 1 or (indexing.claims_unique and product(listed).bounds[1] > FEW)
+        if not (is_unique and carries_through(op)):
             return _combined(op, GroupedUpdates(op, indexing, targets, indices, updates, options), combine)
         updates = list(_each_alone(indexing, targets, indices, updates, combine))
         indexing = replace(indexing, is_unique=True)

@@ -8,12 +8,14 @@ element must be read once, by indices whose divisions are even, and the tensor m
 Where the order of an operand is not ours to choose, the product takes its k in several loops instead.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
+from gpucodegen.compiler.frontend.attention.statistics import keeps_statistics
 from gpucodegen.compiler.frontend.fusion.digits import Digits
 from gpucodegen.compiler.frontend.graph import labels
-from gpucodegen.compiler.frontend.graph.attention import OverScores
+from gpucodegen.compiler.frontend.graph.attention import OverScores, Rescored
 from gpucodegen.compiler.frontend.graph.formulas import unwidened
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, dense_order, reductions_in
@@ -47,7 +49,7 @@ def propagate_layouts(kernels: Sequence[Kernel], results: Collection[Node]) -> l
             places.update(dict.fromkeys(follower.bodies, places[node]))
             for operand in follower.inputs:
                 readers[operand] = [kernel if each is follower else each for each in readers[operand]]
-        else:
+        elif not layout.follow_queries():
             layout.suit_reader()
     return [kernel for kernel in kernels if kernel not in gone]
 
@@ -105,6 +107,29 @@ class _Layout:
         for reader in self._readers:
             self._redirect(reader, moved)
         self._kernel.roundings |= follower.roundings
+        return True
+
+    def follow_queries(self) -> bool:
+        """In training, attention's results have many readers. They lie as its queries do, and all alike."""
+        (product,), loops = reductions_in(self._body), self._kernel.loops
+        is_training = isinstance(product, Rescored) or keeps_statistics(self._body)
+        rows = [part for part in product.updates[0].walk() if isinstance(part, Load)] if is_training else []
+        if len(rows) != 1 or self._is_read_whole or not (isinstance(product, OverScores) and product.columns):
+            return False
+
+        def stride(loop: Loop) -> int:
+            return estimate(rows[0].flat.substitute({loop: loop.index + 1}.get) - rows[0].flat)
+
+        order = sorted(loops, key=lambda loop: (loop in product.columns, -stride(loop) or -math.inf))
+        node = Computed(order, self._body, self._node.source)
+
+        def moved(old: Load) -> Scalar:
+            at = dict(zip(loops, delinearize(old.flat, [loop.extent for loop in loops]), strict=True))
+            return Load(node, tuple(at[loop] for loop in order))
+
+        self._store(node, self._body, order)
+        for reader in self._readers:
+            self._redirect(reader, moved)
         return True
 
     def suit_reader(self) -> None:

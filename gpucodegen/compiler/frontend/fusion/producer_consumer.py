@@ -121,6 +121,17 @@ def _is_worth_inlining(
     in_reduction = any(use.reduced for _, use in reads)
     if len(kernels) == 1 and not in_reduction and scales_a_statistic(node, per_row):
         return True  # Which lets the statistic itself follow.
+    feeds_a_product = any(kernel.is_sealed and use.reduced for kernel, use in reads)
+    if options.multi_output_fusion and len(kernels) > 1 and feeds_a_product and len(node.operands) > 1:
+        return False  # Such as the gradients of Q, K and V, joined: each product can then load it by TMA.
+    is_read_once_each = evaluations <= _MOST_REPEATS * len(kernels) * estimate(node.size, _LARGE)
+    if (
+        options.multi_output_fusion
+        and is_read_once_each
+        and not feeds_a_product
+        and costs.saves_traffic(node)
+    ):
+        return True
     return costs.is_cheap_to_repeat(node, in_reduction)
 
 

@@ -65,6 +65,11 @@ class Rescored(OverScores):
     def weight(self) -> Scalar:
         return self.updates[2 * len(self.accumulators)]
 
+    def with_weight(self, weight: Scalar) -> "Rescored":
+        place = 2 * len(self.accumulators)
+        updates = (*self.updates[:place], weight, *self.updates[place + 1 :])
+        return Rescored(self.loops, self.accumulators, (), updates, self.source, self.combiner)
+
     @property
     def value(self) -> Scalar | None:
         return self.updates[-1] if len(self.updates) % 2 == 0 else None

@@ -20,6 +20,7 @@ class Kernel:
     keeps_unit_loop: bool = False  # A contraction needs both its sides, however thin.
     roundings: dict[str, str] = field(default_factory=dict)  # Of all the nodes that it computes.
     is_reordered: bool = False  # Its loops are not in the source's order.
+    is_merged: bool = False  # It has taken in kernels that had numbers of their own.
     is_packed: bool = False  # One of its loops joins all the queries that share keys.
     span: int | None = None  # From its number to the next kernel's, where its label does not say.
 

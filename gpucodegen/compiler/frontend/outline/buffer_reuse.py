@@ -4,8 +4,8 @@
     b = g(a)       ->      tmp1 = g(tmp0)
     c = h(b)               tmp0 = h(tmp1)
 
-It is a linear scan with best fit. A tensor is live from the first step that names it to the last, and to the
-end of any loop that it enters from outside.
+The largest tensors choose first, and each takes the smallest buffer that is free. A tensor is live from the
+first step that names it to the last, and to the end of any loop that it enters from outside.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,29 +19,35 @@ from gpucodegen.runtime.plan import Allocation, HostStep, every_step, steps_insi
 
 @dataclass(eq=False)
 class _Temporary:
-    name: str
     bytes: Index
-    busy_until: int
+    busy: int  # A bit for each moment.
 
 
 def assign_temporaries(steps: Sequence[HostStep], sizes: Mapping[str, Index]) -> list[Allocation]:
     """`sizes` has the bytes of each intermediate tensor. In the steps, its buffer takes its name's place."""
-    moments = list(_uses(steps, set()))
-    last_use = {name: moment for moment, names in enumerate(moments) for name in names}
+    first, last = dict[str, int](), dict[str, int]()
+    for moment, names in enumerate(_uses(steps, set())):
+        for name in filter(sizes.__contains__, names):
+            first.setdefault(name, moment)
+            last[name] = moment
     buffers: list[_Temporary] = []
-    assigned: dict[str, str] = {}
-    for moment, names in enumerate(moments):
-        for name in (name for name in names if name in sizes and name not in assigned):
-            free = [buffer for buffer in buffers if buffer.busy_until < moment]
-            if not free:
-                free = [_Temporary(f"tmp{len(buffers)}", sizes[name], moment)]
-                buffers += free
-            buffer = min(free, key=lambda candidate: _misfit(candidate, sizes[name]))
-            buffer.bytes, buffer.busy_until = maximum(buffer.bytes, sizes[name]), last_use[name]
-            assigned[name] = buffer.name
+    homes: dict[str, _Temporary] = {}
+    for name in sorted(first, key=lambda name: -estimate(sizes[name])):
+        live = (2 << last[name]) - (1 << first[name])
+        if (buffer := next((each for each in reversed(buffers) if not each.busy & live), None)) is None:
+            buffers.append(buffer := _Temporary(sizes[name], 0))
+        buffer.bytes, buffer.busy, homes[name] = (
+            maximum(buffer.bytes, sizes[name]),
+            buffer.busy | live,
+            buffer,
+        )
+    named = {
+        buffer: f"tmp{number}" for number, buffer in enumerate(dict.fromkeys(map(homes.__getitem__, first)))
+    }
+    assigned = {name: named[buffer] for name, buffer in homes.items()}
     for step in every_step(steps):
         _rename(step, assigned)
-    return [Allocation(buffer=buffer.name, bytes=buffer.bytes.as_size()) for buffer in buffers]
+    return [Allocation(buffer=name, bytes=buffer.bytes.as_size()) for buffer, name in named.items()]
 
 
 def _uses(steps: Sequence[HostStep], seen: set[str]) -> Iterator[list[str]]:
@@ -69,9 +75,3 @@ def _rename(step: HostStep, names: Mapping[str, str]) -> None:
         step["source"], step["target"] = renamed
     elif step["kind"] == "read":
         (step["buffer"],) = renamed
-
-
-def _misfit(buffer: _Temporary, size: Index) -> tuple[bool, int]:
-    """Best is the smallest that is large enough; failing that, the one that must grow least."""
-    spare = estimate(buffer.bytes) - estimate(size)
-    return spare < 0, abs(spare)

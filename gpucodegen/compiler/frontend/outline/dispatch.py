@@ -50,6 +50,8 @@ def outline(kernel: Kernel, name: str, assertions: Sequence[Assertion]) -> Signa
             attributes.put(function, attributes.ROUNDINGS, kernel.roundings)
         if kernel.is_reordered:
             attributes.mark(function, attributes.REORDERED)
+        if kernel.is_merged:
+            attributes.mark(function, attributes.MERGED)
         signature = Signature(function, assertions)
         writer = GenericWriter(signature, write_reduction)
         with ir.InsertionPoint(function.entry_block):

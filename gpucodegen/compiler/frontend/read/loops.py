@@ -13,13 +13,32 @@ from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.block import Block, Meaning, as_node
 from gpucodegen.compiler.frontend.read.counted_loops import Counting, counting_in
 from gpucodegen.compiler.frontend.read.loop_carried import Carried
+from gpucodegen.compiler.ir.generic import Generic
 from gpucodegen.compiler.ir.module import error_at
-from gpucodegen.compiler.ir.types import integer
-from gpucodegen.compiler.ir.walk import body_of, terminator
+from gpucodegen.compiler.ir.types import element_of, integer, is_float
+from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, terminator
 from gpucodegen.compiler.symbolic.conditions import maximum
 from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import ANY_SIZE, Index
 from gpucodegen.runtime.plan import Exit, Size
+
+_MOST_UNROLLED = 8
+_PLAIN = (
+    "arith.",
+    "builtin.",
+    "tensor.empty",
+    "tensor.extract",
+    "tensor.collapse_shape",
+    "tensor.expand_shape",
+)
+_OF_THE_LOOP = (
+    "scf.condition",
+    "scf.yield",
+    "linalg.yield",
+    "linalg.fill",
+    "linalg.broadcast",
+    "tensor.from_elements",
+)
 
 
 def read_for(op: ir.OpView, block: Block) -> None:
@@ -64,6 +83,8 @@ def read_while(op: ir.OpView, block: Block) -> None:
 def _read_counted(op: ir.OpView, block: Block, counting: Counting, passed: dict[ir.Value, ir.Value]) -> None:
     """As JAX writes a scan. The host counts the trips, so it need not wait for the device in each."""
     before, after, place = body_of(op, 0), body_of(op, 1), counting.place
+    if _unrolled(op, block, counting):
+        return
     yielded = list(terminator(after).operands)
     yielded[place] = before.arguments[place]  # Nothing to store.
     carried = Carried(op, block, op.operands, before.arguments, yielded, passed)
@@ -82,6 +103,28 @@ def _read_counted(op: ir.OpView, block: Block, counting: Counting, passed: dict[
         carried.update(inner)
         block.program.append(HostLoop(counter, count, inner.finish()))
     _bind_results(op, block, block.read(before, after_trips(trips))[1:])
+
+
+def _unrolled(op: ir.OpView, block: Block, counting: Counting) -> bool:
+    """A few trips of integer work on each element, as JAX's random numbers take, would only cut fusion."""
+    values = [block.scope.values[each] for each in op.operands]
+    first, (before, after) = as_node(values[counting.place], op).load(()), (body_of(op, n) for n in (0, 1))
+    start = as_index(first)
+    trips = ceildiv(counting.stop - start, counting.step).constant
+    if trips is None or not 0 < trips <= _MOST_UNROLLED or not all(map(_is_integer_work, ops_in(op))):
+        return False
+    for trip in range(trips + 1):
+        values[counting.place] = as_node(Symbolic(start + trip * counting.step, first.type), op)
+        values = block.read(before, values)[1:]
+        values = block.read(after, values) if trip < trips else values
+    _bind_results(op, block, values)
+    return True
+
+
+def _is_integer_work(op: ir.OpView) -> bool:
+    is_elementwise = name_of(op) == "linalg.generic" and not Generic(op).reduced
+    is_plain = is_elementwise or name_of(op).startswith(_PLAIN) or name_of(op) in _OF_THE_LOOP
+    return is_plain and not any(is_float(element_of(each.type)) for each in op.results)
 
 
 def _materialized_index(scalar: Scalar, block: Block) -> Index:

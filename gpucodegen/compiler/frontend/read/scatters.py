@@ -17,7 +17,8 @@ from mlir.dialects.arith import CmpIPredicate
 
 from gpucodegen.compiler.frontend.decompose.grouped_updates import STRAY_INDEX, GroupedUpdates
 from gpucodegen.compiler.frontend.decompose.scatter_indexing import OVERWRITE, Indexing
-from gpucodegen.compiler.frontend.graph.formulas import applied, compared, converted, truth
+from gpucodegen.compiler.frontend.graph.bounds_checks import assertions_in
+from gpucodegen.compiler.frontend.graph.formulas import applied, compared, converted, is_literal, truth
 from gpucodegen.compiler.frontend.graph.nodes import Computed
 from gpucodegen.compiler.frontend.graph.reductions import combined
 from gpucodegen.compiler.frontend.graph.scalars import (
@@ -72,9 +73,31 @@ def read_overwrite(op: ir.OpView, block: Block) -> Node:
         shared[key] = _destinations(indexing, indices, target.shape, updates.shape, source)
     if (found := shared[key]) is None:
         return _read_as_gather(op, indexing, block)
-    return Update(
-        target, Writes(found.loops, updates.load(found.point), found.place, found.condition), source, None
-    )
+    writes = Writes(found.loops, updates.load(found.point), found.place, found.condition)
+    return _as_one_hot(target, writes, source) or Update(target, writes, source, None)
+
+
+def _as_one_hot(target: Node, writes: Writes, source: str | None) -> Computed | None:
+    """One element in each row of a fill, as in a cross-entropy's gradient, is a choice that can fuse."""
+    if not (isinstance(target, Computed) and is_literal(target.body)) or assertions_in(writes.condition):
+        return None
+    dims = {
+        loop: dim for loop in writes.loops for dim, index in enumerate(writes.place) if index == loop.index
+    }
+    if any(loop.extent != (target.shape[dims[loop]] if loop in dims else 1) for loop in writes.loops):
+        return None
+
+    def element(point: Point) -> Scalar:
+        pairs = (
+            pair for dim, pair in enumerate(zip(writes.place, point, strict=True)) if dim not in dims.values()
+        )
+        is_hit = truth(product(within(wanted - own, ONE) for wanted, own in pairs))
+        chosen = applied(
+            "arith.select", applied("arith.andi", writes.condition, is_hit), writes.value, target.body
+        )
+        return rewrite(chosen, {loop: point[dim] for loop, dim in dims.items()})
+
+    return Computed.of(target.shape, element, source)
 
 
 def _read_as_gather(op: ir.OpView, indexing: Indexing, block: Block) -> Node:

@@ -46,7 +46,7 @@ def with_long_reductions_split(nodes: Sequence[Computed]) -> list[Computed]:
     for node in nodes:
         if is_row_reduction(node) and len(node.reductions) == 1:
             (reduce,) = node.reductions
-            is_across = _runs_across(reduce)
+            is_across = runs_across(reduce)
             # Splitting makes several launches of a softmax or a norm, so it must be clearly needed.
             stays_fused = node in broadcast and not leaves_the_gpu_idle(node.loops, reduce.loops)
             if not stays_fused and (share := _share(node.size, trip_count(reduce.loops), is_across)):
@@ -65,7 +65,7 @@ def _broadcast(nodes: Sequence[Computed]) -> set[Node]:
     return found
 
 
-def _runs_across(reduce: Reduce) -> bool:
+def runs_across(reduce: Reduce) -> bool:
     """Whether neighbours in the largest tensor that it reads belong to different rows."""
     loads = [part for part in reduce.updates[0].walk() if isinstance(part, Load)]
     largest = max(loads, key=lambda load: estimate(load.node.size), default=None)

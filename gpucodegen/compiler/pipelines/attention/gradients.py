@@ -28,7 +28,6 @@ from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection
 from gpucodegen.formats.tuning import Tuning
 
 _WIDEST = 256
-_TILE_REGISTERS = 168  # Of a thread's 240 or 255. The rest are for addresses and the elementwise work.
 _HELD_REGISTERS = 32
 
 
@@ -124,6 +123,7 @@ class _GradientPipeline(MatrixPipeline[GradientProblem]):
     name = "vector_distribute"
     takes_attention = True
     problem_type = GradientProblem
+    tile_registers: int  # Of a thread's 240 or 255. The rest are for addresses and the elementwise work.
 
     tile = (root_to_workgroups, to_rescoring_loop)
 
@@ -149,7 +149,9 @@ class _GradientPipeline(MatrixPipeline[GradientProblem]):
             tiles = [
                 Tile(rows, width, problem.fitted(work.keys, k), (warps, 1), width) for k in (128, 64, 32, 16)
             ]
-            found += [each for each in tiles[:-1] if problem.registers(each) <= _TILE_REGISTERS] + tiles[-1:]
+            found += [each for each in tiles[:-1] if problem.registers(each) <= self.tile_registers] + tiles[
+                -1:
+            ]
 
         def tuned(tile: Tile) -> Tile:
             sizes = tuning.workgroup_tile or problem.workgroup_tile(tile.m, tile.n)
@@ -177,6 +179,7 @@ class _GradientPipeline(MatrixPipeline[GradientProblem]):
 class BufferedGradient(_GradientPipeline, MultiBuffered[GradientProblem]):
     strategy = "attention_gradient"
     units = BufferedAttention.units
+    tile_registers = 152
     async_stages = 2
     register_stages = 1
 
@@ -192,7 +195,7 @@ class BufferedGradient(_GradientPipeline, MultiBuffered[GradientProblem]):
         self, config: LoweringConfig, problem: GradientProblem, tile: Tile, tuning: Tuning
     ) -> LoweringConfig | Rejection:
         held = problem.held_registers(tile)
-        has_room = held <= _HELD_REGISTERS and held + problem.registers(tile) <= _TILE_REGISTERS
+        has_room = held <= _HELD_REGISTERS and held + problem.registers(tile) <= self.tile_registers
         holds = (
             has_room if tuning.holds_queries is None else tuning.holds_queries
         ) and problem.instruction.chains
@@ -203,6 +206,7 @@ class HopperGradient(_GradientPipeline, WarpSpecialized[GradientProblem]):
     strategy = "attention_gradient_wgmma"
     is_refinement = True
     loads = ("tma",)
+    tile_registers = 168
     channels = 4
     most_stages = 4
 

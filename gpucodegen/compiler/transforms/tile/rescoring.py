@@ -23,6 +23,7 @@ from gpucodegen.compiler.ir.cleanup import erase_unused, fold
 from gpucodegen.compiler.ir.fastmath import contraction_flag
 from gpucodegen.compiler.ir.generic import Loops, Operand
 from gpucodegen.compiler.ir.preconditions import require, unsupported
+from gpucodegen.compiler.ir.walk import ops_in
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
 from gpucodegen.compiler.symbolic.conditions import maximum, minimum
 from gpucodegen.compiler.symbolic.index import ZERO, Index
@@ -48,6 +49,8 @@ def to_rescoring_loop(dispatch: Dispatch) -> None:
     dispatch.require_config(
         covers and is_square, "one size for the heads and the columns, which covers them,"
     )
+    for op in (op for each in work.sums for op in ops_in(each.weights.op.op, "math.exp2")):
+        op.attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<afn>")  # As in the online softmax.
     with ir.InsertionPoint(work.root.op.op), work.sums[0].part.op.op.location:
         workgroup = TileBuilder.of_root(work.root, work.read, config.workgroup_tile)
         workgroup.feed(work.root, _StepLoop(work, workgroup, config).results())
