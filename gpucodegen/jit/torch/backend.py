@@ -7,7 +7,7 @@ and makes the graph of the gradients, which is compiled in the same way when it 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from functorch.compile import make_boxed_func
+from functorch.compile import make_boxed_func, min_cut_rematerialization_partition
 from torch._dynamo.backends.common import aot_autograd
 from torch._guards import TracingContext
 
@@ -15,6 +15,7 @@ from gpucodegen.jit.torch.aliasing import AliasGuard, in_pytorch
 from gpucodegen.jit.torch.compiler import Compiler
 from gpucodegen.jit.torch.decompositions import decompositions
 from gpucodegen.jit.torch.partition import partitioned
+from gpucodegen.jit.torch.training import with_training_forms
 
 
 def backend(
@@ -39,11 +40,13 @@ def backend(
     compile_both = aot_autograd(
         fw_compiler=compile_forward,
         bw_compiler=compile_graph,
+        partition_fn=min_cut_rematerialization_partition,
         decompositions=decompositions(),
         keep_inference_input_mutations=True,
     )
     try:
-        compiled: Callable[..., Any] = compile_both(module, inputs)
+        with with_training_forms():
+            compiled: Callable[..., Any] = compile_both(module, inputs)
     except _MergedInputs:
         return in_pytorch(module)
     return AliasGuard(compiled, module, inputs, written) if written else compiled

@@ -10,6 +10,7 @@ import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from gpucodegen.jit.torch.foreach import foreach_decompositions
 from gpucodegen.jit.torch.lowering import ops  # noqa: F401
 from gpucodegen.jit.torch.lowering.registry import LOWERINGS, ops_named
 from gpucodegen.jit.torch.transformer_layers import encoder_layer, multi_head_attention
@@ -71,6 +72,7 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
     table = {
         **core_aten_decompositions(),
         **get_decompositions([getattr(aten, name) for name in _BEYOND_THE_CORE.split()]),
+        **foreach_decompositions(),
         aten.split_with_sizes.default: _split,
         aten.as_strided.default: _as_strided,
         aten._native_multi_head_attention.default: multi_head_attention,

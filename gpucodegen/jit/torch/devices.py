@@ -10,12 +10,13 @@ from gpucodegen.build.inputs.config import known_targets
 from gpucodegen.build.inputs.target_names import target_named
 from gpucodegen.errors import UserError
 from gpucodegen.jit.torch.lowering.nodes import Node, tensors_of
-from gpucodegen.jit.torch.lowering.ops import attention, convolution, products
+from gpucodegen.jit.torch.lowering.ops import attention, attention_gradients, convolution, products
 from gpucodegen.jit.torch.lowering.registry import LOWERINGS
 
 DEVICE_TYPES = ("cpu", "cuda")  # ROCm's devices are called cuda too.
 
-_PRODUCTS = {attention.__name__: "matmul", products.__name__: "matmul", convolution.__name__: "convolution"}
+_PRODUCTS = {each.__name__: "matmul" for each in (attention, attention_gradients, products)}
+_PRODUCTS[convolution.__name__] = "convolution"
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ from gpucodegen.jit.torch.lowering.registry import LOWERINGS, ops_named
 from gpucodegen.jit.torch.mutations import WRITE, hoist_writes, may_alias
 from gpucodegen.jit.torch.outer_graph import OuterGraph
 from gpucodegen.jit.torch.piece import Piece
+from gpucodegen.jit.torch.training import draw_seeds_first
 
 log = logging.getLogger("gpucodegen")
 
@@ -43,7 +44,7 @@ def partitioned(module: Any, compiler: Compiler) -> Any:
     """A module that gives the same results."""
     module.graph.eliminate_dead_code()
     hoist_writes(module.graph)
-    return _Partition(module, compiler).result()
+    return _Partition(module, compiler).result(draw_seeds_first(module.graph))
 
 
 class _Partition:
@@ -52,8 +53,10 @@ class _Partition:
         self._refusals: dict[object, str] = {}  # So that each layer's copy of an op does not fail again.
         self._reported: set[object] = set()
 
-    def result(self) -> Any:
-        ops = [node for node in self._module.graph.nodes if node.op == "call_function"]
+    def result(self, seeds: Sequence[Node]) -> Any:
+        for node in seeds:
+            self._outer.copy(node)
+        ops = [node for node in self._module.graph.nodes if node.op == "call_function" and node not in seeds]
         pending = list(self._runs([op for op in ops if not (is_free(op) or op.target is operator.getitem)]))
         while pending:
             pending[:1] = filter(None, self._place(pending[0]))

@@ -121,13 +121,20 @@ def _starts_at(scalar: Scalar) -> float:
     return start.index.offset if isinstance(start, Symbolic) else known_value(start)
 
 
+def _starts_at_minus_infinity(scalar: Scalar) -> bool:
+    return isinstance(scalar, Reduce) and known_value(scalar.starts[0]) == -math.inf
+
+
 def _says_all_are_masked(condition: Scalar, score: Scalar, span: _Span, when: bool = True) -> bool:
     """Whether the condition is `when` exactly if every score is minus infinity."""
     match _uncast(condition):
         case Apply("arith.xori", (inner, Symbolic(index))) if index == 1:
             return _says_all_are_masked(inner, score, span, not when)
         case Apply("arith.cmpf", (left, right)) as test if predicate_of(test) == ("oeq" if when else "une"):
-            return unwidened(left) is score and known_value(right) == -math.inf
+            is_of_all = (
+                when and _starts_at_minus_infinity(left) and _term(left, span, "arith.maximumf") is score
+            )
+            return (unwidened(left) is score or is_of_all) and known_value(right) == -math.inf
         case Reduce() as reduce if term := _term(reduce, span, "arith.andi" if when else "arith.ori"):
             return bool(_starts_at(reduce)) == when and _says_all_are_masked(term, score, span, when)
     return False

@@ -51,6 +51,7 @@ class _Group:
     rows: int
     outputs: dict[Computed, tuple[int, Scalar]]  # How many loops each has, and its element.
     is_plain: bool
+    is_in_long_run: bool = False
     has_grown: bool = False
 
     @staticmethod
@@ -77,18 +78,26 @@ class _Group:
 
 def with_outputs_fused(kernels: Sequence[Kernel], needed: Collection[Node]) -> list[Kernel]:
     """`needed` has the tensors that must be stored, whether or not a kernel reads them."""
-    groups: list[_Group] = []
-    places: dict[Node, int] = {}
-    for kernel, is_in_long_run in zip(kernels, _in_long_runs(kernels), strict=True):
-        group = _Group.of(kernel)
-        first = max((places.get(node, -1) for node in group.inputs), default=-1)
-        partners = _partners(group, groups, first, is_in_long_run) if group.is_plain else ()
-        place = next((each for each in partners if _takes_in(groups[each], group)), len(groups))
-        groups += [group] * (place == len(groups))
-        places.update(dict.fromkeys((*kernel.bodies, *_written(kernel)), place))
+    groups = list(map(_Group.of, kernels))
+    for group, is_in_long_run in zip(groups, _in_long_runs(kernels), strict=True):
+        group.is_in_long_run = is_in_long_run
+    while len(fewer := _joined(groups)) < len(groups):
+        groups = fewer
     read = set(needed).union(*(group.inputs for group in groups))
     keep_numbers(kernels, [group.kernel for group in groups])
     return [_finished(group, read) if group.has_grown else group.kernel for group in groups]
+
+
+def _joined(waiting: Sequence[_Group]) -> list[_Group]:
+    groups: list[_Group] = []
+    places: dict[Node, int] = {}
+    for group in waiting:
+        first = max((places.get(node, -1) for node in group.inputs), default=-1)
+        partners = _partners(group, groups, first) if group.is_plain else ()
+        place = next((each for each in partners if _takes_in(groups[each], group)), len(groups))
+        groups += [group] * (place == len(groups))
+        places.update(dict.fromkeys((*group.outputs, *_written(group.kernel)), place))
+    return groups
 
 
 def _written(kernel: Kernel) -> list[Node]:
@@ -112,7 +121,7 @@ def _in_long_runs(kernels: Sequence[Kernel]) -> Iterator[bool]:
         yield from [count >= _LONG_RUN] * count
 
 
-def _partners(group: _Group, earlier: Sequence[_Group], first: int, is_in_long_run: bool) -> Iterator[int]:
+def _partners(group: _Group, earlier: Sequence[_Group], first: int) -> Iterator[int]:
     """The places of those that it may join. What it reads is ready at `first`."""
     yield from [first] if first >= 0 else []
     largest = max(group.inputs, key=lambda node: estimate(node.size), default=None)
@@ -122,7 +131,7 @@ def _partners(group: _Group, earlier: Sequence[_Group], first: int, is_in_long_r
         is_near &= not other.kernel.is_sealed
         if not other.is_plain or _extents(other.loops) != _extents(group.loops):
             continue
-        is_wanted = (is_in_long_run and is_near) or (group.reduced and largest in other.inputs)
+        is_wanted = (group.is_in_long_run and is_near) or (group.reduced and largest in other.inputs)
         if is_wanted and other.reduced == group.reduced:
             yield place
 

@@ -4,12 +4,13 @@
         ->      partial[p, i, j] = sum(k < 512: a[i, 512p + k] * b[512p + k, j])
                 c[i, j] = sum(p < 8: partial[p, i, j])
 
-Needs static sizes. The parts depend on the shape alone, so every run gives the same result.
+A convolution's weight gradient sums over several loops, and its parts share out the outermost, which is the
+batch. Needs static sizes. The parts depend on the shape alone, so every run gives the same result.
 """
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import (
@@ -21,6 +22,7 @@ from gpucodegen.compiler.frontend.graph.reductions import (
     combined,
     combiner_name,
     factors,
+    is_contraction,
     is_left_to_sliced_k,
     is_static_matmul,
     own_loops,
@@ -30,6 +32,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     Load,
     Loop,
     Node,
+    Reduce,
     Scalar,
     rewrite,
     trip_count,
@@ -39,12 +42,13 @@ from gpucodegen.compiler.frontend.graph.weights import reads_dequantized
 from gpucodegen.compiler.layouts.shared import aligned
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import Index
-from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.compiler.symbolic.shapes import Point, Shape
 
 _TILE = 64  # The side of a typical small tile, and the step of its sum.
 _FEW_TILES = 32  # With more, a GPU is busy enough.
 _WORKGROUPS = 128  # What a split aims at.
 _UNPACKING_WORKGROUPS = 512  # Quantised weights pass through registers, so more threads must load them.
+_LONG_NEST = 6000  # Over 3 x 3 x 512.
 _LEAST_SHARE = 512  # Of k in each part, so that summing outweighs storing the partial results.
 
 
@@ -57,6 +61,7 @@ def with_split_k(nodes: Sequence[Computed]) -> list[Computed]:
     parts = {
         node: _split(node, max(map(alongside.__getitem__, _shareable(node)), default=0)) for node in products
     }
+    parts |= {node: _split_outermost(node) for node in nodes if _has_a_long_nest(node)}
     return [each for node in nodes for each in (*parts.get(node, ()), node)]
 
 
@@ -78,7 +83,7 @@ def _shareable(node: Computed) -> list[Node]:
 def _split(node: Computed, alongside: int) -> list[Computed]:
     """Make `node` combine its start with the partial results, which are returned."""
     (reduce,), tiles = node.reductions, _tiles(node)
-    (k,), op = reduce.loops, combiner_name(reduce)
+    (k,) = reduce.loops
     rows, columns = (trip_count(own).offset for own in own_loops(node))
     most = min(_WORKGROUPS // tiles, k.extent.offset // _LEAST_SHARE)
     weights = next(filter(reads_dequantized, factors(reduce)), None) if min(rows, columns) <= _TILE else None
@@ -103,9 +108,38 @@ def _split(node: Computed, alongside: int) -> list[Computed]:
             reduce, lambda each: guarded(inside, rewrite(each, {k: position}), zero(each.type))
         )
 
-    parts = Computed(
-        (part, *node.loops), combined(op, (Index.of(share),), term, reduce.source), node.source, node.label
-    )
+    return _in_parts(node, part, (Index.of(share),), term)
+
+
+def _has_a_long_nest(node: Computed) -> bool:
+    """Whether it sums over several loops, and has far more terms for each result than a convolution has."""
+    summed = node.reductions[0].loops if is_contraction(node) and type(node.reductions[0]) is Reduce else ()
+    is_static = all(loop.extent.constant for loop in (*node.loops, *summed))
+    return len(summed) > 1 and is_static and trip_count(summed).offset >= _LONG_NEST
+
+
+def _split_outermost(node: Computed) -> list[Computed]:
+    (reduce,), tiles = node.reductions, _tiles(node)
+    place = next(number for number, loop in enumerate(reduce.loops) if loop.extent != 1)
+    outer, length = reduce.loops[place], reduce.loops[place].extent.offset
+    most = min(2 * _WORKGROUPS // tiles, trip_count(reduce.loops).offset // _LEAST_SHARE)
+    count = next((each for each in range(most, 1, -1) if length % each == 0), 1)
+    if count == 1 or tiles > 2 * _FEW_TILES:
+        return []
+    part, shape = Loop(Index.of(count)), [loop.extent for loop in reduce.loops]
+    shape[place] = Index.of(length // count)
+
+    def term(step: Point) -> Scalar:
+        at = dict(zip(reduce.loops, step, strict=True)) | {outer: part.position * shape[place] + step[place]}
+        return term_with_factors(reduce, lambda each: rewrite(each, at))
+
+    return _in_parts(node, part, tuple(shape), term)
+
+
+def _in_parts(node: Computed, part: Loop, shape: Shape, term: Callable[[Point], Scalar]) -> list[Computed]:
+    (reduce,) = node.reductions
+    op = combiner_name(reduce)
+    parts = Computed((part, *node.loops), combined(op, shape, term, reduce.source), node.source, node.label)
     point = [loop.position for loop in node.loops]
     node.replace(
         reduce,

@@ -67,7 +67,8 @@ def _broadcast(nodes: Sequence[Computed]) -> set[Node]:
 
 def runs_across(reduce: Reduce) -> bool:
     """Whether neighbours in the largest tensor that it reads belong to different rows."""
-    loads = [part for part in reduce.updates[0].walk() if isinstance(part, Load)]
+    parts = (part for part in reduce.updates[0].walk() if not part.free_loops.isdisjoint(reduce.loops))
+    loads = [part for part in parts if isinstance(part, Load)]
     largest = max(loads, key=lambda load: estimate(load.node.size), default=None)
     return largest is not None and any(
         largest.flat.terms.get((row,)) == 1 for row in largest.free_loops.difference(reduce.loops)

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import torch
 
+from gpucodegen.jit.torch import training_ops  # noqa: F401
+
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
 LOWERINGS: dict[Any, Callable[..., Any]] = {}
@@ -17,7 +19,7 @@ LOWERINGS: dict[Any, Callable[..., Any]] = {}
 
 def ops_named(names: str) -> list[Any]:
     """Such as "relu add.Tensor prims.iota". The namespace `aten` and the overload `default` are left out."""
-    paths = (name if name.startswith("prims.") else f"aten.{name}" for name in names.split())
+    paths = (name if name.startswith(("prims.", "gpucodegen.")) else f"aten.{name}" for name in names.split())
     return [reduce(getattr, [*path.split("."), "default"][:3], torch.ops) for path in paths]
 
 

@@ -2,8 +2,10 @@
 
 from gpucodegen.jit.torch.lowering.ops import (  # noqa: F401
     attention,
+    attention_gradients,
     convolution,
     creation,
+    dropout,
     elementwise,
     gathers,
     normalization,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gpucodegen.jit.torch.lowering.function import Unsupported
+from gpucodegen.jit.torch.lowering.ops.dropout import kept
 from gpucodegen.jit.torch.lowering.ops.normalization import Softmax
 from gpucodegen.jit.torch.lowering.ops.products import multiplied
 from gpucodegen.jit.torch.lowering.registry import lowers
@@ -17,7 +18,7 @@ from gpucodegen.jit.torch.lowering.sizes import is_static
 from gpucodegen.jit.torch.lowering.tensors import Spec, Tensor, generated, mapped
 
 
-def _attention(
+def attended(
     out: Spec,
     q: Tensor,
     k: Tensor,
@@ -26,19 +27,44 @@ def _attention(
     dropout: float,
     is_causal: bool,
     scale: Any,
+    seed: Tensor | None = None,
 ) -> tuple[Tensor, Callable[[], Tensor]]:
     """The result, and each row's log-sum-exp."""
-    if dropout:
+    if dropout and not seed:
         raise Unsupported("it has dropout")
     rows, (keys, values) = q.shape[:-1], map(_unrepeated, (k, v))
     if keys.shape[1] == values.shape[1]:
         k, v = keys, values
-    if k.shape[1] not in (1, q.shape[1]):
-        if not (is_static(q.shape[1]) and is_static(k.shape[1])):
-            raise Unsupported("its groups of heads have a dynamic size")
-        grouped = (q.shape[0], k.shape[1], q.shape[1] // k.shape[1])
-        q, k, v = _split_heads(q, grouped), *(each.permuted([0, 1, None, 2, 3]) for each in (k, v))
-        mask = mask and _split_heads(mask.expanded((*rows, k.shape[-2])), grouped)
+    q, k, v, mask = (q, k, v, mask) if k.shape[1] == 1 else grouped(q, k, v, mask)
+    scores = scores_of(q, k, mask, is_causal, scale)
+    softmax = Softmax(scores, -1)
+    weights = (softmax.safe_weights if mask else softmax.weights)(
+        scores if seed else Spec(scores.shape, v.dtype)
+    )
+    weights = dropped(weights, seed, dropout).to(v.dtype)
+
+    def log_sum_exp() -> Tensor:
+        def formula(top: Scalar, total: Scalar) -> Scalar:
+            return select(top.equals(-math.inf), 0, top + applied("math.log", total))
+
+        return reshaped(mapped(softmax.total, formula, softmax.greatest, softmax.total), rows)
+
+    return reshaped(multiplied(weights, v, v.dtype).to(out.dtype), out.shape), log_sum_exp
+
+
+def grouped(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, *like_queries: Tensor) -> tuple[Any, ...]:
+    """All of them, with a dimension for the heads that share their keys, if any do."""
+    if k.shape[1] == q.shape[1]:
+        return q, k, v, mask, *like_queries
+    if not (is_static(q.shape[1]) and is_static(k.shape[1])):
+        raise Unsupported("its groups of heads have a dynamic size")
+    groups = (q.shape[0], k.shape[1], q.shape[1] // k.shape[1])
+    mask = mask and _split_heads(mask.expanded((*q.shape[:-1], k.shape[-2])), groups)
+    q, *others = (_split_heads(each, groups) for each in (q, *like_queries))
+    return q, *(each.permuted([0, 1, None, 2, 3]) for each in (k, v)), mask, *others
+
+
+def scores_of(q: Tensor, k: Tensor, mask: Tensor | None, is_causal: bool, scale: Any) -> Tensor:
     products = multiplied(q, k.permuted([*range(k.rank - 2), -1, -2]), q.dtype)
     if scale is None:
         depth = q.shape[-1]
@@ -48,16 +74,15 @@ def _attention(
         total = sum(biases, product * scale)
         return select(point[-1] <= point[-2], total, -math.inf) if is_causal else total
 
-    softmax = Softmax(generated(products, score, products, *([mask] if mask else [])), -1)
-    weights = (softmax.safe_weights if mask else softmax.weights)(Spec(products.shape, v.dtype))
+    return generated(products, score, products, *([mask] if mask else []))
 
-    def log_sum_exp() -> Tensor:
-        def formula(top: Scalar, total: Scalar) -> Scalar:
-            return select(top.equals(-math.inf), 0, top + applied("math.log", total))
 
-        return reshaped(mapped(softmax.total, formula, softmax.greatest, softmax.total), rows)
-
-    return reshaped(multiplied(weights, v, v.dtype).to(out.dtype), out.shape), log_sum_exp
+def dropped(x: Tensor, seed: Tensor | None, dropout: float) -> Tensor:
+    if not seed:
+        return x
+    return mapped(
+        x, lambda x, stays: select(stays, x * (1 / (1 - dropout)), 0), x, kept(x, seed, (), dropout)
+    )
 
 
 def _unrepeated(x: Tensor) -> Tensor:
@@ -85,7 +110,7 @@ def on_a_cpu(
     attn_mask: Tensor | None = None,
     scale: Any = None,
 ) -> Any:
-    return _attention(outs[0], q, k, v, attn_mask, dropout, is_causal, scale)
+    return attended(outs[0], q, k, v, attn_mask, dropout, is_causal, scale)
 
 
 def _for_the_backward_pass() -> Tensor:
@@ -105,7 +130,7 @@ def with_a_bias(
     *__: Any,
     scale: Any = None,
 ) -> list[Any]:
-    result, _log_sum_exp = _attention(outs[0], q, k, v, bias, dropout, is_causal, scale)
+    result, _log_sum_exp = attended(outs[0], q, k, v, bias, dropout, is_causal, scale)
     return [result, *[_for_the_backward_pass] * (len(outs) - 1)]
 
 

@@ -1,16 +1,21 @@
 """Convolutions of any rank, as a product with a sliding window."""
 
+import itertools
 import operator
 from collections.abc import Sequence
+from typing import Any
 
+from torch.utils._sympy.functions import FloorDiv
+
+from gpucodegen.frameworks.phases import phase_of
 from gpucodegen.jit.torch.lowering.function import Unsupported
 from gpucodegen.jit.torch.lowering.ops.elementwise import computed
 from gpucodegen.jit.torch.lowering.ops.views import flip
 from gpucodegen.jit.torch.lowering.registry import lowers
-from gpucodegen.jit.torch.lowering.reshapes import inserted, padded, replaced, reshaped
-from gpucodegen.jit.torch.lowering.scalars import widened
+from gpucodegen.jit.torch.lowering.reshapes import padded, reshaped, sliced
+from gpucodegen.jit.torch.lowering.scalars import INDEX, Scalar, fmod, scalar, select, widened
 from gpucodegen.jit.torch.lowering.sizes import Shape, Size, is_static, plain
-from gpucodegen.jit.torch.lowering.tensors import Spec, Tensor, contracted, filled, loops
+from gpucodegen.jit.torch.lowering.tensors import Spec, Tensor, contracted, filled, folded, generated, loops
 
 
 def per_axis(numbers: Sequence[Size] | int, rank: int) -> Shape:
@@ -36,22 +41,107 @@ def convolution(
     padding: Shape,
     dilations: Shape,
     is_transposed: bool,
-    extra: Shape,
+    _: Shape,
     groups: int,
 ) -> Tensor:
     rank = x.rank - 2
-    strides, padding, dilations, extra = (
-        per_axis(each, rank) for each in (strides, padding, dilations, extra)
-    )
-    (groups,), window = per_axis([groups], 1), weight.shape[2:]
+    strides, padding, dilations = (per_axis(each, rank) for each in (strides, padding, dilations))
+    (groups,) = per_axis([groups], 1)
+    wide = Spec(out.shape, widened(out.dtype))
     if is_transposed:
-        x, weight = _spread(x, strides), _reversed(weight, groups)
-        low = tuple(d * (size - 1) - p for size, d, p in zip(window, dilations, padding, strict=True))
-        x, strides = padded(x, low, tuple(map(operator.add, low, extra)), 0), (1,) * rank
+        total = _transposed(wide, x, _reversed(weight, groups), strides, padding, dilations, groups)
     else:
-        x = padded(x, padding, padding, 0)
-    total = _grouped(Spec(out.shape, widened(out.dtype)), x, weight, strides, dilations, groups)
+        total = _grouped(wide, padded(x, padding, padding, 0), weight, strides, dilations, groups)
     return computed(out, operator.add, total, bias.permuted([0, *[None] * rank])) if bias else total
+
+
+@lowers("convolution_backward")
+def backward(
+    outs: Sequence[Any],
+    upstream: Tensor,
+    x: Tensor,
+    weight: Tensor,
+    _: Any,
+    strides: Shape,
+    padding: Shape,
+    dilations: Shape,
+    is_transposed: bool,
+    extra: Shape,
+    groups: int,
+    *__: Any,
+) -> list[Any]:
+    strides, padding, dilations = (per_axis(each, x.rank - 2) for each in (strides, padding, dilations))
+    (groups,) = per_axis([groups], 1)
+
+    def of_image() -> Tensor:
+        return convolution(
+            outs[0], upstream, weight, None, strides, padding, dilations, not is_transposed, extra, groups
+        )
+
+    def of_filters() -> Tensor:
+        results, image = (x, upstream) if is_transposed else (upstream, x)
+        return _correlated(weight, results, padded(image, padding, padding, 0), strides, dilations, groups)
+
+    def of_bias() -> Tensor:
+        return folded(upstream, [0, *range(2, x.rank)], widened(x.dtype)).permuted([1])
+
+    return [of_image, of_filters, of_bias]
+
+
+def _correlated(
+    weight: Spec, results: Tensor, image: Tensor, strides: Shape, dilations: Shape, groups: int
+) -> Tensor:
+    """For each tap: the sum over the batch and the places of a result times the pixel under that tap."""
+    (filters, channels, *window), rank = weight.shape, weight.rank - 2
+    results = reshaped(results, (results.shape[0], groups, filters // groups, *results.shape[2:]))
+    image = reshaped(image, (image.shape[0], groups, channels, *image.shape[2:]))
+    group, filter_, channel, *taps = loops(rank + 3)
+    batch, *places = loops(2 * rank + 4)[rank + 3 :]
+    total = contracted(
+        Spec((groups, filters // groups, channels, *window), widened(weight.dtype)),
+        (results, [batch, group, filter_, *places]),
+        (image, [batch, group, channel, *sliding(places, taps, strides, dilations)]),
+        (results.shape[0], *results.shape[3:]),
+    )
+    return reshaped(total, weight.shape)
+
+
+def _transposed(
+    out: Spec, x: Tensor, weight: Tensor, strides: Shape, padding: Shape, dilations: Shape, groups: int
+) -> Tensor:
+    """By phases, so with only the real products."""
+    window = per_axis(weight.shape[2:], x.rank - 2)
+    sizes = [
+        plain(FloorDiv(size + stride - 1, stride))
+        for size, stride in zip(out.shape[2:], strides, strict=True)
+    ]
+    lows = [d * (taps - 1) - p for taps, d, p in zip(window, dilations, padding, strict=True)]
+    phase_spec, whole = Spec((*out.shape[:2], *sizes), out.dtype), []
+    for offsets in itertools.product(*map(range, strides)):
+        phases = list(map(phase_of, offsets, strides, lows, window, dilations))
+        if not all(each.taps for each in phases):
+            whole.append(filled(phase_spec, 0).tensor())
+            continue
+        filters = weight
+        for dim, each in enumerate(phases, 2):
+            filters = sliced(filters, dim, each.taps.start, len(each.taps), each.taps.step)
+        after = tuple(each.after(old, new) for each, old, new in zip(phases, x.shape[2:], sizes, strict=True))
+        image, steps = padded(x, tuple(each.before for each in phases), after, 0), (1,) * len(phases)
+        whole.append(
+            _grouped(phase_spec, image, filters, steps, tuple(each.dilation for each in phases), groups)
+        )
+
+    def interleaved(point: Sequence[Scalar]) -> Scalar:
+        inner = [*point[:2], *(index // stride for index, stride in zip(point[2:], strides, strict=True))]
+        number = scalar(0, INDEX)
+        for index, stride in zip(point[2:], strides, strict=True):
+            number = number * stride + fmod(index, stride)
+        chosen = whole[0].load(inner)
+        for place, each in enumerate(whole[1:], 1):
+            chosen = select(number.equals(place), each.load(inner), chosen)
+        return chosen
+
+    return generated(out, interleaved) if whole[1:] else whole[0]
 
 
 def _grouped(out: Spec, x: Tensor, weight: Tensor, strides: Shape, dilations: Shape, groups: int) -> Tensor:
@@ -74,15 +164,6 @@ def _grouped(out: Spec, x: Tensor, weight: Tensor, strides: Shape, dilations: Sh
         (channels, *window),
     )
     return reshaped(total, out.shape)
-
-
-def _spread(x: Tensor, strides: Shape) -> Tensor:
-    """With zeros between its elements."""
-    for dim, stride in enumerate(strides, 2):
-        if stride != 1:
-            shape = replaced(x.shape, dim, plain((x.shape[dim] - 1) * stride + 1))
-            x = inserted(filled(Spec(shape, x.dtype), 0).tensor(), x, dim, 0, stride)
-    return x
 
 
 def _reversed(weight: Tensor, groups: int) -> Tensor:

@@ -236,3 +236,6 @@ def reinterpret(out: Spec, x: Tensor, _: DType) -> Tensor:
     return mapped(
         out, lambda x: emitted(f"arith.bitcast {x.name} : {x.type} to {type_of(out.dtype)}", out.dtype), x
     )
+
+
+lowers("prims.fma")(partial(_by_formula, partial(applied, "math.fma")))

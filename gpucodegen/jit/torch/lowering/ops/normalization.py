@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import torch
-
 from gpucodegen.jit.torch.lowering.ops.elementwise import computed
 from gpucodegen.jit.torch.lowering.ops.reductions import dims_of, moments
 from gpucodegen.jit.torch.lowering.registry import lowers
 from gpucodegen.jit.torch.lowering.scalars import Scalar, applied, maximum, select, widened
-from gpucodegen.jit.torch.lowering.tensors import Spec, Tensor, along, empty, folded, mapped
+from gpucodegen.jit.torch.lowering.tensors import Spec, Tensor, empty, folded, mapped
 
 
 class Softmax:
@@ -27,12 +25,8 @@ class Softmax:
 
     def safe_weights(self, out: Spec) -> Tensor:
         """Zeros in a row that is all masked."""
-        (is_masked,) = along(
-            self._dims, [self._scores], [(torch.bool, True)], lambda x, so_far: so_far & x.equals(-math.inf)
-        )
-        return mapped(
-            out, lambda x, total, masked: select(masked, 0, x / total), self._powers, self.total, is_masked
-        )
+        parts = self._powers, self.total, self.greatest
+        return mapped(out, lambda x, total, top: select(top.equals(-math.inf), 0, x / total), *parts)
 
 
 @lowers("_softmax")

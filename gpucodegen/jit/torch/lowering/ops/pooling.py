@@ -44,6 +44,50 @@ class _Windows:
         reads += [(each, names[: out.rank]) for each in more]
         return generic(reads, [filled(out, start)], body, self.sizes)[0]
 
+    def spread(self, out: Spec, upstream: Tensor, counts: Callable[..., Scalar]) -> Tensor:
+        """For each pixel, a sum over the windows that reach it, which needs no scatter.
+
+        `counts` takes the pixel, its offsets in a window and that window's place.
+        """
+        first, wide = out.rank - self._rank, widened(out.dtype)
+        axes = list(zip(self.sizes, self.strides, self.padding, self.dilations, strict=True))
+
+        def body(total: Scalar) -> Scalar:
+            point, places, offsets, tests = list(map(position, range(out.rank))), [], [], []
+            for axis, (_, stride, padding, _) in enumerate(axes):
+                place = (point[first + axis] + padding) // stride - position(out.rank + axis)
+                places.append(minimum(maximum(place, 0), upstream.shape[first + axis] - 1))
+                offsets.append(point[first + axis] + padding - place * stride)
+                tests.append(place.equals(places[-1]))
+            window = [*point[:first], *places]
+            is_counted = reduce(operator.and_, tests, counts(point[first:], offsets, window))
+            return total + select(is_counted, upstream.load(window).to(wide), 0)
+
+        reach = tuple((size - 1) * dilation // stride + 1 for size, stride, _, dilation in axes)
+        return generic([], [filled(Spec(out.shape, wide), 0)], body, reach)[0]
+
+    def flat(self, pixel: Sequence[Scalar]) -> Scalar:
+        place = pixel[0]
+        for index, size in zip(pixel[1:], self.image[1:], strict=True):
+            place = place * size + index
+        return place.to(torch.int64)
+
+    def averaged(
+        self, out: Spec, totals: Tensor, rounds_up: bool, counts_padding: bool, divisor: int | None
+    ) -> Tensor:
+        if not rounds_up and (counts_padding or not any(self.padding)):
+            divisor = divisor or math.prod(self.sizes)
+
+        def length(axis: int) -> Scalar:
+            start, margin = self.start(axis), self.padding[axis] * counts_padding
+            return minimum(start + self.sizes[axis], self.image[axis] + margin) - maximum(start, -margin)
+
+        return mapped(
+            out,
+            lambda total: total / (divisor or reduce(operator.mul, map(length, range(self._rank)))),
+            totals,
+        )
+
     def start(self, axis: int) -> Operand:
         """Where the window at hand starts in the image."""
         return position(self._x.rank - self._rank + axis) * self.strides[axis] - self.padding[axis]
@@ -71,10 +115,7 @@ def _max_pool(
         inside = reduce(
             operator.and_, ((i >= 0) & (i < n) for i, n in zip(point, windows.image, strict=True))
         )
-        place = point[0]
-        for index, size in zip(point[1:], windows.image[1:], strict=True):
-            place = place * size + index
-        place, element = place.to(torch.int64), element.to(wide)
+        place, element = windows.flat(point), element.to(wide)
         return minimum(
             key, select(element.is_nan(), ~place, select(inside & element.equals(best), place, never))
         )
@@ -99,18 +140,45 @@ def _average_pool(
 ) -> Tensor:
     windows = _Windows(rank, x, sizes, strides, padding, 1)
     totals = windows.fold(Spec(out.shape, widened(out.dtype)), 0, 0, rounds_up, lambda x, total: total + x)
-    if not rounds_up and (counts_padding or not any(windows.padding)):
-        divisor = divisor or math.prod(windows.sizes)
+    return windows.averaged(out, totals, rounds_up, counts_padding, divisor)
 
-    def length(axis: int) -> Scalar:
-        start, margin = windows.start(axis), windows.padding[axis] * counts_padding
-        return minimum(start + windows.sizes[axis], windows.image[axis] + margin) - maximum(start, -margin)
 
-    return mapped(
-        out, lambda total: total / (divisor or reduce(operator.mul, map(length, range(rank)))), totals
-    )
+def _max_pool_backward(
+    rank: int,
+    out: Spec,
+    upstream: Tensor,
+    x: Tensor,
+    sizes: Shape,
+    strides: Shape,
+    padding: Shape,
+    dilations: Shape,
+    _: bool,
+    places: Tensor,
+) -> Tensor:
+    windows = _Windows(rank, x, sizes, strides, padding, dilations)
+    return windows.spread(out, upstream, lambda pixel, _, at: places.load(at).equals(windows.flat(pixel)))
+
+
+def _average_pool_backward(
+    rank: int,
+    out: Spec,
+    upstream: Tensor,
+    x: Tensor,
+    sizes: Shape,
+    strides: Shape,
+    padding: Shape,
+    *settings: Any,
+) -> Tensor:
+    windows, wide = _Windows(rank, x, sizes, strides, padding, 1), upstream.to(widened(out.dtype))
+
+    def is_inside(_: Any, offsets: Sequence[Scalar], __: Any) -> Scalar:
+        return reduce(operator.and_, map(operator.lt, offsets, windows.sizes))
+
+    return windows.spread(out, windows.averaged(wide, wide, *settings), is_inside)
 
 
 for _rank in (2, 3):
     lowers(f"max_pool{_rank}d_with_indices")(partial(_max_pool, _rank))
     lowers(f"avg_pool{_rank}d")(partial(_average_pool, _rank))
+    lowers(f"max_pool{_rank}d_with_indices_backward")(partial(_max_pool_backward, _rank))
+    lowers(f"avg_pool{_rank}d_backward")(partial(_average_pool_backward, _rank))
