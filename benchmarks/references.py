@@ -72,6 +72,29 @@ def rms_norm(x: Tensor, scale: Tensor) -> Tensor:
     return F.rms_norm(x, scale.shape, scale, eps=1e-6)
 
 
+def attention_and_gradients(q: Tensor, k: Tensor, v: Tensor, upstream: Tensor) -> tuple[Tensor, ...]:
+    result, backward = torch.func.vjp(
+        lambda *qkv: F.scaled_dot_product_attention(*qkv, is_causal=True), q, k, v
+    )
+    return result, *backward(upstream)
+
+
+def cross_entropy_and_gradient(logits: Tensor, labels: Tensor) -> tuple[Tensor, ...]:
+    gradient, loss = torch.func.grad_and_value(F.cross_entropy)(logits, labels)
+    return loss, gradient
+
+
+def input_gradient(upstream: Tensor, filters: Tensor) -> Tensor:
+    return channels_last(F.conv_transpose2d(channels_first(upstream), channels_first(filters), None, 2, 1, 1))
+
+
+def weight_gradient(upstream: Tensor, x: Tensor) -> Tensor:
+    shape = upstream.shape[-1], x.shape[-1], 3, 3
+    return channels_last(
+        torch.nn.grad.conv2d_weight(channels_first(x), shape, channels_first(upstream), 2, 1)
+    )
+
+
 def channels_first(x: Tensor) -> Tensor:
     """View an NHWC tensor as NCHW. PyTorch sees the strides and keeps the layout in its results."""
     return x.permute(0, 3, 1, 2)
@@ -277,6 +300,10 @@ REFERENCES: dict[str, Reference] = {
     "serving/torch_int4_1_row_bf16": Reference(int4_linear, {1: I8}),
     "serving/torch_int4_16_rows_bf16": Reference(int4_linear, {1: I8}),
     "serving/torch_int4_2048_rows_bf16": Reference(int4_linear, {1: I8}),
+    "training/attention_causal_bf16": Reference(attention_and_gradients, {0: QUERIES}),
+    "training/convolution_input_bf16": Reference(input_gradient, {1: weights(9 * 128)}),
+    "training/convolution_weight_bf16": Reference(weight_gradient, {0: weights(32 * 28 * 28)}),
+    "training/cross_entropy_f32": Reference(cross_entropy_and_gradient, {0: LOGITS, 1: (0, 50304)}),
 }
 LLM_REFERENCES = {
     name: Reference(F.linear, {1: weights(shape.k)})

@@ -41,6 +41,7 @@ STEPS: Steps = {
     contractions.einsum: 5,
     contractions.siblings: 3,
     attention.attention: 4,
+    attention.gradients: 2,
     serving.decoding: 2,
     serving.dequantized: 1.5,
     serving.block_scaled: 1.5,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 NEW_TOKENS = 32
@@ -73,6 +74,28 @@ def _decoder(checkpoint: str, device: str) -> Loaded:
     return Loaded([model], _generating(model, **prompt))
 
 
+def _training(_: str, device: str) -> Loaded:
+    """From random weights. Eager's optimiser may be faster as one fused op."""
+    import torch
+
+    from benchmarks.models.trained import Transformer
+
+    torch.manual_seed(0)
+    model = Transformer(vocabulary=4096, width=256, heads=4, layers=4).to(device)
+    tokens = torch.randint(4096, (8, 129)).to(device)
+    optimizers = [torch.optim.AdamW(model.parameters(), fused=fused) for fused in (False, True)]
+    updates = [SimpleNamespace(forward=lambda each=each: each.step()) for each in optimizers]
+
+    def step(update: Any) -> Any:
+        model.zero_grad()
+        with torch.enable_grad():
+            model(tokens).backward()
+        update.forward()
+        return torch.cat([each.grad.flatten() for each in model.logits[1].parameters()])
+
+    return Loaded([model, updates[0]], [partial(step, each) for each in updates])
+
+
 def _generating(model: Any, **arguments: Any) -> list[Callable[[], Any]]:
     """Greedily: with a static cache, and with one that grows."""
     import torch
@@ -106,4 +129,5 @@ WORKLOADS = {
         tolerance=0.1,
         generates=True,
     ),
+    "training": Workload("", "A training step of a 4-layer transformer, 8 x 128 tokens", _training),
 }

@@ -70,6 +70,8 @@ SUBJECTS = {
     "attention_wgmma": Subject("attention", "sm_90", {"serial_tiles": ((32, 16),), "stages": 2}),
     "attention_mma_sync": Subject("attention", "sm_80", {"serial_tiles": ((32, 16),), "warps": (4, 1)}),
     "attention_mfma": Subject("attention", "gfx942", {"serial_tiles": ((32, 32),)}),
+    "gradient_wgmma": Subject("gradient", "sm_90", {"serial_tiles": ((32, 16),), "stages": 2}),
+    "gradient_mfma": Subject("gradient", "gfx942", {"serial_tiles": ((32, 16),)}),
     "attention_scalar": Subject(
         "attention", "sm_80", {"pipeline": "distribute"}, last_file="1-configure.mlir"
     ),

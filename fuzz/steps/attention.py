@@ -7,6 +7,7 @@ from fuzz.builder import Builder
 from fuzz.steps.contractions import contract, free_dim, sum_type
 from fuzz.steps.elementwise import companion
 from fuzz.steps.reductions import softmax
+from fuzz.steps.slices import joined
 from fuzz.values import HUGE_MASKS, Value, require
 
 
@@ -29,6 +30,36 @@ def attention(b: Builder, query: Value) -> None:
         body = Body(b, [(weights, own)], [(b.empty(weights.shape, query.element), own)])
         (weights,) = body.generic(weights.shape, [body.converted(body.inputs[0], query.element)])
     product(weights, query if b.chance(0.6) else None, [inner, new])
+
+
+def gradients(b: Builder, query: Value) -> None:
+    """Products and sums of a softmax's weights along both of their sides, as a backward pass has."""
+    require(query.is_float and 2 <= query.rank <= 3)
+    *batch, row, inner = own = list(range(query.rank))
+    new, element = query.rank, sum_type(b, query)
+    queries, keys = (b.sized(b.choice([16, 17, 40, 64, 70, 130])) for _ in range(2))
+    heads, depth = query.shape[:-2], b.dim(24)
+    loops = (*heads, queries, depth, keys)
+
+    def matrix(*along: int) -> tuple[Value, list[int]]:
+        return b.operand([loops[loop] for loop in along], query.element), list(along)
+
+    q, upstream = (matrix(*own) for _ in range(2))
+    k, v = (matrix(*batch, new, inner) for _ in range(2))
+    pairs = [*batch, row, new]
+    scores = _adjusted(b, contract(b, loops, q, k, pairs, element, True), max(depth.size, 1) ** -0.5)
+    weights = softmax(b, scores, inner)
+    b.tensors.remove(scores)
+    others = contract(b, loops, upstream, v, pairs, element, True)
+
+    def narrowed(*factors: Value) -> tuple[Value, list[int]]:
+        body = Body(b, [(each, own) for each in factors], [(b.empty(weights.shape, query.element), own)])
+        value = body.binary("mulf", *body.inputs) if factors[1:] else body.inputs[0]
+        return body.generic(weights.shape, [body.converted(value, query.element)])[0], pairs
+
+    p, ds = narrowed(weights), narrowed(weights, others)
+    wanted = b.sample([(p, v, q), (p, upstream, k), (ds, k, q), (ds, q, k)], b.choice([2, 3, 4]))
+    joined(b, [contract(b, loops, x, y, like[1], element, b.chance(0.9)) for x, y, like in wanted], row)
 
 
 def _adjusted(b: Builder, scores: Value, scale: float) -> Value:

@@ -16,6 +16,7 @@ from gpucodegen.compiler.pipelines.sizing import power_of_two_above
 from gpucodegen.formats.stage import WARNING
 from gpucodegen.formats.tuning import Tuning, imported_name
 
+_ANY = re.compile(r"_\d+_\w+$")
 _COPY = re.compile(r"_\d+_(elementwise|view|turned\d+)$")
 
 
@@ -34,18 +35,23 @@ def placed_tile(dispatch: Dispatch, sizes: Sequence[int]) -> tuple[int, ...]:
     return tuple(given.get(loop, 1) for loop in range(len(dispatch.rows)))
 
 
-def without_folded_copies(entries: Mapping[str, Tuning], module: ir.Module) -> dict[str, Tuning]:
-    """Of an imported module. Leaves out, with a warning, the entries for copies that producers now do."""
-    if not entries or not any(attributes.REORDERED in op.attributes for op in module.body.operations):
+def without_fused_work(entries: Mapping[str, Tuning], module: ir.Module) -> dict[str, Tuning]:
+    """Of an imported module. Leaves out, with a warning, the entries for work that others have taken in."""
+
+    def has(*marks: str) -> bool:
+        return any(mark in op.attributes for op in module.body.operations for mark in marks)
+
+    pattern = _ANY if has(attributes.MERGED, attributes.RESCORED) else has(attributes.REORDERED) and _COPY
+    if not (entries and pattern):
         return dict(entries)
     names = {dispatch.name for dispatch in dispatches_of(module)}
     gone = [
         name
         for name, entry in entries.items()
-        if not entry.digest and imported_name(name) not in names and _COPY.search(imported_name(name))
+        if not entry.digest and imported_name(name) not in names and pattern.search(imported_name(name))
     ]
     for name in gone:
-        print(f"{WARNING}the tuning entry {name} is passed over: no such copy is a dispatch here; remove it")
+        print(f"{WARNING}the tuning entry {name} is passed over: that work is no dispatch here; remove it")
     return {name: entry for name, entry in entries.items() if name not in gone}
 
 

@@ -16,7 +16,7 @@ from gpucodegen.compiler.ir.module import fresh_context, parsed, printed, source
 from gpucodegen.compiler.pipelines.deduplication import deduplicate
 from gpucodegen.compiler.pipelines.directed.choice import directed_config
 from gpucodegen.compiler.pipelines.fusion.launches import fuse_launches
-from gpucodegen.compiler.pipelines.refitting import refitted, without_folded_copies
+from gpucodegen.compiler.pipelines.refitting import refitted, without_fused_work
 from gpucodegen.compiler.pipelines.scalar.parallel_loops import asked_by
 from gpucodegen.compiler.pipelines.selection import select
 from gpucodegen.compiler.pipelines.source_tuning import source_tuning
@@ -86,7 +86,7 @@ def _join(
 def _deduplicated(module: ir.Module, job: Job) -> tuple[Plan, Entries, dict[str, Tuning]]:
     plan = attributes.get(module.operation, attributes.PLAN)
     fuse_launches(module, plan, job.target, job.options, set(map(imported_name, _placed(module, job))))
-    placed, kept = _placed(module, job), without_folded_copies(job.tuning, module)
+    placed, kept = _placed(module, job), without_fused_work(job.tuning, module)
     tuning = {dispatch: job.tuning[name] for dispatch, name in placed.items()}
     merged, entries = deduplicate(module, plan, tuning, job.options.keep_apart), Entries()
     for dispatch, name in placed.items():

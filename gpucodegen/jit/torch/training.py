@@ -27,7 +27,7 @@ _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 @contextmanager
 def with_training_forms() -> Iterator[None]:
     """Inside, they replace PyTorch's wherever a gradient is wanted."""
-    forms = {
+    forms: dict[Any, Callable[..., Tensor | None]] = {
         aten.dropout: _dropout,
         aten.scaled_dot_product_attention: _attention,
         aten.cross_entropy_loss: _loss,

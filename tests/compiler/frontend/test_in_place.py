@@ -319,6 +319,8 @@ def test_an_overwrite_and_the_same_code_without_one_stay_two_dispatches():
       %z = {plus_lookup("%y")}
       return %y, %z : {t}, {t}
     }}"""
-    kernel, x, table = Compiled(source, "sm_90"), random((100,), "f32"), random((100,), "f32", 1)
-    assert len(kernel.dispatches) == 2
-    kernel.check([x, table, np.arange(100)], x + table, x + table + table, exact=True)
+    x, table = random((100,), "f32"), random((100,), "f32", 1)
+    for count, fuses in (2, False), (1, True):
+        kernel = Compiled(source, "sm_90", multi_output_fusion=fuses)
+        assert len(kernel.dispatches) == count
+        kernel.check([x.copy(), table, np.arange(100)], x + table, x + table + table, exact=True)

@@ -142,7 +142,7 @@ def keeps_statistics(body: Scalar) -> Attention | None:
 def with_stand_ins_after_attention(kernels: Sequence[Kernel]) -> list[Kernel]:
     """Whatever the attention needs moves up, ahead of the first reader of its statistics."""
     pairs = dict(_stand_ins(kernels))
-    makers = {node: kernel for kernel in kernels for node in kernel.bodies}
+    makers: dict[Node, Kernel] = {node: kernel for kernel in kernels for node in kernel.bodies}
     ordered: dict[Kernel, None] = {}
     pending = list(kernels)[::-1] if pairs else []
     while pending:

@@ -12,7 +12,6 @@ import math
 from collections.abc import Callable, Iterator
 from functools import reduce
 
-import ml_dtypes
 from mlir import ir
 
 from gpucodegen.compiler.frontend.attention.bounds import LEAST_KEYS, either, exceeding
@@ -42,7 +41,7 @@ Interval = tuple[float, float]
 _UNKNOWN = (math.nan, math.nan)
 _LIMITS = list(itertools.product((2.0**16, 2.0**4), (2.0**24, 2.0**12)))  # Of the matrices, and of the rest.
 _UNDERFLOW = -1100  # An exponent that gives zero, even in f64.
-_LARGEST = {"f16": 65504, "bf16": float(ml_dtypes.finfo(ml_dtypes.bfloat16).max)}
+_LARGEST = {"f16": 65504, "bf16": 3.38e38}
 
 
 class Skipping:
@@ -76,7 +75,7 @@ class Skipping:
             return None
         keys = {each: _identity(each, limit, heads) for each, limit in proof.limits.items()}
         if new := {each: limit for each, limit in proof.limits.items() if keys[each] not in self._tests}:
-            self._tests.update(dict.fromkeys(map(keys.get, new), exceeding(new, heads, user)))
+            self._tests.update(dict.fromkeys(map(keys.__getitem__, new), exceeding(new, heads, user)))
         tests = dict.fromkeys(map(self._tests.__getitem__, keys.values()))
         return reduce(either, (test(tuple(loop.position for loop in heads)) for test in tests))
 
@@ -174,22 +173,23 @@ class _Proof:
 def _applied(name: str, *operands: Interval) -> Interval:
     if any(math.isnan(low) for low, _ in operands):
         return _UNKNOWN
-    match name, *operands:
-        case "arith.extf" | "arith.truncf", a:
-            return a
-        case "arith.negf", (low, high):
+    (low, high), (least, most) = operands[0], operands[-1]
+    match name:
+        case "arith.extf" | "arith.truncf":
+            return low, high
+        case "arith.negf":
             return -high, -low
-        case "arith.addf", a, b:
-            return a[0] + b[0], a[1] + b[1]
-        case "arith.subf", a, b:
-            return a[0] - b[1], a[1] - b[0]
-        case "arith.mulf", a, b:
-            return _times(a, b)
-        case "arith.divf", a, (low, high) if low * high > 0:
-            return _times(a, (1 / high, 1 / low))
-        case "math.exp" | "math.exp2", (_, high) if high < _UNDERFLOW:
+        case "arith.addf":
+            return low + least, high + most
+        case "arith.subf":
+            return low - most, high - least
+        case "arith.mulf":
+            return _times(*operands)
+        case "arith.divf" if least * most > 0:
+            return _times((low, high), (1 / most, 1 / least))
+        case "math.exp" | "math.exp2" if high < _UNDERFLOW:
             return 0, 0
-        case "math.tanh", _:
+        case "math.tanh":
             return -1, 1
     return _UNKNOWN
 

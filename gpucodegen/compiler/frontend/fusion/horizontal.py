@@ -11,8 +11,10 @@ from collections.abc import Sequence
 
 from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
-from gpucodegen.compiler.frontend.graph.nodes import reductions_in
+from gpucodegen.compiler.frontend.graph.nodes import Computed, reductions_in
 from gpucodegen.compiler.frontend.graph.scalars import rewrite
+
+_MOST_COPIES = 4  # Each has a box in shared memory.
 
 
 def fuse_horizontally(kernels: Sequence[Kernel]) -> list[Kernel]:
@@ -49,3 +51,21 @@ def _kind(kernel: Kernel) -> object:
         return kernel
     sources = {reduce.source for body in kernel.bodies.values() for reduce in reductions_in(body)}
     return [(loop.extent, loop in (kernel.rows or ())) for loop in kernel.loops], sources
+
+
+def with_filters_transposed_together(kernels: Sequence[Kernel]) -> list[Kernel]:
+    """Copies of weights wait for nothing, so those of one shape can share a launch."""
+    firsts: dict[object, Kernel] = {}
+    kept = []
+    for kernel in kernels:
+        is_ready = not any(isinstance(node, Computed) for node in kernel.inputs)
+        kind = (*(loop.extent for loop in kernel.loops), *(node.shape for node in kernel.inputs))
+        if not (kernel.label.startswith(labels.TRANSPOSED) and is_ready and len(kernel.bodies) == 1):
+            kept.append(kernel)
+        elif (first := firsts.get(kind)) and len(first.bodies) < _MOST_COPIES:
+            take_in(first, kernel)
+            first.is_merged = True
+        else:
+            kept.append(kernel)
+            firsts[kind] = kernel
+    return kept

@@ -118,7 +118,7 @@ class _Layout:
             return False
 
         def stride(loop: Loop) -> int:
-            return estimate(rows[0].flat.substitute({loop: loop.index + 1}.get) - rows[0].flat)
+            return estimate(rows[0].flat.substitute(lambda each: each.index + (each is loop)) - rows[0].flat)
 
         order = sorted(loops, key=lambda loop: (loop in product.columns, -stride(loop) or -math.inf))
         node = Computed(order, self._body, self._node.source)

@@ -124,14 +124,18 @@ def _in_long_runs(kernels: Sequence[Kernel]) -> Iterator[bool]:
 def _partners(group: _Group, earlier: Sequence[_Group], first: int) -> Iterator[int]:
     """The places of those that it may join. What it reads is ready at `first`."""
     yield from [first] if first >= 0 else []
-    largest = max(group.inputs, key=lambda node: estimate(node.size), default=None)
+    most = max((estimate(node.size) for node in group.inputs), default=0)
+    largest = {node for node in group.inputs if estimate(node.size) == most}
     is_near = True
     for place in range(len(earlier) - 1, max(first, len(earlier) - _NEAREST), -1):
         other = earlier[place]
         is_near &= not other.kernel.is_sealed
         if not other.is_plain or _extents(other.loops) != _extents(group.loops):
             continue
-        is_wanted = (group.is_in_long_run and is_near) or (group.reduced and largest in other.inputs)
+        are_siblings = largest & other.inputs or (
+            first >= 0 and other.inputs <= earlier[first].outputs.keys()
+        )
+        is_wanted = (group.is_in_long_run and is_near) or (group.reduced and are_siblings)
         if is_wanted and other.reduced == group.reduced:
             yield place
 

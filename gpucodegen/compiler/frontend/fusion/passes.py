@@ -10,7 +10,7 @@ from gpucodegen.compiler.frontend.attention.statistics import (
 )
 from gpucodegen.compiler.frontend.fusion.check_kernels import with_accesses_asserted
 from gpucodegen.compiler.frontend.fusion.flash_decoding import with_flash_decoding
-from gpucodegen.compiler.frontend.fusion.horizontal import fuse_horizontally
+from gpucodegen.compiler.frontend.fusion.horizontal import fuse_horizontally, with_filters_transposed_together
 from gpucodegen.compiler.frontend.fusion.layout_propagation import propagate_layouts
 from gpucodegen.compiler.frontend.fusion.ordering import with_products_together
 from gpucodegen.compiler.frontend.fusion.producer_consumer import fuse_producers
@@ -59,5 +59,7 @@ def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
     kernels = with_products_together(with_gradients_joined(with_statistics_written(kernels)))
     keep_numbers(numbered, kernels)
     kernels = with_flash_decoding(kernels)
+    if options.multi_output_fusion:
+        kernels = with_filters_transposed_together(kernels)
     mark_fusable_products(kernels)
     return with_accesses_asserted(kernels)

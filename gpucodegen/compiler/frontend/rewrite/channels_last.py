@@ -52,6 +52,11 @@ def _transpose_operands(node: Computed, copies: Copies) -> None:
         return
     filters, pixels = (trip_count(own) for own in (own_to_filter, own_to_image))
     depth = trip_count(reduce.loops)
+    of_filter = channels
+    if _sums_over_the_batch(image, reduce.loops):
+        channels, of_filter = (
+            max(own, key=lambda loop: estimate(loop.extent)) for own in (own_to_image, own_to_filter)
+        )
     is_worth_it = (
         estimate(filters * pixels * depth) >= _LEAST_WORK
         and estimate(filters * depth) >= _LEAST_REUSE * estimate(channels.extent)
@@ -59,7 +64,13 @@ def _transpose_operands(node: Computed, copies: Copies) -> None:
     )
     if is_worth_it and (transposed_image := _transposed(_padding_shown(image), channels, copies)):
         node.replace(image, transposed_image)
-        node.replace(filter_, _transposed(filter_, channels, copies) or filter_)
+        node.replace(filter_, _transposed(filter_, of_filter, copies) or filter_)
+
+
+def _sums_over_the_batch(image: Scalar, summed: Sequence[Loop]) -> bool:
+    """As a weight gradient does. Its channels and its filters are loops of the result."""
+    loads = [part for part in _padding_shown(image).walk() if isinstance(part, Load)]
+    return len(summed) > 2 and len(loads) == 1 and loads[0].point[0].atom in summed
 
 
 def _padding_shown(image: Scalar) -> Scalar:

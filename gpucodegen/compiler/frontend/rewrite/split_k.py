@@ -122,7 +122,7 @@ def _split_outermost(node: Computed) -> list[Computed]:
     (reduce,), tiles = node.reductions, _tiles(node)
     place = next(number for number, loop in enumerate(reduce.loops) if loop.extent != 1)
     outer, length = reduce.loops[place], reduce.loops[place].extent.offset
-    most = min(2 * _WORKGROUPS // tiles, trip_count(reduce.loops).offset // _LEAST_SHARE)
+    most = min(4 * _WORKGROUPS // tiles, trip_count(reduce.loops).offset // _LEAST_SHARE)
     count = next((each for each in range(most, 1, -1) if length % each == 0), 1)
     if count == 1 or tiles > 2 * _FEW_TILES:
         return []

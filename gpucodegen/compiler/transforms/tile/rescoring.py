@@ -97,9 +97,10 @@ class _StepLoop:
             return Operand(tiles[streams[factor]].value, factor.axes)
 
         known: Known = {}
-        for each, resident in zip(work.products, self._residents, strict=True):
-            factors = {each.resident.side.value: resident, each.streamed.side.value: loaded(each.streamed)}
-            known[each.part] = builder.reduced(each.part, factors, builder.full(self._pairs, each.part.start))
+        for product, resident in zip(work.products, self._residents, strict=True):
+            part, streamed = product.part, product.streamed
+            factors = {product.resident.side.value: resident, streamed.side.value: loaded(streamed)}
+            known[part] = builder.reduced(part, factors, builder.full(self._pairs, part.start))
         for each, mask in zip(work.sums, self._masks, strict=True):
             known[each.weights] = mask.scores(builder, self._pairs, known)
         terms = [[self._term(builder, each, term, known) for term in each.terms] for each in work.sums]

@@ -9,6 +9,7 @@ from functools import reduce
 from typing import Any, TypeVar
 
 import torch
+import torch._inductor.inductor_prims  # It defines prims.fma.
 
 from gpucodegen.jit.torch import training_ops  # noqa: F401
 

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from torch.utils._sympy.functions import FloorDiv
@@ -47,12 +47,23 @@ def convolution(
     rank = x.rank - 2
     strides, padding, dilations = (per_axis(each, rank) for each in (strides, padding, dilations))
     (groups,) = per_axis([groups], 1)
-    wide = Spec(out.shape, widened(out.dtype))
+
+    def convolved(
+        shape: Shape, image: Tensor | None, filters: Tensor, strides: Shape, dilations: Shape
+    ) -> Tensor:
+        wide, narrow = Spec(shape, widened(out.dtype)), Spec(shape, out.dtype)
+        total = (
+            _grouped(wide, image, filters, strides, dilations, groups) if image else filled(wide, 0).tensor()
+        )
+        return (
+            computed(narrow, operator.add, total, bias.permuted([0, *[None] * rank]))
+            if bias
+            else total.to(out.dtype)
+        )
+
     if is_transposed:
-        total = _transposed(wide, x, _reversed(weight, groups), strides, padding, dilations, groups)
-    else:
-        total = _grouped(wide, padded(x, padding, padding, 0), weight, strides, dilations, groups)
-    return computed(out, operator.add, total, bias.permuted([0, *[None] * rank])) if bias else total
+        return _by_phases(out, x, _reversed(weight, groups), strides, padding, dilations, convolved)
+    return convolved(out.shape, padded(x, padding, padding, 0), weight, strides, dilations)
 
 
 @lowers("convolution_backward")
@@ -106,30 +117,34 @@ def _correlated(
     return reshaped(total, weight.shape)
 
 
-def _transposed(
-    out: Spec, x: Tensor, weight: Tensor, strides: Shape, padding: Shape, dilations: Shape, groups: int
+def _by_phases(
+    out: Spec,
+    x: Tensor,
+    weight: Tensor,
+    strides: Shape,
+    padding: Shape,
+    dilations: Shape,
+    convolved: Callable[..., Tensor],
 ) -> Tensor:
-    """By phases, so with only the real products."""
+    """A transposed convolution, with only the real products."""
     window = per_axis(weight.shape[2:], x.rank - 2)
     sizes = [
         plain(FloorDiv(size + stride - 1, stride))
         for size, stride in zip(out.shape[2:], strides, strict=True)
     ]
     lows = [d * (taps - 1) - p for taps, d, p in zip(window, dilations, padding, strict=True)]
-    phase_spec, whole = Spec((*out.shape[:2], *sizes), out.dtype), []
+    shape, ones, whole = (*out.shape[:2], *sizes), (1,) * len(sizes), []
     for offsets in itertools.product(*map(range, strides)):
         phases = list(map(phase_of, offsets, strides, lows, window, dilations))
         if not all(each.taps for each in phases):
-            whole.append(filled(phase_spec, 0).tensor())
+            whole.append(convolved(shape, None, weight, ones, ones))
             continue
         filters = weight
         for dim, each in enumerate(phases, 2):
             filters = sliced(filters, dim, each.taps.start, len(each.taps), each.taps.step)
         after = tuple(each.after(old, new) for each, old, new in zip(phases, x.shape[2:], sizes, strict=True))
-        image, steps = padded(x, tuple(each.before for each in phases), after, 0), (1,) * len(phases)
-        whole.append(
-            _grouped(phase_spec, image, filters, steps, tuple(each.dilation for each in phases), groups)
-        )
+        image = padded(x, tuple(each.before for each in phases), after, 0)
+        whole.append(convolved(shape, image, filters, ones, tuple(each.dilation for each in phases)))
 
     def interleaved(point: Sequence[Scalar]) -> Scalar:
         inner = [*point[:2], *(index // stride for index, stride in zip(point[2:], strides, strict=True))]
