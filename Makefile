@@ -57,7 +57,7 @@ pytorch: setup
 benchmark-calls: pytorch
 	$(VENV)/bin/python -m benchmarks.calls
 
-# Times four pretrained models on the CPU, beside eager PyTorch and Inductor. Downloads about 600 MB.
+# Times four pretrained models and a training step on the CPU, beside eager PyTorch and Inductor. Downloads about 600 MB.
 benchmark-models: pytorch
 	$(VENV)/bin/python -m benchmarks.models
 
