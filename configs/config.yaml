@@ -72,6 +72,9 @@ workgroup_scans: true
 # Whether, on a GPU, a workgroup sorts a whole block of a row, and top k selects before it sorts.
 workgroup_sorts: true
 
+# Whether, on a GPU, a large convolution of up to 4 channels first copies the rows of its windows.
+pack_thin_windows: true
+
 # Whether 3 x 3 convolutions take fewer products, less exactly, by Winograd's method.
 winograd: false
 

@@ -77,6 +77,9 @@ class Options(BaseModel):
     workgroup_sorts: bool = Field(
         True, description="Whether workgroups sort whole blocks of a row, and top k selects first; on a GPU"
     )
+    pack_thin_windows: bool = Field(
+        True, description="Whether a convolution of a few channels copies rows of its windows first; on a GPU"
+    )
     winograd: bool = Field(False, description="Whether 3 x 3 convolutions take fewer products, less exactly")
     demote_f64_to_f32: bool = Field(False, description="Whether to compute in f32 what the source has in f64")
     demote_f32_to_f16: bool = Field(False, description="Whether to compute in f16 what the source has in f32")
@@ -99,6 +102,7 @@ class Options(BaseModel):
             "flash_decoding": False,
             "recompute_scores": False,
             "multi_output_fusion": False,
+            "pack_thin_windows": False,
             "fuse_block_scales": False,
             "fuse_dequantization": False,
             "group_products": False,

@@ -47,6 +47,7 @@ COMMON = (
             "group_products",
             "workgroup_scans",
             "workgroup_sorts",
+            "pack_thin_windows",
             "winograd",
             "demote_f64_to_f32",
             "demote_f32_to_f16",

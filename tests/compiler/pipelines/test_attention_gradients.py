@@ -87,6 +87,14 @@ def test_any_work_on_the_scores_in_f32(sizes, settings, target):
 
 
 @long
+@pytest.mark.parametrize("target", ["sm_90", "gfx942"])
+def test_the_results_may_have_their_columns_first(target):
+    step, arrays = with_gradients(attention, mask=causal), heads(200, 200, 64, dtype=ml_dtypes.bfloat16)
+    source = jax.jit(lambda *arrays: [each.mT for each in step(*arrays)]).lower(*arrays).as_text()
+    assert verify_source(source, target, on="kernel.ll")
+
+
+@long
 def test_the_gradients_alone_need_no_forward_pass():
     step = with_gradients(attention, mask=causal)
     checked(lambda *arrays: step(*arrays)[1:], heads(70, 70, 16))

@@ -1,8 +1,12 @@
 """What a training step has besides attention, as JAX writes it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from from_jax import agreeing, built, drawn, jax, jnp, launches, lax, long, shaped, temporary_bytes
+
+from gpucodegen.compiler.frontend.rewrite import channels_last, thin_windows
 
 
 def normal(*shape):
@@ -109,6 +113,38 @@ def test_both_gradients_of_a_strided_convolution(window, settings):
     gradients = jax.grad(lambda x, w: (convolution(x, w, **settings) ** 2).sum(), (0, 1))
     shape = (2, 4, 9, 10) if "layout" in settings else (2, 9, 10, 4)
     agreeing(gradients, drawn(-2, 3, shape, np.float32), drawn(-2, 3, (*window, 8), np.float32))
+
+
+@pytest.mark.parametrize(
+    ("window", "layout", "settings", "target"),
+    [
+        ((7, 7, 3), "NCHW", {}, "sm_90"),
+        pytest.param((3, 5, 3), "NHWC", {"strides": (1, 3), "rhs_dilation": (2, 1)}, "gfx942", marks=long),
+        pytest.param((5, 2, 1), "NCHW", {"strides": (1, 1)}, "sm_80", marks=long),
+    ],
+    ids=str,
+)
+def test_a_first_layer_copies_the_rows_of_its_windows(window, layout, settings, target, monkeypatch):
+    monkeypatch.setattr(thin_windows, "_LEAST_WORK", 0)
+    shape = (2, window[2], 13, 18) if layout == "NCHW" else (2, 13, 18, window[2])
+    x, filters = drawn(-2, 3, shape, np.float16), drawn(1, 3, (*window, 32), np.float16)
+    x.flat[200] = np.inf  # It must reach no other windows than its own.
+    kernel = agreeing(partial(convolution, layout=layout, **settings), x, filters, target=target)
+    assert launches(kernel) == 3
+
+
+@pytest.mark.parametrize("are_constant", [True, pytest.param(False, marks=long)])
+def test_a_chain_of_convolutions_transposes_its_image_and_its_filters_once(are_constant, monkeypatch):
+    monkeypatch.setattr(channels_last, "_LEAST_WORK", 0)
+    filters = [drawn(-1, 2, (32, 32, 3, 3), np.float32) * sign for sign in (1, -1, 0.5)]
+
+    def chain(x, *given):
+        for each in given or filters:
+            x = jnp.clip(lax.conv(x, each, (1, 1), "SAME"), 0, 2)
+        return x
+
+    kernel = agreeing(chain, drawn(0, 2, (1, 32, 5, 6), np.float32), *([] if are_constant else filters))
+    assert launches(kernel) == (4 if are_constant else 5)
 
 
 def test_nothing_multiplies_the_zeros_of_a_transposed_convolution():

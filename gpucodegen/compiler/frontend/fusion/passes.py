@@ -30,6 +30,7 @@ from gpucodegen.compiler.frontend.rewrite.split_k import with_split_k
 from gpucodegen.compiler.frontend.rewrite.split_reduction import (
     with_long_reductions_split,
 )
+from gpucodegen.compiler.frontend.rewrite.thin_windows import with_thin_windows_packed
 from gpucodegen.compiler.frontend.rewrite.winograd import with_winograd
 from gpucodegen.formats.options import Options
 
@@ -47,6 +48,8 @@ def kernels_for(results: Sequence[Node], options: Options) -> list[Kernel]:
     nodes = needed_for(results)
     if options.winograd:
         nodes = with_winograd(nodes)
+    if options.pack_thin_windows:
+        nodes = with_thin_windows_packed(nodes)
     nodes = with_channels_last(nodes)
     nodes = with_long_reductions_split(nodes)
     nodes = with_operands_padded(nodes, results)

@@ -49,6 +49,11 @@ class Constant(Node):
         # It may be a size, as in the shape of a tensor.reshape.
         return Symbolic(Index.of(int(self._integers()[element.flat.offset])), self.type)
 
+    def transposed(self, order: Sequence[int]) -> Constant:
+        elements = np.frombuffer(self.data, f"V{bytes_of(storage_type(self.type))}")
+        data = elements.reshape([size.offset for size in self.shape]).transpose(order).tobytes()
+        return Constant(tuple(self.shape[dim] for dim in order), self.type, data)
+
     @cached_property
     def bounds(self) -> Bounds:
         return int(self._integers().min()), int(self._integers().max())

@@ -4,14 +4,15 @@
                                                     conv(t[n, h, w, c], u[o, r, s, c])
 
 Needs channels that fill whole accesses, and enough work to pay for two more launches. Where another
-convolution computes the image, that one writes it transposed, which costs nothing.
+convolution computes the image, that one writes it transposed, which costs nothing. A constant is transposed
+here.
 """
 
 from collections.abc import Sequence
 
 from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.formulas import unwidened
-from gpucodegen.compiler.frontend.graph.nodes import Computed, dense_order
+from gpucodegen.compiler.frontend.graph.nodes import Computed, Constant, dense_order
 from gpucodegen.compiler.frontend.graph.reductions import factors, is_contraction, own_loops
 from gpucodegen.compiler.frontend.graph.scalars import Guarded, Load, Loop, Node, Scalar, rewrite, trip_count
 from gpucodegen.compiler.ir.types import bytes_of
@@ -90,6 +91,9 @@ def _transposed(operand: Scalar, channels: Loop, copies: Copies) -> Scalar | Non
         return None
     source, (last,) = load.node, dims
     order = [*(dim for dim in range(len(source.shape)) if dim != last), last]
+    if isinstance(source, Constant):
+        read = Load(source.transposed(order), tuple(load.point[dim] for dim in order))
+        return rewrite(operand, replace=lambda part: read if part is load else part)
     if (source, last) not in copies:
         loops = [Loop(size) for size in source.shape]
         element = source.load([loop.position for loop in loops])

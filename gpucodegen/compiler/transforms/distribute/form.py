@@ -73,7 +73,8 @@ def require_tile_form(dispatch: Dispatch, target: Target) -> None:
         elif name == "scf.for":
             require(is_index(op.step.type), op, "must count in the type index")
         elif name == "scf.if" and any(isinstance(each.type, ir.VectorType) for each in op.results):
-            require(len(op.results) == 1, op, "must give one vector and nothing else")
+            are_tiles = all(isinstance(each.type, ir.VectorType) for each in op.results)
+            require(are_tiles, op, "must give vectors and nothing else")
     for _, output in dispatch.overwrites:
         accesses[output] = list(filter(written_by, accesses[output]))
     for buffer, ops in accesses.items():

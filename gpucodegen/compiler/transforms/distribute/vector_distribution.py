@@ -176,11 +176,15 @@ class _Rewriter:
                 with ir.InsertionPoint.after(wait):
                     self._tiles.hold(op.result, held.layout, finished(held.fragments))
 
-    def _choice(self, old: ir.OpView, layout: Layout) -> None:
-        """Between two tiles, each of which is computed only if it is the one."""
-        tiles = self._tiles
-        type_ = vector_of([layout.run] if layout.run > 1 else [], element_of(old.result.type))
-        choice = scf.IfOp(old.condition, [type_] * layout.run_count, has_else=True)
+    def _choice(self, old: ir.OpView, *layouts: Layout) -> None:
+        """Between tiles, each of which is computed only if it is the one."""
+        tiles, results = self._tiles, list(zip(old.results, layouts, strict=True))
+        types = [
+            vector_of([layout.run] if layout.run > 1 else [], element_of(result.type))
+            for result, layout in results
+            for _ in range(layout.run_count)
+        ]
+        choice = scf.IfOp(old.condition, types, has_else=True)
         for number in (0, 1):
             *ops, end = body_of(old, number).operations
             for op in ops:
@@ -188,8 +192,12 @@ class _Rewriter:
             with tiles.nested():
                 self.visit(body_of(choice, number))
                 with ir.InsertionPoint(body_of(choice, number)):
-                    scf.yield_(list(map(pack, tiles.fragments(end.operands[0], layout))))
-        tiles.hold(old.result, layout, list(map(unpack, choice.results)))
+                    scf.yield_(
+                        [pack(run) for runs in map(tiles.fragments, end.operands, layouts) for run in runs]
+                    )
+        remaining = map(unpack, choice.results)
+        for result, layout in results:
+            tiles.hold(result, layout, list(islice(remaining, layout.run_count)))
 
     def _loop(self, old: ir.OpView, of_tiles: Sequence[Layout]) -> None:
         """Carry each tile as its runs, and count from zero by one, which shows what is aligned."""

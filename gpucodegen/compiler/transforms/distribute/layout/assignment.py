@@ -66,12 +66,21 @@ class _Propagation:
     def _assign(self, op: ir.OpView) -> None:
         if LAYOUT not in op.attributes:
             threads = threads_running(op, self._config)
-            put_layouts(op, [self._cheapest(tile, threads) for tile in described_tiles(op)])
+            tiles = self._result_beside(op) or described_tiles(op)
+            put_layouts(op, [self._cheapest(tile, threads) for tile in tiles])
         if name_of(op) == "vector.contract":
             self._sums[tuple(op.result.type.shape)] = layouts_on(op, self._config)[0]
         if name_of(op) == "scf.for":
             carried = (each for each in op.inner_iter_args if is_vector(each.type))
             self._inherited.update(zip(carried, layouts_on(op, self._config), strict=True))
+
+    def _result_beside(self, op: ir.OpView) -> list[ir.Value]:
+        """A row's statistics are scattered by the threads that store its sums, in whatever order."""
+        if name_of(op) != "vector.scatter" or not self._config.instruction:
+            return []
+        writes = (each for each in op.operation.block.operations if name_of(each) == "vector.transfer_write")
+        shape = op.valueToStore.type.shape
+        return [each.valueToStore for each in writes if each.valueToStore.type.shape == shape][-1:]
 
     def _cheapest(self, tile: ir.Value, threads: int) -> Layout:
         shape, width = tile.type.shape, self._config.vector_width
