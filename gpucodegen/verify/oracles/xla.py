@@ -57,6 +57,8 @@ def _avoid_departure(op: ir.Operation) -> None:
         raise Unable("it orders complex numbers by their real parts alone")
     is_unsigned = isinstance(element, ir.IntegerType) and element.is_unsigned
     is_padded = "padding" in op.attributes and np.array(op.attributes["padding"]).any()
+    if op.name == "stablehlo.convolution" and is_padded and np.array(op.attributes["padding"]).min() < 0:
+        raise Unable("it may misplace a convolution's negative padding")
     if op.name == "stablehlo.select_and_scatter" and is_unsigned and is_padded:
         raise Unable("it may select the padding in place of an unsigned zero")
     if op.name == "stablehlo.convolution" and "window_reversal" in op.attributes:  # It may ignore that.

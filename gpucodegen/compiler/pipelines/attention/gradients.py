@@ -9,6 +9,7 @@ from gpucodegen.compiler.analysis.copies import possible_loads
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.rescoring import Rescoring
 from gpucodegen.compiler.analysis.visibility import Mask
+from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.performance.time_model import Demand
 from gpucodegen.compiler.pipelines.attention.buffered import BufferedAttention
 from gpucodegen.compiler.pipelines.attention.demand import Widths, stepping_demand
@@ -89,15 +90,8 @@ class GradientProblem(StepsProblem[Rescoring]):
     def registers(self, tile: Tile) -> float:
         """Of a thread: its sums, its products, and what it loads for each step's columns."""
         per_row = self.tiles_of_sums * tile.n + (len(self.work.products) + 1) * tile.k
-        copies = 1 + self.instruction.holds_operands_twice
-        return (
-            tile.m
-            * per_row
-            * copies
-            * self.work.total_type.width
-            / 32
-            / (tile.warps[0] * self.instruction.lanes)
-        )
+        words = bytes_of(self.work.total_type) // 4 * (1 + self.instruction.holds_operands_twice)
+        return tile.m * per_row * words / (tile.warps[0] * self.instruction.lanes)
 
     def held_registers(self, tile: Tile) -> float:
         held = len(self.work.products) * tile.m * tile.head * self.operand_bytes
