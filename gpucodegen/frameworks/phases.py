@@ -10,6 +10,8 @@ The results at one offset within a stride are a plain convolution of the input i
 import math
 from typing import Any, NamedTuple
 
+MOST_PHASES = 9  # Each is a dispatch.
+
 
 class Phase(NamedTuple):
     taps: range

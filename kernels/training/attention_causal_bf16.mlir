@@ -75,110 +75,117 @@ func.func @main(%arg0: tensor<3x12x3072x64xbf16>, %arg1: tensor<3x12x3072x64xbf1
     linalg.yield %60 : bf16
   } -> (tensor<3x12x3072x64xbf16>)
   %62 = tensor.empty() : tensor<3x12x3072x1xf32>
-  %70 = linalg.generic {indexing_maps = [#map4, #map4, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%28, %39 : tensor<3x12x3072xf32>, tensor<3x12x3072xf32>) outs(%62 : tensor<3x12x3072x1xf32>) {
+  %68 = linalg.generic {indexing_maps = [#map4, #map4, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%28, %39 : tensor<3x12x3072xf32>, tensor<3x12x3072xf32>) outs(%62 : tensor<3x12x3072x1xf32>) {
   ^bb0(%63: f32, %64: f32, %65: f32):
     %66 = arith.cmpf oeq, %63, %20 : f32
-    %67 = math.log %64 : f32
-    %68 = arith.addf %63, %67 : f32
-    %69 = arith.select %66, %0, %68 : f32
-    linalg.yield %69 : f32
+    %67 = arith.select %66, %0, %63 : f32
+    linalg.yield %67 : f32
   } -> (tensor<3x12x3072x1xf32>)
-  %77 = linalg.generic {indexing_maps = [#map3, #map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%arg3, %61 : tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>) outs(%47 : tensor<3x12x3072x64xf32>) {
-  ^bb0(%71: bf16, %72: bf16, %73: f32):
-    %74 = arith.extf %71 : bf16 to f32
-    %75 = arith.extf %72 : bf16 to f32
-    %76 = arith.mulf %74, %75 : f32
-    linalg.yield %76 : f32
+  %73 = arith.constant 1.0 : f32
+  %76 = linalg.generic {indexing_maps = [#map4, #map4, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%28, %39 : tensor<3x12x3072xf32>, tensor<3x12x3072xf32>) outs(%62 : tensor<3x12x3072x1xf32>) {
+  ^bb0(%69: f32, %70: f32, %71: f32):
+    %72 = arith.cmpf oeq, %69, %20 : f32
+    %74 = arith.divf %73, %70 : f32
+    %75 = arith.select %72, %0, %74 : f32
+    linalg.yield %75 : f32
+  } -> (tensor<3x12x3072x1xf32>)
+  %83 = linalg.generic {indexing_maps = [#map3, #map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%arg3, %61 : tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>) outs(%47 : tensor<3x12x3072x64xf32>) {
+  ^bb0(%77: bf16, %78: bf16, %79: f32):
+    %80 = arith.extf %77 : bf16 to f32
+    %81 = arith.extf %78 : bf16 to f32
+    %82 = arith.mulf %80, %81 : f32
+    linalg.yield %82 : f32
   } -> (tensor<3x12x3072x64xf32>)
-  %81 = linalg.generic {indexing_maps = [#map3, #map4], iterator_types = ["parallel", "parallel", "parallel", "reduction"]} ins(%77 : tensor<3x12x3072x64xf32>) outs(%35 : tensor<3x12x3072xf32>) {
-  ^bb0(%78: f32, %79: f32):
-    %80 = arith.addf %79, %78 : f32
-    linalg.yield %80 : f32
+  %87 = linalg.generic {indexing_maps = [#map3, #map4], iterator_types = ["parallel", "parallel", "parallel", "reduction"]} ins(%83 : tensor<3x12x3072x64xf32>) outs(%35 : tensor<3x12x3072xf32>) {
+  ^bb0(%84: f32, %85: f32):
+    %86 = arith.addf %85, %84 : f32
+    linalg.yield %86 : f32
   } -> (tensor<3x12x3072xf32>)
-  %89 = linalg.generic {indexing_maps = [#map0, #map1, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%arg0, %arg1 : tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>) outs(%2 : tensor<3x12x3072x3072xf32>) {
-  ^bb0(%82: bf16, %83: bf16, %84: f32):
-    %85 = arith.extf %82 : bf16 to f32
-    %86 = arith.extf %83 : bf16 to f32
-    %87 = arith.mulf %85, %86 : f32
-    %88 = arith.addf %84, %87 : f32
-    linalg.yield %88 : f32
+  %95 = linalg.generic {indexing_maps = [#map0, #map1, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%arg0, %arg1 : tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>) outs(%2 : tensor<3x12x3072x3072xf32>) {
+  ^bb0(%88: bf16, %89: bf16, %90: f32):
+    %91 = arith.extf %88 : bf16 to f32
+    %92 = arith.extf %89 : bf16 to f32
+    %93 = arith.mulf %91, %92 : f32
+    %94 = arith.addf %90, %93 : f32
+    linalg.yield %94 : f32
   } -> (tensor<3x12x3072x3072xf32>)
-  %99 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%89 : tensor<3x12x3072x3072xf32>) outs(%1 : tensor<3x12x3072x3072xf32>) {
-  ^bb0(%90: f32, %91: f32):
-    %92 = linalg.index 0 : index
-    %93 = linalg.index 1 : index
-    %94 = linalg.index 2 : index
-    %95 = linalg.index 3 : index
-    %96 = arith.mulf %90, %17 : f32
-    %97 = arith.cmpi sle, %95, %94 : index
-    %98 = arith.select %97, %96, %20 : f32
-    linalg.yield %98 : f32
-  } -> (tensor<3x12x3072x3072xf32>)
-  %105 = linalg.generic {indexing_maps = [#map3, #map6, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%99, %70 : tensor<3x12x3072x3072xf32>, tensor<3x12x3072x1xf32>) outs(%1 : tensor<3x12x3072x3072xf32>) {
-  ^bb0(%100: f32, %101: f32, %102: f32):
-    %103 = arith.subf %100, %101 : f32
-    %104 = math.exp %103 : f32
+  %105 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%95 : tensor<3x12x3072x3072xf32>) outs(%1 : tensor<3x12x3072x3072xf32>) {
+  ^bb0(%96: f32, %97: f32):
+    %98 = linalg.index 0 : index
+    %99 = linalg.index 1 : index
+    %100 = linalg.index 2 : index
+    %101 = linalg.index 3 : index
+    %102 = arith.mulf %96, %17 : f32
+    %103 = arith.cmpi sle, %101, %100 : index
+    %104 = arith.select %103, %102, %20 : f32
     linalg.yield %104 : f32
   } -> (tensor<3x12x3072x3072xf32>)
-  %113 = linalg.generic {indexing_maps = [#map0, #map1, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%arg3, %arg2 : tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>) outs(%2 : tensor<3x12x3072x3072xf32>) {
-  ^bb0(%106: bf16, %107: bf16, %108: f32):
-    %109 = arith.extf %106 : bf16 to f32
-    %110 = arith.extf %107 : bf16 to f32
-    %111 = arith.mulf %109, %110 : f32
-    %112 = arith.addf %108, %111 : f32
+  %113 = linalg.generic {indexing_maps = [#map3, #map6, #map6, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%105, %68, %76 : tensor<3x12x3072x3072xf32>, tensor<3x12x3072x1xf32>, tensor<3x12x3072x1xf32>) outs(%1 : tensor<3x12x3072x3072xf32>) {
+  ^bb0(%106: f32, %107: f32, %108: f32, %109: f32):
+    %110 = arith.subf %106, %107 : f32
+    %111 = math.exp %110 : f32
+    %112 = arith.mulf %111, %108 : f32
     linalg.yield %112 : f32
   } -> (tensor<3x12x3072x3072xf32>)
-  %122 = linalg.generic {indexing_maps = [#map3, #map3, #map4, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%105, %113, %81 : tensor<3x12x3072x3072xf32>, tensor<3x12x3072x3072xf32>, tensor<3x12x3072xf32>) outs(%40 : tensor<3x12x3072x3072xbf16>) {
-  ^bb0(%114: f32, %115: f32, %116: f32, %117: bf16):
-    %118 = arith.subf %115, %116 : f32
-    %119 = arith.mulf %114, %118 : f32
-    %120 = arith.mulf %119, %17 : f32
-    %121 = arith.truncf %120 : f32 to bf16
-    linalg.yield %121 : bf16
+  %121 = linalg.generic {indexing_maps = [#map0, #map1, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%arg3, %arg2 : tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>) outs(%2 : tensor<3x12x3072x3072xf32>) {
+  ^bb0(%114: bf16, %115: bf16, %116: f32):
+    %117 = arith.extf %114 : bf16 to f32
+    %118 = arith.extf %115 : bf16 to f32
+    %119 = arith.mulf %117, %118 : f32
+    %120 = arith.addf %116, %119 : f32
+    linalg.yield %120 : f32
+  } -> (tensor<3x12x3072x3072xf32>)
+  %130 = linalg.generic {indexing_maps = [#map3, #map3, #map4, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%113, %121, %87 : tensor<3x12x3072x3072xf32>, tensor<3x12x3072x3072xf32>, tensor<3x12x3072xf32>) outs(%40 : tensor<3x12x3072x3072xbf16>) {
+  ^bb0(%122: f32, %123: f32, %124: f32, %125: bf16):
+    %126 = arith.subf %123, %124 : f32
+    %127 = arith.mulf %122, %126 : f32
+    %128 = arith.mulf %127, %17 : f32
+    %129 = arith.truncf %128 : f32 to bf16
+    linalg.yield %129 : bf16
   } -> (tensor<3x12x3072x3072xbf16>)
-  %130 = linalg.generic {indexing_maps = [#map0, #map5, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%122, %arg1 : tensor<3x12x3072x3072xbf16>, tensor<3x12x3072x64xbf16>) outs(%48 : tensor<3x12x3072x64xf32>) {
-  ^bb0(%123: bf16, %124: bf16, %125: f32):
-    %126 = arith.extf %123 : bf16 to f32
-    %127 = arith.extf %124 : bf16 to f32
-    %128 = arith.mulf %126, %127 : f32
-    %129 = arith.addf %125, %128 : f32
-    linalg.yield %129 : f32
+  %138 = linalg.generic {indexing_maps = [#map0, #map5, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%130, %arg1 : tensor<3x12x3072x3072xbf16>, tensor<3x12x3072x64xbf16>) outs(%48 : tensor<3x12x3072x64xf32>) {
+  ^bb0(%131: bf16, %132: bf16, %133: f32):
+    %134 = arith.extf %131 : bf16 to f32
+    %135 = arith.extf %132 : bf16 to f32
+    %136 = arith.mulf %134, %135 : f32
+    %137 = arith.addf %133, %136 : f32
+    linalg.yield %137 : f32
   } -> (tensor<3x12x3072x64xf32>)
-  %134 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%130 : tensor<3x12x3072x64xf32>) outs(%57 : tensor<3x12x3072x64xbf16>) {
-  ^bb0(%131: f32, %132: bf16):
-    %133 = arith.truncf %131 : f32 to bf16
-    linalg.yield %133 : bf16
+  %142 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%138 : tensor<3x12x3072x64xf32>) outs(%57 : tensor<3x12x3072x64xbf16>) {
+  ^bb0(%139: f32, %140: bf16):
+    %141 = arith.truncf %139 : f32 to bf16
+    linalg.yield %141 : bf16
   } -> (tensor<3x12x3072x64xbf16>)
-  %142 = linalg.generic {indexing_maps = [#map7, #map5, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%122, %arg0 : tensor<3x12x3072x3072xbf16>, tensor<3x12x3072x64xbf16>) outs(%48 : tensor<3x12x3072x64xf32>) {
-  ^bb0(%135: bf16, %136: bf16, %137: f32):
-    %138 = arith.extf %135 : bf16 to f32
-    %139 = arith.extf %136 : bf16 to f32
-    %140 = arith.mulf %138, %139 : f32
-    %141 = arith.addf %137, %140 : f32
-    linalg.yield %141 : f32
+  %150 = linalg.generic {indexing_maps = [#map7, #map5, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%130, %arg0 : tensor<3x12x3072x3072xbf16>, tensor<3x12x3072x64xbf16>) outs(%48 : tensor<3x12x3072x64xf32>) {
+  ^bb0(%143: bf16, %144: bf16, %145: f32):
+    %146 = arith.extf %143 : bf16 to f32
+    %147 = arith.extf %144 : bf16 to f32
+    %148 = arith.mulf %146, %147 : f32
+    %149 = arith.addf %145, %148 : f32
+    linalg.yield %149 : f32
   } -> (tensor<3x12x3072x64xf32>)
-  %146 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%105 : tensor<3x12x3072x3072xf32>) outs(%40 : tensor<3x12x3072x3072xbf16>) {
-  ^bb0(%143: f32, %144: bf16):
-    %145 = arith.truncf %143 : f32 to bf16
-    linalg.yield %145 : bf16
+  %154 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%113 : tensor<3x12x3072x3072xf32>) outs(%40 : tensor<3x12x3072x3072xbf16>) {
+  ^bb0(%151: f32, %152: bf16):
+    %153 = arith.truncf %151 : f32 to bf16
+    linalg.yield %153 : bf16
   } -> (tensor<3x12x3072x3072xbf16>)
-  %154 = linalg.generic {indexing_maps = [#map7, #map5, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%146, %arg3 : tensor<3x12x3072x3072xbf16>, tensor<3x12x3072x64xbf16>) outs(%48 : tensor<3x12x3072x64xf32>) {
-  ^bb0(%147: bf16, %148: bf16, %149: f32):
-    %150 = arith.extf %147 : bf16 to f32
-    %151 = arith.extf %148 : bf16 to f32
-    %152 = arith.mulf %150, %151 : f32
-    %153 = arith.addf %149, %152 : f32
-    linalg.yield %153 : f32
+  %162 = linalg.generic {indexing_maps = [#map7, #map5, #map2], iterator_types = ["parallel", "parallel", "parallel", "parallel", "reduction"]} ins(%154, %arg3 : tensor<3x12x3072x3072xbf16>, tensor<3x12x3072x64xbf16>) outs(%48 : tensor<3x12x3072x64xf32>) {
+  ^bb0(%155: bf16, %156: bf16, %157: f32):
+    %158 = arith.extf %155 : bf16 to f32
+    %159 = arith.extf %156 : bf16 to f32
+    %160 = arith.mulf %158, %159 : f32
+    %161 = arith.addf %157, %160 : f32
+    linalg.yield %161 : f32
   } -> (tensor<3x12x3072x64xf32>)
-  %158 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%142 : tensor<3x12x3072x64xf32>) outs(%57 : tensor<3x12x3072x64xbf16>) {
-  ^bb0(%155: f32, %156: bf16):
-    %157 = arith.truncf %155 : f32 to bf16
-    linalg.yield %157 : bf16
+  %166 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%150 : tensor<3x12x3072x64xf32>) outs(%57 : tensor<3x12x3072x64xbf16>) {
+  ^bb0(%163: f32, %164: bf16):
+    %165 = arith.truncf %163 : f32 to bf16
+    linalg.yield %165 : bf16
   } -> (tensor<3x12x3072x64xbf16>)
-  %162 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%154 : tensor<3x12x3072x64xf32>) outs(%57 : tensor<3x12x3072x64xbf16>) {
-  ^bb0(%159: f32, %160: bf16):
-    %161 = arith.truncf %159 : f32 to bf16
-    linalg.yield %161 : bf16
+  %170 = linalg.generic {indexing_maps = [#map3, #map3], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} ins(%162 : tensor<3x12x3072x64xf32>) outs(%57 : tensor<3x12x3072x64xbf16>) {
+  ^bb0(%167: f32, %168: bf16):
+    %169 = arith.truncf %167 : f32 to bf16
+    linalg.yield %169 : bf16
   } -> (tensor<3x12x3072x64xbf16>)
-  return %61, %134, %158, %162 : tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>
+  return %61, %142, %166, %170 : tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>, tensor<3x12x3072x64xbf16>
 }

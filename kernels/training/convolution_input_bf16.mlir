@@ -113,32 +113,32 @@ func.func @main(%arg0: tensor<32x28x28x128xbf16>, %arg1: tensor<128x3x3x128xbf16
     linalg.yield %97 : bf16
   } -> (tensor<32x128x28x28xbf16>)
   %99 = tensor.empty() : tensor<32x128x56x56xbf16>
-  %114 = arith.constant 1 : index
-  %121 = arith.constant 3 : index
+  %117 = arith.constant 1 : index
+  %122 = arith.constant 3 : index
   %125 = linalg.generic {indexing_maps = [#map0], iterator_types = ["parallel", "parallel", "parallel", "parallel"]} outs(%99 : tensor<32x128x56x56xbf16>) {
   ^bb0(%100: bf16):
     %101 = linalg.index 0 : index
     %102 = linalg.index 1 : index
     %103 = linalg.index 2 : index
     %104 = linalg.index 3 : index
-    %105 = arith.floordivsi %103, %8 : index
-    %106 = arith.floordivsi %104, %8 : index
-    %107 = arith.muli %6, %8 : index
-    %108 = arith.remsi %103, %8 : index
-    %109 = arith.addi %107, %108 : index
-    %110 = arith.muli %109, %8 : index
-    %111 = arith.remsi %104, %8 : index
-    %112 = arith.addi %110, %111 : index
-    %113 = tensor.extract %31[%101, %102, %105, %106] : tensor<32x128x28x28xbf16>
-    %115 = arith.cmpi eq, %112, %114 : index
-    %116 = tensor.extract %54[%101, %102, %105, %106] : tensor<32x128x28x28xbf16>
-    %117 = arith.select %115, %116, %113 : bf16
-    %118 = arith.cmpi eq, %112, %8 : index
-    %119 = tensor.extract %76[%101, %102, %105, %106] : tensor<32x128x28x28xbf16>
-    %120 = arith.select %118, %119, %117 : bf16
-    %122 = arith.cmpi eq, %112, %121 : index
-    %123 = tensor.extract %98[%101, %102, %105, %106] : tensor<32x128x28x28xbf16>
-    %124 = arith.select %122, %123, %120 : bf16
+    %105 = arith.muli %6, %8 : index
+    %106 = arith.remsi %103, %8 : index
+    %107 = arith.addi %105, %106 : index
+    %108 = arith.muli %107, %8 : index
+    %109 = arith.remsi %104, %8 : index
+    %110 = arith.addi %108, %109 : index
+    %111 = arith.floordivsi %103, %8 : index
+    %112 = arith.floordivsi %104, %8 : index
+    %113 = tensor.extract %31[%101, %102, %111, %112] : tensor<32x128x28x28xbf16>
+    %114 = tensor.extract %54[%101, %102, %111, %112] : tensor<32x128x28x28xbf16>
+    %115 = tensor.extract %76[%101, %102, %111, %112] : tensor<32x128x28x28xbf16>
+    %116 = tensor.extract %98[%101, %102, %111, %112] : tensor<32x128x28x28xbf16>
+    %118 = arith.cmpi eq, %110, %117 : index
+    %119 = arith.select %118, %114, %113 : bf16
+    %120 = arith.cmpi eq, %110, %8 : index
+    %121 = arith.select %120, %115, %119 : bf16
+    %123 = arith.cmpi eq, %110, %122 : index
+    %124 = arith.select %123, %116, %121 : bf16
     linalg.yield %124 : bf16
   } -> (tensor<32x128x56x56xbf16>)
   %126 = tensor.empty() : tensor<32x56x56x128xbf16>

@@ -9,6 +9,7 @@ torch = pytest.importorskip("torch", reason="needs PyTorch")
 from against_eager import compiled, dispatches, plans  # noqa: E402
 from torch import nn  # noqa: E402
 from torch.nn import functional  # noqa: E402
+from torch.utils.checkpoint import checkpoint  # noqa: E402
 
 from benchmarks.models.trained import ResNet, Transformer  # noqa: E402
 from gpucodegen.jit.torch import training_ops  # noqa: E402
@@ -117,6 +118,34 @@ def test_attention_stores_no_scores(target, key_heads, mask, tmp_path, left_to_p
         assert names == ["attention", "attention_gradient", "attention_gradient"]
 
 
+@long
+@pytest.mark.parametrize("target", ["cpu", "sm_80"])
+def test_a_row_that_a_finite_mask_hides_whole_has_the_gradient_of_a_mean(target):
+    bias = torch.zeros(16, 16).index_fill(0, torch.tensor(3), torch.finfo().min)
+
+    def attend(q, k, v):
+        return functional.scaled_dot_product_attention(q, k, v, bias)
+
+    operands = leaves((1, 2, 16, 8), (1, 2, 16, 8), (1, 2, 16, 4))  # Eager's own fused kernel is wrong there.
+    gradients_agree(attend, *operands, ours=compiled(attend, target=target))
+
+
+@long
+def test_a_checkpoint_drops_the_same_elements_again():
+    def block(x):
+        return functional.dropout(x.exp(), 0.5).square() * torch.rand_like(x)
+
+    (x,) = leaves((9, 8))
+    result = compiled(lambda x: checkpoint(block, x, use_reentrant=False))(x)
+    torch.testing.assert_close(torch.autograd.grad(result.sum(), x)[0], 2 * result)
+
+
+@long
+def test_a_gradient_that_torch_func_takes():
+    gradient, arguments = torch.func.grad(functional.cross_entropy), (torch.randn(5, 7), torch.arange(5))
+    torch.testing.assert_close(compiled(gradient)(*arguments), gradient(*arguments))
+
+
 def test_the_generator_gives_the_published_philox_words():
     """The known answer of Random123 for a counter and a key of zero is 0xff1dae59."""
     seed, word = torch.tensor(0), 0xFF1DAE59
@@ -190,6 +219,9 @@ CONVOLUTIONS = {
     "with gaps": lambda: nn.Conv2d(4, 6, 1, 3, groups=2),
     "dilated": lambda: nn.Conv2d(4, 4, (3, 2), (2, 4), (3, 0), (3, 2), groups=4),
     "transposed": lambda: nn.ConvTranspose2d(4, 6, (4, 3), (2, 3), (1, 4), (1, 2), 2, dilation=(1, 2)),
+    "patches": lambda: nn.Conv2d(4, 6, (4, 5), (4, 5)),
+    "whole strides": lambda: nn.ConvTranspose2d(4, 6, (4, 8), (2, 4), (1, 0), (1, 3), 2),
+    "many phases": lambda: nn.ConvTranspose2d(4, 2, 3, (4, 5), 1, 2, dilation=2),
     "max pool": lambda: nn.MaxPool2d(3, 2, 1, (1, 2), ceil_mode=True),
     "average pool": lambda: nn.AvgPool2d(3, 2, 1, ceil_mode=True, count_include_pad=False),
     "in three dimensions": lambda: nn.Sequential(nn.Unflatten(1, (1, 4)), nn.ConvTranspose3d(1, 2, 3, 2)),

@@ -4,6 +4,7 @@ Groups get a dimension of their own, in front of the features or the batch that 
 """
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import TypeVar
@@ -22,7 +23,7 @@ from gpucodegen.frameworks.builders.indices import (
 )
 from gpucodegen.frameworks.builders.ops import Values, constant, signless, without_sign
 from gpucodegen.frameworks.builders.tensors import generated, loops, merged, padded, sliced, split
-from gpucodegen.frameworks.phases import phase_of
+from gpucodegen.frameworks.phases import MOST_PHASES, phase_of
 from gpucodegen.frameworks.stablehlo.contractions import SumOfProducts
 from gpucodegen.frameworks.stablehlo.movements import flipped, listed
 
@@ -34,7 +35,7 @@ def convolution(op: ir.Operation) -> Values:
     weights, steps = _layouts(op)[1], _steps(op)
     backwards = [weights[2 + n] for n, is_reversed in enumerate(listed(op, "window_reversal")) if is_reversed]
     kernel = flipped(without_sign(op.operands[1]), backwards)
-    is_transposed = max(listed(op, "lhs_dilation"), default=1) > 1 and set(steps[0]) == {1}
+    is_transposed = 1 < math.prod(listed(op, "lhs_dilation")) <= MOST_PHASES and set(steps[0]) == {1}
     is_static = len(op.operands) == 2 and all(
         each.type.has_static_shape for each in (*op.operands, op.result)
     )

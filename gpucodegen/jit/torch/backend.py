@@ -7,7 +7,7 @@ and makes the graph of the gradients, which is compiled in the same way when it 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from functorch.compile import make_boxed_func, min_cut_rematerialization_partition
+from functorch.compile import make_boxed_func
 from torch._dynamo.backends.common import aot_autograd
 from torch._guards import TracingContext
 
@@ -15,7 +15,7 @@ from gpucodegen.jit.torch.aliasing import AliasGuard, in_pytorch
 from gpucodegen.jit.torch.compiler import Compiler
 from gpucodegen.jit.torch.decompositions import decompositions
 from gpucodegen.jit.torch.partition import partitioned
-from gpucodegen.jit.torch.training import with_training_forms
+from gpucodegen.jit.torch.training import into_passes, with_training_forms
 
 
 def backend(
@@ -40,7 +40,7 @@ def backend(
     compile_both = aot_autograd(
         fw_compiler=compile_forward,
         bw_compiler=compile_graph,
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=into_passes,
         decompositions=decompositions(),
         keep_inference_input_mutations=True,
     )

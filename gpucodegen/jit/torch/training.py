@@ -10,9 +10,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
+from functorch.compile import min_cut_rematerialization_partition
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.utils.checkpoint import CheckpointPolicy
 
 from gpucodegen.jit.torch import training_ops
 from gpucodegen.jit.torch.lowering.nodes import example, order_of
@@ -48,7 +50,8 @@ def _replacing(op: Any, form: Callable[..., Tensor | None]) -> Iterator[None]:
 
     def kernel(*arguments: Any, **keywords: Any) -> Any:
         is_training = torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in arguments)
-        result = form(original, *arguments, **keywords) if is_training else None
+        is_replaced = is_training and not torch._C._are_functorch_transforms_active()
+        result = form(original, *arguments, **keywords) if is_replaced else None
         return original(*arguments, **keywords) if result is None else result
 
     # PyTorch gives some of these a kernel at autograd's level too.
@@ -68,13 +71,18 @@ def _seed(x: Tensor) -> Tensor:
     return torch.randint(_SEEDS, (), device=x.device)
 
 
+def into_passes(joint: Any, *arguments: Any, **keywords: Any) -> Any:
+    """The forward graph and the backward one. A checkpoint keeps random numbers, which are mostly seeds."""
+    for node in joint.graph.nodes:
+        if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
+            node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    return min_cut_rematerialization_partition(joint, *arguments, **keywords)
+
+
 def draw_seeds_first(graph: Any) -> list[Any]:
     """All in one op for each device, so that none cuts the graph. Returns those ops."""
-    draws = [
-        node
-        for node in graph.find_nodes(op="call_function", target=aten.randint.default)
-        if node.args[0] == _SEEDS
-    ]
+    draws = graph.find_nodes(op="call_function", target=aten.randint.default)
+    draws = [node for node in draws if node.args[0] == _SEEDS]
     start, merged = next(node for node in graph.nodes if node.op != "placeholder"), []
     with graph.inserting_before(start):
         for device in dict.fromkeys(example(node).device for node in draws):

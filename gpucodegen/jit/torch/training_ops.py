@@ -60,26 +60,32 @@ def attention(
     is_causal: bool,
     scale: float,
     order: list[int],
-) -> tuple[Tensor, Tensor]:
-    """The result, with its dimensions in that order in memory, and each row's log-sum-exp."""
-    result, log_sum_exp = _results(q, k, v, order)
-    scores = _scores(q, k, bias, is_causal, scale)
-    log_sum_exp.copy_(scores.logsumexp(-1).nan_to_num(math.nan, math.inf, 0))
-    weights = (scores - log_sum_exp[..., None]).exp()
-    return result.copy_(_dropped(weights, seed, dropout) @ _wide(v, q.shape[1])), log_sum_exp
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The result, with its dimensions in that order in memory; each row's greatest score; and its weight.
+
+    One log-sum-exp would lose that weight where a finite mask hides a whole row.
+    """
+    (result, greatest, share), scores = _results(q, k, v, order), _scores(q, k, bias, is_causal, scale)
+    greatest.copy_(scores.amax(-1).nan_to_num(math.nan, math.inf, 0))
+    powers = (scores - greatest[..., None]).exp()
+    share.copy_(powers.sum(-1).reciprocal().nan_to_num(math.nan, 0))
+    weights = _dropped(powers * share[..., None], seed, dropout)
+    return result.copy_(weights @ _wide(v, q.shape[1])), greatest, share
 
 
 @attention.register_fake
-def _results(q: Tensor, k: Tensor, v: Tensor, *others: Any) -> tuple[Tensor, Tensor]:
+def _results(q: Tensor, k: Tensor, v: Tensor, *others: Any) -> tuple[Tensor, ...]:
     result = torch.empty_permuted((*q.shape[:-1], v.shape[-1]), others[-1], dtype=q.dtype, device=q.device)
-    return result, q.new_empty(q.shape[:-1], dtype=torch.promote_types(q.dtype, torch.float32))
+    wide = torch.promote_types(q.dtype, torch.float32)
+    return result, *(q.new_empty(q.shape[:-1], dtype=wide) for _ in range(2))
 
 
 @torch.library.custom_op("gpucodegen::attention_backward", mutates_args=())
 def attention_backward(
     upstream: Tensor,
     result: Tensor,
-    log_sum_exp: Tensor,
+    greatest: Tensor,
+    share: Tensor,
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -89,10 +95,8 @@ def attention_backward(
     is_causal: bool,
     scale: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    weights, upstream = (
-        (_scores(q, k, bias, is_causal, scale) - log_sum_exp[..., None]).exp(),
-        _wide(upstream),
-    )
+    weights = (_scores(q, k, bias, is_causal, scale) - greatest[..., None]).exp() * share[..., None]
+    upstream = _wide(upstream)
     of_weights = _dropped(upstream @ _wide(v, q.shape[1]).mT, seed, dropout)
     of_scores = weights * (of_weights - (upstream * result).sum(-1, keepdim=True)) * scale
     of_keys, of_values = (
@@ -104,16 +108,16 @@ def attention_backward(
 
 
 @attention_backward.register_fake
-def _(upstream: Tensor, result: Tensor, log_sum_exp: Tensor, *operands: Any) -> tuple[Tensor, ...]:
-    return tuple(map(torch.empty_like, operands[:3]))
+def _(*operands: Any) -> tuple[Tensor, ...]:
+    return tuple(map(torch.empty_like, operands[4:7]))
 
 
-def _keep(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+def _keep(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
     ctx.save_for_backward(*output, *inputs[:5])
     ctx.settings = inputs[5:-1]
 
 
-def _gradients(ctx: Any, upstream: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+def _gradients(ctx: Any, upstream: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
     return *attention_backward(upstream, *ctx.saved_tensors, *ctx.settings), *[None] * 6
 
 

@@ -92,6 +92,12 @@ def test_random_numbers_take_no_loop_on_the_host():
     ) <= 2
 
 
+@long
+def test_a_short_loop_of_integers_may_flip_and_broadcast():
+    x, row = drawn(-3, 4, (4, 8), np.int32), drawn(-3, 4, (1, 8), np.int32)
+    agreeing(lambda x, row: lax.fori_loop(0, 4, lambda _, x: jnp.flip(x, 0) * row, x), x, row)
+
+
 def convolution(x, filters, strides=(2, 2), layout="NHWC", **settings):
     return lax.conv_general_dilated(
         x, filters, strides, "SAME", dimension_numbers=(layout, "HWIO", layout), **settings

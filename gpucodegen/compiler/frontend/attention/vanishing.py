@@ -51,10 +51,10 @@ class Skipping:
         self._tests: dict[tuple[object, ...], Callable[[Point], Scalar]] = {}
 
     def marked(self, whole: Rescored, user: Computed) -> Rescored:
-        conditions = [each for each in _conditions(whole) if _proof(whole, each)]
-        if whole.combiner != "arith.addf" or not conditions:
+        proved = {each: proof for each in _conditions(whole) if (proof := _proof(whole, each))}
+        if whole.combiner != "arith.addf" or not proved:
             return whole
-        proofs = [proof for each in conditions if (proof := _proof(whole, each))]
+        conditions, proofs = list(proved), list(proved.values())
         hidden: Scalar = zero(whole.weight.type)
         if not all(each.is_absent for each in proofs):
             if len(proofs) > 1 or (is_needed := self._exceeds(proofs[0], whole, user)) is None:

@@ -151,10 +151,8 @@ def _takes_in(host: _Group, guest: _Group) -> bool:
         return False
     loops = [*host.loops, *guest.loops[len(host.loops) :]]
     fixed = {each.rows for each in (host, guest) if each.reduced or each.rows < len(each.loops)}
-    rows = min(fixed | {count} if count < len(loops) else fixed, default=len(loops))
-    if len(fixed | ({count} if count < len(loops) else set())) > 1 or not _suits_rows(
-        host, guest, loops, rows
-    ):
+    rows, *others = fixed | ({count} if count < len(loops) else set()) or {len(loops)}
+    if others or not _suits_rows(host, guest, loops, rows):
         return False
     positions = {old: new.position for old, new in zip(guest.loops, loops, strict=False)}
     outputs = {node: (n, rewrite(body, positions)) for node, (n, body) in guest.outputs.items()}

@@ -13,7 +13,6 @@ from gpucodegen.compiler.frontend.graph.sizes import SizeChecks
 from gpucodegen.compiler.frontend.read.block import Block, Meaning, as_node
 from gpucodegen.compiler.frontend.read.counted_loops import Counting, counting_in
 from gpucodegen.compiler.frontend.read.loop_carried import Carried
-from gpucodegen.compiler.ir.generic import Generic
 from gpucodegen.compiler.ir.module import error_at
 from gpucodegen.compiler.ir.types import element_of, integer, is_float
 from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, terminator
@@ -122,7 +121,7 @@ def _unrolled(op: ir.OpView, block: Block, counting: Counting) -> bool:
 
 
 def _is_integer_work(op: ir.OpView) -> bool:
-    is_elementwise = name_of(op) == "linalg.generic" and not Generic(op).reduced
+    is_elementwise = name_of(op) == "linalg.generic" and "reduction" not in str(op.iterator_types)
     is_plain = is_elementwise or name_of(op).startswith(_PLAIN) or name_of(op) in _OF_THE_LOOP
     return is_plain and not any(is_float(element_of(each.type)) for each in op.results)
 

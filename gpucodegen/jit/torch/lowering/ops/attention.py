@@ -17,6 +17,8 @@ from gpucodegen.jit.torch.lowering.scalars import Scalar, applied, scalar, selec
 from gpucodegen.jit.torch.lowering.sizes import is_static
 from gpucodegen.jit.torch.lowering.tensors import Spec, Tensor, generated, mapped
 
+Statistic = Callable[[Scalar, Scalar], Scalar]  # Of a row's greatest score, and the sum of its weights.
+
 
 def attended(
     out: Spec,
@@ -28,8 +30,8 @@ def attended(
     is_causal: bool,
     scale: Any,
     seed: Tensor | None = None,
-) -> tuple[Tensor, Callable[[], Tensor]]:
-    """The result, and each row's log-sum-exp."""
+) -> tuple[Tensor, Callable[[Statistic], Tensor]]:
+    """The result, and what works out a statistic of each row. That is 0 for a row that is all masked."""
     if dropout and not seed:
         raise Unsupported("it has dropout")
     rows, (keys, values) = q.shape[:-1], map(_unrepeated, (k, v))
@@ -43,13 +45,13 @@ def attended(
     )
     weights = dropped(weights, seed, dropout).to(v.dtype)
 
-    def log_sum_exp() -> Tensor:
+    def of_rows(statistic: Statistic) -> Tensor:
         def formula(top: Scalar, total: Scalar) -> Scalar:
-            return select(top.equals(-math.inf), 0, top + applied("math.log", total))
+            return select(top.equals(-math.inf), 0, statistic(top, total))
 
         return reshaped(mapped(softmax.total, formula, softmax.greatest, softmax.total), rows)
 
-    return reshaped(multiplied(weights, v, v.dtype).to(out.dtype), out.shape), log_sum_exp
+    return reshaped(multiplied(weights, v, v.dtype).to(out.dtype), out.shape), of_rows
 
 
 def grouped(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, *like_queries: Tensor) -> tuple[Any, ...]:
@@ -110,7 +112,8 @@ def on_a_cpu(
     attn_mask: Tensor | None = None,
     scale: Any = None,
 ) -> Any:
-    return attended(outs[0], q, k, v, attn_mask, dropout, is_causal, scale)
+    result, of_rows = attended(outs[0], q, k, v, attn_mask, dropout, is_causal, scale)
+    return result, lambda: of_rows(lambda top, total: top + applied("math.log", total))
 
 
 def _for_the_backward_pass() -> Tensor:
@@ -130,7 +133,7 @@ def with_a_bias(
     *__: Any,
     scale: Any = None,
 ) -> list[Any]:
-    result, _log_sum_exp = attended(outs[0], q, k, v, bias, dropout, is_causal, scale)
+    result, _of_rows = attended(outs[0], q, k, v, bias, dropout, is_causal, scale)
     return [result, *[_for_the_backward_pass] * (len(outs) - 1)]
 
 

@@ -25,7 +25,8 @@ def forward(
     scale: float,
     _: Any,
 ) -> Any:
-    return attended(outs[0], q, k, v, bias, dropout, is_causal, scale, seed)
+    result, of_rows = attended(outs[0], q, k, v, bias, dropout, is_causal, scale, seed)
+    return result, lambda: of_rows(lambda top, _: top), lambda: of_rows(lambda _, total: 1 / total)
 
 
 @lowers("gpucodegen.attention_backward")
@@ -33,7 +34,8 @@ def backward(
     outs: Sequence[Spec],
     upstream: Tensor,
     result: Tensor,
-    log_sum_exp: Tensor,
+    greatest: Tensor,
+    share: Tensor,
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -43,15 +45,17 @@ def backward(
     is_causal: bool,
     scale: float,
 ) -> list[Any]:
-    wide, rows = log_sum_exp.dtype, (upstream, result, log_sum_exp.permuted([0, 1, 2, None]))
-    q, k, v, bias, upstream, result, log_sum_exp = grouped(q, k, v, bias, *rows)
+    wide, statistics = share.dtype, (each.permuted([0, 1, 2, None]) for each in (greatest, share))
+    q, k, v, bias, upstream, result, *of_rows = grouped(q, k, v, bias, upstream, result, *statistics)
     last_two = [*range(q.rank - 2), -1, -2]
     # Each row's sum of its weights times their gradients.
     baseline = folded(
         mapped(Spec(result.shape, wide), operator.mul, upstream, result, dtype=wide), [q.rank - 1], wide
     )
     scores = scores_of(q, k, bias, is_causal, scale)
-    weights = mapped(scores, lambda score, total: applied("math.exp", score - total), scores, log_sum_exp)
+    weights = mapped(
+        scores, lambda score, top, share: applied("math.exp", score - top) * share, scores, *of_rows
+    )
     of_weights = dropped(multiplied(upstream, v.permuted(last_two), q.dtype), seed, dropout)
     of_scores = mapped(
         Spec(scores.shape, q.dtype),

@@ -1,21 +1,19 @@
 """Convolutions of any rank, as a product with a sliding window."""
 
-import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from torch.utils._sympy.functions import FloorDiv
 
-from gpucodegen.frameworks.phases import phase_of
 from gpucodegen.jit.torch.lowering.function import Unsupported
 from gpucodegen.jit.torch.lowering.ops.elementwise import computed
-from gpucodegen.jit.torch.lowering.ops.views import flip
+from gpucodegen.jit.torch.lowering.ops.transposed_convolution import Transposed
 from gpucodegen.jit.torch.lowering.registry import lowers
-from gpucodegen.jit.torch.lowering.reshapes import padded, reshaped, sliced
-from gpucodegen.jit.torch.lowering.scalars import INDEX, Scalar, fmod, scalar, select, widened
+from gpucodegen.jit.torch.lowering.reshapes import padded, reshaped
+from gpucodegen.jit.torch.lowering.scalars import widened
 from gpucodegen.jit.torch.lowering.sizes import Shape, Size, is_static, plain
-from gpucodegen.jit.torch.lowering.tensors import Spec, Tensor, contracted, filled, folded, generated, loops
+from gpucodegen.jit.torch.lowering.tensors import Spec, Tensor, contracted, filled, folded, loops
 
 
 def per_axis(numbers: Sequence[Size] | int, rank: int) -> Shape:
@@ -51,18 +49,18 @@ def convolution(
     def convolved(
         shape: Shape, image: Tensor | None, filters: Tensor, strides: Shape, dilations: Shape
     ) -> Tensor:
+        """With several results for each filter, if the shape has more channels."""
         wide, narrow = Spec(shape, widened(out.dtype)), Spec(shape, out.dtype)
         total = (
             _grouped(wide, image, filters, strides, dilations, groups) if image else filled(wide, 0).tensor()
         )
-        return (
-            computed(narrow, operator.add, total, bias.permuted([0, *[None] * rank]))
-            if bias
-            else total.to(out.dtype)
-        )
+        if not bias:
+            return total.to(out.dtype)
+        each = bias.permuted([0, None]).expanded((out.shape[1], plain(FloorDiv(shape[1], out.shape[1]))))
+        return computed(narrow, operator.add, total, reshaped(each, (shape[1], *[1] * rank)))
 
     if is_transposed:
-        return _by_phases(out, x, _reversed(weight, groups), strides, padding, dilations, convolved)
+        return Transposed(out, x, weight, groups, strides, padding, dilations, convolved).result()
     return convolved(out.shape, padded(x, padding, padding, 0), weight, strides, dilations)
 
 
@@ -117,48 +115,6 @@ def _correlated(
     return reshaped(total, weight.shape)
 
 
-def _by_phases(
-    out: Spec,
-    x: Tensor,
-    weight: Tensor,
-    strides: Shape,
-    padding: Shape,
-    dilations: Shape,
-    convolved: Callable[..., Tensor],
-) -> Tensor:
-    """A transposed convolution, with only the real products."""
-    window = per_axis(weight.shape[2:], x.rank - 2)
-    sizes = [
-        plain(FloorDiv(size + stride - 1, stride))
-        for size, stride in zip(out.shape[2:], strides, strict=True)
-    ]
-    lows = [d * (taps - 1) - p for taps, d, p in zip(window, dilations, padding, strict=True)]
-    shape, ones, whole = (*out.shape[:2], *sizes), (1,) * len(sizes), []
-    for offsets in itertools.product(*map(range, strides)):
-        phases = list(map(phase_of, offsets, strides, lows, window, dilations))
-        if not all(each.taps for each in phases):
-            whole.append(convolved(shape, None, weight, ones, ones))
-            continue
-        filters = weight
-        for dim, each in enumerate(phases, 2):
-            filters = sliced(filters, dim, each.taps.start, len(each.taps), each.taps.step)
-        after = tuple(each.after(old, new) for each, old, new in zip(phases, x.shape[2:], sizes, strict=True))
-        image = padded(x, tuple(each.before for each in phases), after, 0)
-        whole.append(convolved(shape, image, filters, ones, tuple(each.dilation for each in phases)))
-
-    def interleaved(point: Sequence[Scalar]) -> Scalar:
-        inner = [*point[:2], *(index // stride for index, stride in zip(point[2:], strides, strict=True))]
-        number = scalar(0, INDEX)
-        for index, stride in zip(point[2:], strides, strict=True):
-            number = number * stride + fmod(index, stride)
-        chosen = whole[0].load(inner)
-        for place, each in enumerate(whole[1:], 1):
-            chosen = select(number.equals(place), each.load(inner), chosen)
-        return chosen
-
-    return generated(out, interleaved) if whole[1:] else whole[0]
-
-
 def _grouped(out: Spec, x: Tensor, weight: Tensor, strides: Shape, dilations: Shape, groups: int) -> Tensor:
     rank, (filters, channels, *window) = x.rank - 2, weight.shape
     if groups == 1 or (channels == 1 and filters == groups):
@@ -179,13 +135,3 @@ def _grouped(out: Spec, x: Tensor, weight: Tensor, strides: Shape, dilations: Sh
         (channels, *window),
     )
     return reshaped(total, out.shape)
-
-
-def _reversed(weight: Tensor, groups: int) -> Tensor:
-    """The filters of the plain convolution that a transposed one amounts to."""
-    channels, filters, *window = weight.shape
-    weight = reshaped(
-        flip(weight, weight, range(2, weight.rank)), (groups, channels // groups, filters, *window)
-    )
-    swapped = weight.permuted([0, 2, 1, *range(3, weight.rank)])
-    return reshaped(swapped, (groups * filters, channels // groups, *window))

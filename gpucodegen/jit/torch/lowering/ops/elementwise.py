@@ -238,4 +238,8 @@ def reinterpret(out: Spec, x: Tensor, _: DType) -> Tensor:
     )
 
 
-lowers("prims.fma")(partial(_by_formula, partial(applied, "math.fma")))
+@lowers("prims.fma")
+def fused_multiply_add(out: Spec, *operands: Any) -> Tensor:
+    return computed(
+        out, lambda a, b, c: applied("math.fma", a, b, c) if is_float(a.dtype) else a * b + c, *operands
+    )

@@ -172,7 +172,7 @@ def _average_pool_backward(
     windows, wide = _Windows(rank, x, sizes, strides, padding, 1), upstream.to(widened(out.dtype))
 
     def is_inside(_: Any, offsets: Sequence[Scalar], __: Any) -> Scalar:
-        return reduce(operator.and_, (each < size for each, size in zip(offsets, windows.sizes, strict=True)))
+        return reduce(Scalar.__and__, map(Scalar.__lt__, offsets, windows.sizes))
 
     return windows.spread(out, windows.averaged(wide, wide, *settings), is_inside)
 
