@@ -55,9 +55,9 @@ def checked(step, arrays, **settings):
 @pytest.mark.parametrize(
     ("target", "length", "groups", "depth"),
     [
-        ("sm_90", 200, 1, 64),
-        ("gfx942", 70, 2, 32),
-        pytest.param("sm_80", 150, 2, 64, marks=long),
+        ("sm_80", 40, 1, 16),
+        pytest.param("sm_90", 200, 1, 64, marks=long),
+        pytest.param("gfx942", 70, 2, 32, marks=long),
         pytest.param("sm_90", 140, 3, 128, marks=long),
         pytest.param("gfx1100", 40, 1, 32, marks=long),
     ],

@@ -15,7 +15,7 @@ from mlir import ir
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.cleanup import erase_unused
 from gpucodegen.compiler.ir.preconditions import unsupported
-from gpucodegen.compiler.ir.types import is_vector
+from gpucodegen.compiler.ir.types import is_shared, is_vector
 from gpucodegen.compiler.ir.walk import backward_slice, body_of, name_of, producer, terminator
 from gpucodegen.compiler.layouts.layout import Layout, coalesced, private
 from gpucodegen.compiler.transforms.distribute.layout.attribute import (
@@ -80,7 +80,8 @@ class _Propagation:
             return []
         writes = (each for each in op.operation.block.operations if name_of(each) == "vector.transfer_write")
         shape = op.valueToStore.type.shape
-        return [each.valueToStore for each in writes if each.valueToStore.type.shape == shape][-1:]
+        results = (each.valueToStore for each in writes if not is_shared(each.base.type))
+        return [each for each in results if each.type.shape == shape][-1:]
 
     def _cheapest(self, tile: ir.Value, threads: int) -> Layout:
         shape, width = tile.type.shape, self._config.vector_width
