@@ -157,12 +157,27 @@ class Function(TypedDict):
     demoted: NotRequired[list[list[str]]]  # Pairs: a float type of the source, and the one it computes in.
 
 
+IM2COL_BITS = {1: 16, 2: 8, 3: 5}  # Of a corner or a tap's offset, by the number of dimensions walked.
+IM2COL_LONGEST_STEP = 8
+
+
+class Im2colWalk(TypedDict):
+    """Along each dimension but the first and the last, windows begin at `lower` and then every `steps`, as
+    far as `upper` past the last element.
+    """
+
+    lower: list[int]
+    upper: list[int]
+    steps: list[int]
+
+
 class TensorMap(TypedDict):
     """How Hopper's copy engine sees a buffer. Lists run from the outermost dimension to the contiguous one.
 
     `buffer` is a position among the launch's buffers. `offset` and `strides` count elements. One copy moves
     a `box`, swizzled over `swizzle` bytes (0, 32, 64 or 128); it reads zeros outside `shape` and writes
-    nothing there. With the `type` tf32, it rounds the f32s that it reads to that.
+    nothing there. With the `type` tf32, it rounds the f32s that it reads to that. With `im2col`, a box is
+    so many windows by so many channels.
     """
 
     buffer: int
@@ -172,6 +187,7 @@ class TensorMap(TypedDict):
     strides: list[Size]
     box: list[int]
     swizzle: int
+    im2col: NotRequired[Im2colWalk]
 
 
 class Part(TypedDict):

@@ -85,6 +85,13 @@ def is_padding_with_zeros(choice: ir.OpView) -> bool:
     )
 
 
+def padded_gather(value: ir.Value) -> ir.OpView | None:
+    """The tensor.extract that gives the value, wherever that is not a zero of padding."""
+    choice = producer(value, "scf.if")
+    is_padded = choice is not None and is_padding_with_zeros(choice)
+    return producer(terminator(body_of(choice)).operands[0] if is_padded else value, "tensor.extract")
+
+
 def address_of(gather: ir.OpView, read: IndexReader) -> Index:
     return linearize([read(index) for index in gather.indices], read.shape(gather.tensor))
 

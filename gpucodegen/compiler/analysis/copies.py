@@ -1,19 +1,16 @@
 """Which operands of a contraction the hardware can copy without the help of registers."""
 
-from mlir import ir
-
 from gpucodegen.compiler.analysis.bodies import (
     address_of,
     gathers_behind,
     inputs_behind,
-    is_padding_with_zeros,
     loop_of,
+    padded_gather,
 )
 from gpucodegen.compiler.analysis.contraction import Side
 from gpucodegen.compiler.ir.generic import Generic, Operand
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.types import bytes_of
-from gpucodegen.compiler.ir.walk import body_of, producer, terminator
 from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.index import ANY_SIZE, Variable
 from gpucodegen.formats.lowering import Load
@@ -45,7 +42,7 @@ def fits_a_tensor_map(operand: Operand, read: IndexReader) -> bool:
 
 def _is_gathered_in_runs(op: Generic, side: Side, read: IndexReader) -> bool:
     """As in a convolution: elements of one tensor or zeros, adjacent and aligned along the tile's rows."""
-    gather = producer(_unpadded(side.value), "tensor.extract")
+    gather = padded_gather(side.value)
     if gather is None:
         return False
     address, width = address_of(gather, read), ACCESS_BYTES // bytes_of(side.value.type)
@@ -78,8 +75,3 @@ def packed_bytes(op: Generic, side: Side, read: IndexReader) -> float | None:
     is_packed = width > 1 and 0 < sum(loaded.values()) <= 1.5 * width and bytes_of(side.value.type) > 1
     # What is the same throughout a run is a scale, which serves many runs.
     return (sum(size for size in loaded.values() if size > 2) or 1) / width if is_packed else None
-
-
-def _unpadded(value: ir.Value) -> ir.Value:
-    choice = producer(value, "scf.if")
-    return terminator(body_of(choice)).operands[0] if choice and is_padding_with_zeros(choice) else value

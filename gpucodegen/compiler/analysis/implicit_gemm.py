@@ -1,10 +1,11 @@
 """Seeing a convolution as one matrix product, whose left or right operand is gathered."""
 
-from gpucodegen.compiler.analysis.bodies import inputs_behind, loops_behind
+from gpucodegen.compiler.analysis.bodies import contiguous_loop, inputs_behind, loops_behind
 from gpucodegen.compiler.analysis.contraction import Contraction, find_contraction
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.groups import find_groups
 from gpucodegen.compiler.ir.generic import Loops
+from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.walk import backward_slice, name_of
 
 
@@ -27,8 +28,11 @@ def merged_loops(dispatch: Dispatch) -> tuple[list[Loops], Loops]:
     op = contraction.op
     operands = (op.inputs[n] for n in inputs_behind(op, [side.value for side in contraction.sides]))
     orders = (tuple(loop for loop in operand.loops if loop in op.reduced) for operand in operands)
+    # A filter that is gathered too, as a flipped one is, has no order. The image's channels then come last.
+    fastest = contiguous_loop(op, contraction.sides[0].value, IndexReader(dispatch.function))
+    otherwise = tuple(sorted(op.reduced, key=lambda loop: loop == fastest))
     return _row_groups(contraction), next(
-        (each for each in orders if len(each) == len(op.reduced)), op.reduced
+        (each for each in orders if len(each) == len(op.reduced)), otherwise
     )
 
 

@@ -48,7 +48,9 @@ def require_launch(kernel: ir.OpView) -> None:
     launch = attributes.get(kernel, attributes.LAUNCH) if attributes.LAUNCH in kernel.attributes else {}
     for tensor_map in launch.get("tensor_maps", ()):
         require(
-            tensor_map.keys() == TensorMap.__required_keys__, kernel, "must keep each key of its tensor_maps"
+            tensor_map.keys() - {"im2col"} == TensorMap.__required_keys__,
+            kernel,
+            "must keep each key of its tensor_maps",
         )
         extents = (size for size in (*tensor_map["shape"], *tensor_map["box"]) if isinstance(size, int))
         require(min(extents, default=1) > 0, kernel, "must have positive extents in its tensor_maps")

@@ -16,6 +16,7 @@ SIDE_BY_SIDE = "gcg.side_by_side"  # On a dispatch: its number of parts, as in a
 EXCLUSIVE = "gcg.exclusive"  # On the scf.if between such parts: a whole workgroup takes one side.
 BLOCK_SCALED = "gcg.block_scaled"  # Its products along the last loop are summed before they are scaled.
 GROUPED = "gcg.grouped"  # On a product: a group's matrix counts only for the rows that its mask lets through.
+IM2COL = "gcg.im2col"  # On a convolution as a matrix product: its windows, as in analysis/im2col.py.
 REORDERED = "gcg.reordered"  # On a dispatch whose loops are not in the source's order.
 ROUNDINGS = "gcg.roundings"  # On a dispatch: its `weights_type` or `winograd_type` in launch.json.
 LAUNCH = "gcg.launch"  # On a dispatch, once distributed: `grid`, `block`, and later `shared_bytes`.

@@ -4,7 +4,8 @@
       out[b, h, w, n] +=                    ->       b, h, w = delinearize(m); r, s, c = delinearize(k)
         x[b, h+r, w+s, c] * g[r, s, c, n]            out[m, n] += x[b, h+r, w+s, c] * g[k, n]
 
-No im2col matrix is ever stored. Needs a dispatch that is one contraction. Configure runs this too, on a copy.
+No im2col matrix is ever stored, but its form is noted if TMA could load it. Needs a dispatch that is one
+contraction. Configure runs this too, on a copy.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,9 @@ from mlir import ir
 from mlir.dialects import linalg, tensor
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch
+from gpucodegen.compiler.analysis.im2col_matching import find_im2col
 from gpucodegen.compiler.analysis.implicit_gemm import merged_loops
+from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
 from gpucodegen.compiler.ir.cleanup import erase_unused, fold
 from gpucodegen.compiler.ir.generic import Generic, Loops, Operand, build_generic, copy_body, shape_only
@@ -28,6 +31,8 @@ from gpucodegen.compiler.symbolic.shapes import delinearize
 
 def to_implicit_gemm(dispatch: Dispatch) -> None:
     rows, summed = merged_loops(dispatch)
+    if windows := find_im2col(dispatch, [*rows, summed]):
+        attributes.put(dispatch.function, attributes.IM2COL, windows.model_dump())
     for op in map(Generic, [each.op for each in dispatch.ops]):  # Each as its operands are by then.
         _merge(op, [*rows, summed] if op.reduced else rows, IndexReader(dispatch.function))
     erase_unused(dispatch.function)

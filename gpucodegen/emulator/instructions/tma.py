@@ -16,6 +16,7 @@ from gpucodegen.emulator.instructions.conversions import rounded_to_tf32
 from gpucodegen.emulator.instructions.mbarriers import Mbarriers
 from gpucodegen.emulator.instructions.swizzle import CHUNK, swizzled
 from gpucodegen.emulator.operation import Operation, OperationTable, Scope, Warps
+from gpucodegen.emulator.tensor_maps import copy_problem, windows_from
 
 
 @lru_cache(maxsize=256)
@@ -29,12 +30,20 @@ def _rows(box: tuple[int, ...], element_bytes: int, swizzle: int, shared: int) -
 class _Box:
     """One copy's box, as rows of its contiguous dimension. The instruction lists that dimension first."""
 
-    def __init__(self, warps: Warps, slot: int, tensor_map: int, shared: int, corner: Sequence[int]) -> None:
-        bound, corner = warps.batch.launch.tensor_maps.get(tensor_map), corner[::-1]
+    def __init__(
+        self,
+        warps: Warps,
+        slot: int,
+        tensor_map: int,
+        shared: int,
+        corner: Sequence[int],
+        offsets: Sequence[int] = (),
+    ) -> None:
+        bound, corner, offsets = warps.batch.launch.tensor_maps.get(tensor_map), corner[::-1], offsets[::-1]
         if bound is None:
             warps.fail(slot, "its tensor map is not one of the kernel's parameters")
-        if len(corner) != len(bound.shape):
-            warps.fail(slot, f"it gives {len(corner)} coordinates to a tensor map of rank {len(bound.shape)}")
+        if problem := copy_problem(bound.shape, bound.im2col, corner, offsets):
+            warps.fail(slot, problem)
         if shared % 128:
             warps.fail(
                 slot, f"misaligned box at offset {shared} of shared memory: it needs a multiple of 128"
@@ -46,7 +55,10 @@ class _Box:
         row_indices, self.chunks = _rows(tuple(bound.box), size, bound.swizzle, shared)
         first = min(max(-corner[-1], 0), width)
         end = max(min(bound.shape[-1] - corner[-1], width), first)
-        indices = row_indices + corner
+        if bound.im2col:
+            indices = windows_from(bound.shape, bound.im2col, corner, offsets, bound.box[0])
+        else:
+            indices = row_indices + corner
         inside = ((indices >= 0) & (indices < bound.shape))[:, :-1].all(axis=1)
         # The part that is inside the tensor.
         self.rows = np.flatnonzero(inside & (end > first))
@@ -55,15 +67,24 @@ class _Box:
 
 
 def _load(
-    rank: int, shared: int, barrier: int, tensor_map: int, corner: int, multicast: int = 0, flag: int = 0
+    rank: int,
+    shared: int,
+    barrier: int,
+    tensor_map: int,
+    corner: int,
+    offsets: int = 0,
+    multicast: int = 0,
+    flag: int = 0,
 ) -> Operation:
     """The arguments after the rank are the positions of the operands, and 0 for one that it lacks."""
 
     def compute(warps: Warps) -> None:
         batch, site = warps.batch, warps.site
-        operands = barrier, tensor_map, shared, *range(corner, corner + rank)
+        taps = range(offsets, offsets + rank - 2) if offsets else ()
+        operands = barrier, tensor_map, shared, *range(corner, corner + rank), *taps
         for slot, signal, pointer, offset, *start in warps.threads(*operands):
-            box = _Box(warps, slot, pointer, offset & 0xFFFF_FFFF, start)
+            tap = [each & 0xFFFF for each in start[rank:]]
+            box = _Box(warps, slot, pointer, offset & 0xFFFF_FFFF, start[:rank], tap)
             data = np.zeros((len(box.chunks), box.chunks.shape[1] * CHUNK), np.uint8)
             data[box.rows, box.bytes] = batch.load(
                 site, slot, box.addresses, box.bytes.stop - box.bytes.start, CHUNK
@@ -170,6 +191,10 @@ TABLE: OperationTable = {
         int(rank), 0, 1, 2, 3, multicast=int(rank) + 3, flag=int(rank) + 5
     ),
     rf"{_INTRINSIC}g2s\.cta\.tile\.([1-5])d": lambda rank: _load(int(rank), 0, 1, 2, 3),
+    rf"{_INTRINSIC}g2s\.im2col\.([3-5])d": lambda rank: _load(
+        int(rank), 0, 1, 2, 3, int(rank) + 3, multicast=2 * int(rank) + 1, flag=2 * int(rank) + 3
+    ),
+    rf"{_INTRINSIC}g2s\.cta\.im2col\.([3-5])d": lambda rank: _load(int(rank), 0, 1, 2, 3, int(rank) + 3),
     rf"{_PTX_LOAD}{_HINT}": lambda rank: _load(int(rank), 0, int(rank) + 2, 1, 2),
     rf"{_PTX_LOAD}\.multicast::cluster{_HINT}": lambda rank: _load(
         int(rank), 0, int(rank) + 2, 1, 2, multicast=int(rank) + 3

@@ -91,7 +91,7 @@ class CudaDriver:
             value_of("cuCtxPopCurrent", returned, _ADVICE)
 
     def tensor_map(self, described: TensorMap, sizes: Mapping[str, int]) -> Callable[[int, int], None]:
-        function = "cuTensorMapEncodeTiled"
+        function = "cuTensorMapEncodeIm2col" if "im2col" in described else "cuTensorMapEncodeTiled"
         entry = self._checked("cuGetProcAddress", function.encode(), _FIRST_WITH_TENSOR_MAPS, 0)
         if not entry:
             raise UserError("this NVIDIA driver has no tensor maps: install one for CUDA 12 or later")

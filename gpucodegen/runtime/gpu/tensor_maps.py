@@ -1,4 +1,4 @@
-"""Encodes a tensor map of launch.json with the driver's cuTensorMapEncodeTiled.
+"""Encodes a tensor map of launch.json with the driver's cuTensorMapEncodeTiled or cuTensorMapEncodeIm2col.
 
 The call goes through ctypes because the driver asks for an aligned map, and that of cuda-bindings is not.
 """
@@ -8,11 +8,14 @@ from ctypes import CFUNCTYPE, c_int, c_uint32, c_uint64, c_void_p
 
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.elements import element
-from gpucodegen.runtime.plan import TensorMap
+from gpucodegen.runtime.plan import IM2COL_BITS, IM2COL_LONGEST_STEP, TensorMap
 from gpucodegen.runtime.sizes import evaluate
 
 BYTES = 128  # Of a map, and its alignment.
-_Encoder = CFUNCTYPE(c_int, c_void_p, c_int, c_uint32, *[c_void_p] * 5, *[c_int] * 4)
+_Tiled = CFUNCTYPE(c_int, c_void_p, c_int, c_uint32, *[c_void_p] * 5, *[c_int] * 4)
+_Im2col = CFUNCTYPE(
+    c_int, c_void_p, c_int, c_uint32, *[c_void_p] * 5, *[c_uint32] * 2, c_void_p, *[c_int] * 4
+)
 
 # From cuda.h. A copy needs only the width of its elements, but one that adds to memory needs the type too.
 _FLOATS = {"f16": 6, "f32": 7, "f64": 8, "bf16": 9, "tf32": 11}
@@ -32,16 +35,23 @@ def encoder(entry: int, described: TensorMap, sizes: Mapping[str, int]) -> Calla
     offset = width * evaluate(described["offset"], sizes)
     shape = [evaluate(extent, sizes) for extent in reversed(described["shape"])]
     strides = [width * evaluate(stride, sizes) for stride in reversed(described["strides"])]
-    box = described["box"][::-1]
-    if problem := _problem(offset, shape, strides, box, width, described["swizzle"]):
+    box, rank = described["box"][::-1], len(shape)
+    if problem := box_problem(described) or _problem(
+        offset, shape, strides, box, width, described["swizzle"]
+    ):
         raise UserError(f"a tensor map of shape {shape[::-1]} is not valid: {problem}")
-    encode, rank = _Encoder(entry), len(shape)
+    sides: tuple[object, ...]
+    if walk := described.get("im2col"):
+        encode, steps = _Im2col(entry), [1, *walk["steps"][::-1], 1]
+        sides = *((c_int * (rank - 2))(*corner[::-1]) for corner in (walk["lower"], walk["upper"])), *box
+    else:
+        encode, steps, sides = _Tiled(entry), [1] * rank, ((c_uint32 * rank)(*box),)
     type_ = _FLOATS.get(described["type"], _UNSIGNED_BY_WIDTH[width])
     rest = (
         (c_uint64 * rank)(*shape),
         (c_uint64 * rank)(*strides[1:]),
-        (c_uint32 * rank)(*box),
-        (c_uint32 * rank)(*[1] * rank),  # Take every element of the box.
+        *sides,
+        (c_uint32 * rank)(*steps),
         _NO_INTERLEAVE,
         _SWIZZLES[described["swizzle"]],
         _FETCH_128_BYTES_TO_L2,
@@ -50,12 +60,27 @@ def encoder(entry: int, described: TensorMap, sizes: Mapping[str, int]) -> Calla
     return lambda room, address: encode(room, type_, rank, address + offset, *rest)
 
 
+def box_problem(described: TensorMap) -> str | None:
+    """What the driver would not take in the ranks of a map, or in its walk over windows."""
+    shape, box, walk = described["shape"], described["box"], described.get("im2col")
+    if walk is None:
+        is_ranked = 1 <= len(shape) == len(described["strides"]) == len(box) <= 5
+        return None if is_ranked else "its shape, strides and box must have one rank, from 1 to 5"
+    lower, upper, steps = walk["lower"], walk["upper"], walk["steps"]
+    ranks = {len(shape), len(described["strides"]), *(len(each) + 2 for each in (lower, upper, steps))}
+    if len(box) != 2 or len(ranks) > 1 or len(shape) - 2 not in IM2COL_BITS:
+        return "its im2col must have 1 to 3 dimensions, its shape and strides 2 more, and its box 2"
+    limit = 1 << IM2COL_BITS[len(steps)] - 1
+    if not all(-limit <= corner < limit for corner in (*lower, *upper)):
+        return f"each corner of its im2col must be from {-limit} to {limit - 1}"
+    is_stepped = all(1 <= step <= IM2COL_LONGEST_STEP for step in steps)
+    return None if is_stepped else f"each step of its im2col must be from 1 to {IM2COL_LONGEST_STEP}"
+
+
 def _problem(
     offset: int, shape: list[int], strides: list[int], box: list[int], width: int, swizzle: int
 ) -> str | None:
-    """The driver's own rules, for all of which it has one error code."""
-    if not 1 <= len(shape) <= 5 or len(box) != len(shape) or len(strides) != len(shape):
-        return "its shape, strides and box must have one rank, from 1 to 5"
+    """The driver's other rules. It has one error code for all."""
     row = box[0] * width
     rules = {
         "it must start at a multiple of 16 bytes": offset % 16 == 0,

@@ -6,10 +6,11 @@ from functools import cached_property
 from gpucodegen.compiler.analysis.contraction import Contraction
 from gpucodegen.compiler.analysis.copies import packed_bytes, possible_loads
 from gpucodegen.compiler.analysis.groups import Groups, find_groups
+from gpucodegen.compiler.analysis.im2col import Im2col, im2col_of
 from gpucodegen.compiler.ir.index.reader import IndexReader, is_symbolic
 from gpucodegen.compiler.ir.types import bytes_of
 from gpucodegen.compiler.ir.walk import backward_slice, name_of, ops_in
-from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, padded
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, padded, panel_columns
 from gpucodegen.compiler.pipelines.matrix.problem import Problem, Tile
 from gpucodegen.compiler.pipelines.sizing import covering
 from gpucodegen.formats.lowering import Load, LoweringConfig, Rejection, Reordering
@@ -35,9 +36,25 @@ class MatmulProblem(Problem[Contraction]):
         return find_groups(self.work)
 
     @cached_property
+    def _windows(self) -> list[Im2col | None]:
+        found = im2col_of(self.dispatch.function)
+        return [found if found and found.loops == side.loops else None for side in self.work.sides]
+
+    @cached_property
     def _plain_loads(self) -> list[tuple[Load, ...]]:
         read = IndexReader(self.dispatch.function)
-        return [possible_loads(self.work.op, side, read) for side in self.work.sides]
+        loads = (possible_loads(self.work.op, side, read) for side in self.work.sides)
+        return [
+            ("tma", *each) if windows and each[0] == "async" else each
+            for each, windows in zip(loads, self._windows, strict=True)
+        ]
+
+    def can_load(self, operand: int, load: Load, tile: Tile) -> bool:
+        """A box of windows has the channels of one tap."""
+        windows, columns = self._windows[operand], self.operand_shapes(tile)[operand][1]
+        return (
+            load != "tma" or not windows or windows.channels % panel_columns(columns, self.operand_bytes) == 0
+        )
 
     @property
     def possible_loads(self) -> list[tuple[Load, ...]]:

@@ -59,7 +59,8 @@ class MatmulWgmma(MatmulPipeline, WarpSpecialized[MatmulProblem]):
         rows = min(problem.work.extents[loop].bounds[1] for loop in (problem.work.m, problem.work.n))
         if any(problem.unpacks) and rows <= _FEW_ROWS and not tuning.given():
             return Rejection("its one loading warpgroup could not unpack the weights fast enough")
-        is_copyable = any(loads[0] == "async" for loads in problem.possible_loads)
+        loads = zip(config.loads, problem.possible_loads, strict=True)
+        is_copyable = any(load != "tma" and "async" in possible for load, possible in loads)
         if problem.instruction.is_tf32 and is_copyable and not tuning.given():
             return Rejection("it would load through registers, since cp.async cannot round to TF32")
         if problem.groups:  # Its tiles are of unequal lengths, and not all its loads are by TMA.

@@ -94,6 +94,10 @@ class Problem(ABC, Generic[Work]):
     def loads_ahead(self, tile: Tile) -> bool:
         return True
 
+    def can_load(self, operand: int, load: Load, tile: Tile) -> bool:
+        """Whether one of its possible loads suits the tile."""
+        return load == "registers" or self.loads_ahead(tile)
+
     @property
     def is_widened(self) -> bool:
         return self.instruction.widens(str(self.work.operand_type))

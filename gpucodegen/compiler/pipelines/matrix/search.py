@@ -140,7 +140,7 @@ class MatrixPipeline(Pipeline, Generic[P]):
     def _chosen_loads(self, problem: P, tile: Tile, tuning: Tuning) -> tuple[Load, Load] | Rejection:
         chosen = []
         for number, usable in enumerate(self.usable_loads(problem)):
-            allowed = [load for load in usable if load == "registers" or problem.loads_ahead(tile)]
+            allowed = [load for load in usable if problem.can_load(number, load, tile)]
             if not allowed:
                 return Rejection(f"its {problem.operand_names[number]} cannot be loaded by {self.loads[0]}")
             chosen.append(tuning.loads[number] if tuning.loads else allowed[0])

@@ -68,15 +68,31 @@ def prefetch(tensor_map: ir.Value) -> None:
 
 
 def load_box(
-    tensor_map: ir.Value, corner: Sequence[ir.Value], destination: ir.Value, barrier: ir.Value, sharers: int
+    tensor_map: ir.Value,
+    corner: Sequence[ir.Value],
+    offsets: Sequence[ir.Value],
+    destination: ir.Value,
+    barrier: ir.Value,
+    sharers: int,
 ) -> None:
-    """The box lands, and signals, at the same addresses in that many workgroups of the cluster."""
-    mask = None
+    """The box lands, and signals, at the same addresses in that many workgroups of the cluster.
+
+    With `offsets`, it is of the im2col mode: one tap of each of a run of windows.
+    """
+    mask, mode = None, ir.Attribute.parse("#nvvm.tma_load_mode<im2col>") if offsets else None
+    taps = [arith.index_cast(integer(16), each) for each in reversed(offsets)]
     if sharers > 1:
         destination = llvm.addrspacecast(llvm.PointerType.get(_CLUSTER_SPACE), destination)
         mask = constant(integer(16), (1 << sharers) - 1)
     nvvm.CpAsyncBulkTensorGlobalToSharedClusterOp(
-        destination, tensor_map, _coordinates(corner), barrier, [], multicastMask=mask, isCTAOnly=sharers == 1
+        destination,
+        tensor_map,
+        _coordinates(corner),
+        barrier,
+        taps,
+        multicastMask=mask,
+        mode=mode,
+        isCTAOnly=sharers == 1,
     )
 
 

@@ -21,7 +21,7 @@ from mlir.dialects import gpu, llvm
 from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.build import before
-from gpucodegen.compiler.ir.index.writer import when
+from gpucodegen.compiler.ir.index.writer import IndexWriter, when
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.types import bits_of, bytes_of, element_of, integer, is_shared
 from gpucodegen.compiler.ir.walk import body_of, enclosing, ops_in, terminator
@@ -103,7 +103,7 @@ def store_staged(op: ir.OpView, layout: Layout, tiles: Tiles) -> None:
         if box:
             with when(less(lane, 1)):
                 source = pointer_to(staging.base, (*slot, ZERO, ZERO), tiles.read)
-                hopper.store_box(box.parameter, box.coordinates(top, left), source)
+                hopper.store_box(box.parameter, IndexWriter().all(box.box(top, left)[0]), source)
             continue
         for run in coalesced(shape[2:], hopper.WARP, ACCESS_BYTES // bytes_of(element)).runs(lane):
             fragment = staging.load([(*slot, *point) for point in run], [ONE] * len(run))

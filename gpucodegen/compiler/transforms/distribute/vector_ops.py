@@ -7,12 +7,14 @@ from itertools import takewhile
 
 from mlir import ir
 
+from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.preconditions import require
 from gpucodegen.compiler.ir.walk import name_of
 from gpucodegen.compiler.symbolic.index import ZERO, Index
 from gpucodegen.compiler.symbolic.shapes import Point, delinearize, linearize
 
 MOVES = ("vector.broadcast", "vector.transpose", "vector.shape_cast")
+MASKS = ("vector.create_mask", "vector.constant_mask")
 LOADS = ("vector.transfer_read", "vector.gather", "vector.maskedload", "vector.load")
 
 
@@ -48,6 +50,11 @@ def require_plain_transfer(op: ir.OpView) -> None:
     require(
         all(each.value for each in op.in_bounds), op, "must be in_bounds throughout, with a mask for any edge"
     )
+
+
+def mask_ends(mask: ir.OpView, read: IndexReader) -> Point:
+    """How many elements one of the MASKS lets through, along each dimension."""
+    return tuple(map(read, mask.operands) if mask.operands else map(Index.of, mask.mask_dim_sizes))
 
 
 def source_points(op: ir.OpView, points: Sequence[Point]) -> tuple[Point, ...]:

@@ -17,8 +17,9 @@ from gpucodegen.emulator.interpreter.memory import Memory, View
 from gpucodegen.emulator.interpreter.numbers import uniform
 from gpucodegen.emulator.interpreter.program import Frame, Op, Run, Waiting, decodes
 from gpucodegen.emulator.interpreter.workgroup import Barrier, Workgroup
+from gpucodegen.emulator.tensor_maps import copy_problem, windows_from
 from gpucodegen.runtime.elements import Array
-from gpucodegen.runtime.plan import TensorMap
+from gpucodegen.runtime.plan import Im2colWalk, TensorMap
 from gpucodegen.runtime.sizes import evaluate, numbered
 
 
@@ -31,6 +32,7 @@ class BoundMap:
     box: list[int]
     swizzle: int
     type: str
+    im2col: Im2colWalk | None
 
     @classmethod
     def of(cls, described: TensorMap, views: Sequence[View], sizes: Sequence[int]) -> "BoundMap":
@@ -39,16 +41,36 @@ class BoundMap:
             [evaluate(each, known) for each in part] for part in (described["shape"], described["strides"])
         )
         offset, memory = evaluate(described["offset"], known), views[described["buffer"]].memory
-        return cls(memory, offset, shape, strides, described["box"], described["swizzle"], described["type"])
+        return cls(
+            memory,
+            offset,
+            shape,
+            strides,
+            described["box"],
+            described["swizzle"],
+            described["type"],
+            described.get("im2col"),
+        )
 
-    def places(self, corner: Sequence[int], address: int) -> tuple[Array, Array, Array]:
+    def places(
+        self, corner: Sequence[int], address: int, offsets: Sequence[int] = ()
+    ) -> tuple[Array, Array, Array]:
         """Of each element of a box: in the tensor, whether it is inside that, and in shared memory."""
+        corner, offsets = corner[::-1], [each & 0xFFFF for each in reversed(offsets)]
+        if problem := copy_problem(self.shape, self.im2col, corner, offsets):
+            raise Fault(problem)
+        steps = np.indices(self.box, sparse=True)
+        if self.im2col:
+            *pixels, channel = windows_from(self.shape, self.im2col, corner, offsets, self.box[0]).T[
+                ..., None
+            ]
+            point = [*pixels, channel + steps[1]]
+        else:
+            point = [start + axis for start, axis in zip(corner, steps, strict=True)]
         positions, is_inside = np.full(self.box, self.offset), np.ones(self.box, bool)
-        for axis, start, extent, stride in zip(
-            np.indices(self.box, sparse=True), corner[::-1], self.shape, self.strides, strict=True
-        ):
-            positions += (start + axis) * stride
-            is_inside &= (start + axis >= 0) & (start + axis < extent)
+        for index, extent, stride in zip(point, self.shape, self.strides, strict=True):
+            positions += index * stride
+            is_inside &= (index >= 0) & (index < extent)
         size = self.memory.elements.itemsize
         shared = swizzled(address + size * np.arange(positions.size), self.swizzle) // size
         return positions.ravel(), is_inside.ravel(), shared
@@ -162,10 +184,10 @@ def _load_box(op: Op) -> Run:
     split = op.splitter()
 
     def run(frame: Frame, *operands: Any) -> None:
-        (addresses,), (bound,), corners, (barriers,), _, masks, *_ = split(operands)
+        (addresses,), (bound,), corners, (barriers,), offsets, masks, *_ = split(operands)
         receivers = [_ranked(frame, n) for mask in masks for n in range(16) if uniform(mask) >> n & 1]
-        for address, barrier, *corner in _each_thread(frame, addresses, barriers, *corners):
-            positions, is_inside, places = bound.places(corner, address)
+        for address, barrier, *start in _each_thread(frame, addresses, barriers, *corners, *offsets):
+            positions, is_inside, places = bound.places(start[: len(corners)], address, start[len(corners) :])
             box = bound.memory.load(positions, is_inside)
             box = rounded_to_tf32(box.view(np.uint32)) if bound.type == "tf32" else box
             for group in receivers if masks else [frame.group]:

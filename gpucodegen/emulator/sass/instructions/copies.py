@@ -7,6 +7,7 @@ from gpucodegen.emulator.sass.form import Form
 from gpucodegen.emulator.sass.instructions.table import Table, modelled
 from gpucodegen.emulator.sass.operands import Operands, refuse
 from gpucodegen.emulator.sass.values import Value
+from gpucodegen.runtime.plan import IM2COL_BITS
 
 _WAITS = {"LDGDEPBAR": "ptx.cp.async.wait_group", "UTMACMDFLUSH": "ptx.cp.async.bulk.wait_group"}
 _COUNT_LIMIT = 1 << 20
@@ -47,15 +48,21 @@ def _wait_for_scoreboard(form: Form, scoreboard: str, left: int, operands: Opera
         form.suspend(_waits(names), form.immediate(left))
 
 
-def _move_box(form: Form, operands: Operands, way: str, rank: str, multicast: str | None) -> None:
+def _move_box(
+    form: Form, operands: Operands, way: str, rank: str, im2col: str | None, multicast: str | None
+) -> None:
     """The first registers hold the box's address, an mbarrier's if it is loaded, and the coordinates."""
     addresses = 2 if way == "LDG" else 1
     words = operands.words(addresses + int(rank), operands.text().strip("[]"))
     posted = [*map(operands.as_offset, words[:addresses]), operands.address(), *words[addresses:]]
     kind = "s2g" if way == "STG" else "g2s" if multicast else "g2s.cta"
-    # The mask of ranks is the upper half of the last operand. No cache hint follows, but that it counts.
-    options = [operands.b32() >> 16, form.constant(0), form.constant(1)] if multicast else []
-    form.suspend(modelled(f"nvvm.cp.async.bulk.tensor.{kind}.tile.{rank}d"), *posted, *options)
+    if im2col or multicast:  # The last operand has a tap's offsets, and above them the mask of ranks.
+        packed, count = operands.b32(), int(rank) - 2 if im2col else 0
+        posted += (packed >> IM2COL_BITS[count] * n & (1 << IM2COL_BITS[count]) - 1 for n in range(count))
+        # No cache hint follows the mask, but that it counts.
+        posted += [packed >> 16, form.constant(0), form.constant(1)] if multicast else []
+    mode = "im2col" if im2col else "tile"
+    form.suspend(modelled(f"nvvm.cp.async.bulk.tensor.{kind}.{mode}.{rank}d"), *posted)
 
 
 def _initialise(form: Form, old: str, barrier: Value, state: Value) -> None:
@@ -98,7 +105,7 @@ TABLE: Table = {
     ),
     "LDGDEPBAR": ("form", lambda form: form.suspend(modelled("ptx.cp.async.commit_group"))),
     "DEPBAR.LE": ("form text literal rest", _wait_for_scoreboard),
-    "UTMA<way:LDG|STG>.<rank:[1-5]>D<multicast:.MULTICAST>?": ("form rest", _move_box),
+    "UTMA<way:LDG|STG>.<rank:[1-5]>D<im2col:.IM2COL>?<multicast:.MULTICAST>?": ("form rest", _move_box),
     "UTMACMDFLUSH": ("form", lambda form: form.suspend(modelled("ptx.cp.async.bulk.commit_group"))),
     "UTMACCTL.(PF|IV)": ("address", lambda _: None),
     "FENCE.VIEW.ASYNC(.[SG])?": ("form", lambda form: form.suspend(modelled("ptx.fence.proxy.async"))),

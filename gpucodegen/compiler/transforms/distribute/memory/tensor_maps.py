@@ -4,12 +4,12 @@
 
 Each map is a new parameter of the kernel. A tile that a whole cluster needs is multicast. Needs rows that
 start at multiples of 16 bytes, a swizzled buffer, and a mask that leaves out just what is beyond the tensor's
-edge.
+edge. A convolution's windows are loaded in TMA's im2col mode.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlir import ir
 from mlir.dialects import llvm
@@ -21,17 +21,18 @@ from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import IndexWriter, when
 from gpucodegen.compiler.ir.preconditions import require, required
 from gpucodegen.compiler.ir.types import bytes_of, element_of
-from gpucodegen.compiler.ir.views import buffer_of, swizzle_of, view_of
+from gpucodegen.compiler.ir.views import View, swizzle_of, view_of
 from gpucodegen.compiler.ir.walk import body_of, captured, name_of, producer
 from gpucodegen.compiler.layouts.instructions import INSTRUCTIONS
-from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES, Swizzled
 from gpucodegen.compiler.symbolic.conditions import every, less, maximum
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable
-from gpucodegen.compiler.symbolic.shapes import Point
+from gpucodegen.compiler.symbolic.shapes import Point, Shape
 from gpucodegen.compiler.targets.nvidia import hopper
 from gpucodegen.compiler.transforms.distribute.ids import cluster_rank, thread_number
 from gpucodegen.compiler.transforms.distribute.memory.allocation import pointer_to
-from gpucodegen.compiler.transforms.distribute.vector_ops import access_of
+from gpucodegen.compiler.transforms.distribute.memory.im2col import Windows, windows_in
+from gpucodegen.compiler.transforms.distribute.vector_ops import LOADS, MASKS, access_of, mask_ends
 from gpucodegen.runtime.plan import TensorMap
 
 
@@ -43,17 +44,17 @@ class MappedTile:
     corner: Point
     dims: tuple[int, ...]  # Of the tensor, along the tile's rows and columns.
 
-    def coordinates(self, row: Index, column: Index) -> list[ir.Value]:
+    def box(self, row: Index, column: Index) -> tuple[Point, Point]:
+        """The corner of the one that begins at this place in the tile. Only windows have offsets too."""
         moved = dict(zip(self.dims, (row, column), strict=True))
-        return IndexWriter().all([index + moved.get(dim, 0) for dim, index in enumerate(self.corner)])
+        return tuple(index + moved.get(dim, 0) for dim, index in enumerate(self.corner)), ()
 
 
 def mapped(
     dispatch: Dispatch, transfer: ir.OpView, shared: ir.Value, read: IndexReader, pieces: int = 1
 ) -> MappedTile:
     """Add a parameter with a tensor map. Its box is one of a panel's `pieces`, for a tile in `shared`."""
-    need = "must have swizzled shared memory, as swizzle_or_pad leaves it, for TMA"
-    access, layout = access_of(transfer), required(swizzle_of(shared), transfer, need)
+    access, layout = access_of(transfer), _layout(transfer, shared)
     tensor, corner = access.base, [read(index) for index in access.start]
     while (tiling := producer(tensor, "memref.subview")) is not None:
         is_dense = set(tiling.static_strides) == {1} and tiling.source.type.rank == tensor.type.rank
@@ -64,39 +65,66 @@ def mapped(
     _require_box(transfer, tensor, corner, read)
     view = view_of(tensor, read)
     box = dict(zip(access.dims, (layout.shape[-2] // pieces, layout.panel), strict=True))
-    is_operand = name_of(transfer) == "vector.transfer_read"
-    least_stride = Index.of(ACCESS_BYTES // bytes_of(tensor.type))
+    sides = [box.get(dim, 1) for dim in range(len(corner))]
+    tensor_map = _described(dispatch, transfer, view, read.shape(tensor), sides, layout)
+    return MappedTile(_add_parameter(dispatch, tensor_map, read), tuple(corner), tuple(access.dims))
+
+
+def _mapped_windows(
+    dispatch: Dispatch, gather: ir.OpView, windows: Windows, layout: Swizzled, read: IndexReader, pieces: int
+) -> ir.Value:
+    shape, axes = windows.matrix.image_shape(windows.images), windows.matrix.axes
+    image = replace(view_of(gather.base, read), strides=windows.matrix.pitches)
+    box = [layout.shape[-2] // pieces, layout.panel]
+    tensor_map = _described(dispatch, gather, image, shape, box, layout)
+    tensor_map["im2col"] = {
+        "lower": [axis.lower for axis in axes],
+        "upper": [axis.upper for axis in axes],
+        "steps": [axis.stride for axis in axes],
+    }
+    return _add_parameter(dispatch, tensor_map, read)
+
+
+def _layout(access: ir.OpView, shared: ir.Value) -> Swizzled:
+    need = "must have swizzled shared memory, as swizzle_or_pad leaves it, for TMA"
+    return required(swizzle_of(shared), access, need)
+
+
+def _described(
+    dispatch: Dispatch, access: ir.OpView, view: View, shape: Shape, box: list[int], layout: Swizzled
+) -> TensorMap:
+    is_rounded = name_of(access) in LOADS and INSTRUCTIONS[dispatch.config.instruction or ""].is_tf32
+    least_stride = Index.of(ACCESS_BYTES // bytes_of(view.buffer.type))
     # The driver refuses an empty tensor, although no box of it would be copied.
-    tensor_map = TensorMap(
-        buffer=ir.BlockArgument(buffer_of(tensor)).arg_number,
-        type="tf32"
-        if is_operand and INSTRUCTIONS[dispatch.config.instruction or ""].is_tf32
-        else str(element_of(tensor.type)),
+    return TensorMap(
+        buffer=ir.BlockArgument(view.buffer).arg_number,
+        type="tf32" if is_rounded else str(element_of(view.buffer.type)),
         offset=view.offset.as_size(),
-        shape=[maximum(size, ONE).as_size() for size in read.shape(tensor)],
+        shape=[maximum(size, ONE).as_size() for size in shape],
         strides=[*(maximum(stride, least_stride).as_size() for stride in view.strides[:-1]), 1],
-        box=[box.get(dim, 1) for dim in range(len(corner))],
+        box=box,
         swizzle=layout.panel_bytes,
     )
-    parameter = _add_parameter(dispatch.function, tensor_map)
-    with at_start(dispatch.function), when(less(thread_number(dispatch, read), 1)):
-        hopper.prefetch(parameter)  # Or else the first copy would wait for the map before it could start.
-    return MappedTile(parameter, tuple(corner), tuple(access.dims))
 
 
 def load_tile(
     dispatch: Dispatch, tile: ir.Value, slots: ir.Value, slot: Index, barrier: ir.Value, read: IndexReader
 ) -> None:
-    """Copy into a slot what a vector.transfer_read would have read."""
+    """Copy into a slot what a vector.transfer_read, or a vector.gather of windows, would have read."""
     load = producer(tile) or dispatch.function
-    require(
-        name_of(load) == "vector.transfer_read",
-        load,
-        "cannot be done by TMA; have other loads than tma",
+    is_gather = name_of(load) == "vector.gather"
+    need = "cannot be done by TMA; have other loads than tma"
+    require(is_gather or name_of(load) == "vector.transfer_read", load, need)
+    sharers, layout = (
+        1 if _depends_on_rank(load) else math.prod(dispatch.config.cluster),
+        _layout(load, slots),
     )
-    sharers = 1 if _depends_on_rank(load) else math.prod(dispatch.config.cluster)
-    source, layout = mapped(dispatch, load, slots, read, sharers), swizzle_of(slots)
-    assert layout is not None
+    if is_gather:
+        windows = windows_in(load, layout.panel, read)
+        parameter, box_at = _mapped_windows(dispatch, load, windows, layout, read, sharers), windows.box
+    else:
+        source = mapped(dispatch, load, slots, read, sharers)
+        parameter, box_at = source.parameter, source.box
     *outer, rows, columns = layout.shape
     top = ZERO
     if sharers > 1:  # Each workgroup loads some of the rows, for all of them.
@@ -106,7 +134,8 @@ def load_tile(
         destination = pointer_to(
             slots, (*[ZERO] * (len(outer) - 1), *[slot][: len(outer)], top, column), read
         )
-        hopper.load_box(source.parameter, source.coordinates(top, column), destination, barrier, sharers)
+        corner, offsets = map(IndexWriter().all, box_at(top, column))
+        hopper.load_box(parameter, corner, offsets, destination, barrier, sharers)
 
 
 def _depends_on_rank(load: ir.OpView) -> bool:
@@ -133,8 +162,7 @@ def _require_box(transfer: ir.OpView, tensor: ir.Value, corner: Sequence[Index],
     if access.mask is None:
         return
     need = "must have a mask that leaves out just what is beyond its tensor's edge, for TMA"
-    mask = required(producer(access.mask, "vector.create_mask", "vector.constant_mask"), transfer, need)
-    ends = map(read, mask.operands) if mask.operands else map(Index.of, mask.mask_dim_sizes)
+    ends = mask_ends(required(producer(access.mask, *MASKS), transfer, need), read)
     for dim, size, end in zip(access.dims, access.mask.type.shape, ends, strict=True):
         lane = Variable("lane", (0, size - 1)).index
         require(
@@ -142,7 +170,8 @@ def _require_box(transfer: ir.OpView, tensor: ir.Value, corner: Sequence[Index],
         )
 
 
-def _add_parameter(function: ir.OpView, tensor_map: TensorMap) -> ir.Value:
+def _add_parameter(dispatch: Dispatch, tensor_map: TensorMap, read: IndexReader) -> ir.Value:
+    function = dispatch.function
     launch = attributes.get(function, attributes.LAUNCH)
     launch["tensor_maps"] = [*launch.get("tensor_maps", []), tensor_map]
     attributes.put(function, attributes.LAUNCH, launch)
@@ -150,4 +179,6 @@ def _add_parameter(function: ir.OpView, tensor_map: TensorMap) -> ir.Value:
     function.function_type = ir.TypeAttr.get(ir.FunctionType.get([*function.type.inputs, parameter.type], []))
     if "arg_attrs" in function.attributes:
         function.arg_attrs = ir.ArrayAttr.get([*function.arg_attrs, ir.DictAttr.get({})])
+    with at_start(function), when(less(thread_number(dispatch, read), 1)):
+        hopper.prefetch(parameter)  # Or else the first copy would wait for the map before it could start.
     return parameter
