@@ -64,6 +64,7 @@ SUBJECTS = {
     "simt": Subject("square_matmul", "gfx942", _tiles(32, 32, 8, pipeline="matmul_simt")),
     "sliced_k": Subject("quantized", "sm_80", _tiles(16, 8, 256)),
     "implicit_gemm": Subject("convolution", "sm_80", _tiles(16, 16, 32, stages=2)),
+    "im2col": Subject("convolution", "sm_90", _tiles(64, 16, 16, stages=2)),
     "implicit_gemm_amd": Subject("convolution", "gfx942", _tiles(32, 32, 32)),
     "winograd": Subject("winograd", "sm_90", options=Options(winograd=True)),
     "windows": Subject("pooling", "gfx942"),
@@ -71,7 +72,7 @@ SUBJECTS = {
     "attention_mma_sync": Subject("attention", "sm_80", {"serial_tiles": ((32, 16),), "warps": (4, 1)}),
     "attention_mfma": Subject("attention", "gfx942", {"serial_tiles": ((32, 32),)}),
     "gradient_wgmma": Subject("gradient", "sm_90", {"serial_tiles": ((32, 16),), "stages": 2}),
-    "gradient_mfma": Subject("gradient", "gfx942", {"serial_tiles": ((32, 16),)}),
+    "gradient_mfma": Subject("gradient", "gfx942", {"serial_tiles": ((32, 32),)}),
     "attention_scalar": Subject(
         "attention", "sm_80", {"pipeline": "distribute"}, last_file="1-configure.mlir"
     ),

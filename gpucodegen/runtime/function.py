@@ -9,6 +9,7 @@ from gpucodegen.errors import UserError
 from gpucodegen.runtime.arguments import Argument, Signature, arguments_of
 from gpucodegen.runtime.elements import Element, element
 from gpucodegen.runtime.plan import STATUS_BUFFER, Function, Size, Tensor, every_step
+from gpucodegen.runtime.preparation import prepared
 from gpucodegen.runtime.sizes import evaluate
 from gpucodegen.runtime.steps import Action, SizedCopy, actions
 from gpucodegen.runtime.weights import Weights
@@ -17,7 +18,8 @@ WORD_BYTES = 8  # What a `read` step reads.
 
 
 class LoadedFunction:
-    """`weights` are the buffers of its constants, and of the parameters that never change.
+    """`weights` are the buffers of its constants, of the parameters that no function updates, and of what
+    is prepared from those. `plan` has only what is left for a call.
 
     `arguments` are those `passed` to a call, then the other parameters, whose arrays are `state`.
     """
@@ -26,6 +28,8 @@ class LoadedFunction:
         self.plan, self.folder, self.device = plan, weights.folder, weights.device
         self.known: dict[str, int] = {}  # The sizes and checked values that parameters give.
         self.weights, state = weights.of(plan, self.known)
+        self._require_buffers()
+        self.plan = plan = prepared(plan, self.weights, weights.fixed(self.weights), self.folder, self.device)
         self.passed, self.state = arguments_of(plan, weights.passed_to(plan)), tuple(state.values())
         self.arguments = [*self.passed, *state]
         self.in_place = [index for index, each in enumerate(self.arguments) if each.in_place]
@@ -33,7 +37,6 @@ class LoadedFunction:
         self.updates_values = any(each.in_place and each.is_read_by_host for each in self.arguments)
         self.steps = list(every_step(plan["steps"]))
         self.is_steered = any(step["kind"] == "read" for step in self.steps)
-        self._require_buffers()
 
     def _require_buffers(self) -> None:
         plan = self.plan
@@ -41,7 +44,7 @@ class LoadedFunction:
         defined = {each["buffer"] for entries in lists for each in entries}
         defined.update([STATUS_BUFFER] if plan["assertions"] else [])
         used = [result["buffer"] for result in plan["results"]]
-        for step in self.steps:
+        for step in every_step(plan["steps"]):
             if step["kind"] == "launch":
                 used += step["buffers"]
             elif step["kind"] == "copy":

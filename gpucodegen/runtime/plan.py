@@ -53,6 +53,7 @@ class Launch(TypedDict):
     """Run a dispatch. Its parameters are a pointer for each buffer, then a 64-bit integer for each size.
 
     Launches of the same code name the first one's dispatch. `alias` is a later one's own name.
+    With `once`, it reads only parameters, and no other step writes its temporaries.
     """
 
     kind: Literal["launch"]
@@ -60,6 +61,7 @@ class Launch(TypedDict):
     buffers: list[str]
     sizes: list[Size]
     alias: NotRequired[str]
+    once: NotRequired[bool]
 
 
 class Check(TypedDict):

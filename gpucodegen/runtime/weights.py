@@ -42,6 +42,7 @@ class Weights:
         self._constants: dict[str, Buffer] = {}
         self._parameters: dict[tuple[str, str, bool], tuple[Buffer, Extents]] = {}
         self._state: dict[str, Any] = {}
+        self._copies: set[int] = set()  # The ids of the buffers above that are not the caller's memory.
         arguments = [each for function in folder.plan["functions"] for each in function["arguments"]]
         self._updated = {each.get("parameter") for each in arguments if each.get("in_place")}
         if self._offered and not any("parameter" in each for each in arguments):
@@ -82,6 +83,10 @@ class Weights:
                 self._constants[file] = self._upload(constant["buffer"], data)
             buffers[constant["buffer"]] = self._constants[file]
         return buffers, state
+
+    def fixed(self, buffers: Mapping[str, Buffer]) -> list[str]:
+        """Those that the caller cannot change between calls, unlike an array that is used where it lies."""
+        return [name for name, buffer in buffers.items() if id(buffer) in self._copies]
 
     def let_go(self) -> None:
         """Of the files and arrays that were only copied, once every function has its parameters."""
@@ -156,6 +161,7 @@ class Weights:
         buffer: Buffer = self.device.allocate(name, array.nbytes)
         buffer.write(as_bytes(array))
         buffer.read(0)  # Waits, so that a call on any stream may use it.
+        self._copies.add(id(buffer))
         return buffer
 
 

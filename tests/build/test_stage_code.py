@@ -166,6 +166,7 @@ CASES = [
     *((corpus("data_movement/transpose_f32"), target, {}) for target in ("sm_90", "cpu")),
     *((edited("quantized"), target, {}) for target in ("sm_90", "gfx942")),
     *((edited(name), "sm_90", {}) for name in ("scan", "ranks", "uneven_loops")),
+    *((edited("gradient"), target, {}) for target in ("sm_90", "gfx942")),
     (corpus("serving/ragged_experts_bf16"), "sm_90", {}),
     (ODD_TRANSPOSE, "gfx942", {}),
     (PACK, "sm_90", {}),

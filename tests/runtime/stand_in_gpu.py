@@ -29,6 +29,7 @@ FUNCTIONS = {
     "cuCtxSynchronize": ("wait_for_all", ""),
     "cuFuncSetAttribute": ("set_attribute", "pii"),
     "cuTensorMapEncodeTiled": ("encode_tensor_map", "piipppppiiii"),
+    "cuTensorMapEncodeIm2col": ("encode_im2col_map", "piipppppiipiiii"),
     "cuLaunchKernel": ("launch", "piiiiiiippp"),
     "cuMemAlloc": ("allocate", "pp"),
     "cuMemFree": ("free", "p"),
@@ -209,6 +210,18 @@ class StandInGpu:
         assert out % 64 == 0 and list(view(steps, rank, np.uint32)) == [1] * rank
         lists = view(shape, rank, np.uint64), view(strides, rank - 1, np.uint64), view(box, rank, np.uint32)
         self.tensor_maps.append((type, address, *(each.tolist() for each in lists), *modes))
+        view(out, 128, np.uint8)[:] = len(self.tensor_maps)
+
+    def encode_im2col_map(self, out, type, rank, address, shape, strides, lower, upper, *rest):
+        channels, pixels, steps, *modes = rest
+        assert out % 64 == 0
+        lists = [view(shape, rank, np.uint64), view(strides, rank - 1, np.uint64)]
+        lists += (
+            view(lower, rank - 2, np.int32),
+            view(upper, rank - 2, np.int32),
+            view(steps, rank, np.uint32),
+        )
+        self.tensor_maps.append((type, address, *(each.tolist() for each in lists), channels, pixels, *modes))
         view(out, 128, np.uint8)[:] = len(self.tensor_maps)
 
     def allocate(self, out, size):

@@ -70,6 +70,23 @@ def test_dynamic_sizes_choose_the_same_variants_grids_and_tensor_maps(both, vend
 
 
 @pytest.mark.parametrize("vendor", ["cuda"], indirect=True)
+def test_an_im2col_map_lists_the_width_first(both):
+    walk = {"lower": [-1, -2], "upper": [-2, 1], "steps": [2, 1]}
+    image = {"buffer": 0, "type": "f32", "offset": 0, "shape": [3, 10, 9, 32], "strides": [2880, 288, 32, 1]}
+    kernel = both(addition(), tensor_maps=[image | {"box": [64, 32], "swizzle": 128, "im2col": walk}])
+    (launched,) = kernel.agree((8,), (8,))
+    assert launched["maps"][0][2:9] == (
+        [32, 9, 10, 3],
+        [128, 1152, 11520],
+        [-2, -1],
+        [1, -2],
+        [1, 1, 2, 1],
+        32,
+        64,
+    )
+
+
+@pytest.mark.parametrize("vendor", ["cuda"], indirect=True)
 @pytest.mark.parametrize("units", [114, 3])
 def test_a_persistent_grid_is_as_large_as_the_device(both, units):
     matmul = both("matmul")

@@ -133,6 +133,9 @@ def test_tensor_maps_follow_the_sizes(gpu, built, type, width, name, swizzle):
         ({"box": [8, 32]}, "one rank"),
         ({"swizzle": 16}, "swizzle must be"),
         ({"buffer": 3}, "has no buffer"),
+        ({"im2col": {"lower": [0], "upper": [0], "steps": [1]}}, "and its box 2"),
+        ({"box": [8, 16], "im2col": {"lower": [0], "upper": [0], "steps": [9]}}, "from 1 to 8"),
+        ({"box": [8, 16], "im2col": {"lower": [0], "upper": [2**15], "steps": [1]}}, "to 32767"),
     ],
 )
 def test_a_bad_tensor_map_is_explained(gpu, built, fields, message):

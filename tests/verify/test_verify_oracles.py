@@ -148,6 +148,16 @@ def test_the_interpreter_judges_what_xla_gets_wrong(misread):
 
 
 @needs_jax
+def test_xla_judges_a_convolution_with_negative_padding(tmp_path, monkeypatch):
+    monkeypatch.setitem(table.ORACLES, table.Dialect.STABLEHLO, (table.XLA,))
+    body = f"""%r = stablehlo.convolution(%x, %w) {LAYOUT},
+      window = {{stride = [2], pad = [[-3, -1]], lhs_dilate = [3]}} {GROUPS % 1}
+      : (tensor<2x9x3xf32>, tensor<2x3x4xf32>) -> tensor<2x10x4xf32>"""
+    verdict = verdict_on(build(tmp_path, main("2x10x4xf32", body, x="2x9x3xf32", w="2x3x4xf32"), "cpu"))
+    assert verdict.outcome == "passed whole", verdict
+
+
+@needs_jax
 def test_xla_may_fuse_and_flush(tmp_path, monkeypatch):
     monkeypatch.setitem(table.ORACLES, table.Dialect.STABLEHLO, (table.XLA,))
     body = """%p = stablehlo.multiply %x, %x : tensor<64xf32>

@@ -57,8 +57,8 @@ def _avoid_departure(op: ir.Operation) -> None:
         raise Unable("it orders complex numbers by their real parts alone")
     is_unsigned = isinstance(element, ir.IntegerType) and element.is_unsigned
     is_padded = "padding" in op.attributes and np.array(op.attributes["padding"]).any()
-    if op.name == "stablehlo.convolution" and is_padded and np.array(op.attributes["padding"]).min() < 0:
-        raise Unable("it may misplace a convolution's negative padding")
+    if op.name == "stablehlo.convolution" and is_padded and 0 not in op.result.type.shape:
+        _crop_afterwards(op)
     if op.name == "stablehlo.select_and_scatter" and is_unsigned and is_padded:
         raise Unable("it may select the padding in place of an unsigned zero")
     if op.name == "stablehlo.convolution" and "window_reversal" in op.attributes:  # It may ignore that.
@@ -67,6 +67,24 @@ def _avoid_departure(op: ir.Operation) -> None:
             reversed_ = list(compress(axes, op.attributes["window_reversal"]))
             op.operands[1] = stablehlo.reverse(op.operands[1], reversed_)
         del op.attributes["window_reversal"]
+
+
+def _crop_afterwards(convolution: ir.Operation) -> None:
+    """XLA may misplace negative padding. So it computes more windows, which a slice then drops."""
+    attributes, result = convolution.attributes, convolution.result
+    padding = np.array(attributes["padding"])
+    strides = np.array([*attributes["window_strides"]])[:, None] if "window_strides" in attributes else 1
+    more = -(np.minimum(padding, 0) // strides)
+    if not more.any():
+        return
+    attributes["padding"] = ir.DenseElementsAttr.get(padding + more * strides)
+    margins, shape = np.zeros((result.type.rank, 2), int), np.array(result.type.shape)
+    margins[stablehlo.ConvDimensionNumbers(attributes["dimension_numbers"]).output_spatial_dimensions] = more
+    result.set_type(ir.RankedTensorType.get((shape + margins.sum(axis=1)).tolist(), result.type.element_type))
+    with ir.InsertionPoint.after(convolution):
+        starts = margins[:, 0]
+        cropped = stablehlo.slice(result, starts.tolist(), (starts + shape).tolist(), [1] * len(shape))
+    result.replace_all_uses_except(cropped, cropped.owner.operation)
 
 
 @cache

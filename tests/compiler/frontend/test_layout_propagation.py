@@ -140,7 +140,7 @@ def test_channels_stay_last_between_convolutions_whose_results_are_read_twice(mo
     monkeypatch.setattr(channels_last, "_LEAST_WORK", 1)
     monkeypatch.setattr(channels_last, "_LEAST_REUSE", 1)
     source = residual_blocks(2, (1, 16, 5, 6))
-    assert sum("turned" in name for name in names(source)) == 3  # The first image, and the filters.
+    assert sum("turned" in name for name in names(source)) == 2  # The first image, and both filters at once.
     expected = x = whole_numbers((1, 16, 5, 6), "f32")
     filters = [whole_numbers((16, 16, 3, 3), "f32", seed) for seed in range(2)]
     for each in filters:

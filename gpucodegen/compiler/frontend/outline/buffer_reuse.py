@@ -5,7 +5,8 @@
     c = h(b)               tmp0 = h(tmp1)
 
 The largest tensors choose first, and each takes the smallest buffer that is free. A tensor is live from the
-first step that names it to the last, and to the end of any loop that it enters from outside.
+first step that names it to the last, and to the end of any loop that it enters from outside. What a launch
+writes once for all calls is always live.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,6 +31,9 @@ def assign_temporaries(steps: Sequence[HostStep], sizes: Mapping[str, Index]) ->
         for name in filter(sizes.__contains__, names):
             first.setdefault(name, moment)
             last[name] = moment
+    for step in every_step(steps):
+        for name in filter(sizes.__contains__, _buffers(step) if step.get("once") else ()):
+            first[name], last[name] = 0, max(last.values())
     buffers: list[_Temporary] = []
     homes: dict[str, _Temporary] = {}
     for name in sorted(first, key=lambda name: -estimate(sizes[name])):

@@ -1,9 +1,10 @@
 """Writing the host's program as the steps of a launch plan, and its kernels as dispatches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from gpucodegen.compiler.frontend.fusion.loop_coalescing import coalesce
 from gpucodegen.compiler.frontend.fusion.placement import PlacedSegment
+from gpucodegen.compiler.frontend.graph import labels
 from gpucodegen.compiler.frontend.graph.host_program import (
     Fetch,
     HostBranch,
@@ -34,8 +35,9 @@ class StepWriter:
         fused_segments: Mapping[Segment, PlacedSegment],
         assertions: Sequence[Assertion],
         buffers: Mapping[Node, str],
+        weights: Collection[Node],
     ) -> None:
-        self._names = names
+        self._names, self._weights = names, weights
         self._batches, self._assertions, self._buffers = fused_segments, assertions, dict(buffers)
         self.temporaries: dict[str, Index] = {}
         self.stored: list[Node] = []  # In those.
@@ -87,10 +89,22 @@ class StepWriter:
             buffers=passed + [STATUS_BUFFER] * len(signature.status),
             sizes=[size.as_size() for size in signature.sizes],
         )
+        if self._prepares_filters(kernel, fused) and not (signature.sizes or signature.status):
+            launch["once"] = True
         elements = next(iter(kernel.bodies)).size
         if elements.bounds[0] > 0:
             return launch
         return Branch(kind="branch", condition=f"{elements} > 0", then=[launch], otherwise=[])
+
+    def _prepares_filters(self, kernel: Kernel, fused: PlacedSegment) -> bool:
+        """Other work on weights alone is not kept: what dequantises them would take back their saving."""
+        shared = {*fused.homes, *fused.homes.values()}
+        return (
+            kernel.label.startswith(labels.TRANSPOSED)
+            and all(node in self._weights for node in kernel.inputs)
+            and all(self._buffers[node] in self.temporaries for node in kernel.bodies.keys() - shared)
+            and shared.isdisjoint(kernel.bodies)
+        )
 
     def _copy(self, store: Store, fused: PlacedSegment) -> Copy:
         return Copy(

@@ -52,7 +52,8 @@ def split_into_dispatches(
 
     name, type_ = graph.function.sym_name.value, declared_type(graph.function)
     assertions = _assertions(kernels)
-    writer = StepWriter(names, fused_segments, assertions, buffers)
+    unchanged = set(graph.marks.parameters.values()) - set(graph.marks.in_place.values())
+    writer = StepWriter(names, fused_segments, assertions, buffers, {graph.arguments[n] for n in unchanged})
     steps = [*graph.checks, *writer.steps(graph.program)]
     arguments = list(map(_tensor, map(buffers.__getitem__, graph.arguments), type_.inputs, graph.signature))
     for number, value in graph.values.items():
