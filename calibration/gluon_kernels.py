@@ -82,3 +82,15 @@ def multicast_sums(x, out, steps):
         mbarrier.wait(full, step & 1)
         total += tile.load(within)[None, :, :] * (rank + 1)
     gl.store(out + rank * SIDE * SIDE + _square(within)[None, :, :], total)
+
+
+@gluon.jit
+def windows(image, out, corner: gl.constexpr, offsets: gl.constexpr):
+    """One box of TMA's im2col mode."""
+    tile = gl.allocate_shared_memory(gl.float16, [SIDE, SIDE], image.layout)
+    full = gl.allocate_shared_memory(gl.int64, [1], mbarrier.MBarrierLayout())
+    mbarrier.init(full, count=1)
+    mbarrier.expect(full, 2 * SIDE * SIDE)
+    tma.async_load_im2col(image, corner, offsets, full, tile)
+    mbarrier.wait(full, 0)
+    gl.store(out + _square(LOADED), tile.load(LOADED))

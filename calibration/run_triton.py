@@ -37,6 +37,7 @@ class Mapped:
     array: np.ndarray
     block: tuple
     layout: object = None  # in shared memory, for Gluon
+    im2col: dict | None = None  # as in launch.json
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ def run_triton(kernel, target, arguments, grid, options=None, **constants):
     for argument in arguments:
         if isinstance(argument, Mapped):
             maps.append(_map(argument.array, len(arrays), compiled.metadata.tensordesc_meta[len(maps)]))
+            maps[-1] |= {"im2col": argument.im2col} if argument.im2col else {}
             values += ["map", *maps[-1]["shape"], *maps[-1]["strides"]]
             arrays.append(argument.array)
         elif isinstance(argument, np.ndarray):
@@ -106,7 +108,10 @@ def _gpu(target):
 def _type(argument):
     if isinstance(argument, Mapped):
         layout = f",{argument.layout!r}" if argument.layout else ""
-        return f"tensordesc<{_TYPES[argument.array.dtype][0]}[{','.join(map(str, argument.block))}]{layout}>"
+        box = f"{_TYPES[argument.array.dtype][0]}[{','.join(map(str, argument.block))}]"
+        if argument.im2col:
+            return f"tensordesc_im2col<{box},input_rank={argument.array.ndim}{layout}>"
+        return f"tensordesc<{box}{layout}>"
     return f"*{_TYPES[argument.dtype][0]}" if isinstance(argument, np.ndarray) else "i32"
 
 

@@ -199,6 +199,9 @@ TABLE: OperationTable = {
     rf"{_PTX_LOAD}\.multicast::cluster{_HINT}": lambda rank: _load(
         int(rank), 0, int(rank) + 2, 1, 2, multicast=int(rank) + 3
     ),
+    rf"{_PTX}shared::(?:cta|cluster)\.global\.im2col\.mbarrier::complete_tx::bytes": lambda rank: _load(
+        int(rank), 0, int(rank) + 2, 1, 2, offsets=int(rank) + 3
+    ),
     rf"{_INTRINSIC}s2g\.tile\.([1-5])d": lambda rank: _store(int(rank), 0, 1, 2),
     rf"{_PTX}global\.shared::cta(?:\.tile)?\.bulk_group{_HINT}": lambda rank: _store(
         int(rank), tensor_map=0, corner=1, shared=int(rank) + 1
