@@ -3,11 +3,12 @@
 A row is a pixel of the result, (image, *pixels), and a column a place in its window, (*taps, channel).
 """
 
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
 from mlir import ir
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.preconditions import unsupported
@@ -49,12 +50,14 @@ class Im2col(BaseModel):
     axes: Annotated[tuple[Axis, ...], Field(min_length=1, max_length=3)]
     channels: PositiveInt
     pitch: PositiveInt  # From one image to the next.
+    offset: NonNegativeInt  # Of the first.
+    is_batched: bool  # Whether the matrix is of one image, which a third loop chooses.
 
     def image_shape(self, images: Index) -> Shape:
         return images, *(Index.of(axis.size) for axis in self.axes), Index.of(self.channels)
 
     def row_shape(self, images: Index) -> Shape:
-        return images, *(Index.of(axis.pixels) for axis in self.axes)
+        return ONE if self.is_batched else images, *(Index.of(axis.pixels) for axis in self.axes)
 
     @property
     def column_shape(self) -> Shape:
@@ -66,13 +69,23 @@ class Im2col(BaseModel):
 
     def fits_a_tensor_map(self, element_bytes: int) -> bool:
         limit = 1 << IM2COL_BITS[len(self.axes)]
-        is_aligned = all(pitch.offset * element_bytes % ACCESS_BYTES == 0 for pitch in self.pitches[:-1])
-        return is_aligned and all(
-            axis.stride <= IM2COL_LONGEST_STEP
-            and abs(axis.dilation) * (axis.taps - 1) < limit
-            and all(-limit <= 2 * corner < limit for corner in (axis.lower, axis.upper))
-            for axis in self.axes
+        starts = (self.offset, self.pitch, *(axis.pitch for axis in self.axes))
+        is_aligned = all(each * element_bytes % ACCESS_BYTES == 0 for each in starts)
+        span = self.offset + sum((axis.size - 1) * axis.pitch for axis in self.axes) + self.channels
+        return (
+            is_aligned
+            and span <= self.pitch
+            and all(
+                axis.stride <= IM2COL_LONGEST_STEP
+                and abs(axis.dilation) * (axis.taps - 1) < limit
+                and all(-limit <= 2 * corner < limit for corner in (axis.lower, axis.upper))
+                for axis in self.axes
+            )
         )
+
+    def runs_into_the_next(self, rows: int) -> bool:
+        """Whether the last box of so many rows has some of another image's, in place of zeros."""
+        return self.is_batched and math.prod(axis.pixels for axis in self.axes) % rows != 0
 
     def element(self, pixel: Point, place: Point) -> tuple[Index, Index]:
         """Its address, and whether it is inside the image."""
@@ -82,7 +95,7 @@ class Im2col(BaseModel):
             for axis, each, tap in zip(self.axes, pixels, taps, strict=True)
         ]
         address = total(map(Index.__mul__, (image, *positions, channel), self.pitches))
-        return address, every(map(within, positions, self.image_shape(ONE)[1:]))
+        return address + self.offset, every(map(within, positions, self.image_shape(ONE)[1:]))
 
     def box(self, row: Index, column: Index, images: Index) -> tuple[Point, Point]:
         """What TMA takes for the box at this corner: where its first window begins, and the tap's offsets."""

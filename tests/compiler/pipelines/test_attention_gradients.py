@@ -76,7 +76,7 @@ def test_jax_own_attention_is_on_the_matrix_units_in_both_directions(target, len
 @pytest.mark.parametrize(
     ("sizes", "settings", "target"),
     [
-        ((50, 90, 24, 40), {}, "sm_80"),
+        pytest.param((50, 90, 24, 40), {}, "sm_80", marks=long),
         pytest.param((150, 150, 16), {"mask": causal}, "gfx942", marks=long),
         pytest.param((200, 200, 8), {"mask": lambda i, j: (j <= i) & (i - j < 30)}, "sm_80", marks=long),
         pytest.param((70, 33, 16), {"mask": lambda i, j: (i + j) % 3 > 0, "cap": 2}, "sm_90", marks=long),

@@ -59,7 +59,7 @@ def test_any_windows(data, rank, images, channels):
     )
     function = convolution(each(1, 2), padding, each(1, 2))
     kernel = run(function, (images, *sizes, channels), (*taps, channels, 32))
-    if all(before for before, _ in padding):  # Or else import may have joined some axes to others.
+    if all(before for before, _ in padding):  # Or else taps and channels may be joined in other ways.
         assert walks(kernel) or "wgmma" not in kernel.assembly
 
 

@@ -49,7 +49,7 @@ def propagate_layouts(kernels: Sequence[Kernel], results: Collection[Node]) -> l
             places.update(dict.fromkeys(follower.bodies, places[node]))
             for operand in follower.inputs:
                 readers[operand] = [kernel if each is follower else each for each in readers[operand]]
-        elif not layout.follow_queries():
+        elif not (layout.follow_queries() or layout.suit_interleaving()):
             layout.suit_reader()
     return [kernel for kernel in kernels if kernel not in gone]
 
@@ -121,15 +121,26 @@ class _Layout:
             return estimate(rows[0].flat.substitute(lambda each: each.index + (each is loop)) - rows[0].flat)
 
         order = sorted(loops, key=lambda loop: (loop in product.columns, -stride(loop) or -math.inf))
-        node = Computed(order, self._body, self._node.source)
+        self._reorder(order)
+        return True
 
-        def moved(old: Load) -> Scalar:
-            at = dict(zip(loops, delinearize(old.flat, [loop.extent for loop in loops]), strict=True))
-            return Load(node, tuple(at[loop] for loop in order))
-
-        self._store(node, self._body, order)
-        for reader in self._readers:
-            self._redirect(reader, moved)
+    def suit_interleaving(self) -> bool:
+        """A phase of a transposed convolution is read at `position // stride`, along its reader's rows."""
+        reader, loops = self._readers[0] if len(self._readers) == 1 else None, self._kernel.loops
+        load = self._only_load(reader) if reader and reader.loops else None
+        if not (reader and load) or any(map(reductions_in, reader.bodies.values())):
+            return False
+        along = [
+            loop for loop, index in zip(loops, load.point, strict=False) if index.atom is reader.loops[-1]
+        ]
+        is_spread = (
+            len(loops) == len(load.point)
+            and count_divisions(load.flat)
+            and estimate(trip_count(reader.loops)) > estimate(self._node.size)
+        )
+        if not (is_spread and along) or along[0] is loops[-1] or estimate(along[0].extent) < _SHORTEST_RUN:
+            return False
+        self._reorder(sorted(loops, key=lambda loop: loop is along[0]))
         return True
 
     def suit_reader(self) -> None:
@@ -154,6 +165,17 @@ class _Layout:
             self._store(node, element, loops)
             self._redirect(reader, lambda _: Load(node, tuple(loop.position for loop in own)))
             reader.is_reordered = True
+
+    def _reorder(self, order: Sequence[Loop]) -> None:
+        loops, node = self._kernel.loops, Computed(order, self._body, self._node.source)
+
+        def moved(old: Load) -> Scalar:
+            at = dict(zip(loops, delinearize(old.flat, [loop.extent for loop in loops]), strict=True))
+            return Load(node, tuple(at[loop] for loop in order))
+
+        self._store(node, self._body, order)
+        for reader in self._readers:
+            self._redirect(reader, moved)
 
     def _only_load(self, reader: Kernel) -> Load | None:
         match [use for body in reader.bodies.values() for use in uses_in(body) if use.node is self._node]:

@@ -68,6 +68,20 @@ def _transpose_operands(node: Computed, copies: Copies) -> None:
         node.replace(filter_, _transposed(filter_, of_filter, copies) or filter_)
 
 
+def channels_to_move(node: Computed) -> Loop | None:
+    """Of a large weight gradient: the loop that its image lies along, if the result has taps after it."""
+    (reduce,) = node.reductions
+    if estimate(node.size * trip_count(reduce.loops)) < _LEAST_WORK:
+        return None
+    for side, own in zip(map(unwidened, factors(reduce)), own_loops(node), strict=True):
+        if len(own) > 1 and _sums_over_the_batch(side, reduce.loops):
+            (load,) = (part for part in _padding_shown(side).walk() if isinstance(part, Load))
+            *others, _ = (loop for loop in node.loops if loop in own)
+            if channels := next((loop for loop in others if load.point[-1].atom is loop), None):
+                return channels
+    return None
+
+
 def _sums_over_the_batch(image: Scalar, summed: Sequence[Loop]) -> bool:
     """As a weight gradient does. Its channels and its filters are loops of the result."""
     loads = [part for part in _padding_shown(image).walk() if isinstance(part, Load)]

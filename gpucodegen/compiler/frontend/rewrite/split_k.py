@@ -5,7 +5,8 @@
                 c[i, j] = sum(p < 8: partial[p, i, j])
 
 A convolution's weight gradient sums over several loops, and its parts share out the outermost, which is the
-batch. Needs static sizes. The parts depend on the shape alone, so every run gives the same result.
+batch. They have the image's channels last. Needs static sizes. The parts depend on the shape alone, so every
+run gives the same result.
 """
 
 import math
@@ -39,6 +40,7 @@ from gpucodegen.compiler.frontend.graph.scalars import (
     zero,
 )
 from gpucodegen.compiler.frontend.graph.weights import reads_dequantized
+from gpucodegen.compiler.frontend.rewrite.channels_last import channels_to_move
 from gpucodegen.compiler.layouts.shared import aligned
 from gpucodegen.compiler.symbolic.conditions import less
 from gpucodegen.compiler.symbolic.index import Index
@@ -61,7 +63,7 @@ def with_split_k(nodes: Sequence[Computed]) -> list[Computed]:
     parts = {
         node: _split(node, max(map(alongside.__getitem__, _shareable(node)), default=0)) for node in products
     }
-    parts |= {node: _split_outermost(node) for node in nodes if _has_a_long_nest(node)}
+    parts |= {node: _split_outermost(node) for node in nodes if _sums_over_a_nest(node)}
     return [each for node in nodes for each in (*parts.get(node, ()), node)]
 
 
@@ -111,20 +113,23 @@ def _split(node: Computed, alongside: int) -> list[Computed]:
     return _in_parts(node, part, (Index.of(share),), term)
 
 
-def _has_a_long_nest(node: Computed) -> bool:
-    """Whether it sums over several loops, and has far more terms for each result than a convolution has."""
+def _sums_over_a_nest(node: Computed) -> bool:
     summed = node.reductions[0].loops if is_contraction(node) and type(node.reductions[0]) is Reduce else ()
     is_static = all(loop.extent.constant for loop in (*node.loops, *summed))
-    return len(summed) > 1 and is_static and trip_count(summed).offset >= _LONG_NEST
+    return len(summed) > 1 and is_static
 
 
 def _split_outermost(node: Computed) -> list[Computed]:
-    (reduce,), tiles = node.reductions, _tiles(node)
+    """Even in one part, if that lets the image be loaded along its channels."""
+    (reduce,), tiles, channels = node.reductions, _tiles(node), channels_to_move(node)
+    is_long = trip_count(reduce.loops).offset >= _LONG_NEST and tiles <= 2 * _FEW_TILES
+    if not (is_long or channels):
+        return []
     place = next(number for number, loop in enumerate(reduce.loops) if loop.extent != 1)
     outer, length = reduce.loops[place], reduce.loops[place].extent.offset
     most = min(4 * _WORKGROUPS // tiles, trip_count(reduce.loops).offset // _LEAST_SHARE)
-    count = next((each for each in range(most, 1, -1) if length % each == 0), 1)
-    if count == 1 or tiles > 2 * _FEW_TILES:
+    count = next((each for each in range(most, 1, -1) if length % each == 0), 1) if is_long else 1
+    if count == 1 and not channels:
         return []
     part, shape = Loop(Index.of(count)), [loop.extent for loop in reduce.loops]
     shape[place] = Index.of(length // count)
@@ -133,14 +138,17 @@ def _split_outermost(node: Computed) -> list[Computed]:
         at = dict(zip(reduce.loops, step, strict=True)) | {outer: part.position * shape[place] + step[place]}
         return term_with_factors(reduce, lambda each: rewrite(each, at))
 
-    return _in_parts(node, part, tuple(shape), term)
+    return _in_parts(node, part, tuple(shape), term, channels)
 
 
-def _in_parts(node: Computed, part: Loop, shape: Shape, term: Callable[[Point], Scalar]) -> list[Computed]:
-    (reduce,) = node.reductions
+def _in_parts(
+    node: Computed, part: Loop, shape: Shape, term: Callable[[Point], Scalar], last: Loop | None = None
+) -> list[Computed]:
+    (reduce,), loops = node.reductions, sorted(node.loops, key=lambda loop: loop is last)
     op = combiner_name(reduce)
-    parts = Computed((part, *node.loops), combined(op, shape, term, reduce.source), node.source, node.label)
-    point = [loop.position for loop in node.loops]
+    parts = Computed((part, *loops), combined(op, shape, term, reduce.source), node.source, node.label)
+    parts.must_be_stored = last is not None
+    point = [loop.position for loop in loops]
     node.replace(
         reduce,
         combined(op, (part.extent,), lambda n: parts.load([*n, *point]), reduce.source, reduce.starts[0]),

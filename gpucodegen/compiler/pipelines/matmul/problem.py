@@ -38,7 +38,7 @@ class MatmulProblem(Problem[Contraction]):
     @cached_property
     def _windows(self) -> list[Im2col | None]:
         found = im2col_of(self.dispatch.function)
-        return [found if found and found.loops == side.loops else None for side in self.work.sides]
+        return [found if found and found.loops == side.loops[-2:] else None for side in self.work.sides]
 
     @cached_property
     def _plain_loads(self) -> list[tuple[Load, ...]]:
@@ -51,10 +51,11 @@ class MatmulProblem(Problem[Contraction]):
 
     def can_load(self, operand: int, load: Load, tile: Tile) -> bool:
         """A box of windows has the channels of one tap."""
-        windows, columns = self._windows[operand], self.operand_shapes(tile)[operand][1]
-        return (
-            load != "tma" or not windows or windows.channels % panel_columns(columns, self.operand_bytes) == 0
-        )
+        if load != "tma" or not (windows := self._windows[operand]):
+            return True
+        rows, columns = self.operand_shapes(tile)[operand]
+        sums_too_much = windows.loops[0] == self.work.k and windows.runs_into_the_next(rows)
+        return not sums_too_much and windows.channels % panel_columns(columns, self.operand_bytes) == 0
 
     @property
     def possible_loads(self) -> list[tuple[Load, ...]]:

@@ -1,12 +1,14 @@
 """Seeing a gathered tile as a box of the matrix of an image's windows, so that TMA can load it.
 
-Needs a vector.gather that takes just the elements that the dispatch's gcg.im2col describes.
+Needs a vector.gather that takes just the elements that the dispatch's gcg.im2col describes. In a batch of
+products, rows beyond the matrix come from the next image, and so must only reach sums that are not stored.
 """
 
 from dataclasses import dataclass
 
 from mlir import ir
 
+from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.analysis.im2col import Im2col, digits, im2col_of
 from gpucodegen.compiler.ir import attributes
 from gpucodegen.compiler.ir.index.ops import integer_value, interpret
@@ -26,6 +28,7 @@ from gpucodegen.compiler.transforms.distribute.vector_ops import MASKS, MOVES, m
 class Windows:
     matrix: Im2col
     images: Index
+    first_image: Index  # Of the matrix.
     corner: Point  # Of the tile, in the matrix.
     overhangs: bool  # Whether a tile may have columns that the matrix has not.
 
@@ -34,10 +37,10 @@ class Windows:
         column += self.corner[1]
         (image, *others), offsets = self.matrix.box(self.corner[0] + row, column, self.images)
         is_inside = less(column, product(self.matrix.column_shape)) if self.overhangs else ONE
-        return (choose(is_inside, image, self.images), *others), offsets
+        return (choose(is_inside, self.first_image + image, self.images), *others), offsets
 
 
-def windows_in(gather: ir.OpView, panel: int, read: IndexReader) -> Windows:
+def windows_in(dispatch: Dispatch, gather: ir.OpView, panel: int, read: IndexReader) -> Windows:
     matrix = required(im2col_of(read.function), gather, "cannot be done by TMA; have other loads than tma")
     need = f"must take just the windows that {attributes.IM2COL} describes, for TMA"
     is_flat = view_of(gather.base, read).strides == (ONE,) and list(map(read, gather.offsets)) == [ZERO]
@@ -51,9 +54,17 @@ def windows_in(gather: ir.OpView, panel: int, read: IndexReader) -> Windows:
 
     tile = _Tile(gather.result.type.shape, (matrix.row_shape(images), matrix.column_shape), read)
     address, is_inside = (tile.element(each, tile.lanes) for each in (gather.indices, gather.mask))
-    corner = tile.corner()
-    require((address, every([is_inside])) == matrix.element(*tile.digits) and corner, gather, need)
-    return Windows(matrix, images, corner, product(matrix.column_shape).content % tile.shape[1] != 0)
+    (own, is_wanted), corner = matrix.element(*tile.digits), tile.corner()
+    first, rest = divide(address - own, Index.of(matrix.pitch))
+    is_uniform = (
+        all(each.origin and not is_vector(each.origin.type) for each in first.variables)
+        if matrix.is_batched
+        else first == 0
+    )
+    require(rest == 0 and is_uniform and every([is_inside]) == is_wanted and corner, gather, need)
+    is_summed = matrix.loops[0] >= len(dispatch.config.workgroup_tile)
+    require(not (is_summed and matrix.runs_into_the_next(tile.shape[0])), gather, need)
+    return Windows(matrix, images, first, corner, product(matrix.column_shape).content % tile.shape[1] != 0)
 
 
 class _Tile:

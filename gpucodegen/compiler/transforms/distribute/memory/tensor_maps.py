@@ -9,7 +9,7 @@ edge. A convolution's windows are loaded in TMA's im2col mode.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mlir import ir
 from mlir.dialects import llvm
@@ -74,7 +74,8 @@ def _mapped_windows(
     dispatch: Dispatch, gather: ir.OpView, windows: Windows, layout: Swizzled, read: IndexReader, pieces: int
 ) -> ir.Value:
     shape, axes = windows.matrix.image_shape(windows.images), windows.matrix.axes
-    image = replace(view_of(gather.base, read), strides=windows.matrix.pitches)
+    flat = view_of(gather.base, read)
+    image = View(flat.buffer, flat.offset + windows.matrix.offset, windows.matrix.pitches)
     box = [layout.shape[-2] // pieces, layout.panel]
     tensor_map = _described(dispatch, gather, image, shape, box, layout)
     tensor_map["im2col"] = {
@@ -120,7 +121,7 @@ def load_tile(
         _layout(load, slots),
     )
     if is_gather:
-        windows = windows_in(load, layout.panel, read)
+        windows = windows_in(dispatch, load, layout.panel, read)
         parameter, box_at = _mapped_windows(dispatch, load, windows, layout, read, sharers), windows.box
     else:
         source = mapped(dispatch, load, slots, read, sharers)
