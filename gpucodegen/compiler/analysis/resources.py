@@ -54,6 +54,7 @@ def require_launch(kernel: ir.OpView) -> None:
         )
         extents = (size for size in (*tensor_map["shape"], *tensor_map["box"]) if isinstance(size, int))
         require(min(extents, default=1) > 0, kernel, "must have positive extents in its tensor_maps")
+        require(tensor_map["strides"][-1:] == [1], kernel, "must have a last stride of 1 in its tensor_maps")
     for key in ("grid", "block"):
         sizes = launch.get(key, ())
         are_valid = (size > 0 if isinstance(size, int) else key == "grid" for size in sizes)

@@ -61,7 +61,7 @@ def test_any_convolution_is_right(target, program):
 @pytest.mark.parametrize(
     ("target", "instructions"),
     [
-        ("sm_90", ["wgmma.mma_async", "cp.async.cg"]),
+        ("sm_90", ["wgmma.mma_async", "im2col"]),
         ("sm_80", ["mma.sync", "cp.async.cg"]),
         ("gfx942", ["v_mfma"]),
     ],
@@ -93,7 +93,7 @@ def test_a_large_one_with_channels_first_has_its_operands_turned(target, groups)
         "main_0_turned1",
         "main_0_reduce",
     ]
-    assert target != "sm_90" or "cp.async.cg" in compiled.assembly
+    assert target != "sm_90" or "im2col" in compiled.assembly
     assert verify_source(str(program), target, coverage="sampled")
 
 

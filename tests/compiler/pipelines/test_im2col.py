@@ -8,6 +8,11 @@ from from_jax import built, drawn, jax, jnp, lax, long
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpucodegen.build.in_process import compile_in_process, run_stage
+from gpucodegen.build.inputs.config import load_target
+from gpucodegen.build.programs import runnable_stages
+from gpucodegen.compiler.frontend.rewrite import channels_last
+from gpucodegen.errors import CompileError
 from gpucodegen.formats.options import Options
 from gpucodegen.formats.tuning import Tuning
 from gpucodegen.verify.api import verify_source
@@ -108,6 +113,52 @@ def test_gradients(argument):
         return jax.vjp(convolve, jnp.zeros(shapes[argument], other.dtype))[1](above)[0]
 
     assert walks(run(gradient, shapes[1 - argument], shapes[0]))
+
+
+@long
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_a_result_with_channels_first_takes_one_image_at_a_time(padding):
+    def convolve(x, filters):
+        return lax.conv_general_dilated(x, filters, (1, 1), padding, None, None, ("NHWC", "OHWI", "NCHW"))
+
+    assert walks(run(convolve, (3, 9, 9, 64), (64, 3, 3, 64)))
+
+
+@long
+@pytest.mark.parametrize(("images", "side", "is_walked"), [(24, 16, True), (27, 15, False), (2, 8, True)])
+def test_a_weight_gradient_reads_along_the_channels(images, side, is_walked, monkeypatch):
+    """Each part of a split sum must end with a step, or that would reach into the next part's images."""
+    monkeypatch.setattr(channels_last, "_LEAST_WORK", 1)
+
+    def gradient(x, above):
+        def convolve(each):
+            layouts = "NHWC", "OIHW", "NHWC"
+            return lax.conv_general_dilated(x, each, (1, 1), "SAME", None, None, layouts)
+
+        return jax.vjp(convolve, jnp.zeros((16, 64, 3, 3), x.dtype))[1](above)[0]
+
+    kernel = run(gradient, (images, side, side, 64), (images, side, side, 16))
+    assert bool(walks(kernel)) == is_walked
+    assert b'"registers"' not in kernel.files["1-configure.mlir"]
+
+
+@long
+def test_the_phases_of_a_transposed_convolution_have_the_layout_of_its_result():
+    def spread(x, filters):
+        layouts = "NHWC", "HWIO", "NCHW"
+        return lax.conv_transpose(x, filters, (2, 2), "SAME", None, layouts).transpose(0, 2, 3, 1)
+
+    kernel = run(spread, (2, 6, 6, 64), (3, 3, 64, 32))
+    assert b"tensor<2x32x6x6" not in kernel.files["0-import.mlir"]
+
+
+def test_an_edit_that_tma_would_not_obey_is_refused():
+    files = compile_in_process(str(Convolution(channels=64)).encode(), "sm_90", until="bufferize")
+    edited = files["4-bufferize.mlir"].replace(b"arith.cmpi sge", b"arith.cmpi sgt", 1)
+    target = load_target("sm_90")
+    (stage,) = (each for each in runnable_stages(target) if each.name == "distribute")
+    with pytest.raises(CompileError, match=r"must take just the windows that gcg\.im2col describes"):
+        run_stage(stage, files | {"4-bufferize.mlir": edited}, target, Options())
 
 
 @long

@@ -52,6 +52,15 @@ def test_neighbouring_windows_share_their_loads(target, layout):
     assert profile.spill_bytes == 0
 
 
+@pytest.mark.parametrize(("target", "share"), [("sm_90", 0.8), ("gfx942", 0.65)])
+@pytest.mark.parametrize(("side", "stride"), [(112, 2), (48, 1)])
+def test_what_lies_beside_a_vector_comes_from_the_next_lane(target, share, side, stride):
+    """Neither size fills its last warp. AMD's sectors are longer, so more of them straddle two rows."""
+    source = window("maximumf", "nchw", [1, side, side, 2], 3, "f16", stride, padding=1)
+    [profile] = Built(source, target).verified().profiles()
+    assert profile.counts.global_memory.bytes_asked >= share * profile.counts.global_memory.bytes_moved
+
+
 def test_a_pooling_that_is_then_transposed_uses_whole_sectors_on_both_sides():
     f = Function()
     windows = f.argument([2, 4, 2, 16, 2, 64], "f32")

@@ -24,7 +24,7 @@ from gpucodegen.compiler.pipelines.sizing import is_power_of_two, stored_width
 from gpucodegen.compiler.symbolic.index import product
 from gpucodegen.compiler.symbolic.shapes import estimate
 from gpucodegen.compiler.transforms.distribute.layout.assignment import assign_layouts
-from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_threads, map_to_workgroups
+from gpucodegen.compiler.transforms.distribute.mapping.forall import map_to_whole_warps, map_to_workgroups
 from gpucodegen.compiler.transforms.distribute.vector_distribution import distribute_vectors
 from gpucodegen.compiler.transforms.tile.tiling import to_serial_steps, to_threads, to_workgroups
 from gpucodegen.compiler.transforms.vectorize.tiles import to_vectors
@@ -94,7 +94,7 @@ class DirectWindows(Pipeline):
 
     tile = (to_workgroups, to_threads, to_serial_steps)
     vectorize = (to_vectors,)
-    distribute = (map_to_workgroups, map_to_threads, assign_layouts, distribute_vectors)
+    distribute = (map_to_workgroups, map_to_whole_warps, assign_layouts, distribute_vectors)
 
 
 def _filter_loop(dispatch: Dispatch, slides: Sequence[Slide]) -> int | None:

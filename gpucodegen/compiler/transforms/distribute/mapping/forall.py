@@ -24,7 +24,7 @@ from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.index.writer import when
 from gpucodegen.compiler.ir.module import run_passes
 from gpucodegen.compiler.ir.preconditions import require, required
-from gpucodegen.compiler.ir.walk import body_of, ops_in
+from gpucodegen.compiler.ir.walk import body_of, clone, ops_in
 from gpucodegen.compiler.symbolic.conditions import less, maximum, minimum
 from gpucodegen.compiler.symbolic.division import floordiv
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, product
@@ -71,11 +71,40 @@ def map_to_workgroups(dispatch: Dispatch, target: Target) -> None:
 
 def map_to_threads(dispatch: Dispatch, _: Target) -> None:
     """Give each thread its part of the workgroup's tile. Those beyond the tile's edge sit out."""
-    config, read = dispatch.config, IndexReader(dispatch.function)
+    read = IndexReader(dispatch.function)
+    loop, counts, tile = _thread_loop(dispatch, read)
+    point = delinearize(thread_number(dispatch, read), tile)
+    with before(loop), when(product(map(less, point, counts))):
+        inline_body(loop, point, read)
+    loop.operation.erase()
+
+
+def map_to_whole_warps(dispatch: Dispatch, target: Target) -> None:
+    """The same, but where tiles are full, spare lanes repeat the last one's work, so that all can shuffle."""
+    read = IndexReader(dispatch.function)
+    loop, counts, tile = _thread_loop(dispatch, read)
+    writes = [op for op in ops_in(loop) if written_by(op)]
+    is_plain = not (dispatch.overwrites or any(op.results or op.regions for op in writes))
+    if list(counts) != tile or not is_plain:
+        map_to_threads(dispatch, target)
+        return
+    thread = thread_number(dispatch, read)
+    for op in writes:
+        with before(op), when(less(thread, product(tile))):
+            clone(op, {})
+        op.operation.erase()
+    with before(loop):
+        inline_body(loop, delinearize(minimum(thread, product(tile) - 1), tile), read)
+    loop.operation.erase()
+
+
+def _thread_loop(dispatch: Dispatch, read: IndexReader) -> tuple[ir.OpView, Sequence[Index], list[Index]]:
+    """With its numbers of iterations, and the most that those can be."""
+    config = dispatch.config
     loop = required(
         _mapped_to("thread", dispatch), dispatch.function, "must have an scf.forall mapped to threads"
     )
-    thread, counts = thread_number(dispatch, read), trip_counts(loop, read)
+    counts = trip_counts(loop, read)
     parts = config.thread_tile or [1] * len(config.workgroup_tile)
     tile = [size // part for size, part in zip(config.workgroup_tile, parts, strict=False)]
     fits = len(tile) == len(counts) and all(
@@ -84,10 +113,7 @@ def map_to_threads(dispatch: Dispatch, _: Target) -> None:
     need = f"must have from 1 to {tile} iterations, which is the workgroup_tile over the thread_tile"
     require(fits, loop, need)
     dispatch.require_config(math.prod(tile) <= config.threads, f"at least {math.prod(tile)} threads")
-    point = delinearize(thread, list(map(Index.of, tile)))
-    with before(loop), when(product(map(less, point, counts))):
-        inline_body(loop, point, read)
-    loop.operation.erase()
+    return loop, counts, list(map(Index.of, tile))
 
 
 def map_to_one_thread(dispatch: Dispatch, target: Target) -> None:
