@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from llvmlite.binding import ModuleRef
+from mlir import ir
 from mlir.dialects.llvm import translate_module_to_llvmir
 
 from gpucodegen.compiler.ir import attributes
@@ -18,19 +19,25 @@ from gpucodegen.compiler.targets.machine import Machine
 from gpucodegen.compiler.targets.routines import with_routines
 from gpucodegen.errors import CompileError
 from gpucodegen.formats.stage import Division, Files, Job, Part
+from gpucodegen.formats.target import Target
 
 _VARIABLE = re.compile(r"  llvm.mlir.global (?!external @__shared_memory|[\w ]*constant )")
 
 
 def run(job: Job) -> Files:
-    with parsed(job.inputs["7-llvm.mlir"]) as module, watched("translate", lambda: translated):
+    with parsed(job.inputs["7-llvm.mlir"]) as module:
+        return {"kernel.ll": optimized_ir(module, job.target).encode()}
+
+
+def optimized_ir(module: ir.Module, target: Target) -> str:
+    with watched("translate", lambda: translated):
         translated: str = translate_module_to_llvmir(module.operation)
         if ROUTINES in module.operation.attributes:
-            translated = with_routines(translated, attributes.get(module.operation, ROUTINES), job.target)
-    with watched("optimize", lambda: text), Machine(job.target).optimized(translated) as optimized:
+            translated = with_routines(translated, attributes.get(module.operation, ROUTINES), target)
+    with watched("optimize", lambda: text), Machine(target).optimized(translated) as optimized:
         _require_self_contained(optimized)
         text: str = str(optimized)
-    return {"kernel.ll": text.encode()}
+    return text
 
 
 def run_part(job: Job) -> Files:

@@ -44,6 +44,11 @@ def listing_named(typed: str, folder: Path) -> str:
     return names[typed]
 
 
+def machine_listing_in(folder: Path) -> str | None:
+    """The listing of the instructions that the chip runs. Vulkan's driver makes its own."""
+    return next((name for name in listings_in(folder) if name in (SASS, "kernel.s")), None)
+
+
 def stage_making(typed: str) -> str | None:
     """The name of the stage that makes the listing which is called this."""
     return next((stage for name, stage in MAKERS.items() if typed in _aliases(name)), None)
@@ -51,7 +56,7 @@ def stage_making(typed: str) -> str | None:
 
 def read_listing(folder: Path, name: str) -> str:
     if name == SASS:
-        return _disassembled(folder / _CUBIN)
+        return disassembled(folder / _CUBIN)
     return (folder / name).read_bytes().decode(errors="replace")
 
 
@@ -69,11 +74,11 @@ def _aliases(name: str) -> list[str]:
     return [name, MAKERS[name], *makers, *([suffix] if stem == "kernel" else [stem, stem.partition("-")[0]])]
 
 
-def _disassembled(cubin: Path) -> str:
+def disassembled(cubin: Path, *flags: str) -> str:
     if not (tool := disassembler()):
         raise UserError(f"reading SASS needs nvdisasm: run `pip install {_DISASSEMBLER_WHEEL}`")
     done = subprocess.run(
-        [tool, "--print-code", cubin.absolute()], capture_output=True, text=True, check=False
+        [tool, "--print-code", *flags, cubin.absolute()], capture_output=True, text=True, check=False
     )
     if done.returncode:
         raise UserError(f"{cubin}: nvdisasm cannot read it: {done.stderr.strip()}")
