@@ -4,7 +4,9 @@ Built files have none, since they would slow every build and tie the back end's 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,6 +30,10 @@ _SUBPROGRAM = f"""#llvm.di_subprogram<id = distinct[{{}}]<>, compileUnit = {_UNI
 _NO_OP = 1
 _LINE_ZERO = re.compile(rb"(?m)^(\s*\.loc\s+\d+) 0\b")
 _LINE = re.compile(r'\s*(?:\.loc\s+\d+|//## File "[^"]*", line) (\d+)')
+_FUNCTION = re.compile(r"(?:\.visible \.entry |\.text\.)([\w$]+)")
+_WGMMA = re.compile(r"(?:wgmma\.mma_async\S*\.m64n|GMMA\.64x)(\d+)[kx](\d+)")
+
+Numbered = list[tuple[str, int]]  # Each text of a listing, with its line in the table.
 
 
 def traced_listing(llvm_dialect: bytes, keys: Sequence[str], target: Target) -> list[tuple[str, str | None]]:
@@ -37,13 +43,7 @@ def traced_listing(llvm_dialect: bytes, keys: Sequence[str], target: Target) -> 
         _add_line_tables(module, line_of)
         llvm_ir = optimized_ir(module, target)
     key_of = {line: key for key, line in line_of.items()}
-    lines, key = [], None
-    for line in _machine_code(llvm_ir, target).splitlines():
-        if found := _LINE.match(line):
-            key = key_of.get(int(found[1]))
-        else:
-            lines.append((line, key))
-    return lines
+    return [(text, key_of.get(line)) for text, line in _machine_code(llvm_ir, target)]
 
 
 def _add_line_tables(module: ir.Module, line_of: dict[str, int]) -> None:
@@ -58,19 +58,52 @@ def _add_line_tables(module: ir.Module, line_of: dict[str, int]) -> None:
         function.operation.location = ir.Location.fused([ir.Location.file("ops", _NO_OP, 0)], scope)
 
 
-def _machine_code(llvm_ir: str, target: Target) -> str:
+def _machine_code(llvm_ir: str, target: Target) -> Numbered:
     assembly = Machine(target).assembly(llvm_ir)
     if target.vendor == "nvidia":
-        return _sass(_LINE_ZERO.sub(rb"\1 %d" % _NO_OP, assembly), target)
+        ptx = _LINE_ZERO.sub(rb"\1 %d" % _NO_OP, assembly)
+        return _with_lines_of_wgmma(_numbered(_sass(ptx, target)), _numbered(ptx.decode()))
     if target.vendor == "amd" and has_misaligned_scalar_load(assembly):
         assembly = Machine(target).assembly(without_scalar_loads(llvm_ir))
-    return assembly.decode()
+    return _numbered(assembly.decode())
 
 
 def _sass(ptx: bytes, target: Target) -> str:
     flags = [f"--gpu-name={target.chip}", "--generate-line-info"]
     with TemporaryDirectory() as folder:
-        (cubin := Path(folder, "kernel.cubin")).write_bytes(
-            run_tool(ptxas(), flags, "kernel.ptx", ptx).binary
-        )
+        cubin = Path(folder, "kernel.cubin")
+        cubin.write_bytes(run_tool(ptxas(), flags, "kernel.ptx", ptx).binary)
         return disassembled(cubin, "--print-line-info")
+
+
+def _numbered(listing: str) -> Numbered:
+    numbered, line = [], _NO_OP
+    for text in listing.splitlines():
+        if found := _LINE.match(text):
+            line = int(found[1])
+        else:
+            numbered.append((text, line))
+    return numbered
+
+
+def _with_lines_of_wgmma(sass: Numbered, ptx: Numbered) -> Numbered:
+    """ptxas gives these no line, so they seem to have that of whatever it put before them."""
+    lines = [_NO_OP if "GMMA." in text or "WARPGROUP." in text else line for text, line in sass]
+    written = _products(ptx)
+    for kind, places in _products(sass).items():
+        theirs = [ptx[place][1] for place in written[kind]]
+        if len(set(theirs)) == 1 or len(theirs) == len(places):
+            for place, line in zip(places, cycle(theirs)):
+                lines[place] = line
+    return [(text, line) for (text, _), line in zip(sass, lines, strict=True)]
+
+
+def _products(listing: Numbered) -> defaultdict[tuple[str, ...], list[int]]:
+    """Where the wgmma instructions of PTX or SASS are, by their function and their shape."""
+    places, function = defaultdict(list), ""
+    for place, (text, _) in enumerate(listing):
+        if found := _FUNCTION.match(text):
+            function = found[1]
+        elif found := _WGMMA.search(text):
+            places[function, *found.groups()].append(place)
+    return places

@@ -10,6 +10,7 @@ from gpucodegen.errors import UserError
 from gpucodegen.tools.inspection.lookup import did_you_mean
 
 SASS = "kernel.sass"  # No stage writes it: it is read out of kernel.cubin.
+MACHINE = "machine"  # What a user calls the machine code, with each instruction's op beside it.
 _CUBIN = "kernel.cubin"
 # The last text of each kind of target, and the binary that it stands for.
 ASSEMBLY = {"kernel.ptx": _CUBIN, "kernel.s": "kernel.o", "7-spirv.mlir": "kernel.spv"}
@@ -34,6 +35,7 @@ def listing_named(typed: str, folder: Path) -> str:
     present = listings_in(folder)
     names = {alias: name for name in MAKERS for alias in _aliases(name)}
     names["asm"] = next((name for name in ASSEMBLY if name in present), "kernel.ptx")
+    names[MACHINE] = machine_listing_in(folder) or (SASS if "kernel.ptx" in present else "kernel.s")
     if typed not in names:
         stages = ", ".join("sass" if name == SASS else MAKERS[name] for name in present)
         raise UserError(

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from mlir import ir
 
-from gpucodegen.compiler.stages.table import LAUNCH, LOCATIONS
-from gpucodegen.errors import UserError
+from gpucodegen.compiler.stages.table import LAUNCH, LOCATIONS, SOURCE
+from gpucodegen.errors import Position, UserError
 from gpucodegen.formats.target import Target
 from gpucodegen.tools.inspection.diff.differences import compare
 from gpucodegen.tools.inspection.line_tables import traced_listing
@@ -24,6 +24,7 @@ from gpucodegen.tools.inspection.listings import machine_listing_in, read_listin
 _SYMBOL = re.compile(r"([A-Za-z_$][\w$.]*):")
 _INSTRUCTION = re.compile(r"\s+/\*[0-9a-f]+\*/\s+[@A-Z]|\t[a-z]")
 _INCIDENTAL = re.compile(r"/\*[0-9a-f]+\*/|\.L\w+|\s[;#].*|\s")  # Addresses, labels, comments and spaces.
+_WIDTH = 88  # Of most instructions.
 _LEAST_IN_COMMON = 0.5  # Below this, a function is another program, and pairs would be by chance.
 
 
@@ -60,6 +61,26 @@ def machine_code_of(folder: Path, target: Target) -> list[Line]:
     return lines
 
 
+def annotated(folder: Path, target: Target) -> str:
+    """The same as text, where a comment has each instruction's key and its line in the source."""
+    lines, positions = machine_code_of(folder, target), _positions_in(folder)
+    mark = {"nvidia": "//", "amd": ";"}.get(target.vendor, "#")
+
+    def shown(line: Line) -> str:
+        if line.key is None:
+            return line.text
+        number, _, *file = positions[line.key]
+        return f"{line.text.expandtabs():{_WIDTH}} {mark} {line.key} {file[0] if file else SOURCE}:{number}"
+
+    return "".join(f"{shown(line)}\n" for line in lines)
+
+
+def _positions_in(folder: Path) -> dict[str, Position]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return dict(json.loads((folder / LOCATIONS).read_bytes())["ops"])
+    return {}
+
+
 def _dispatches_in(folder: Path) -> list[str]:
     with suppress(OSError, ValueError, LookupError, TypeError):
         return [each["name"] for each in json.loads((folder / LAUNCH).read_bytes())["dispatches"]]
@@ -68,8 +89,8 @@ def _dispatches_in(folder: Path) -> list[str]:
 
 def _traced(folder: Path, target: Target) -> list[tuple[str, str | None]]:
     """Nothing, if a file is missing or an edit has left one that no longer compiles."""
-    with suppress(OSError, ValueError, LookupError, RuntimeError, ir.MLIRError, UserError):
-        keys = list(json.loads((folder / LOCATIONS).read_bytes())["ops"])
+    with suppress(OSError, ValueError, RuntimeError, ir.MLIRError, UserError):
+        keys = list(_positions_in(folder))
         return traced_listing((folder / "7-llvm.mlir").read_bytes(), keys, target.on_this_host())
     return []
 
