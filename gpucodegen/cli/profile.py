@@ -32,6 +32,8 @@ def profile(
     from gpucodegen.tools.inspection.terminal import print_json, print_lines
     from gpucodegen.tools.profile.command import profiled
     from gpucodegen.tools.profile.options import ProfileOptions
+    from gpucodegen.tools.profile.overview import is_a_model
+    from gpucodegen.tools.profile.overview_table import overview_lines
     from gpucodegen.tools.profile.table import summarize
 
     if on not in (None, "emulator") and gpu_number(on) is None:
@@ -42,10 +44,18 @@ def profile(
     if failure := failure_of(built):
         raise UserError(f"{built.folder}: {failure}")
     with Isolation(settings) as isolation:
-        result = profiled(
-            built.folder, target_of(built, settings, target), options, on, isolation
-        ).model_dump()
+        counted = profiled(built.folder, target_of(built, settings, target), options, on, isolation)
+        result, overview = counted.model_dump(), []
+        if is_a_model(len(counted.dispatches)) and not as_json:
+            origins = isolation.call("gpucodegen.tools.inspection.origins:briefly", built.folder)
+            overview = ["", *overview_lines(counted, origins)]
     if as_json:
         print_json(folder=built.folder, notes=notes_on(built), **result)
     else:
-        print_lines([summarize({str(built.folder): result}), *(f"note: {note}" for note in notes_on(built))])
+        print_lines(
+            [
+                summarize({str(built.folder): result}),
+                *overview,
+                *(f"note: {note}" for note in notes_on(built)),
+            ]
+        )

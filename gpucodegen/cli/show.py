@@ -13,7 +13,9 @@ def show(
     kernel: flags.Kernel,
     stage: Annotated[
         str | None,
-        typer.Option("--stage", "-s", help="Print a file instead: tile, 5, ll, ptx, sass, asm and so on."),
+        typer.Option(
+            "--stage", "-s", help="Print a file instead: tile, 5, ll, ptx, sass, machine and so on."
+        ),
     ] = None,
     targets: Annotated[
         list[str] | None,
@@ -21,26 +23,37 @@ def show(
             "--target", "-t", help="By default all that it is built for, or with --stage the first."
         ),
     ] = None,
+    dispatches: Annotated[
+        list[str] | None,
+        typer.Option("--dispatch", "-d", help="Give the details of this one, or of a pattern such as '*'."),
+    ] = None,
     out: flags.Out = None,
     as_json: flags.Json = False,
     configfile: flags.ConfigFile = None,
     config: flags.Config = None,
 ) -> None:
-    """Show how each dispatch of a built kernel is compiled and what it uses, or one stage's file."""
+    """Show how each dispatch of a built kernel is compiled, where a model's time goes, or a stage's file."""
     from gpucodegen.tools.inspection.highlight import for_terminal
     from gpucodegen.tools.inspection.history import target_of
     from gpucodegen.tools.inspection.isolation import Isolation
-    from gpucodegen.tools.inspection.listings import listing_named, read_listing
+    from gpucodegen.tools.inspection.listings import MACHINE, listing_named, read_listing
     from gpucodegen.tools.inspection.lookup import find_built, find_one
-    from gpucodegen.tools.inspection.summary import summary_lines, summary_of
+    from gpucodegen.tools.inspection.summary import dispatches_named, summary_of
     from gpucodegen.tools.inspection.terminal import has_colour, print_json, print_lines
+    from gpucodegen.tools.profile.showing import overview_of, shown_lines
 
     settings = flags.settings_from(configfile, config, out=out)
     if stage:
+        if dispatches:
+            raise UserError("--stage prints a whole file, so it takes no --dispatch")
         if targets and len(targets) > 1:
             raise UserError("--stage shows one target's file; `gpucodegen diff` compares two")
-        folder = find_one(kernel, settings.out, targets[0] if targets else None, settings.targets).folder
-        text = read_listing(folder, name := listing_named(stage, folder))
+        built = find_one(kernel, settings.out, typed := targets[0] if targets else None, settings.targets)
+        text = read_listing(folder := built.folder, name := listing_named(stage, folder))
+        if stage == MACHINE:
+            with Isolation(settings) as isolation:
+                annotated = "gpucodegen.tools.inspection.machine_code:annotated"
+                text = isolation.call(annotated, folder.absolute(), target_of(built, settings, typed))
         if as_json:
             print_json(file=folder / name, text=text)
         else:
@@ -50,10 +63,19 @@ def show(
     with Isolation(settings) as isolation:
         for built in find_built(kernel, settings.out, targets or ()):
             target = None
-            with suppress(UserError):  # Only occupancy needs it.
+            with suppress(UserError):  # Only occupancy and estimates need it.
                 target = target_of(built, settings, targets[0] if targets and not built.out else None)
-            summaries.append(summary_of(built, target, isolation))
+            summary = summary_of(built, target, isolation)
+            if dispatches:
+                summary["dispatches"] = dispatches_named(summary, dispatches)
+            summaries.append(
+                summary | ({} if dispatches else overview_of(summary, built.folder, target, isolation))
+            )
+    if dispatches and not any(each["dispatches"] for each in summaries):
+        raise UserError(
+            f"{kernel} has no dispatch named {dispatches[0]}; `gpucodegen show` without it lists them"
+        )
     if as_json:
         print_json(kernels=summaries)
     else:
-        print_lines(line for summary in summaries for line in summary_lines(summary))
+        print_lines(line for summary in summaries for line in shown_lines(summary))

@@ -30,7 +30,7 @@ def compile_and_load(
     if isinstance(source, str | bytes | PathLike):
         folder = built(_text_or_path(source), str(target), settings, kept)
         return Program(folder, open_device(folder, on), function, parameters)
-    traced = _traced(source)
+    traced = _traced(source, kept is not None)
     with folder_at(kept) as path:
         folder = built(traced.text.encode(), str(target), settings, path)
         if kept or parameters is not None:
@@ -45,15 +45,15 @@ def _text_or_path(source: str | bytes | PathLike[str]) -> bytes | Path:
     return str(source).encode() if is_text else Path(source).expanduser()
 
 
-def _traced(source: object) -> Traced:
+def _traced(source: object, is_kept: bool) -> Traced:
     """Neither framework is imported unless its user has done so."""
     if isinstance(source, getattr(sys.modules.get("torch.export"), "ExportedProgram", ())):
         from gpucodegen.jit.torch.exported import from_pytorch
 
-        return from_pytorch(source)
+        return from_pytorch(source, is_kept)
     if jax := sys.modules.get("jax"):
         if isinstance(source, jax.stages.Lowered):
-            return from_lowered(source)
+            return from_lowered(source, is_kept)
         if isinstance(source, jax.export.Exported):
             return from_exported(source)
     raise UserError(

@@ -5,9 +5,11 @@ from typing import Any
 from gpucodegen.jit.traced import Traced
 
 
-def from_lowered(lowered: Any) -> Traced:
+def from_lowered(lowered: Any, with_locations: bool) -> Traced:
     kept = lowered._lowering.compile_args["kept_var_idx"]  # Only an export tells this in public.
-    return Traced(lowered.as_text(), lowered.in_tree, sorted(kept), lowered.out_tree.num_leaves)
+    return Traced(
+        lowered.as_text(debug_info=with_locations), lowered.in_tree, sorted(kept), lowered.out_tree.num_leaves
+    )
 
 
 def from_exported(exported: Any) -> Traced:

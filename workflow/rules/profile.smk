@@ -2,7 +2,7 @@
 
 profiling = build.check(
     "profile",
-    reads=["1-configure.mlir", "kernel.ll", "launch.json", "constants/*.bin"],
+    reads=["1-configure.mlir", "5-distribute.mlir", "kernel.ll", "launch.json", "constants/*.bin"],
     run="gpucodegen.tools.profile.folder:run_job",
     summary="gpucodegen.tools.profile.table:summarize",
     options="gpucodegen.tools.profile.options:ProfileOptions",

@@ -13,6 +13,7 @@ nearly full get in each other's way. Configure, tune, profile and the report all
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
+from typing import NamedTuple
 
 from gpucodegen.formats.target import Peak, Target
 
@@ -70,7 +71,13 @@ class Constants:
     sharpness: float = 7.08  # The p of the norm.
 
 
+class Estimate(NamedTuple):
+    microseconds: float
+    limit: str  # What takes longest.
+
+
 FITTED = Constants()
+_ARITHMETIC, _CACHE = "multiplying", "L2 cache"
 # No measurement here has these. mma.sync is known to reach about two thirds of wgmma's rate.
 _LEGACY_SHARE, _CLUSTER_MICROSECONDS = 2 / 3, 0.5
 # For each unit of a target that states no peaks, which is enough to compare two tiles.
@@ -92,6 +99,10 @@ def side_by_side(demands: Sequence[Demand]) -> Demand:
 
 
 def microseconds(demand: Demand, target: Target, constants: Constants = FITTED) -> float:
+    return estimate_of(demand, target, constants).microseconds
+
+
+def estimate_of(demand: Demand, target: Target, constants: Constants = FITTED) -> Estimate:
     peak, units = target.peak or _TYPICAL_UNIT.scaled(target.compute_units), target.compute_units
 
     def busiest(*times: float) -> float:
@@ -103,13 +114,14 @@ def microseconds(demand: Demand, target: Target, constants: Constants = FITTED) 
     multiplying = step.operations / (matrix_rate / units * constants.matrix_share)
     issuing = step.instructions / (peak.f32 / 2 * 1e6 / units * constants.issue_share)
     exposed = min(constants.softmax_share * demand.has_softmax + demand.exposed, 1)
-    one_step = busiest(
-        multiplying + issuing * exposed,
-        issuing,
-        step.shared_bytes / constants.shared_rate,
-        step.port_bytes / constants.port_rate,
-        constants.latency / (demand.ahead * together),
-    )
+    in_a_step = {
+        _ARITHMETIC: multiplying + issuing * exposed,
+        "instructions": issuing,
+        "shared memory": step.shared_bytes / constants.shared_rate,
+        _CACHE: step.port_bytes / constants.port_rate,
+        "latency": constants.latency / (demand.ahead * together),
+    }
+    one_step = busiest(*in_a_step.values())
     # Tiles of unequal lengths are dealt so as to even out the units.
     is_even = demand.longest == demand.steps
     steps = waves * demand.steps if is_even else max(demand.tiles * demand.steps / units, demand.longest)
@@ -127,4 +139,6 @@ def microseconds(demand: Demand, target: Target, constants: Constants = FITTED) 
     start = constants.latency * (demand.ahead > 1)
     unit += start * (0 if demand.is_persistent else waves / together - 1)
     overhead = constants.launch + start + _CLUSTER_MICROSECONDS * demand.is_clustered
-    return overhead + busiest(unit, cache, memory, power)
+    of_unit = "few workgroups" if 2 * demand.tiles <= units else max(in_a_step, key=in_a_step.__getitem__)
+    parts = (unit, of_unit), (cache, _CACHE), (memory, "memory"), (power, _ARITHMETIC), (overhead, "launch")
+    return Estimate(overhead + busiest(unit, cache, memory, power), max(parts)[1])

@@ -21,6 +21,7 @@ from gpucodegen.runtime.program import Program
 
 _DEFAULTS = {"fuse_attention": True}  # On a CPU too, where files keep the dispatches that they had.
 _POSITION = re.compile(r".*?:(\d+):\d+: ")
+_LOCATION = re.compile(rb" loc\(#loc\d+\)$|^#loc.*\n", re.M)  # A graph keeps its name when its lines move.
 _SIMPLEST = b"""func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = arith.negf %x : tensor<4xf32>
   return %y : tensor<4xf32>
@@ -42,6 +43,7 @@ class Compiler:
         self._settings = settings_from(_DEFAULTS | dict(options), "torch.compile", ("target", "out"))
         self._decides_tf32 = "allow_tf32" not in options
         self._out = Path(options["out"]).expanduser().absolute() if options.get("out") else None
+        self.keeps_sources = self._out is not None
         self.target = str(options["target"]) if options.get("target") else None
         if self.target:
             load_target(self.target)
@@ -51,7 +53,7 @@ class Compiler:
         if self._decides_tf32:
             settings = settings.model_copy(update={"allow_tf32": allows_tf32})
         source = text.encode()
-        name = f"graph_{digest(source)[:8]}" + "_tf32" * settings.allow_tf32
+        name = f"graph_{digest(_LOCATION.sub(b'', source))[:8]}" + "_tf32" * settings.allow_tf32
         if (program := _loaded.get(key := (digest(source), placement, settings, self._out))) is None:
             folder = self._built(source, name, placement.target, settings)
             program = _loaded[key] = Program(folder, open_device(folder, placement.on))

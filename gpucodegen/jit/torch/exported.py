@@ -22,7 +22,7 @@ from gpucodegen.jit.traced import Traced
 from gpucodegen.runtime.weights import DEFAULTS
 
 
-def from_pytorch(exported: Any) -> Traced:
+def from_pytorch(exported: Any, with_locations: bool) -> Traced:
     _restore_guards(exported)
     exported = exported.run_decompositions(decompositions())
     graph, specs = exported.graph, exported.graph_signature
@@ -50,7 +50,7 @@ def from_pytorch(exported: Any) -> Traced:
     signature = Signature(arguments, results, in_place, {}, names, ranges, _guards(arguments))
     used = {name: weights.tensors[name] for name in names.values()}
     unsaved = {name: tensor for name, tensor in used.items() if name not in exported.state_dict}
-    text, tree = _text(graph, signature), exported.call_spec.in_spec
+    text, tree = _text(graph, signature, with_locations), exported.call_spec.in_spec
     return Traced(text, tree, passed, result_count, constants, used, partial(_save, unsaved))
 
 
@@ -107,10 +107,10 @@ def _limits(bounds: Any) -> tuple[int | None, int | None]:
     )
 
 
-def _text(graph: Any, signature: Signature) -> str:
+def _text(graph: Any, signature: Signature, with_locations: bool) -> str:
     ops = [node for node in graph.nodes if node.op == "call_function" and node.target is not operator.getitem]
     try:
-        return lower([op for op in ops if not is_free(op)], signature, {}).text
+        return lower([op for op in ops if not is_free(op)], signature, {}, with_locations).text
     except Unsupported as reason:
         raise UserError(f"cannot compile the exported program: {reason}") from None
     except Refused as refusal:

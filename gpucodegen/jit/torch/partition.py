@@ -88,7 +88,7 @@ class _Partition:
 
     def _compile(self, ops: list[Node]) -> list[list[Node]]:
         signature = _signature_of([each for op in ops for each in _with_parts(op)])
-        source = lower(ops, signature, self._outer.symbols)
+        source = lower(ops, signature, self._outer.symbols, self._compiler.keeps_sources)
         placement = placement_for(_device_of(ops[0]), self._compiler.target)
         kinds = set(filter(None, map(f32_product_in, ops)))
         programs = cache(partial(self._compiler.program, source.text, placement))

@@ -1,6 +1,7 @@
 """What `gpucodegen show` says of a kernel: each dispatch's pipeline, sizes and resources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from math import prod
 from typing import Any, get_args
 
@@ -14,7 +15,8 @@ from gpucodegen.tools.inspection.isolation import Isolation
 from gpucodegen.tools.inspection.launches import aliases_in
 from gpucodegen.tools.inspection.listings import listings_in
 from gpucodegen.tools.inspection.lookup import BuiltKernel
-from gpucodegen.tools.inspection.terminal import painted
+from gpucodegen.tools.inspection.sizes import grids_in
+from gpucodegen.tools.inspection.terminal import painted, printable
 
 Summary = dict[str, Any]
 _NOT_SIZES = ("pipeline", "strategy", "reason", "declined", "shared_bytes")
@@ -32,14 +34,18 @@ def summary_of(kernel: BuiltKernel, target: Target | None, isolation: Isolation)
     dispatches = {name: _chosen(config) for name, config in configs.items()}
     failure = failure_of(kernel)
     plan = None if failure else BuiltFolder(kernel.folder).plan
-    aliases = aliases_in(plan) if plan else {}
+    aliases, grids = (aliases_in(plan), grids_in(plan)) if plan else ({}, {})
     for launched in plan["dispatches"] if plan else ():
         dispatch = dispatches.setdefault(launched["name"], _chosen({"pipeline": launched["pipeline"]}))
         dispatch |= {key: value for key, value in launched.items() if key in _LAUNCHED}
+        dispatch["grid"] = grids[launched["name"]]
         dispatch["aliases"] = [alias for alias, name in aliases.items() if name == launched["name"]]
         if target and target.unit:
             usage = {"registers": launched["registers"], "shared_bytes": launched["shared_bytes"]}
             dispatch["occupancy"] = occupancy(target, threads=prod(launched["block"]), **usage).model_dump()
+    origins = isolation.call("gpucodegen.tools.inspection.origins:briefly", kernel.folder)
+    for name in dispatches.keys() & origins.keys():
+        dispatches[name]["source"] = origins[name]
     return {
         "kernel": kernel.name,
         "target": kernel.target,
@@ -50,14 +56,30 @@ def summary_of(kernel: BuiltKernel, target: Target | None, isolation: Isolation)
     }
 
 
-def summary_lines(summary: Summary) -> Iterator[str]:
+def heading_lines(summary: Summary) -> Iterator[str]:
     yield painted(summary["folder"], "bold")
     if summary["failure"]:
         yield painted(f"  {summary['failure']}", "red")
     yield from (painted(f"  note: {note}", "yellow") for note in summary["notes"])
     if not (summary["dispatches"] or summary["failure"]):
         yield "  it needs no dispatch"
-    for dispatch in summary["dispatches"]:
+
+
+def dispatches_named(summary: Summary, patterns: Sequence[str]) -> list[dict[str, Any]]:
+    """A launch's own name finds the dispatch that it shares."""
+    return [
+        each
+        for each in summary["dispatches"]
+        if any(
+            fnmatchcase(name, pattern)
+            for name in (each["name"], *each.get("aliases", ()))
+            for pattern in patterns
+        )
+    ]
+
+
+def detail_lines(dispatches: Iterable[dict[str, Any]]) -> Iterator[str]:
+    for dispatch in dispatches:
         yield f"  {painted(dispatch['name'], 'cyan')}"
         yield from (f"    {label:<10} {text}" for label, text in _facts(dispatch))
 
@@ -76,6 +98,8 @@ def _chosen(config: dict[str, Any]) -> dict[str, Any]:
 def _facts(dispatch: dict[str, Any]) -> Iterator[tuple[str, str]]:
     pipeline = dispatch["pipeline"] + (f" ({dispatch['strategy']})" if dispatch["strategy"] else "")
     yield "pipeline", painted(pipeline, "bold") + (f": {dispatch['reason']}" if dispatch["reason"] else "")
+    if source := dispatch.get("source"):
+        yield "source", printable(source)
     if aliases := dispatch.get("aliases"):
         listed = ", ".join(aliases[:_ALIASES_SHOWN] + ["..."] * (len(aliases) > _ALIASES_SHOWN))
         yield "launches", f"{1 + len(aliases)}, also as {listed}"

@@ -1,17 +1,19 @@
 """The dynamic sizes that `profile`, `report` and `tune` take by default, and the launches that those make."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from math import prod
 
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.elements import element
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.plan import STATUS_BUFFER, Function, Size
+from gpucodegen.runtime.plan import STATUS_BUFFER, Function, Size, every_step
 from gpucodegen.runtime.sizes import evaluate
-from gpucodegen.runtime.steps import SizedLaunch, resolve
+from gpucodegen.runtime.steps import SizedLaunch, actions, resolve
 from gpucodegen.verify.solver import solve
 
+_MOST_LAUNCHES = 1 << 16
 _ELEMENTS = 1 << 24  # In the largest dynamic argument, so a matrix is 4096 by 4096.
 
 
@@ -57,14 +59,21 @@ def default_call(
 
 
 def launches_of_a_call(folder: BuiltFolder, given: Mapping[str, int]) -> list[SizedLaunch]:
-    """Of each function, at the sizes of `default_call`."""
+    """Of each function, at the sizes of `default_call`. A long or unknown loop takes one trip."""
     calls = (call for call in default_call(folder, given)[1].values() if isinstance(call, Call))
     by_function: dict[str, Call] = {}
     for call in calls:
         by_function.setdefault(call.function["name"], call)
-    return [
-        each for call in by_function.values() for each in resolve(call.function["steps"], call.sizes, folder)
-    ]
+    return [each for call in by_function.values() for each in _launches(call, folder)]
+
+
+def _launches(call: Call, folder: BuiltFolder) -> Iterable[SizedLaunch]:
+    steps = call.function["steps"]
+    if all(step["kind"] != "read" for step in every_step(steps)):
+        every = list(islice(actions(steps, dict(call.sizes), folder), _MOST_LAUNCHES))
+        if len(every) < _MOST_LAUNCHES:
+            return [each for each in every if isinstance(each, SizedLaunch)]
+    return resolve(steps, call.sizes, folder)
 
 
 def require_known_sizes(folder: BuiltFolder, given: Mapping[str, int]) -> None:

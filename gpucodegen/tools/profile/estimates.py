@@ -6,24 +6,26 @@ from math import ceil, prod
 
 from gpucodegen.compiler.analysis.dispatch import Dispatch, dispatches_of
 from gpucodegen.compiler.ir.module import load_dialects, parsed
+from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.performance.time_model import Demand, Work
 from gpucodegen.compiler.pipelines.selection import pipeline_of
 from gpucodegen.compiler.stages.per_dispatch import DIALECTS
-from gpucodegen.compiler.symbolic.index import Index
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.sizes import numbered
 from gpucodegen.runtime.steps import SizedLaunch
 from gpucodegen.tools.profile.instructions import multiply_adds
 from gpucodegen.tools.profile.results import Counts, DispatchProfile
+from gpucodegen.tools.profile.work import SizedDispatch
 
-_CONFIGURED = "1-configure.mlir"
+CONFIGURED = "1-configure.mlir"
 _REQUESTS_IN_FLIGHT = 4  # Of one warp, in the pipelines that stream.
 _PHASE_BYTES = 128
 
 
 class Demands:
-    """A matrix pipeline works its demand out from its configuration. Any other's comes from its counts."""
+    """A matrix pipeline works its demand out from its configuration. Any other's comes from its counts, or
+    more roughly from its sizes.
+    """
 
     def __init__(self, dispatches: Mapping[str, Dispatch], target: Target) -> None:
         self._dispatches, self._target = dispatches, target
@@ -31,32 +33,57 @@ class Demands:
 
     def of(self, launch: SizedLaunch, profile: DispatchProfile) -> Demand | None:
         if (key := (profile.name, *launch.sizes)) not in self._known:
-            self._known[key] = self.configured(launch)
-        if self._known[key] or not (profile.counts and profile.occupancy):
-            return self._known[key]
-        return _counted(launch, profile.counts, profile.occupancy.workgroups, self._target)
+            self._known[key] = self.configured(launch) or self._unconfigured(launch, profile)
+        return self._known[key]
+
+    def sized(self, launch: SizedLaunch) -> SizedDispatch | None:
+        dispatch = self._dispatches.get(launch.dispatch["name"])
+        return SizedDispatch(dispatch, launch.sizes) if dispatch else None
 
     def configured(self, launch: SizedLaunch) -> Demand | None:
-        if (dispatch := self._dispatches.get(launch.dispatch["name"])) is None:
+        if (work := self.sized(launch)) is None:
             return None
-        sizes = numbered(launch.sizes)
+        return pipeline_of(work.dispatch).demand(work.dispatch, self._target, work.size_of)
 
-        def size_of(size: Index) -> int:
-            """What the sizes do not settle, such as a sequence's length, is at its most."""
-            known = size.substitute(lambda each: Index.of(sizes[str(each)]) if str(each) in sizes else None)
-            return known.bounds[1]
-
-        return pipeline_of(dispatch).demand(dispatch, self._target, size_of)
+    def _unconfigured(self, launch: SizedLaunch, profile: DispatchProfile) -> Demand | None:
+        resident = profile.occupancy.workgroups if profile.occupancy else 1
+        if profile.counts:
+            return _counted(launch, profile.counts, resident, self._target)
+        work = self.sized(launch)
+        return _from_sizes(launch, work, resident, self._target) if work else None
 
 
 @contextmanager
 def demands_in(folder: BuiltFolder, target: Target) -> Iterator[Demands]:
-    if not (folder.path / _CONFIGURED).exists():  # As in a folder that was cut down to what runs.
-        yield Demands({}, target)
+    with dispatches_in(folder, CONFIGURED) as dispatches:
+        yield Demands(dispatches, target)
+
+
+@contextmanager
+def dispatches_in(folder: BuiltFolder, file: str | None) -> Iterator[dict[str, Dispatch]]:
+    if not (file and (folder.path / file).exists()):  # As in a folder that was cut down to what runs.
+        yield {}
         return
-    with parsed(folder.read_bytes(_CONFIGURED)) as module:
+    with parsed(folder.read_bytes(file)) as module:
         load_dialects(*DIALECTS)
-        yield Demands({each.name: each for each in dispatches_of(module)}, target)
+        yield {each.name: each for each in dispatches_of(module)}
+
+
+def _from_sizes(launch: SizedLaunch, work: SizedDispatch, resident: int, target: Target) -> Demand:
+    """As if each byte moved once, in whole accesses."""
+    tiles, threads, needed = prod(launch.grid), prod(launch.dispatch["block"]), sum(work.most_bytes())
+    steps = max(needed / (tiles * threads * ACCESS_BYTES * _REQUESTS_IN_FLIGHT), 1) if target.unit else 1
+    idle_lanes = max(target.warp_size / threads, 1)
+    instructions = sum(work.operations().values()) * idle_lanes
+    return Demand(
+        tiles=tiles,
+        step=Work(instructions=instructions / tiles / steps, port_bytes=needed / tiles / steps),
+        steps=steps,
+        longest=steps,
+        cache_bytes=needed,
+        memory_bytes=needed,
+        resident=max(resident, 1),
+    )
 
 
 def _counted(launch: SizedLaunch, counts: Counts, resident: int, target: Target) -> Demand:

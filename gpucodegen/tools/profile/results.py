@@ -40,7 +40,10 @@ class Finding(BaseModel):
 
 
 class Counts(BaseModel):
-    """For a whole launch, scaled up from the `sampled` of its `workgroups` that were run."""
+    """For a whole launch, on inputs of zeros. The `sampled` of its `workgroups` were run.
+
+    The fields named in `exact` are so. The others are estimates, scaled up from those workgroups.
+    """
 
     sizes: dict[str, int]
     workgroups: int
@@ -51,6 +54,7 @@ class Counts(BaseModel):
     matrix_instructions: dict[str, int]
     instructions: int | None = None  # An estimate: those of kernel.ll, for each warp that runs them.
     findings: list[Finding]
+    exact: list[str] = []
 
 
 class DispatchProfile(BaseModel):
@@ -62,9 +66,15 @@ class DispatchProfile(BaseModel):
     occupancy: Occupancy | None = None
     counts: Counts | None = None
     not_counted: str | None = None  # Why there are no counts.
-    # Both are of its first launch.
+    # These are of its first launch.
     estimated_microseconds: float | None = None
     measured_microseconds: float | None = None
+    bound_microseconds: float | None = None  # The least that the typical card can take, from a cold cache.
+    limit: str | None = None  # What takes longest, by the estimate.
+    operations: dict[str, int] = {}  # Of its source, by the peak that bounds them, less those that it skips.
+    # These are of one call of each function. A loop that data ends counts as one trip.
+    launches: int = 0
+    call_microseconds: float | None = None  # An estimate. For a target with no peaks, only its share tells.
 
 
 class Profile(BaseModel):

@@ -20,12 +20,13 @@ _HEADINGS = (
     ("conflicts", "main loop"),
     ("conflicts", "elsewhere"),
     ("matrix", "instructions"),
+    ("bound", "in us"),
     ("estimate", "in us"),
 )
 _MEASURED = ("measured", "in us")
 _CLOSING = (
-    "profile: these are counts, not times, scaled up from a few workgroups of each launch.\n"
-    "An estimate comes from a model of the target's typical card, and is no measurement.\n"
+    "profile: these are counts, not times. One with a ~ is scaled up from a few workgroups of its launch.\n"
+    "The bound and the estimate are for the target's typical card, and are no measurements.\n"
     "Conflicts are for each phase. A kernel's profile.json has its worst instructions, lane by lane."
 )
 
@@ -65,23 +66,26 @@ def _cells(dispatch: DispatchProfile) -> list[str]:
     warps = f"{dispatch.occupancy.warps}/{dispatch.occupancy.max_warps}" if dispatch.occupancy else "-"
     counted = _counted(dispatch.counts) if dispatch.counts else []
     estimate, measured = dispatch.estimated_microseconds, dispatch.measured_microseconds
-    times = [f"{estimate:.1f}" if estimate else "-"] + ([f"{measured:.1f}"] if measured else [])
+    times = [f"{each:.1f}" if each else "-" for each in (dispatch.bound_microseconds, estimate)] + (
+        [f"{measured:.1f}"] if measured else []
+    )
     cells = [dispatch.name, dispatch.pipeline, *map(str, usage), warps, *counted]
-    blanks = ["-"] * (len(_HEADINGS) - 1 - len(cells))
+    blanks = ["-"] * (len(_HEADINGS) - 2 - len(cells))
     return [*cells, *blanks, *times] if counted or estimate or measured else cells
 
 
 def _counted(counts: Counts) -> list[str]:
     memory, matrix = counts.global_memory, sum(counts.matrix_instructions.values())
-    return [
-        _brief(memory.bytes_needed),
-        _ratio(memory.bytes_moved, memory.bytes_needed),
-        _ratio(memory.sectors, memory.requests),
-        f"{memory.efficiency:.1%}",
-        _conflicts(counts.shared_in_main_loop),
-        _conflicts(counts.shared_elsewhere),
-        _brief(matrix) if matrix else "-",
+    cells = [
+        ("global_memory", _brief(memory.bytes_needed)),
+        ("global_memory", _ratio(memory.bytes_moved, memory.bytes_needed)),
+        ("global_memory", _ratio(memory.sectors, memory.requests)),
+        ("global_memory", f"{memory.efficiency:.1%}"),
+        ("shared_in_main_loop", _conflicts(counts.shared_in_main_loop)),
+        ("shared_elsewhere", _conflicts(counts.shared_elsewhere)),
+        ("matrix_instructions", _brief(matrix) if matrix else "-"),
     ]
+    return [text if field in counts.exact or text == "-" else f"~{text}" for field, text in cells]
 
 
 def _conflicts(shared: SharedCounts) -> str:

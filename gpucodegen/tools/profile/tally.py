@@ -25,10 +25,10 @@ _FINDINGS_OF_A_KIND = 3
 
 
 class Tally:
-    """`scale` is the launch's workgroups for each that was run."""
+    """`scale` is the launch's work for each of those that were run. Set it before asking for sums."""
 
-    def __init__(self, target: Target, main_loop: Collection[str], scale: float) -> None:
-        self._unit, self._main_loop, self._scale = unit_of(target), main_loop, scale
+    def __init__(self, target: Target, main_loop: Collection[str]) -> None:
+        self._unit, self._main_loop, self.scale = unit_of(target), main_loop, 1.0
         self._splits_unaligned_global = not target.traits.has_unaligned_loads
         self._global = Counter[str]()
         self._shared = {True: Counter[str](), False: Counter[str]()}
@@ -39,13 +39,15 @@ class Tally:
         for offsets, sizes in self._machine_requests(requests):
             (self._add_shared if requests.is_shared else self._add_global)(requests, offsets, sizes)
 
-    def global_counts(self, buffer_bytes: Mapping[str, int]) -> GlobalCounts:
-        """Workgroups may touch the same bytes, but together no more than the buffer has."""
+    def global_counts(self, most_bytes: Mapping[str, int], workgroups: float) -> GlobalCounts:
+        """There are so many `workgroups` for each that was run. They may touch the same bytes."""
         needed = 0
         for name, touched in self._touched.items():
             starts, sizes = (np.concatenate(column)[None] for column in zip(*touched, strict=True))
             distinct = int(bytes_and_sectors(starts, sizes, 1)[0][0])
-            needed += min(self._scaled(distinct), buffer_bytes.get(name, distinct))
+            needed += min(
+                round(distinct * max(self.scale, workgroups)), max(most_bytes.get(name, 0), distinct)
+            )
         return GlobalCounts(bytes_needed=needed, **self._all_scaled(self._global))
 
     def shared_counts(self, *, in_main_loop: bool) -> SharedCounts:
@@ -123,7 +125,7 @@ class Tally:
         self._findings[kind, line].amount += int(amounts.sum())
 
     def _scaled(self, count: int) -> int:
-        return round(count * self._scale)
+        return round(count * self.scale)
 
     def _all_scaled(self, counts: Mapping[str, int]) -> dict[str, int]:
         return {name: self._scaled(count) for name, count in counts.items()}

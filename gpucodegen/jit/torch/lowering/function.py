@@ -17,6 +17,8 @@ class Function:
         self.lines: list[str] = []
         self.size_of: Callable[[Any], Any]  # From an expression in PyTorch's symbols to its value here.
         self.is_for_cpu = False  # Whether eager mode would run the op at hand there.
+        self.location = ""  # Of the op at hand.
+        self._locations: dict[str, str] = {}
         self._block = self.lines
         self._numbers = count()
         self._shared: dict[str, str] = {}
@@ -35,6 +37,8 @@ class Function:
 
     def emit_many(self, op: str, results: int) -> list[str]:
         names = [self.name() for _ in range(results)]
+        if self.location and self._block is self.lines:
+            op += f" loc({self._locations.setdefault(self.location, f'#loc{len(self._locations)}')})"
         self._block += (f"{', '.join(names)} = {op}" if names else op).splitlines()
         return names
 
@@ -65,9 +69,10 @@ class Function:
             *(f"{name} = {text}" for text, name in self._maps.items()),
             f"func.func @main({', '.join(self.arguments)}) -> ({', '.join(types)}) {{",
             *(f"  {line}" for line in (*self.lines, returned)),
-            "}\n",
+            "}",
+            *(f"{name} = {text}" for text, name in self._locations.items()),
         ]
-        return "\n".join(lines)
+        return "\n".join(lines) + "\n"
 
 
 _current: ContextVar[Function] = ContextVar("function")

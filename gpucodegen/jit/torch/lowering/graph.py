@@ -14,6 +14,7 @@ from torch.utils._sympy.value_ranges import bound_sympy
 from gpucodegen.jit.torch.lowering import ops  # noqa: F401
 from gpucodegen.jit.torch.lowering.function import Function, Unsupported
 from gpucodegen.jit.torch.lowering.nodes import Node, Order, example, tensors_of
+from gpucodegen.jit.torch.lowering.origins import location_of
 from gpucodegen.jit.torch.lowering.registry import LOWERINGS
 from gpucodegen.jit.torch.lowering.reshapes import cast, without_copy
 from gpucodegen.jit.torch.lowering.scalars import (
@@ -64,8 +65,11 @@ class Source:
         return next((self.nodes[int(heading[1])] for heading in headings), None)
 
 
-def lower(nodes: Sequence[Node], signature: Signature, symbols: Mapping[Any, Any]) -> Source:
-    """`nodes` need hold no views or getitems. `symbols` has the range of each that the caller can pass."""
+def lower(nodes: Sequence[Node], signature: Signature, symbols: Mapping[Any, Any], is_kept: bool) -> Source:
+    """`nodes` need hold no views or getitems. `symbols` has the range of each that the caller can pass.
+
+    Only a source that is kept to be read has locations, which would make it differ after any edit.
+    """
     for node in nodes:
         with _blaming(node):
             for tensor in (tensor for each in (node, *node.all_input_nodes) for tensor in tensors_of(each)):
@@ -75,6 +79,7 @@ def lower(nodes: Sequence[Node], signature: Signature, symbols: Mapping[Any, Any
         writer.begin()
         for number, node in enumerate(nodes):
             writer.function.lines.append(f"// {number}: {node.target}")
+            writer.function.location = location_of(node) if is_kept else ""
             with _blaming(node):
                 writer.lowered(node)
         return Source(writer.finish(), nodes, writer.numbers)
