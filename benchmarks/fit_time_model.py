@@ -3,7 +3,8 @@
 The tables are linear.csv (m, n, k, microseconds) and prefill.csv (batch, heads, kv_heads, head_size, keys,
 microseconds), of libraries on an H100. Each row is compiled, and the estimate of our plan is held to the
 library's time. The kernels of "Speed on an H200" in docs/reference/measurements.md are held to our own times.
-The constants decide the plans, so run it again after changing them, until they settle.
+The constants decide the plans, so run it again after changing them, until they settle. With --bounds, it
+instead holds `profile`'s bound to the libraries' times, none of which may be under it.
 """
 
 import argparse
@@ -12,8 +13,9 @@ import math
 import random
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -57,30 +59,56 @@ class Row(NamedTuple):
         return math.log((estimate + self.besides) / self.measured)
 
 
-def demands_of(source: bytes) -> list[Demand]:
+@contextmanager
+def _built(source: bytes) -> Iterator[BuiltFolder]:
     with TemporaryDirectory() as scratch:
         for name, content in compile_in_process(source, H100.name).items():
             Path(scratch, name).write_bytes(content)
-        folder = BuiltFolder(scratch)
-        with demands_in(folder, H100) as demands:
-            found = []
-            for launch in launches_of_a_call(folder, {}):
-                name = launch.dispatch["name"]
-                (profile,) = profile_folder(Path(scratch), H100, ProfileOptions(), only=name).dispatches
-                found.append(demands.of(launch, profile))
+        yield BuiltFolder(scratch)
+
+
+def demands_of(source: bytes) -> list[Demand]:
+    with _built(source) as folder, demands_in(folder, H100) as demands:
+        found = []
+        for launch in launches_of_a_call(folder, {}):
+            (profile,) = profile_folder(
+                folder.path, H100, ProfileOptions(), only=launch.dispatch["name"]
+            ).dispatches
+            found.append(demands.of(launch, profile))
     return [each for each in found if each]
 
 
-def library_rows(table: Path, count: int, pool: ProcessPoolExecutor) -> list[Row]:
+def bound_of(source: bytes, target: Target = H100) -> float:
+    """Of its longest dispatch. Another plan may do without the others."""
+    with _built(source) as folder:
+        profile = profile_folder(folder.path, target, ProfileOptions(workgroups=2))
+    return max(each.bound_microseconds or 0 for each in profile.dispatches)
+
+
+def library_times(table: Path, count: int) -> list[tuple[Linear | Prefill, float]]:
     with table.open() as file:
         records = random.Random(1).sample(list(csv.DictReader(file)), count)
     kind = _SHAPES[table.stem]
-    shapes = [kind(*(int(each[field]) for field in kind._fields)) for each in records]
-    launches = pool.map(demands_of, [shape.source for shape in shapes])
     return [
-        Row(shape.name, each, H100, float(record["microseconds"]), _besides(shape))
-        for shape, each, record in zip(shapes, launches, records, strict=True)
+        (kind(*(int(each[field]) for field in kind._fields)), float(each["microseconds"])) for each in records
     ]
+
+
+def library_rows(table: Path, count: int, pool: ProcessPoolExecutor) -> list[Row]:
+    times = library_times(table, count)
+    launches = pool.map(demands_of, [shape.source for shape, _ in times])
+    return [
+        Row(shape.name, each, H100, time, _besides(shape))
+        for (shape, time), each in zip(times, launches, strict=True)
+    ]
+
+
+def check_bounds(table: Path, count: int, pool: ProcessPoolExecutor) -> bool:
+    times = library_times(table, count)
+    bounds = pool.map(bound_of, [shape.source for shape, _ in times])
+    most, name = max((bound / time, shape.name) for (shape, time), bound in zip(times, bounds, strict=True))
+    print(f"{table.stem}, {count} rows: the bound is at most {most:.2f} of the time, for {name}")
+    return most <= 1
 
 
 def _besides(shape: Linear | Prefill) -> float:
@@ -90,9 +118,13 @@ def _besides(shape: Linear | Prefill) -> float:
     return _PREFILL_FLOOR + shape.batch * shape.kv_heads * shape.keys * _PREFILL_FOR_EACH_KEY
 
 
-def own_rows(pool: ProcessPoolExecutor) -> list[Row]:
+def own_times() -> dict[str, str]:
     text = (ROOT / "docs/reference/measurements.md").read_text().partition("## Speed on an H200")[2]
-    times = dict(re.findall(r"^\| `(\S+)` \| (\d+) \|", text.partition("\n#")[0], re.M))
+    return dict(re.findall(r"^\| `(\S+)` \| (\d+) \|", text.partition("\n#")[0], re.M))
+
+
+def own_rows(pool: ProcessPoolExecutor) -> list[Row]:
+    times = own_times()
     launches = pool.map(demands_of, [(ROOT / f"kernels/{name}.mlir").read_bytes() for name in times])
     return [Row(name, each, H200, float(times[name])) for name, each in zip(times, launches, strict=True)]
 
@@ -131,8 +163,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.fit_time_model", description=__doc__)
     parser.add_argument("tables", type=Path, help="the folder with linear.csv and prefill.csv")
     parser.add_argument("--count", type=int, default=300, help="rows of each table; half are held out")
+    parser.add_argument("--bounds", action="store_true", help="check the bounds, and fit nothing")
     options = parser.parse_args()
     with ProcessPoolExecutor() as pool:
+        if options.bounds:
+            holds = [check_bounds(options.tables / f"{kind}.csv", options.count, pool) for kind in _SHAPES]
+            raise SystemExit(not all(holds))
         groups = {kind: library_rows(options.tables / f"{kind}.csv", options.count, pool) for kind in _SHAPES}
         groups["H200"] = own_rows(pool)
     constants = fit([rows[::2] for rows in groups.values()])

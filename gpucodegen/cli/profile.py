@@ -26,6 +26,7 @@ def profile(
     """Print each dispatch's counts and an estimate of its time, and on a CPU or a GPU its measured time."""
     from gpucodegen.devices import gpu_number
     from gpucodegen.formats.problems import validated
+    from gpucodegen.runtime.timing.results import fingerprint
     from gpucodegen.tools.inspection.history import failure_of, notes_on, target_of
     from gpucodegen.tools.inspection.isolation import Isolation
     from gpucodegen.tools.inspection.lookup import find_one
@@ -50,7 +51,9 @@ def profile(
             origins = isolation.call("gpucodegen.tools.inspection.origins:briefly", built.folder)
             overview = ["", *overview_lines(counted, origins)]
     if as_json:
-        print_json(folder=built.folder, notes=notes_on(built), **result)
+        print_json(
+            folder=built.folder, fingerprint=fingerprint(built.folder), notes=notes_on(built), **result
+        )
     else:
         print_lines(
             [

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from compiled import count_dispatches
 from from_jax import agreeing, built, drawn, jax, jnp, launches, lax, long, shaped, temporary_bytes
 
 from gpucodegen.compiler.frontend.rewrite import channels_last, thin_windows
@@ -168,3 +169,12 @@ def test_a_weight_gradient_splits_its_sum():
     arrays = (drawn(-1, 2, shape, np.float16) for shape in ((8, 28, 28, 8), (8, 28, 28, 16)))
     kernel = agreeing(gradient, *arrays)
     assert kernel.dispatches[-1]["name"].endswith("combine") and kernel.pipelines[0] == "tile_and_fuse"
+
+
+@pytest.mark.parametrize(("rows", "count"), [(2048, 2), (64, 1)])
+def test_weights_are_narrowed_once_for_a_product_of_many_rows(rows, count):
+    def product(x, weights):
+        return x @ weights.astype(x.dtype)
+
+    source = jax.jit(product).lower(shaped((rows, 1024), jnp.bfloat16), shaped((1024, 1024))).as_text()
+    assert count_dispatches(source) == count

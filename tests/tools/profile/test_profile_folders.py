@@ -117,7 +117,7 @@ def test_the_workflow_prints_a_table_and_keeps_the_counts(tmp_path):
     printed = snakemake("profile", "-d", tmp_path, "--config", *settings, cwd=ROOT)
     assert "counts, not times" in printed
     row = printed.split("gfx942/square\n")[-1].splitlines()[0].split()
-    assert row[3:-1] == ["0", "0", "32/32", "512", "1.00", "4.00", "100.0%", "-", "-", "-"]
+    assert row[3:-2] == ["0", "0", "32/32", "512", "1.00", "4.00", "100.0%", "-", "-", "-"]
     assert 1 < float(row[-1]) < 5  # Its estimate is little more than a launch.
     stored = Profile.model_validate_json((tmp_path / "build/gfx942/square/profile.json").read_text())
     assert stored.dispatches[0].counts.global_memory.bytes_moved == 512

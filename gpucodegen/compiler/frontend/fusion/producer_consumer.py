@@ -20,7 +20,7 @@ from gpucodegen.compiler.frontend.graph.formulas import is_widened_load
 from gpucodegen.compiler.frontend.graph.kernel import LARGEST_BODY, Kernel
 from gpucodegen.compiler.frontend.graph.nodes import Computed, covering_loops, users_among
 from gpucodegen.compiler.frontend.graph.reductions import is_row_reduction, is_thin_contraction
-from gpucodegen.compiler.frontend.graph.scalars import Grouped, Load, Node, Scalar, rewrite, trip_count
+from gpucodegen.compiler.frontend.graph.scalars import Apply, Grouped, Load, Node, Scalar, rewrite, trip_count
 from gpucodegen.compiler.frontend.graph.uses import Use, uses_in
 from gpucodegen.compiler.frontend.graph.weights import gathered_matrices, is_dequantized
 from gpucodegen.compiler.frontend.rewrite.split_reduction import (
@@ -31,6 +31,7 @@ from gpucodegen.formats.options import Options
 
 _MOST_REPEATS = 3  # Of any work within one kernel: a softmax takes each exponential twice.
 _TILE_ROWS = 128
+_LARGE_PRODUCT, _MANY_USES = 1 << 30, 1024  # Multiply-adds, and those of each element: a launch then pays.
 _LARGE = 1 << 20  # Stands for a dynamic size, so that rounding it up to whole parts does not count.
 
 Reader = tuple[Kernel, Use]
@@ -124,6 +125,8 @@ def _is_worth_inlining(
     feeds_a_product = any(kernel.is_sealed and use.reduced for kernel, use in reads)
     if options.multi_output_fusion and len(kernels) > 1 and feeds_a_product and len(node.operands) > 1:
         return False  # Such as the gradients of Q, K and V, joined: each product can then load it by TMA.
+    if options.multi_output_fusion and any(_narrows_for_many_tiles(node, *read) for read in reads):
+        return False
     is_read_once_each = evaluations <= _MOST_REPEATS * len(kernels) * estimate(node.size, _LARGE)
     if (
         options.multi_output_fusion
@@ -133,6 +136,14 @@ def _is_worth_inlining(
     ):
         return True
     return costs.is_cheap_to_repeat(node, in_reduction)
+
+
+def _narrows_for_many_tiles(node: Computed, kernel: Kernel, use: Use) -> bool:
+    """As autocast does to weights. In a product, every tile would load the wide ones through registers."""
+    is_narrowed = isinstance(node.body, Apply) and node.body.name == "arith.truncf"
+    work = trip_count((*kernel.loops, *(use.reduced or ()))).constant or 0
+    is_large = work >= max(_LARGE_PRODUCT, _MANY_USES * estimate(node.size))
+    return is_narrowed and kernel.is_sealed and bool(use.reduced) and is_large
 
 
 def _is_grouped(kernel: Kernel) -> bool:
