@@ -5,7 +5,15 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from gpucodegen.compiler.frontend.attention.constants import known_value
-from gpucodegen.compiler.frontend.graph.formulas import applied, cast, operands_of, truth, unwidened
+from gpucodegen.compiler.frontend.attention.operands import Scaling
+from gpucodegen.compiler.frontend.graph.formulas import (
+    applied,
+    cast,
+    operands_of,
+    source_of,
+    truth,
+    unwidened,
+)
 from gpucodegen.compiler.frontend.graph.scalars import Apply, Data, Guarded, Loop, Scalar, Symbolic, number
 from gpucodegen.compiler.ir.types import is_half
 from gpucodegen.compiler.symbolic.conditions import NonNegative, choose, less, negated
@@ -21,22 +29,24 @@ class Score:
     value: Scalar
     visible: Index = ONE
     filler: float = -math.inf
-    scalings: tuple[tuple[str, Scalar], ...] = ()  # The source's ops behind `sharpness`, innermost first.
+    scalings: tuple[Scaling, ...] = ()  # The source's ops behind `sharpness`, innermost first.
+    mask_source: str | None = None
 
     @property
     def sharpness(self) -> float:
-        return math.prod(known_value(by) ** (1 if op == "arith.mulf" else -1) for op, by in self.scalings)
+        return math.prod(known_value(by) ** (1 if op == "arith.mulf" else -1) for op, by, _ in self.scalings)
 
 
 def without_infinite_masks(whole: Scalar, varying: Set[Loop]) -> Score:
     """The scale stays on a score with a bias: under a huge one, its rounding decides the weights."""
     score = _simplest(whole, -math.inf, varying)
-    is_exact = all(math.frexp(known_value(by))[0] == 0.5 for _, by in score.scalings) and score.sharpness <= 1
+    are_powers = all(math.frexp(known_value(each.by))[0] == 0.5 for each in score.scalings)
+    is_exact = are_powers and score.sharpness <= 1
     if is_exact or not score.value.free_loops:
         return score
     value = score.value
-    for op, by in score.scalings:
-        value = applied(op, cast(value, by.type), by)
+    for op, by, source in score.scalings:
+        value = applied(op, cast(value, by.type), by, source=source)
     return replace(score, value=value, scalings=())
 
 
@@ -76,7 +86,8 @@ def _unmasked(score: Score, highest_filler: float, varying: Set[Loop]) -> Score 
     ]
     for shown, kept, filler in (*_choices(value, varying), *added):
         if (scaled := known_value(filler) * score.sharpness) <= highest_filler:
-            return Score(kept, score.visible * shown, max(score.filler, scaled), score.scalings)
+            source = source_of(value) or score.mask_source
+            return Score(kept, score.visible * shown, max(score.filler, scaled), score.scalings, source)
     return None
 
 
@@ -111,7 +122,7 @@ def _unscaled(score: Score) -> Score | None:
         case _:
             return None
     scaled = (
-        replace(score, value=value, scalings=((op, by), *score.scalings))
+        replace(score, value=value, scalings=(Scaling(op, by, source_of(score.value)), *score.scalings))
         for value, by in candidates
         if known_value(by) > 0
     )

@@ -17,18 +17,24 @@ from gpucodegen.compiler.frontend.graph.scalars import (
 )
 
 
+class Scaling(NamedTuple):
+    op: str  # A product or a quotient.
+    by: Scalar
+    source: str | None
+
+
 class Peeled(NamedTuple):
     """A factor as narrow as it is in memory, and the ops that then scale all its elements alike."""
 
     element: Scalar
-    scalings: tuple[tuple[str, Scalar], ...] = ()
+    scalings: tuple[Scaling, ...] = ()
 
-    def then(self, op: str, scale: Scalar) -> "Peeled":
-        return Peeled(self.element, (*self.scalings, (op, scale)))
+    def then(self, op: Apply, scale: Scalar) -> "Peeled":
+        return Peeled(self.element, (*self.scalings, Scaling(op.name, scale, op.source)))
 
     def scaled(self, product: Scalar) -> Scalar:
-        for op, scale in self.scalings:
-            product = applied(op, product, cast(expanded(scale, is_plain), product.type))
+        for op, scale, source in self.scalings:
+            product = applied(op, product, cast(expanded(scale, is_plain), product.type), source=source)
         return product
 
 
@@ -40,9 +46,9 @@ def peeled(factor: Scalar, with_scales: bool) -> Peeled:
         case Guarded(_, then, otherwise) if otherwise is zero(factor.type):
             element, scalings = peeled(then, with_scales)
             return Peeled(formula.with_sides(element, zero(element.type)), scalings)
-        case Apply("arith.mulf" | "arith.divf" as op, (inner, scale)) if with_scales and _is_uniform(scale):
+        case Apply("arith.mulf" | "arith.divf", (inner, scale)) as op if with_scales and _is_uniform(scale):
             return peeled(inner, with_scales).then(op, scale)
-        case Apply("arith.mulf" as op, (scale, inner)) if with_scales and _is_uniform(scale):
+        case Apply("arith.mulf", (scale, inner)) as op if with_scales and _is_uniform(scale):
             return peeled(inner, with_scales).then(op, scale)
     return Peeled(factor)
 

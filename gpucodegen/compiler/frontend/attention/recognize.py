@@ -167,13 +167,15 @@ def _attention(
         return None
     kept = cast(with_scale_fused(score.value, product), total)
     if score.visible != 1:
-        kept = applied("arith.select", truth(score.visible), kept, hidden)
+        kept = applied("arith.select", truth(score.visible), kept, hidden, source=score.mask_source)
 
     is_narrow = query.type in rounded_to and all(x.type == query.type or is_float8(x.type) for x in operands)
     operand_type = query.type if is_narrow else total
     updates = (*(cast(each, operand_type) for each in operands), kept)
-    facts = (score.sharpness, softmax.zeroes_masked_rows, is_decoding, "average", ())
-    return Attention((keys, head), (product,), sinks, updates, average.source, *facts)
+    scale = next((each.source for each in score.scalings), None)
+    sources = average.source, (dot.source,), softmax.sources
+    facts = (score.sharpness, scale, softmax.zeroes_masked_rows, is_decoding, "average", ())
+    return Attention((keys, head), (product,), sinks, updates, *(sources + facts))
 
 
 def _has_few_queries(rows: Collection[Loop], keys: Loop, total: ir.Type) -> bool:

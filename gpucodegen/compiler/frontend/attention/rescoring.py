@@ -102,9 +102,10 @@ def _as_in_the_forward_pass(rescored: Rescored, reciprocals: Mapping[Computed, C
     def quicker(part: Scalar) -> Scalar:
         match part:
             case Apply("math.exp", (gap,)) if operands_of(gap, "arith.subf") and gap.type == rescored.type:
-                return applied("math.exp2", applied("arith.mulf", gap, number(1 / math.log(2), gap.type)))
+                exponent = applied("arith.mulf", gap, number(1 / math.log(2), gap.type), source=part.source)
+                return applied("math.exp2", exponent, source=part.source)
             case Apply("arith.divf", (dividend, Load(Computed() as total, point))) if total in reciprocals:
-                return applied("arith.mulf", dividend, reciprocals[total].load(point))
+                return applied("arith.mulf", dividend, reciprocals[total].load(point), source=part.source)
         return part
 
     return rescored.with_weight(rewrite(rescored.weight, replace=quicker))
@@ -182,9 +183,8 @@ def _rescored(end: Computed, pairs: Collection[Computed], result_type: ir.Type) 
     updates = [cast(each, operand_type) for each in matrices]
     updates.insert(len(sides), weight)
     loops = (along, *(each.loops[0] for each in products))
-    found = Rescored(
-        loops, tuple(map(_stand_in, products)), (), tuple(updates), reduce.source, combiner_name(reduce)
-    )
+    stand_ins, sources = tuple(map(_stand_in, products)), tuple(each.source for each in products)
+    found = Rescored(loops, stand_ins, (), tuple(updates), reduce.source, sources, combiner_name(reduce))
     return found if _has_matrices(found, end, operand_type) and not has_effects(found) else None
 
 

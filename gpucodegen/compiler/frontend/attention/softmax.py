@@ -7,8 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 from gpucodegen.compiler.frontend.attention.constants import known_value
+from gpucodegen.compiler.frontend.graph.attention import SoftmaxSources
 from gpucodegen.compiler.frontend.graph.comparison_cases import predicate_of
-from gpucodegen.compiler.frontend.graph.formulas import is_literal, operands_of, unwidened
+from gpucodegen.compiler.frontend.graph.formulas import is_literal, operands_of, source_of, unwidened
+from gpucodegen.compiler.frontend.graph.nodes import reductions_in
 from gpucodegen.compiler.frontend.graph.reductions import combined_value, combiner_name
 from gpucodegen.compiler.frontend.graph.scalars import Apply, Loop, Reduce, Scalar, Symbolic, rewrite
 from gpucodegen.compiler.ir.types import is_float8
@@ -24,6 +26,7 @@ class Softmax:
     score: Scalar
     zeroes_masked_rows: bool
     sink: Scalar | None  # One more score, which has no value.
+    sources: SoftmaxSources
 
 
 class _Span(NamedTuple):
@@ -43,13 +46,20 @@ def softmax_along(keys: Loop, weight: Scalar) -> Softmax | None:
     for (power, total), (span, sink_span) in itertools.product(_quotients(weight), _spans(keys)):
         power, total = _uncast(power), _uncast(total)
         if (score := _score_of(power, span)) and _summed(total, span) is power and _starts_at(total) == 0:
+            sources = _sources(weight, power, total)
             if sink_span:
                 other = _summed(total, sink_span)
                 sink = _score_of(other, sink_span) if other and _gap(other)[1:] == _gap(power)[1:] else None
-                return Softmax(score, False, sink) if sink and is_masked is None else None
+                return Softmax(score, False, sink, sources) if sink and is_masked is None else None
             is_understood = is_masked is None or _says_all_are_masked(is_masked, score, span)
-            return Softmax(score, is_masked is not None, None) if is_understood else None
+            return Softmax(score, is_masked is not None, None, sources) if is_understood else None
     return None
+
+
+def _sources(weight: Scalar, power: Scalar, total: Scalar) -> SoftmaxSources:
+    difference = _uncast(operands_of(power, "math.exp")[0])
+    *_, maximum = reductions_in(_gap(power)[1])
+    return SoftmaxSources(*map(source_of, (maximum, difference, power, total, weight)))
 
 
 def _spans(keys: Loop) -> list[tuple[_Span, _Span | None]]:

@@ -54,9 +54,10 @@ def fuse_keeping_statistics(
             continue
         kept = _stand_in(rows, found, min(load.node.serial for load in loads))
         place = _flat(columns), _flat(rows)
-        facts = found.sharpness, found.zeroes_masked_rows, False, found.gives, place
+        sources = found.source, found.product_sources, found.softmax_sources
+        facts = found.sharpness, found.sharpness_source, found.zeroes_masked_rows, False, found.gives, place
         adopt(
-            last, Attention(found.loops, found.accumulators, (), found.updates, found.source, *facts), between
+            last, Attention(found.loops, found.accumulators, (), found.updates, *(sources + facts)), between
         )
         return [
             last,

@@ -13,7 +13,10 @@ from gpucodegen.compiler.symbolic.index import ZERO
 
 def weight_of(score: Scalar, maximum: Scalar, attention: Attention) -> Scalar:
     to_exponent = number(attention.sharpness / math.log(2), attention.type)
-    return applied("math.exp2", applied("arith.mulf", applied("arith.subf", score, maximum), to_exponent))
+    sources = attention.softmax_sources
+    difference = applied("arith.subf", score, maximum, source=sources.difference)
+    exponent = applied("arith.mulf", difference, to_exponent, source=attention.sharpness_source)
+    return applied("math.exp2", exponent, source=sources.power)
 
 
 def averaged(sums: Scalar, maximum: Scalar, weight_sum: Scalar, attention: Attention) -> Scalar:

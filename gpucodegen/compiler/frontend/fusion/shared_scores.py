@@ -50,7 +50,9 @@ def _takes_in(kernel: Kernel, other: Kernel) -> bool:
         if not isinstance(part, Rescored):
             return part
         loops = (ours.loops[0], *part.loops[1:])
-        return Rescored(loops, part.accumulators, (), part.updates, part.source, part.combiner)
+        return Rescored(
+            loops, part.accumulators, (), part.updates, part.source, part.product_sources, part.combiner
+        )
 
     ((node, body),) = other.bodies.items()
     (moved,) = reductions_in(body := rewrite(body, positions, along_ours))

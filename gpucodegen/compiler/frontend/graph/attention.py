@@ -6,9 +6,22 @@ from gpucodegen.compiler.frontend.graph.scalars import Loop, Reduce, Scalar
 from gpucodegen.compiler.symbolic.index import Index
 
 
+@dataclass(frozen=True)
+class SoftmaxSources:
+    """The source ops that a softmax was written with, which name the ops that take their places."""
+
+    maximum: str | None
+    difference: str | None
+    power: str | None
+    weight_sum: str | None
+    quotient: str | None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class OverScores(Reduce):
     """A reduction whose terms come from products of queries and keys, which it computes and never stores."""
+
+    product_sources: tuple[str | None, ...]  # The source op of each accumulator's product.
 
     @property
     def columns(self) -> frozenset[Loop]:
@@ -25,7 +38,9 @@ class Attention(OverScores):
     start, if it has one, is a sink: one more score, with no value, that `sharpness` does not multiply.
     """
 
+    softmax_sources: SoftmaxSources
     sharpness: float  # Multiplies every score.
+    sharpness_source: str | None
     zeroes_masked_rows: bool  # A row with no score above minus infinity gives 0, and not NaN.
     is_decoding: bool  # It has few queries for its keys.
     gives: str  # The "average"; or for a part of the keys, the "sums", the "maximum" or the "weight_sum".
@@ -41,8 +56,9 @@ class Attention(OverScores):
 
     def over(self, loops: tuple[Loop, ...], updates: tuple[Scalar, ...], gives: str) -> "Attention":
         """For some of the keys, and so with no sink."""
-        options = self.sharpness, self.zeroes_masked_rows, self.is_decoding, gives, ()
-        return Attention(loops, self.accumulators, (), updates, self.source, *options)
+        sources = self.product_sources, self.softmax_sources
+        options = self.sharpness, self.sharpness_source, self.zeroes_masked_rows, self.is_decoding, gives, ()
+        return Attention(loops, self.accumulators, (), updates, self.source, *(sources + options))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +84,9 @@ class Rescored(OverScores):
     def with_weight(self, weight: Scalar) -> "Rescored":
         place = 2 * len(self.accumulators)
         updates = (*self.updates[:place], weight, *self.updates[place + 1 :])
-        return Rescored(self.loops, self.accumulators, (), updates, self.source, self.combiner)
+        return Rescored(
+            self.loops, self.accumulators, (), updates, self.source, self.product_sources, self.combiner
+        )
 
     @property
     def value(self) -> Scalar | None:

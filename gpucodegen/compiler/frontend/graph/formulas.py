@@ -3,7 +3,7 @@
 from mlir import ir
 from mlir.dialects import arith
 
-from gpucodegen.compiler.frontend.graph.scalars import Apply, Guarded, Load, Scalar, Symbolic
+from gpucodegen.compiler.frontend.graph.scalars import Apply, Guarded, Load, Reduce, Scalar, Symbolic
 from gpucodegen.compiler.ir.fastmath import allows_contraction, contraction_flag
 from gpucodegen.compiler.ir.types import bits_of, integer, is_boolean, is_float, is_index
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index
@@ -14,9 +14,13 @@ ROUNDING_MODE = "roundingmode"
 DIRECTED_ROUNDING = "arith.truncf with a mode"
 
 
-def applied(name: str, *operands: Scalar) -> Scalar:
+def applied(name: str, *operands: Scalar, source: str | None = None) -> Scalar:
     """An op whose result has the type of its last operand."""
-    return Apply(name, operands, operands[-1].type, (), None)
+    return Apply(name, operands, operands[-1].type, (), source)
+
+
+def source_of(scalar: Scalar) -> str | None:
+    return scalar.source if isinstance(scalar, Apply | Reduce) else None
 
 
 def converted(name: str, operand: Scalar, type_: ir.Type) -> Scalar:

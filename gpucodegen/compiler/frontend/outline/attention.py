@@ -8,10 +8,11 @@ from mlir import ir
 from gpucodegen.compiler.frontend.attention.constants import lowest
 from gpucodegen.compiler.frontend.attention.weights import averaged, weight_of
 from gpucodegen.compiler.frontend.graph.attention import Attention, Rescored
-from gpucodegen.compiler.frontend.graph.formulas import applied, cast, with_contraction
+from gpucodegen.compiler.frontend.graph.formulas import applied, cast, source_of, with_contraction
 from gpucodegen.compiler.frontend.graph.reductions import neutral
 from gpucodegen.compiler.frontend.graph.scalars import Accumulator, Loop, Scalar, number, zero
 from gpucodegen.compiler.frontend.outline.generics import GenericWriter, Stored
+from gpucodegen.compiler.frontend.outline.scalar_body import located
 
 
 def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericWriter) -> Stored:
@@ -25,18 +26,24 @@ def write_attention(attention: Attention, rows: Sequence[Loop], writer: GenericW
         return writer.remembered(writer.elementwise(loops, body), loops)
 
     reduced = partial(_reduced, writer, (keys, head))
-    writer.stored[product] = reduced([*pairs, head], "arith.addf", _times(query, key, total), nothing)
-    scores = computed(pairs, score)
-    # It starts finite, so that minus infinity is never taken from itself.
-    maximum = writer.remembered(*reduced(pairs, "arith.maxnumf", scores, number(lowest(total), total)))
-    weights = computed(pairs, weight_of(scores, maximum, attention))
-    weight_sum = writer.remembered(*reduced(pairs, "arith.addf", weights, nothing))
+    sources, (product_source,) = attention.softmax_sources, attention.product_sources
+    with located(product_source):
+        writer.stored[product] = reduced([*pairs, head], "arith.addf", _times(query, key, total), nothing)
+    with located(source_of(score) or product_source):
+        scores = computed(pairs, score)
+    with located(sources.maximum):  # It starts finite, so that minus infinity is never taken from itself.
+        maximum = writer.remembered(*reduced(pairs, "arith.maxnumf", scores, number(lowest(total), total)))
+    with located(sources.power):
+        weights = computed(pairs, weight_of(scores, maximum, attention))
+    with located(sources.weight_sum):
+        weight_sum = writer.remembered(*reduced(pairs, "arith.addf", weights, nothing))
     weighted = _times(cast(weights, value.type), value, total)
     sums = writer.remembered(*reduced([*rows, keys], "arith.addf", weighted, nothing))
     for gives, result in (("sums", sums), ("maximum", maximum), ("weight_sum", weight_sum)):
         writer.stored[attention.giving(gives)] = writer.stored[result]
     if attention.gives == "average":
-        return Stored(writer.elementwise(rows, averaged(sums, maximum, weight_sum, attention)), rows)
+        with located(sources.quotient):
+            return Stored(writer.elementwise(rows, averaged(sums, maximum, weight_sum, attention)), rows)
     return writer.stored[attention]
 
 
@@ -45,11 +52,12 @@ def write_rescored(rescored: Rescored, rows: Sequence[Loop], writer: GenericWrit
     (along, *heads), total, op = rescored.loops, rescored.type, rescored.combiner
     pairs = [*(loop for loop in rows if loop not in rescored.columns), along]
     reduced = partial(_reduced, writer, rescored.loops)
-    for product, head, (left, right) in zip(rescored.accumulators, heads, rescored.factors, strict=True):
+    products = zip(rescored.accumulators, rescored.product_sources, heads, rescored.factors, strict=True)
+    for product, source, head, (left, right) in products:
         if product not in writer.stored:
-            writer.stored[product] = reduced(
-                [*pairs, head], "arith.addf", _times(left, right, total), zero(total)
-            )
+            with located(source):
+                term = _times(left, right, total)
+                writer.stored[product] = reduced([*pairs, head], "arith.addf", term, zero(total))
     weights = writer.remembered(writer.elementwise(pairs, rescored.weight), pairs)
     if rescored.value and weights.type != (narrow := rescored.value.type):
         high = cast(cast(weights, narrow), total)

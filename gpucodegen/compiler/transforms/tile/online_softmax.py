@@ -48,7 +48,7 @@ def to_online_softmax(dispatch: Dispatch) -> None:
     for each in attention.sums:  # A weight too small to be normal may be zero.
         each.weight.value.owner.attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<afn>")
 
-    with ir.InsertionPoint(root.op.op), attention.maximum.op.op.location:
+    with ir.InsertionPoint(root.op.op), attention.weights.part.op.op.location:
         builder = TileBuilder.of_root(root, attention.read, config.workgroup_tile)
         builder.feed(root, _KeyLoop(attention, builder, config).results())
     erase_unused(dispatch.function)
@@ -85,17 +85,19 @@ class _KeyLoop:
     def _step(self, builder: TileBuilder, old: Known) -> Known:
         attention, maximum = self._attention, self._attention.maximum
         known = {attention.products: self._products(builder)}
-        known[attention.scores] = scores = self._masking.scores(builder, self._pairs, known)
+        with attention.scores.op.op.location:
+            known[attention.scores] = scores = self._masking.scores(builder, self._pairs, known)
         known[maximum] = builder.reduced(maximum, {attention.maximum_term: scores}, old[maximum])
         for each in attention.sums:
             terms = self._terms(builder, each, known)
             as_a_score = {attention.scores: old[maximum], maximum: known[maximum]}
             correction = builder.computed(*each.weight, old[maximum].loops, as_a_score)
-            rescaled = builder.generic(
-                [old[each.part], correction],
-                builder.empty(old[each.part].loops, attention.total_type),
-                lambda elements: arith.mulf(*elements[:2], fastmath=contraction_flag()),
-            )
+            with each.part.op.op.location:
+                rescaled = builder.generic(
+                    [old[each.part], correction],
+                    builder.empty(old[each.part].loops, attention.total_type),
+                    lambda elements: arith.mulf(*elements[:2], fastmath=contraction_flag()),
+                )
             known[each.part] = builder.reduced(each.part, terms, rescaled)
         return known
 
@@ -120,8 +122,9 @@ class _KeyLoop:
             return [inner.reduced(products, factors, Operand(total[0], self._pairs)).value]
 
         count = ONE if self._queries else ceildiv(attention.extents[attention.head], self._head_step)
-        start = builder.full(self._pairs, products.start)
-        return Operand(for_nest([count], [start.value], step)[0], self._pairs)
+        with products.op.op.location:
+            start = builder.full(self._pairs, products.start)
+            return Operand(for_nest([count], [start.value], step)[0], self._pairs)
 
     def _query_tile(self, builder: TileBuilder) -> Operand:
         """With a row for each query, however memory has them."""
