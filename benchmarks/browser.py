@@ -13,6 +13,7 @@ _FLAGS = """--headless --no-sandbox --disable-gpu --no-zygote --no-first-run --d
     --disable-background-networking --disable-component-update --disable-extensions --disable-sync
     --no-pings --hide-scrollbars --remote-debugging-pipe""".split()  # noqa: SIM905
 _SECONDS = 120
+SHOWN = "main[aria-busy=false]"
 
 
 class Browser:
@@ -55,7 +56,17 @@ class Browser:
     def open(self, url):
         self.send("Page.navigate", url="about:blank")
         self.send("Page.navigate", url=url)
-        self.wait_for("main[data-shows]")
+        self.wait_for(SHOWN)
+
+    def reload(self):
+        self.run("document.querySelector('main').remove()")
+        self.send("Page.reload")
+        self.wait_for(SHOWN)
+
+    def follow(self, script):
+        """Runs what changes the address, such as history.back(), and waits for the new view."""
+        self.run(f"new Promise(done => {{ addEventListener('hashchange', done, {{once: true}}); {script} }})")
+        self.wait_for(SHOWN)
 
     def run(self, script):
         result = self.send("Runtime.evaluate", expression=script, awaitPromise=True, returnByValue=True)
@@ -72,12 +83,18 @@ class Browser:
         )
 
     def click(self, selector, text=""):
-        """The first that has the text."""
+        """The first that has the text. It takes the focus, as under a mouse."""
         every = f"[...document.querySelectorAll({json.dumps(selector)})]"
-        event = "new MouseEvent('click', {bubbles: true})"
-        self.run(
-            f"{every}.find(each => each.textContent.includes({json.dumps(text)})).dispatchEvent({event})"
-        )
+        self.run(f"var clicked = {every}.find(each => each.textContent.includes({json.dumps(text)}))")
+        click = "clicked.focus(); clicked.dispatchEvent(new MouseEvent('click', {bubbles: true}))"
+        (self.follow if self.run("clicked.matches('a')") else self.run)(click)
+        self.wait_for(SHOWN)
+
+    def press(self, key, code):
+        for kind in ("keyDown", "keyUp"):
+            text = {"text": "\r"} if (key, kind) == ("Enter", "keyDown") else {}
+            self.send("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, **text)
+        self.wait_for(SHOWN)
 
     def search(self, text):
         box = "document.querySelector('input')"

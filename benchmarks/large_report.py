@@ -1,7 +1,9 @@
-"""Times the report at many kernels, which are copies of a few, so that the cache has all of their files."""
+"""Times the report at many kernels, which are copies of a few, so that the cache has all of their files.
+
+It also times the page of a model, which is one more of the kernels.
+"""
 
 import argparse
-import json
 import resource
 import shutil
 import statistics
@@ -12,10 +14,16 @@ from itertools import cycle
 from pathlib import Path
 
 from benchmarks.browser import Browser
+from benchmarks.build_times_models import equal_layers
 
 ROOT = Path(__file__).parents[1]
-LARGEST = "models/torch_transformer_block_bf16"
-ORIGINALS = (LARGEST, "matmul/bias_gelu_bf16", "normalization/softmax_f32", "elementwise/chain_f32")
+ORIGINALS = (
+    "models/torch_transformer_block_bf16",
+    "matmul/bias_gelu_bf16",
+    "normalization/softmax_f32",
+    "elementwise/chain_f32",
+)
+LAYERS = 86  # Of 7 launches each.
 # Each ends when the page is laid out.
 ACTIONS = {
     "sort": "document.querySelectorAll('th button')[5].click()",
@@ -30,7 +38,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         _copy(len(ORIGINALS), folder)
-        _cpu_seconds("report", folder)
+        (folder / "kernels" / "model.mlir").write_text(equal_layers(LAYERS))
+        print(f"build the first five      {_cpu_seconds('build', folder):6.1f} CPU s")
+        print(f"report on those           {_cpu_seconds('report', folder):6.1f} CPU s")
         _copy(count, folder)
         print(f"build, from the cache     {_cpu_seconds('build', folder):6.1f} CPU s")
         print(f"report, from the cache    {_cpu_seconds('report', folder):6.1f} CPU s")
@@ -80,24 +90,19 @@ def _browse(browser: Browser, url: str) -> None:
             samples.append(spent() - before)
         print(f"{what:<25} {1000 * statistics.median(samples):6.0f} CPU ms")
 
-    def go(address: str, shows: str) -> None:
-        browser.run(f"location.hash = {json.dumps(address)}")
-        browser.wait_for(f"main[data-shows={json.dumps(shows)}]")
-
-    def reload() -> None:
-        browser.run("document.querySelector('main').remove()")
-        browser.send("Page.reload")
-        browser.wait_for("main[data-shows]")
+    def go(kernel: str = "") -> None:
+        """Afresh, so that the page has nothing in memory."""
+        browser.run(f"history.pushState(null, '', '#{kernel and f'target=sm_90&kernel={kernel}'}')")
+        browser.reload()
 
     browser.open(url)
-    show("open the table", reload)
+    show("open the table", go)
     for what, script in ACTIONS.items():
         show(what, lambda script=script: browser.run(script))
-    page = f"target=sm_90&kernel={LARGEST}_0", f"sm_90/{LARGEST}_0"
-    show("open the largest kernel", lambda: go(*page), prepare=lambda: go("", "corpus"))
-    show(
-        "show its PTX", lambda: browser.click(".panes button", "ptx"), lambda: browser.click(".panes button")
-    )
+    show("open the model", lambda: go("model"))
+    show("open its first dispatch", lambda: browser.click("#time td button"), lambda: go("model"))
+    tabs = ".panes button"
+    show("show its SASS", lambda: browser.click(tabs, "SASS"), lambda: browser.click(tabs, "ptx"))
 
 
 if __name__ == "__main__":

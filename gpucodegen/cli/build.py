@@ -34,13 +34,22 @@ def report(
     settings: "Settings",
     cores: flags.Cores = None,
     timings: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="The bundle's results.json; may be repeated.")
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="The bundle's results.json, or what `profile --json` printed; may be repeated.",
+        ),
     ] = None,
     counters: Annotated[bool, typer.Option(help="Profile the kernels that have no profile yet.")] = True,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="OLD", help="Another build's output folder, to compare this one with."),
+    ] = None,
 ) -> None:
     """Build a folder of kernels, and write a site about them to OUT/report/, to open in a browser."""
     from gpucodegen.build.workflow.launcher import run_workflow
 
     options = {"timings": [file.absolute() for file in timings or ()], "counters": counters}
+    options["against"] = against and against.absolute()
     if not run_workflow(settings, cores, {"report": options}):
         raise typer.Exit(1)

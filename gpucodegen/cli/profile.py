@@ -52,7 +52,11 @@ def profile(
             overview = ["", *overview_lines(counted, origins)]
     if as_json:
         print_json(
-            folder=built.folder, fingerprint=fingerprint(built.folder), notes=notes_on(built), **result
+            folder=built.folder,
+            fingerprint=fingerprint(built.folder),
+            sizes=options.sizes,
+            notes=notes_on(built),
+            **result,
         )
     else:
         print_lines(

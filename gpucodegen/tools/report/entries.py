@@ -1,7 +1,7 @@
 """All that the site says of one kernel for one target: its page, its checks' results, and any time."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,23 +9,23 @@ from gpucodegen.build.cache.keys import implementation_of
 from gpucodegen.build.check import Check
 from gpucodegen.build.messages.failure import ReportedFailure
 from gpucodegen.build.tracked_folder import TrackedFolder
-from gpucodegen.runtime.timing.results import Results, fingerprint
 from gpucodegen.tools.inspection.history import failure_of, notes_on
 from gpucodegen.tools.inspection.lookup import BuiltKernel
+from gpucodegen.tools.profile.overview import is_a_model, is_measured, ranked
+from gpucodegen.tools.profile.results import Profile
+from gpucodegen.tools.report.times import Times
 from gpucodegen.verify.verdict import Verdict
 
 Entry = dict[str, Any]
 
 
-def entry_of(
-    folder: TrackedFolder, built: BuiltKernel, checks: Mapping[str, Check], timings: list[Results]
-) -> Entry:
+def entry_of(folder: TrackedFolder, built: BuiltKernel, checks: Mapping[str, Check], times: Times) -> Entry:
     failure = failure_of(built)
     if failure and not folder.is_current(checks["page"]):
         with suppress(ReportedFailure):  # No job does this, since a job waits for launch.json.
             folder.make(checks["page"])
     results = {name: _result(folder, check) for name, check in checks.items()}
-    entry: Entry = {"dispatches": [], "functions": [], "call": None, "listings": ""}
+    entry: Entry = {"dispatches": [], "functions": [], "is_regular": False, "listings": None}
     entry |= (results["page"] or {}) | {"kernel": built.name, "target": built.target, "failure": failure}
     entry["notes"] = notes_on(built) + [
         f"has a tuning entry for {name}" for name in folder.compilation.tuning
@@ -36,46 +36,13 @@ def entry_of(
     if results["verify"]:
         verdict = Verdict.from_json(results["verify"])
         entry["verdict"] = {"outcome": verdict.outcome, "text": repr(verdict)}
-    profile = results["profile"] or {}
-    profiles = {each["name"]: each for each in profile.get("dispatches", ())}
-    entry["estimate"] = profile.get("estimated_microseconds")
-    for dispatch in entry["dispatches"]:
-        own = profiles.get(dispatch["name"], {})
-        dispatch["counts"], dispatch["estimate"] = own.get("counts"), own.get("estimated_microseconds")
-        _place(dispatch)
-    entry["time"] = None if failure else _time(built, timings)
+    entry["is_a_model"] = is_a_model(len(entry["dispatches"]))
+    entry["time"] = None if failure else times.of_a_call(built)
+    if rough := entry.pop("rough_profile", None):
+        if (timed := times.of_dispatches(built)) and timed.sizes:
+            entry["sizes"] = timed.sizes
+        _add(timed or Profile.model_validate(results["profile"] or rough), entry)
     return entry
-
-
-def row_of(entry: Entry) -> Entry:
-    """The figures of the table: the worst of any dispatch, or the totals of one call."""
-    dispatches, call, time = entry["dispatches"], entry["call"], entry["time"]
-    by_name = {each["name"]: each for each in dispatches}
-    called = [by_name[name] for name in call["dispatches"]] if call else dispatches
-    counts = [each["counts"] for each in called if each["counts"]]
-    memory = [each["global_memory"] for each in counts]
-    shared = [each[place] for each in counts for place in ("shared_in_main_loop", "shared_elsewhere")]
-    fits = [each["occupancy"] for each in dispatches if "occupancy" in each]
-    estimate, is_comparable = entry["estimate"], call and time and time["sizes"] == call["sizes"]
-    return {
-        "kernel": entry["kernel"],
-        "target": entry["target"],
-        "status": "failed" if entry["failure"] else entry.get("verdict", {}).get("outcome", "built"),
-        "notes": entry["notes"] + [entry["failure"]] * bool(entry["failure"]),
-        "pipelines": list(dict.fromkeys(each["config"]["pipeline"] for each in dispatches)),
-        "dispatches": len(dispatches),
-        **{
-            key: max((each[key] for each in dispatches if key in each), default=None)
-            for key in ("registers", "spill_bytes", "shared_bytes")
-        },
-        "occupancy": min((each["warps"] / each["max_warps"] for each in fits), default=None),
-        "traffic": _ratio(memory, "bytes_moved", "bytes_needed"),
-        "efficiency": _ratio(memory, "bytes_asked", "bytes_moved"),
-        "conflicts": _ratio(shared, "conflicts", "phases"),
-        "estimate": estimate,
-        "time": time and time["microseconds"],
-        "share": estimate / time["microseconds"] if estimate and is_comparable else None,
-    }
 
 
 def _result(folder: TrackedFolder, check: Check) -> Entry | None:
@@ -94,26 +61,20 @@ def _result(folder: TrackedFolder, check: Check) -> Entry | None:
     return None
 
 
-def _place(dispatch: Entry) -> None:
-    """What the roofline needs."""
-    counts = dispatch["counts"]
-    if counts and counts["sizes"] == dispatch.get("sizes"):  # A launch may touch only part of a buffer.
-        dispatch["bytes"] = counts["global_memory"]["bytes_needed"]
-    if dispatch.get("tf32") and "f32" in (operations := dispatch.get("operations", {})):
-        operations["tf32"] = operations.pop("f32")
-
-
-def _time(built: BuiltKernel, timings: list[Results]) -> Entry | None:
-    """The last that was taken of this very binary."""
-    timed = [(results, build) for results in timings for _, build in results.timed(built.name)]
-    ours = fingerprint(built.folder) if timed else None
-    for results, build in reversed(timed):
-        if build.get("fingerprint") == ours:
-            return {**build["time"], "device": results.device, "sizes": build.get("sizes", {})}
-    return None
-
-
-def _ratio(counts: Iterable[Entry], part: str, whole: str) -> float | None:
-    pairs = [(each[part], each[whole]) for each in counts]
-    total = sum(count for _, count in pairs)
-    return sum(count for count, _ in pairs) / total if total else None
+def _add(profile: Profile, entry: Entry) -> None:
+    """The dispatches come to be in the order of their shares of the time."""
+    dispatches = {each["name"]: each for each in entry["dispatches"]}
+    entry["dispatches"] = []
+    for own, share, microseconds in ranked(profile):
+        dispatch = (
+            own.model_dump() | dispatches.pop(own.name) | {"share": share, "microseconds": microseconds}
+        )
+        if dispatch.get("tf32") and "f32" in (operations := dispatch["operations"]):
+            operations["tf32"] = operations.pop("f32")
+        entry["dispatches"].append(dispatch)
+    entry["dispatches"] += dispatches.values()
+    entry["estimate"] = profile.estimated_microseconds
+    entry["measured_on"] = profile.device if is_measured(profile) else None
+    counts = [each.counts for each in profile.dispatches if each.launches and each.counts]
+    if counts:  # They are at the sizes that the user gave the profile, if any.
+        entry["sizes"] = {name: size for each in counts for name, size in each.sizes.items()}

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field, FilePath
+from pydantic import BaseModel, ConfigDict, Field, FilePath, field_validator
 
 from gpucodegen.compiler.targets.tools import banner
+from gpucodegen.tools.inspection.diff.sides import is_build
 from gpucodegen.tools.inspection.listings import disassembler
 
 
@@ -19,5 +20,15 @@ class PageOptions(BaseModel):
 class ReportOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    timings: tuple[FilePath, ...] = Field((), description="Files such as the bundle's results.json")
+    timings: tuple[FilePath, ...] = Field(
+        (), description="The bundle's results.json, or what `profile --json` printed"
+    )
     counters: bool = Field(True, description="Whether to profile the kernels that have no profile yet")
+    against: Path | None = Field(None, description="Another build's output folder, to compare this with")
+
+    @field_validator("against")
+    @classmethod
+    def _holds_a_build(cls, folder: Path | None) -> Path | None:
+        if folder and not is_build(str(folder)):
+            raise ValueError(f"{folder} holds no build to compare this one with")
+        return folder

@@ -11,7 +11,6 @@ import shutil
 import pytest
 from commands import ROOT, UNKNOWN_OP, contents, gpucodegen, snakemake, write
 
-from benchmarks.browser import CHROMIUM, Browser
 from gpucodegen.runtime.timing.results import Results, fingerprint
 from gpucodegen.tools.report.flow import flow_of
 
@@ -36,8 +35,8 @@ func.func @main(%a: tensor<32x64xf16>, %b: tensor<64x16xf16>) -> (tensor<32x16xf
   return %c, %sums : tensor<32x16xf32>, tensor<16xf32>
 }}
 """
-LEFT, RIGHT = ".panes > :nth-child(3)", ".panes > :nth-child(4)"
-RIGHT_TABS = ".panes > :nth-child(2) button"
+LEFT, RIGHT = "#left", "#right"
+LEFT_TABS, RIGHT_TABS = (f".panes > :nth-child({place}) button" for place in (1, 2))
 
 
 @pytest.fixture(scope="module")
@@ -64,38 +63,29 @@ def project(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    if not CHROMIUM:
-        pytest.skip("needs Chromium: apt install chromium")
-    browser = Browser(tmp_path_factory.mktemp("chromium"))
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def page(chromium, project):
-    """It may load nothing but the site's own files, and do nothing that the browser complains of."""
-    chromium.requests.clear()
-    chromium.open((project / "build/report/index.html").as_uri())
-    yield chromium
-    assert chromium.run("window.broken") is None and chromium.texts("img") == []
-    assert chromium.problems == []
-    assert all(url.startswith("file:") and "/report/" in url for url in chromium.requests)
-
-
 def visit(page, kernel):
     page.click("#corpus a", kernel)
-    page.wait_for("h1")
+
+
+def unpacked(packed):
+    return json.loads(gzip.decompress(base64.b64decode(packed)))
 
 
 def test_listings_hold_their_files_text_and_a_removed_kernel_leaves_no_page(project):
-    assert len(list(project.glob("build/report/kernels/*"))) == 2
+    assert len(list(project.glob("build/report/kernels/*"))) == 3  # Only one of the two has stages.
     built = project / "build/sm_80/layers/product"
     packed = json.loads((built / "page.json").read_text())["listings"]
-    listings = {each["name"]: each["html"] for each in json.loads(gzip.decompress(base64.b64decode(packed)))}
-    for name in ("source.mlir", "kernel.ll", "kernel.ptx", "launch.json"):
-        text = [html.unescape(re.sub('<span class="[\\w -]+">|</span>', "", line)) for line in listings[name]]
+    whole = {each["key"]: each["whole"] for each in unpacked(packed["common"])["stages"] if "whole" in each}
+    parts = [whole, *map(unpacked, packed["parts"].values())]
+    for key, name in {
+        "source": "source.mlir",
+        "ll": "kernel.ll",
+        "ptx": "kernel.ptx",
+        "launch": "launch.json",
+    }.items():
+        pieces = [part[key] for part in parts if key in part]
+        lines = sorted(line for each in pieces for line in zip(each["numbers"], each["html"], strict=True))
+        text = [html.unescape(re.sub('<span class="[\\w -]+">|</span>', "", line)) for _, line in lines]
         assert text == (built / name).read_text().splitlines()
 
 
@@ -138,18 +128,56 @@ def test_a_source_op_lights_up_what_it_became(page):
 
 def test_differences_line_up(page):
     visit(page, "product")
-    page.click(RIGHT_TABS, "1-configure")
+    page.click("button", "Whole files")
     page.click("button", "Differences")
-    removed, added = page.texts(f"{LEFT} .removed"), page.texts(f"{RIGHT} .added")
+    page.click("button", "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK}")
+    removed, added = page.texts(f"{LEFT} .removed[data-sign]"), page.texts(f"{RIGHT} .added[data-sign='+']")
     assert len(removed) == len(added) == 2 and all("gcg.config" in line for line in added)
     assert len(page.texts(f"{LEFT} .line")) == len(page.texts(f"{RIGHT} .line"))
+
+
+def test_differences_keep_the_chosen_stages_and_their_colours_under_the_light(page):
+    visit(page, "product")
+    page.click(f"{LEFT} .line", "math.absf")
+    page.click(LEFT_TABS, "0-import")
+    page.click(RIGHT_TABS, "3-vectorize")
+    page.click("button", "Differences")
+    assert page.texts("p.status")[0].startswith("From 0-import to 3-vectorize: ")
+    colour = "getComputedStyle(document.querySelector('#right {}')).backgroundColor"
+    assert page.run(colour.format(".added.lit")) == page.run(colour.format(".added:not(.lit)"))
+    forward = page.texts(f"{LEFT} .removed")
+    page.click(RIGHT_TABS, "0-import")
+    page.click(LEFT_TABS, "3-vectorize")
+    assert page.texts(f"{RIGHT} .added") == forward
+    page.click(RIGHT_TABS, "ptx")
+    assert "so 3-vectorize and ptx stand side by side" in page.texts("p.status")[0]
+
+
+def test_an_op_with_no_code_leads_to_the_one_that_took_it_in(page):
+    visit(page, "product")
+    page.click(f"{LEFT} .line", "%start = tensor.splat")
+    assert "Line 4 has no code of its own in 0-import. It is folded into line 5" in page.texts("p.status")[0]
+    assert any("arith.mulf" in line for line in page.texts(f"{RIGHT} .lit"))
+
+
+def test_the_machine_code_is_the_last_stage_and_is_traced(page):
+    visit(page, "product")
+    page.click(f"{LEFT} .line", "linalg.matmul")
+    assert page.texts(RIGHT_TABS)[-1].startswith("SASS")
+    page.click(RIGHT_TABS, "SASS")
+    page.click(f"{LEFT} .line", "linalg.matmul")
+    page.run("document.getElementById('right').scrollTop = 0")
+    while not any("HMMA" in line for line in page.texts(f"{RIGHT} .line")):
+        page.run("document.getElementById('right').scrollTop += 300; new Promise(requestAnimationFrame)")
+    page.click(f"{RIGHT} .line", "HMMA")
+    assert "linalg.matmul" in page.texts(f"{LEFT} .lit")[0]
 
 
 def test_the_graph_the_roofline_and_the_layout(page, project):
     visit(page, "product")
     assert len(page.texts(".node")) == 2 and len(page.texts(".arc")) == 1
     # 2 * 32 * 64 * 16 operations, on 2 * (32 * 64 + 64 * 16) + 4 * 32 * 16 bytes.
-    assert "8 operations a byte; an estimate of" in page.texts(".estimate")[0]
+    assert "8 operations a byte; an estimate of" in page.texts(".estimate[data-dispatch$=matmul]")[0]
     assert len(page.texts(".measured")) == 1
     assert f"● Measured: 7.5 µs for a whole call, on {MARKUP}." in page.texts(".caption")
 

@@ -2,27 +2,30 @@
 "use strict";
 
 const ROWS_AT_ONCE = 100;
-const flagged = (text, isBad) => html("span", { class: isBad ? "warn" : null }, text);
+const LOWEST_ROW = 30; // In pixels.
+const about = (row) => (row.is_exact ? "" : "~");
+const COUNT = "Counted on the emulator; ~ if scaled up from some of the workgroups.";
+// A narrow window has room for one group at a time.
+const GROUPS = { resources: "Resources", counts: "Counts", time: "Time" };
 const COLUMNS = [
   { key: "kernel", title: "Kernel", cell: kernelCell },
   { key: "target", title: "Target" },
   { key: "status", title: "Status", cell: badge },
+  { key: "change", title: "Change", cell: (status) => (status.startsWith("same") ? html("span", { class: "muted" }, status) : badge(status)) },
   { key: "pipelines", title: "Pipelines", cell: (names) => names.map(chip) },
-  { key: "dispatches", title: "Dispatches", number: whole },
-  { key: "registers", title: "Registers", number: whole, hint: "The most of any dispatch, for a thread" },
-  { key: "spill_bytes", title: "Spills", number: (count) => flagged(count ? bytes(count) : "0", count) },
-  { key: "shared_bytes", title: "Shared", number: (count) => (count ? bytes(count) : "0") },
-  { key: "occupancy", title: "Occupancy", number: meter, hint: "The least of any dispatch, in warps" },
-  { key: "traffic", title: "Moved\u00a0/ needed", number: figure, hint: "Global memory, with no cache. A count." },
-  { key: "efficiency", title: "Efficiency", number: (share) => flagged(percent(share), share < 0.5), hint: "Bytes asked for, of the sectors moved. A count." },
-  { key: "conflicts", title: "Conflicts", number: (turns) => flagged(figure(turns), turns >= 0.5), hint: "Shared memory's extra turns for each phase. A count." },
-  { key: "estimate", title: "Estimate, µs", number: (time) => html("i", null, figure(time)), hint: "Of one call, by the model of time. No measurement." },
-  { key: "time", title: "Measured, µs", number: (time) => html("b", null, figure(time)) },
-  { key: "share", title: "Of the estimate", number: meter, hint: "The estimate over the measured time" },
+  { key: "dispatches", group: "resources", title: "Dispatches", number: whole },
+  { key: "registers", group: "resources", title: "Registers", number: whole, hint: "The most of any dispatch, for a thread" },
+  { key: "spill_bytes", group: "resources", title: "Spills", number: (count) => flagged(count ? bytes(count) : "0", count) },
+  { key: "shared_bytes", group: "resources", title: "Shared", number: (count) => (count ? bytes(count) : "0") },
+  { key: "occupancy", group: "resources", title: "Occupancy", number: meter, hint: "The least of any dispatch, in warps" },
+  { key: "traffic", group: "counts", title: "Moved\u00a0/ needed", number: (ratio, row) => about(row) + figure(ratio), hint: `Global memory, with no cache. ${COUNT}` },
+  { key: "efficiency", group: "counts", title: "Efficiency", number: (share, row) => flagged(about(row) + percent(share), share < 0.5), hint: `Bytes asked for, of the sectors moved. ${COUNT}` },
+  { key: "conflicts", group: "counts", title: "Conflicts", number: (turns, row) => flagged(about(row) + figure(turns), turns >= 0.5), hint: `Shared memory's extra turns for each phase. ${COUNT}` },
+  { key: "estimate", group: "time", title: "Estimate, µs", number: estimated, hint: "Of one call, by the model of time. No measurement." },
+  { key: "gain", group: "time", title: "Its change", number: (share) => growth(share), hint: "Of the estimate, since the other build" },
+  { key: "time", group: "time", title: "Measured, µs", number: measured, hint: "Of one call, or else the sum of its launches" },
+  { key: "share", group: "time", title: "Of the estimate", number: meter, hint: "The estimate over the measured time" },
 ];
-
-// It outlasts a visit to a kernel's page.
-const listing = { target: "", search: "", key: "kernel", direction: 1, count: ROWS_AT_ONCE, scroll: 0 };
 
 function kernelCell(name, row) {
   const cut = name.lastIndexOf("/") + 1;
@@ -32,81 +35,98 @@ function kernelCell(name, row) {
   ];
 }
 
+const sortKey = () => address.get("sort") ?? "kernel";
+const direction = () => (address.get("order") === "descending" ? -1 : 1);
+
 function matchingRows(rows) {
-  const words = listing.search.toLowerCase().split(/\s+/);
-  const { key, direction } = listing;
-  const inOrder = ({ [key]: a }, { [key]: b }) => (a == null) - (b == null) || direction * ((a > b) - (a < b));
+  const words = (address.get("search") ?? "").toLowerCase().split(/\s+/);
+  const [key, sign, only] = [sortKey(), direction(), address.get("only")];
+  const inOrder = ({ [key]: a }, { [key]: b }) => (a == null) - (b == null) || sign * ((a > b) - (a < b));
   return rows
-    .filter((row) => !listing.target || row.target === listing.target)
+    .filter((row) => !only || row.target === only)
     .filter((row) => {
-      row.text ??= [row.kernel, row.target, row.status, ...row.pipelines, ...row.notes].join(" ").toLowerCase();
+      row.text ??= [row.kernel, row.target, row.status, row.change, ...row.pipelines, ...row.notes].join(" ").toLowerCase();
       return words.every((word) => row.text.includes(word));
     })
     .sort(inOrder);
 }
 
-function overview(rows, search) {
-  const count = (test) => rows.filter(test).length;
-  const tile = (number, label, kind) => html("div", { class: `tile ${number ? kind : ""}` }, html("b", null, whole(number)), label);
-  const uses = new Map();
-  for (const name of rows.flatMap((row) => row.pipelines)) uses.set(name, (uses.get(name) ?? 0) + 1);
-  const shares = [...uses].sort((a, b) => b[1] - a[1]).map(([name, used]) => {
-    const part = html("button", { title: `${name}: ${counted(used, "build")}`, onclick: () => search(name) }, name);
-    part.style.flexGrow = used;
+/** Every figure counts kernels, however many targets each is built for. */
+function totals(rows, search) {
+  const count = (test) => new Set(rows.filter(test).map((row) => row.kernel)).size;
+  const tile = (number, label, kind, title) => html("div", { class: `tile ${number ? kind : ""}`, title }, html("b", null, whole(number)), label);
+  const [every, any] = [count(Boolean), "Kernels, for any of their targets"];
+  const used = [...new Set(rows.flatMap((row) => row.pipelines))].map((name) => [name, count((row) => row.pipelines.includes(name))]);
+  const shares = used.sort((a, b) => b[1] - a[1]).map(([name, kernels]) => {
+    const part = html("button", { title: `${name}: ${counted(kernels, "kernel")}`, onclick: () => search(name) }, name);
+    part.style.flexGrow = kernels;
     return tinted(part, name);
   });
   return [
-    tile(new Set(rows.map((row) => row.kernel)).size, "kernels", ""),
-    tile(count((row) => /^failed/i.test(row.status)), "failed", "bad"),
-    tile(count((row) => row.status.startsWith("passed")), "verified", "good"),
-    tile(count((row) => row.spill_bytes), "spill", "fair"),
-    tile(count((row) => row.time), "measured", ""),
+    tile(every, "kernels", ""),
+    tile(count((row) => /^failed/i.test(row.status)), "failed", "bad", any),
+    tile(every - count((row) => !row.status.startsWith("passed")), "verified", "good", "Kernels, for all of their targets"),
+    tile(count((row) => row.spill_bytes), "spill", "fair", any),
+    tile(count((row) => row.time), "measured", "", any),
+    rows.some((row) => row.change) && tile(count((row) => row.change === "changed"), "changed", "fair", any),
     html("div", { class: "tile wide" }, html("div", { class: "shares" }, shares), "pipelines in use"),
   ];
 }
 
-function corpusView({ targets, rows }) {
+function corpusView({ targets, rows, against }) {
   const columns = COLUMNS.filter(({ key }) => rows.some((row) => row[key] != null));
+  const groups = Object.entries(GROUPS).filter(([name]) => columns.some(({ group }) => group === name));
+  const shownGroup = () => (groups.find(([name]) => name === address.get("columns")) ?? groups[0])[0];
   const [tiles, body, end, total] = [html("div", { class: "tiles" }), html("tbody"), html("div"), html("span", { class: "muted" })];
   let matches = [];
 
   function tableRow(row) {
-    return html("tr", null, columns.map(({ key, number, cell }) =>
-      html("td", { class: number ? "number" : key }, row[key] == null ? null : (number ?? cell ?? String)(row[key], row))));
+    return html("tr", null, columns.map(({ key, group, number, cell }) =>
+      html("td", { class: number ? "number" : key, "data-group": group }, row[key] == null ? null : (number ?? cell ?? String)(row[key], row))));
   }
-  function extend() {
-    body.append(...matches.slice(body.childElementCount, listing.count).map(tableRow));
+  function extend(count) {
+    body.append(...matches.slice(body.childElementCount, body.childElementCount + count).map(tableRow));
   }
   function update(changes) {
-    Object.assign(listing, changes && { count: ROWS_AT_ONCE }, changes);
+    if (changes) address.remember(changes);
     matches = matchingRows(rows);
-    box.value = listing.search;
+    box.value = address.get("search") ?? "";
     total.textContent = `${whole(matches.length)} of ${counted(rows.length, "build")}`;
-    tiles.replaceChildren(...overview(matches, (search) => update({ search })));
+    tiles.replaceChildren();
+    filled(tiles, null, totals(matches, (search) => (update({ search }), box.focus())));
     headings.forEach((heading, place) =>
-      heading.setAttribute("aria-sort", columns[place].key !== listing.key ? "none" : listing.direction > 0 ? "ascending" : "descending"));
+      heading.setAttribute("aria-sort", columns[place].key !== sortKey() ? "none" : direction() > 0 ? "ascending" : "descending"));
     body.replaceChildren();
-    extend();
+    extend(ROWS_AT_ONCE + (changes ? 0 : Math.ceil((history.state?.scroll ?? 0) / LOWEST_ROW)));
+    fit();
+  }
+  function fit() {
+    const overflows = () => table.offsetWidth > frame.clientWidth;
+    delete table.dataset.group;
+    if (overflows()) table.dataset.group = shownGroup();
+    frame.classList.toggle("crowded", overflows());
   }
 
   const box = html("input", { type: "search", placeholder: "Search names, pipelines, status", "aria-label": "Search", oninput: () => update({ search: box.value }) });
-  const headings = columns.map(({ key, title, number, hint }) => {
-    const sort = () => update({ key, direction: key === listing.key ? -listing.direction : number ? -1 : 1 });
-    return html("th", { class: number && "number", title: hint }, html("button", { onclick: sort }, title));
+  const headings = columns.map(({ key, group, title, number, hint }) => {
+    const sort = () => update({ sort: key, order: (key === sortKey() ? direction() > 0 : number) && "descending" });
+    return html("th", { class: number && "number", title: hint, "data-group": group }, html("button", { onclick: sort }, title));
   });
-  new IntersectionObserver((seen) => {
-    if (!seen.at(-1).isIntersecting) return;
-    listing.count += ROWS_AT_ONCE;
-    extend();
-  }, { rootMargin: "1000px" }).observe(end);
+  const table = html("table", { id: "corpus" }, html("thead", null, html("tr", null, headings)), body);
+  const frame = html("div", { class: "card flush" }, table);
+  window.onresize = fit;
+  whenShown(fit);
+  new IntersectionObserver((seen) => seen.at(-1).isIntersecting && (extend(ROWS_AT_ONCE), fit()), { rootMargin: "1000px" }).observe(end);
   update();
 
   const choices = [["", "All targets"], ...Object.keys(targets).map((name) => [name, name])];
   return [
     tiles,
-    html("div", { class: "controls" }, switcher(choices, listing.target, (target) => update({ target })), box, total),
-    html("div", { class: "card flush" }, html("table", { id: "corpus" }, html("thead", null, html("tr", null, headings)), body)),
+    against && html("p", { class: "notice plain" }, `Compared with ${against.name}.`, against.removed.length > 0 && ` Removed since: ${against.removed.join(", ")}.`),
+    html("div", { class: "controls" }, switcher("Targets", choices, address.get("only") ?? "", (only) => update({ only })), box, total,
+      html("span", { class: "groups" }, switcher("Columns", groups, shownGroup(), (name) => update({ columns: name })))),
+    frame,
     end,
-    caption("Moved, efficiency and conflicts are counts from the emulator. An estimate comes from a model of the card. Only a measured time is a speed."),
+    caption("~ marks an estimate: a count that is scaled up from the workgroups that the emulator ran, or a time by a model of the card. Only a measured time is a speed."),
   ];
 }

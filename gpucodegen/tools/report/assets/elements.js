@@ -6,7 +6,7 @@ function filled(element, attributes, children) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value != null && value !== false) element.setAttribute(name, value);
   }
-  element.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  element.append(...children.flat(Infinity).filter(Boolean));
   return element;
 }
 
@@ -42,28 +42,40 @@ function tinted(element, name) {
 const chip = (pipeline) => tinted(html("span", { class: "chip" }, pipeline), pipeline);
 
 function badge(status) {
-  const kind = /^failed/i.test(status) ? "bad" : /part|weakly/.test(status) ? "fair" : /passed/.test(status) ? "good" : "";
+  const kind = /^failed|broken/i.test(status) ? "bad" : /part|weakly|changed/.test(status) ? "fair" : /passed|fixed/.test(status) ? "good" : "";
   return html("span", { class: `badge ${kind}` }, status === "FAILED" ? "wrong results" : status);
 }
 
-function meter(share) {
-  const bar = html("span", { class: "meter" });
-  bar.style.setProperty("--share", Math.min(share, 1));
-  return [percent(share), bar];
+function bar(share) {
+  const element = html("span", { class: "meter" });
+  element.style.setProperty("--share", Math.min(share, 1));
+  return element;
 }
+
+const meter = (share) => [percent(share), bar(share)];
 
 const card = (title, ...children) => html("section", { class: "card" }, html("h2", null, title), children);
 const caption = (...children) => html("p", { class: "caption" }, children);
 
-/** `choices` are pairs of a value and what shows for it. */
-function switcher(choices, chosen, choose) {
-  const buttons = choices.map(([value, label]) =>
-    html("button", { "aria-pressed": String(value === chosen), onclick: (event) => press(event.currentTarget, value) }, label));
-  function press(button, value) {
-    for (const each of buttons) each.setAttribute("aria-pressed", each === button);
-    choose(value);
-  }
-  return html("div", { class: "switcher" }, buttons);
-}
+const flagged = (text, isBad) => html("span", { class: isBad ? "warn" : null }, text);
+const estimated = (time) => html("i", null, `~${figure(time)}`);
+const measured = (time) => html("b", null, figure(time));
+const asYaml = (value) => (Array.isArray(value) ? `[${value.map(asYaml).join(", ")}]` : String(value));
+const facts = (pairs) => html("dl", null, pairs.filter(Boolean).map(([term, ...text]) => [html("dt", null, term), html("dd", null, text)]));
 
-const linkTo = (row) => `#${new URLSearchParams({ target: row.target, kernel: row.kernel })}`;
+/** `choices` are pairs of a value and what shows for it. The arrow keys move among them. */
+function switcher(name, choices, chosen, choose) {
+  const buttons = choices.map(([value, label]) => html("button", { id: `${name} ${value}`, onclick: () => (press(value), choose(value)) }, label));
+  function press(value) {
+    buttons.forEach((button, at) => button.setAttribute("aria-pressed", choices[at][0] === value));
+  }
+  function onkeydown(event) {
+    const next = buttons[buttons.indexOf(event.target) + { ArrowLeft: -1, ArrowRight: 1 }[event.key]];
+    if (!next || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    next.focus();
+    next.click();
+  }
+  press(chosen);
+  return Object.assign(html("div", { class: "switcher", role: "group", "aria-label": name, onkeydown }, buttons), { press });
+}

@@ -13,8 +13,8 @@ function flowPicture({ name, arguments: given, results, flow }, dispatches, choo
   const pipelineOf = (node) => dispatches.find((each) => each.name === node.name)?.config.pipeline;
   const dots = flow.map((node, place) => tinted(svg("circle", { class: "dot", cx: x, cy: middle(place), r: 5 }), pipelineOf(node) ?? ""));
   const buffer = (each) => html("span", { class: each in given || each.startsWith("out") ? "outer" : null, title: given[each] }, each, " ");
-  const nodes = flow.map((node) =>
-    html("button", { class: "node", "data-dispatch": node.name, disabled: !pipelineOf(node), onclick: () => choose(node.name) },
+  const nodes = flow.map((node, place) =>
+    html("button", { class: "node", id: `${name} ${place}`, "data-dispatch": node.name, disabled: !pipelineOf(node), onclick: () => choose(node.name) },
       html("div", null, html("b", null, node.name), " ", pipelineOf(node) && chip(pipelineOf(node))),
       html("div", { class: "muted", title: node.when.join(", ") }, node.reads.map(buffer), "→ ", node.writes.map(buffer), html("i", null, node.when.at(-1)))));
   return [

@@ -1,77 +1,36 @@
-// One kernel's page.
+// One kernel's page. A model's has details only once they are asked for.
 "use strict";
 
-const NOT_KNOBS = ["pipeline", "strategy", "reason", "declined", "shared_bytes"];
-const asYaml = (value) => (Array.isArray(value) ? `[${value.map(asYaml).join(", ")}]` : String(value));
-const facts = (pairs) => html("dl", null, pairs.filter(Boolean).map(([term, ...text]) => [html("dt", null, term), html("dd", null, text)]));
-
-function resources({ grid, block, registers, spill_bytes, shared_bytes, occupancy, sizes, fallback }) {
-  if (!grid) return [];
-  return [
-    fallback && ["Scalar code", flagged(fallback, true)],
-    ["Launch", `grid ${asYaml(grid)}, block ${asYaml(block)}`],
-    registers && ["Registers", `${registers}, `, flagged(spill_bytes ? `${bytes(spill_bytes)} spilled` : "no spills", spill_bytes)],
-    ["Shared", bytes(shared_bytes)],
-    occupancy && ["Occupancy", `${occupancy.warps} of ${occupancy.max_warps} warps, limited by ${occupancy.limit}`],
-    Object.keys(sizes ?? {}).length > 0 && ["Shown for", Object.entries(sizes).map((size) => size.join(" = ")).join(", ")],
-  ];
+function pictures(entry, chosen, peak) {
+  const choose = (name) => address.go({ dispatch: name, scope: null, at: null });
+  const halves = html("div", { class: "halves" },
+    card("Launches", html("div", { class: "scrolling", id: "launches" }, entry.functions.map((each) => flowPicture(each, entry.dispatches, choose)))),
+    card("Roofline", rooflinePicture(entry, peak, choose)));
+  for (const node of halves.querySelectorAll("[data-dispatch]")) node.classList.toggle("chosen", node.dataset.dispatch === chosen?.name);
+  return halves;
 }
 
-function counters({ counts }) {
-  if (!counts) return [];
-  const { bytes_needed, bytes_asked, bytes_moved } = counts.global_memory;
-  const conflicts = (shared) => (shared.phases ? figure(shared.conflicts / shared.phases) : "none");
-  const efficiency = bytes_moved ? bytes_asked / bytes_moved : 1;
-  return [
-    ["Global", `${bytes(bytes_needed)} needed, ${bytes(bytes_moved)} moved, `, flagged(`${percent(efficiency)} efficient`, efficiency < 0.5)],
-    counts.shared_in_main_loop.phases + counts.shared_elsewhere.phases > 0 && ["Conflicts", `${conflicts(counts.shared_in_main_loop)} in the main loop, ${conflicts(counts.shared_elsewhere)} elsewhere`],
-    ...Object.entries(counts.matrix_instructions).map(([name, count]) => ["Matrix", `${whole(count)} × ${name}`]),
-  ];
-}
-
-function folded(summary, lines) {
-  return lines.length > 0 && html("details", null, html("summary", null, summary), html("ul", null, lines.map((line) => html("li", null, line))));
-}
-
-function dispatchView(dispatch, warp) {
-  const { config, counts } = dispatch;
-  const knobs = Object.entries(config).filter(([name]) => !NOT_KNOBS.includes(name));
-  return [
-    html("h2", null, dispatch.name, " ", chip(config.pipeline), " ", html("span", { class: "muted" }, config.reason)),
-    html("div", { class: "dispatch" },
-      html("div", null,
-        facts([["Sizes", knobs.map(([name, value]) => [html("code", null, `${name}: ${asYaml(value)}`), " "])], ...resources(dispatch), ...counters(dispatch)]),
-        folded("Why other pipelines declined", Object.entries(config.declined ?? {}).map(([name, reason]) => [html("b", null, name), `: ${reason}`])),
-        folded("Instructions that waste most", (counts?.findings ?? []).map((each) => [html("b", null, `${whole(each.amount)} ${each.kind}`), ` in ${each.memory}: `, html("code", null, each.instruction)]))),
-      dispatch.tiling && tilingPicture(dispatch.tiling, config),
-      (dispatch.layouts ?? []).map((layout) => layoutPicture(layout, config, warp))),
-  ];
-}
-
-async function kernelView(entry, row, { targets, rows }) {
+async function kernelView(entry, row, { targets, rows, against }) {
   const { warp, peak } = targets[entry.target];
-  const detail = html("section", { class: "card", id: "dispatch" });
-  function choose(name) {
-    detail.replaceChildren(...dispatchView(entry.dispatches.find((each) => each.name === name), warp));
-    for (const node of summary.querySelectorAll("[data-dispatch]")) node.classList.toggle("chosen", node.dataset.dispatch === name);
-  }
-  const names = entry.dispatches.map(({ name }) => [name, name]);
-  const summary = entry.functions.length
-    ? html("div", { class: "halves" },
-      card("Dispatches", html("div", { class: "scrolling" }, entry.functions.map((each) => flowPicture(each, entry.dispatches, choose)))),
-      card("Roofline", rooflinePicture(entry, peak, choose)))
-    : html("div", { class: "controls" }, names.length > 1 && switcher(names, names[0][0], choose));
-  if (names.length) choose(entry.dispatches.reduce((heaviest, each) => (each.estimate > heaviest.estimate ? each : heaviest)).name);
-
-  const siblings = rows.filter((each) => each.kernel === row.kernel).map((each) => [each, each.target]);
-  const listings = entry.listings ? await unpacked(entry.listings) : [];
+  const asked = address.get("dispatch");
+  const found = entry.dispatches.find(({ name }) => name === asked);
+  const isBrief = entry.is_a_model && !entry.failure && asked == null;
+  const chosen = found ?? (isBrief ? null : entry.dispatches[0]);
+  const siblings = rows.filter((each) => each.kernel === row.kernel).map(({ target }) => [target, target]);
+  const showsStages = entry.listings && (!isBrief || address.get("scope") === "whole");
+  const drawn = () => pictures(entry, chosen, peak);
   return [
-    html("div", { class: "controls" }, html("h1", null, entry.kernel), badge(row.status), switcher(siblings, row, (each) => (location.hash = linkTo(each)))),
+    html("div", { class: "controls" }, html("h1", null, entry.kernel), badge(row.status), switcher("Target", siblings, row.target, (target) => address.go({ target, at: null }))),
     entry.failure && html("p", { class: "notice bad" }, entry.failure),
     entry.notes.map((note) => html("p", { class: "notice" }, note)),
-    summary,
-    names.length > 0 && detail,
-    listings.length > 0 && html("section", { class: "card", id: "stages" }, html("h2", null, "Stages"), stagesView(listings)),
+    asked != null && !found && html("p", { class: "notice" }, `For ${entry.target} it has no dispatch named ${asked}.`, chosen && ` This is ${chosen.name}.`),
+    entry.comparison && changesCard(entry, against),
+    entry.dispatches.length > 0 && html("div", { class: entry.peak ? "overview" : null }, timeCard(entry, chosen, peak), entry.peak && memoryCard(entry)),
+    entry.functions.length > 0 && (entry.is_a_model ? folded("pictures", "The order of launches, and the roofline", drawn) : drawn()),
+    isBrief && !showsStages && html("p", { class: "muted hint" }, "Choose a dispatch for its details and its stages, or ",
+      html("button", { class: "link", onclick: () => address.go({ scope: "whole" }, "stages") }, "read the whole files"), "."),
+    chosen && dispatchCard(chosen, warp),
+    showsStages && html("section", { class: "card", id: "stages" }, await stagesView(await load(entry.listings), chosen?.name)),
     entry.verdict && card("Verification", html("pre", null, entry.verdict.text)),
   ];
 }

@@ -7,47 +7,58 @@ const ENTITIES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&#39;
 const plainText = (markup) => markup.replace(/<[^>]*>/g, "").replace(/&#?\w+;/g, (entity) => ENTITIES[entity]);
 
 class Pane {
-  /** `isLit(listing, line)` says which lines to light, and `pick(listing, line)` hears of a click. */
-  constructor(isLit, pick) {
-    this.isLit = isLit;
-    this.element = html("div", { class: "code", tabindex: 0, onclick: ({ target }) => {
-      const line = Number(target.closest(".line")?.dataset.line);
-      if (line && getSelection().isCollapsed) pick(this.listing, line);
+  /** `isLit(stage, line)` says which lines to light, and `pick(stage, line)` hears of a click. */
+  constructor(side, isLit, pick) {
+    this.isLit = (line) => line != null && isLit(this.stage, line);
+    const lineOf = (row) => this.stage.lines.get(Number(row?.dataset.line));
+    this.light = () => {
+      for (const row of this.element.querySelectorAll("[data-line]")) row.classList.toggle("lit", this.isLit(lineOf(row)));
+    };
+    this.element = html("div", { class: "code", id: side, tabindex: 0, role: "region", "aria-label": `The ${side} stage`, onclick: ({ target }) => {
+      const line = lineOf(target.closest(".line"));
+      if (line && getSelection().isCollapsed) pick(this.stage, line);
     } });
     this.watcher = new IntersectionObserver((seen) => {
       for (const { isIntersecting, target } of seen) if (isIntersecting) this.colour(target);
     }, { root: this.element, rootMargin: "600px" });
   }
 
-  /** Each row has a `line`, which is 0 where only the other side has one, and perhaps a `kind`. */
-  show(listing, rows) {
-    Object.assign(this, { listing, rows });
+  /** A row has no `line` where only the other side has one, and in a comparison it may have a `kind`. */
+  show(stage, rows) {
+    Object.assign(this, { stage, rows });
     this.watcher.disconnect();
     const stretches = range(Math.ceil(rows.length / STRETCH)).map((number) => {
       const part = rows.slice(number * STRETCH, (number + 1) * STRETCH);
-      const stretch = html("div", { class: "stretch plain" }, plainText(part.map(({ line }) => listing.html[line - 1]).join("\n")));
+      const stretch = html("div", { class: "stretch plain" }, plainText(part.map(({ line }) => line?.html).join("\n")));
       stretch.style.height = `${part.length * LINE_HEIGHT}px`;
       this.watcher.observe(Object.assign(stretch, { lines: part }));
       return stretch;
     });
-    this.element.replaceChildren(...stretches, listing.left_out ? caption(`${counted(listing.left_out, "more line")} are in the file.`) : "");
-    this.element.scrollTo(0, 0);
-    if (stretches.length) this.colour(stretches[0]);
+    const note = stage.leftOut ? `${counted(stage.leftOut, "more line")} are in the file.` : !rows.length && "This stage has no lines of this dispatch.";
+    this.element.replaceChildren(...stretches, note ? caption(note) : "");
+    this.top = 0;
+  }
+
+  get top() {
+    return Math.round(this.element.scrollTop / LINE_HEIGHT);
+  }
+
+  set top(row) {
+    this.element.scrollTop = row * LINE_HEIGHT;
+    const first = Math.floor(this.top / STRETCH);
+    for (const stretch of [...this.element.querySelectorAll(".stretch")].slice(first, first + 2)) this.colour(stretch);
   }
 
   colour(stretch) {
+    if (!stretch.classList.contains("plain")) return;
     this.watcher.unobserve(stretch);
     stretch.className = "stretch";
     stretch.replaceChildren(...stretch.lines.map(({ line, kind }) => {
-      const row = html("div", { class: `line ${line ? (kind ?? "") : "gap"}`, "data-line": line || null });
-      row.innerHTML = this.listing.html[line - 1] ?? ""; // The build has escaped it.
-      row.classList.toggle("lit", this.isLit(this.listing, line));
+      const row = html("div", { class: `line ${line ? (kind ?? "") : "gap"}`, "data-line": line?.number, "data-sign": line && SIGNS[kind] });
+      row.innerHTML = line?.html ?? ""; // The build has escaped it.
+      row.classList.toggle("lit", this.isLit(line));
       return row;
     }));
-  }
-
-  light() {
-    for (const row of this.element.querySelectorAll("[data-line]")) row.classList.toggle("lit", this.isLit(this.listing, Number(row.dataset.line)));
   }
 
   /** Scrolls to the first run of rows that pass the test, or with `onward` to the next one. */
@@ -55,7 +66,12 @@ class Pane {
     const starts = range(this.rows.length).filter((at) => test(this.rows[at]) && !(at && test(this.rows[at - 1])));
     const { scrollTop, scrollHeight, clientHeight } = this.element;
     const goesOn = onward && scrollTop + clientHeight < scrollHeight - 1;
-    const next = starts.find((at) => !goesOn || (at - 3) * LINE_HEIGHT > scrollTop + 1) ?? starts[0];
-    if (next != null) this.element.scrollTop = (next - 3) * LINE_HEIGHT;
+    const next = starts.find((at) => !goesOn || at - 3 > this.top) ?? starts[0];
+    if (next != null) this.top = next - 3;
+    return next != null;
+  }
+
+  revealLit(onward) {
+    return this.reveal(({ line }) => this.isLit(line), onward);
   }
 }

@@ -1,110 +1,139 @@
-// Two stages side by side: their differences if one follows the other, and what a source op became in each.
+// Two stages side by side: their differences, and what a source op became in each.
 "use strict";
 
-async function unpacked(packed) {
-  const zipped = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-  return new Response(new Blob([zipped]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+const SIDES = ["left", "right"];
+
+function traceText(op, stage, { how, lines, holders }, dispatch) {
+  const others = [...lines].sort((a, b) => a - b);
+  const named = `line${others.length > 1 ? "s" : ""} ${others.slice(0, 4).join(", ")}${others.length > 4 ? " and more" : ""}`;
+  const elsewhere = dispatch == null ? [] : holders.filter((each) => each !== dispatch);
+  return [{
+    own: `Lit: what line ${op} of the source became.`,
+    twin: `Line ${op} shares its code with ${named}, whose code is lit.`,
+    host: `Line ${op} has no code of its own in ${stage.title}. It is folded into ${named}, whose code is lit.`,
+    none: `Line ${op} has no code in ${stage.title}.`,
+  }[how], elsewhere.length > 0 && [
+    holders.includes(dispatch) ? " It is also in " : " It is in ",
+    elsewhere.slice(0, 3).map((name, at) => [at > 0 && ", ", dispatchButton(name, "holder")]), elsewhere.length > 3 ? " and more." : "."]];
 }
 
-/** The first and last line of the source op that a line is part of, with all that is inside it. */
-function opAround(source, line) {
-  const first = source.op_lines.findLast((start) => start <= line);
-  if (!first) return null;
-  const starts = new Set(source.op_lines);
-  const depthChange = (at) => sum([...plainText(source.html[at - 1] ?? "").replace(/"[^"]*"|\/\/.*/g, "")].map((letter) => (letter === "{") - (letter === "}")));
-  let [last, depth] = [first, depthChange(first)];
-  while (last < source.html.length && (depth > 0 || !(starts.has(last + 1) || depthChange(last + 1) < 0))) depth += depthChange(++last);
-  // A line that closes a region belongs to the op that opened it.
-  if (line > last) return opAround({ ...source, op_lines: source.op_lines.filter((start) => start < first) }, line);
-  return { first, last };
-}
+async function stagesView(packed, chosenDispatch) {
+  const dispatch = address.get("scope") === "whole" ? null : chosenDispatch;
+  const { stages, ...links } = await stagesIn(packed, dispatch);
+  const source = stages.find(({ key }) => key === "source");
+  const tracer = source && new Tracer(source, links, dispatch == null);
+  // Another target may lack a stage, as AMD lacks PTX. Its last code is then the nearest.
+  const chosen = SIDES.map((side, usual) => {
+    const found = address.get(side) == null ? usual : stages.findIndex(({ key }) => key === address.get(side));
+    return stages[found] ? found : stages.findLastIndex(({ key }) => key !== "launch");
+  });
+  let compares = address.get("mode") === "differences";
+  let op, traces, inOp;
 
-const shortName = ({ name }) => name.replace(/\.mlir$|\.json$|^kernel\./, "");
+  function setOp(line) {
+    op = line && tracer ? tracer.opAround(line) : null;
+    inOp = new Set(op ? tracer.linesOf(op) : []);
+    traces = new Map(op ? stages.filter((stage) => stage.traced).map((stage) => [stage, tracer.trace(op, stage)]) : []);
+  }
+  const isLit = (stage, line) => (stage === source ? inOp.has(line.number) : Boolean(line.origins?.some((origin) => traces.get(stage)?.lines.has(origin))));
+  const isComparing = () => compares && areComparable(stages, chosen);
+  const tracedStage = () => [stages[chosen[1]], stages[chosen[0]]].find((stage) => traces.has(stage));
+  const remember = () => address.remember({ left: stages[chosen[0]].key, right: stages[chosen[1]].key, mode: compares && "differences", op, dispatch: chosenDispatch });
 
-function stagesView(listings) {
-  const chosen = [0, Math.min(1, listings.length - 1)];
-  let op = null;
-  let compares = false;
-
-  const isInOp = (line) => op != null && line >= op.first && line <= op.last;
-  const isLit = (listing, line) => (listing.op_lines ? isInOp(line) : Boolean(listing.origins?.[line - 1]?.some(isInOp)));
-  const isComparing = () => compares && chosen[1] === chosen[0] + 1 && Boolean(listings[chosen[1]].pairs);
-  const panes = chosen.map(() => new Pane(isLit, pick));
-  const tabs = chosen.map(() => html("div"));
-  const status = html("span", { class: "muted" });
-  const revealLit = (pane, onward) => pane.reveal(({ line }) => isLit(pane.listing, line), onward);
-
-  function pick(listing, line) {
-    const sourceLine = listing.op_lines ? line : listing.origins?.[line - 1]?.[0];
-    const picked = sourceLine && listings[0].op_lines ? opAround(listings[0], sourceLine) : null;
-    op = picked?.first === op?.first ? null : picked;
+  function pick(stage, line) {
+    if (stage !== source && !line.origins?.length) return label("That line has no location. ");
+    const before = op;
+    setOp(stage === source ? line.number : line.origins?.[0]);
+    if (op === before) setOp(null);
+    remember();
+    const holders = traces.get(tracedStage() ?? [...traces.keys()].at(-1))?.holders ?? [];
+    if (dispatch != null && holders.length && !holders.includes(dispatch)) {
+      return address.go({ dispatch: holders[0], at: panes.map((pane) => (pane.stage === source && !isComparing() ? pane.top : "")).join() });
+    }
     for (const pane of panes) {
       pane.light();
-      if (pane.listing !== listing && !isComparing()) revealLit(pane);
+      if (pane.stage !== stage && !isComparing()) pane.revealLit();
     }
     label();
   }
 
-  function rowsOf(side) {
-    const listing = listings[chosen[side]];
-    if (!isComparing()) return listing.html.map((_, at) => ({ line: at + 1 }));
-    // A run of removed lines stands beside the run of added ones that follows it.
-    const rows = [];
-    let changed = [[], []];
-    for (const pair of [...listings[chosen[1]].pairs, null]) {
-      if (pair && !(pair[0] && pair[1])) changed[pair[0] ? 0 : 1].push(pair[0] || pair[1]);
-      else {
-        for (const at of range(Math.max(changed[0].length, changed[1].length))) rows.push({ line: changed[side][at] ?? 0, kind: side ? "added" : "removed" });
-        changed = [[], []];
-        if (pair) rows.push({ line: pair[side] });
-      }
-    }
-    return rows;
-  }
-
-  function show(sides) {
+  /** Without a lit op, the source opens where the dispatch starts. */
+  function show(sides, tops = []) {
+    const rows = isComparing() ? differences(stages, chosen) : chosen.map((place, side) => sides.includes(side) && [...stages[place].lines.values()].map((line) => ({ line })));
+    const start = stages.findLast((stage) => stage.key.includes("-") && stage.traced?.[dispatch]?.length)?.traced[dispatch][0];
     for (const side of sides) {
-      panes[side].show(listings[chosen[side]], rowsOf(side));
+      const pane = panes[side];
+      pane.show(stages[chosen[side]], rows[side]);
+      if (tops[side]) pane.top = Number(tops[side]);
+      else if (pane.revealLit()) continue;
+      else if (isComparing()) pane.reveal(({ kind }) => kind);
+      else if (pane.stage === source) pane.reveal(({ line }) => line.number === start && start > 30);
+      else pane.reveal(({ line }) => line.html.includes(">func.func<"));
     }
-    // When comparing, the left side follows the right.
-    for (const pane of isComparing() ? [panes[1]] : sides.map((side) => panes[side])) {
-      if (pane.listing.origins) pane.reveal(({ line }) => pane.listing.html[line - 1]?.includes(">func.func<"));
-      revealLit(pane);
-    }
+    if (isComparing()) panes[0].top = panes[1].top;
     label();
   }
 
-  function choose(side, place) {
-    chosen[side] = place;
-    if (compares) chosen[1 - side] = Math.min(Math.max(place + (side ? -1 : 1), 0), listings.length - 1);
-    show(compares ? [0, 1] : [side]);
+  function choose(places) {
+    const was = isComparing();
+    const moved = [0, 1].filter((side) => places[side] !== chosen[side]);
+    chosen.splice(0, 2, ...places);
+    show(was || isComparing() ? [0, 1] : moved);
+    remember();
   }
 
-  function label() {
-    const litIn = (listing) => listing.html.filter((_, at) => isLit(listing, at + 1)).length;
-    const choices = () => listings.map((listing, place) => [place, [shortName(listing), op && listing.origins && html("small", null, whole(litIn(listing)))]]);
-    tabs.forEach((tab, side) => tab.replaceChildren(switcher(choices(), chosen[side], (place) => choose(side, place))));
-    const pairs = listings[chosen[1]].pairs;
-    next.disabled = !(op || isComparing());
-    if (isComparing()) status.textContent = `${counted(pairs.filter(([, added]) => !added).length, "line")} removed and ${whole(pairs.filter(([old]) => !old).length)} added, whatever the numbering of values.`;
-    else if (compares) status.textContent = "Only an MLIR stage is compared with the one before it.";
-    else if (op) status.textContent = `Lit: what line ${op.first} of the source became. LLVM IR and assembly carry no locations.`;
-    else status.textContent = "Click an op to light up what it became, or what it came from.";
+  function comparisonText() {
+    const [left, right] = chosen.map((place) => stages[place].title);
+    const count = (side) => panes[side].rows.filter(({ line, kind }) => line && kind).length;
+    if (isComparing()) return `From ${left} to ${right}: ${counted(count(0), "line")} removed and ${whole(count(1))} added, whatever the numbering of values. `;
+    return left === right ? "Choose two different stages to compare. " : `Only MLIR stages are compared, so ${left} and ${right} stand side by side. `;
   }
 
+  function label(note) {
+    tabs.forEach((tab, side) => {
+      tab.press(chosen[side]);
+      tab.querySelectorAll("small").forEach((small, place) => {
+        const stage = stages[place];
+        small.textContent = traces.has(stage) ? whole([...stage.lines.values()].filter((line) => isLit(stage, line)).length) : "";
+      });
+    });
+    const stage = tracedStage();
+    const untraced = chosen.map((place) => stages[place]).find((each) => each !== source && !each.traced);
+    status.replaceChildren();
+    filled(status, null, [
+      note,
+      compares && comparisonText(),
+      stage && traceText(op, stage, traces.get(stage), dispatch),
+      op && untraced && ` ${untraced.title} carries no locations.`,
+      !op && !compares && "Click an op to light up what it became, or what it came from.",
+    ]);
+  }
+
+  const panes = SIDES.map((side) => new Pane(side, isLit, pick));
+  const tabs = SIDES.map((name, side) => switcher(`The ${name} stage`, stages.map(({ title }, place) => [place, [title, html("small")]]), chosen[side], (place) => choose(chosen.with(side, place))));
+  const status = html("p", { class: "status muted", role: "status" });
   panes.forEach((pane, side) => pane.element.addEventListener("scroll", () => {
     const other = panes[1 - side].element;
     if (isComparing() && Math.abs(other.scrollTop - pane.element.scrollTop) >= 1) other.scrollTop = pane.element.scrollTop;
+    if (other.isConnected && address.get("right")) address.note({ at: panes.map(({ top }) => top).join() });
   }));
-  const next = html("button", { class: "plain", onclick: () => (op ? revealLit(panes[1], true) : panes[1].reveal(({ kind }) => kind, true)) }, "Next");
-  const mode = switcher([[false, "Side by side"], [true, "Differences"]], compares, (value) => {
+  const button = (text, title, onclick) => html("button", { class: "plain", title, onclick }, text);
+  const step = (by) => () => chosen.every((place) => stages[place + by]) && choose(chosen.map((place) => place + by));
+  const next = () => panes[1].revealLit(true) || panes[1].reveal(({ kind }) => kind, true);
+  const mode = switcher("Mode", [[false, "Side by side"], [true, "Differences"]], compares, (value) => {
     compares = value;
-    if (compares) chosen[0] = Math.max(chosen[1] - 1, 0);
     show([0, 1]);
+    remember();
   });
-  show([0, 1]);
+  const scope = chosenDispatch != null && switcher("Scope", [["", chosenDispatch], ["whole", "Whole files"]], dispatch == null ? "whole" : "", (value) => address.go({ scope: value, at: null }));
+
+  setOp(Number(address.get("op")));
+  const tops = address.get("at")?.split(",");
+  whenShown(() => status.isConnected && show([0, 1], tops));
   return [
-    html("div", { class: "controls" }, mode, next, status),
+    html("div", { class: "controls" }, html("h2", null, "Stages"), scope, mode,
+      button("‹", "Both sides a stage earlier", step(-1)), button("›", "Both sides a stage later", step(1)), button("Next", "The next lit or changed lines", next)),
+    status,
     html("div", { class: "panes" }, tabs, panes.map((pane) => pane.element)),
   ];
 }

@@ -4,7 +4,7 @@
 const PICTURE = { width: 340, height: 210, mostLines: 96, mostElements: 1 << 17 };
 const times = (sizes) => sizes.map(whole).join(" × ");
 
-function tilingPicture({ extents, tile }, config) {
+function tilingPicture({ extents, tile, sizes }, config) {
   // The two loops that the tile is longest in, or else that are longest.
   const loops = range(tile.length).sort((a, b) => tile[b] - tile[a] || extents[b] - extents[a]).slice(0, 2).sort((a, b) => a - b);
   const [down, across] = [null, ...loops].slice(-2).map((loop) => {
@@ -27,7 +27,7 @@ function tilingPicture({ extents, tile }, config) {
   const count = product(extents.map((extent, loop) => Math.ceil(extent / tile[loop])));
   const steps = config.serial_tiles?.length ? ` Inside, it takes steps of ${[...new Set(config.serial_tiles.map(times))].join(", then ")}.` : "";
   return html("figure", { class: "tiling" }, html("h3", null, "Tiling"), picture,
-    caption(`${times(extents)} in ${counted(count, "tile")} of ${times(tile)}. A workgroup of ${counted(config.threads, "thread")} takes one${config.persistent ? " after another" : ""}.${steps}`));
+    caption(`${times(extents)} in ${counted(count, "tile")} of ${times(tile)}. A workgroup of ${counted(config.threads, "thread")} takes one${config.persistent ? " after another" : ""}.${steps}`, sizesText(sizes) && ` At ${sizesText(sizes)}.`));
 }
 
 /** The flat offset of each number that the digits can spell. A digit is [size, dimension, stride]. */
