@@ -63,7 +63,7 @@ function memoryCard({ peak, dispatches, is_a_model: isAModel }) {
   ];
   const rest = (others) => `${whole(sum(others.map((row) => row.alike.length)))} more, of ${bytes(sum(others.map((row) => row.bytes)))}`;
   return html("section", { class: "card", id: "memory" },
-    html("h2", null, "The peak of memory ", html("span", { class: "muted" }, `${bytes(peak.alive)} of temporaries`)),
+    html("h2", null, "Peak memory ", html("span", { class: "muted" }, `${bytes(peak.alive)} of temporaries`)),
     shortTable("memory", columns, rows, MOST_TEMPORARIES, rest),
     caption(`These are alive in launch ${whole(peak.launch + 1)} of ${peak.function}, which is of ${peak.dispatch}. A call allocates ${bytes(peak.allocated)} for temporaries in all.`));
 }
