@@ -10,7 +10,7 @@ from gpucodegen.compiler.performance.time_model import Demand, estimate_of, micr
 from gpucodegen.emulator import UnsupportedKernel
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.plan import Dispatch, has_control_flow
+from gpucodegen.runtime.plan import Dispatch, every_step
 from gpucodegen.tools.profile.default_sizes import Call, first_launches, launches_of_a_call
 from gpucodegen.tools.profile.estimates import Demands, demands_in, dispatches_in
 from gpucodegen.tools.profile.instructions import multiply_adds
@@ -108,14 +108,15 @@ def _of_a_call(
     target: Target,
     options: ProfileOptions,
 ) -> Profile:
-    """It has a total unless a function has a loop, which may take any number of trips."""
+    """It has a total, which leaves out copies, unless a function has a loop or a branch that data decides."""
     for launch in launches_of_a_call(folder, options.sizes):
         profile = profiles[launch.dispatch["name"]]
         profile.launches += 1
         if profile.estimated_microseconds and (demand := demands.of(launch, profile)):
             profile.call_microseconds = (profile.call_microseconds or 0) + microseconds(demand, target)
     times = [each.call_microseconds for each in profiles.values() if each.launches]
-    is_whole = times and all(times) and not any(map(has_control_flow, folder.plan["functions"]))
+    kinds = {step["kind"] for function in folder.plan["functions"] for step in every_step(function["steps"])}
+    is_whole = times and all(times) and kinds.isdisjoint(("loop", "read"))
     for profile in () if target.peak else profiles.values():
         profile.estimated_microseconds = None  # With no peaks, it serves only to compare.
     total = sum(filter(None, times)) if is_whole and target.peak else None
