@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,11 @@ def volume(box: Box) -> int:
 
 def slices(box: Box) -> tuple[slice, ...]:
     return tuple(slice(side.start, side.stop) for side in box)
+
+
+def within(array: NDArray[Any], box: Box) -> NDArray[Any]:
+    """A view, even of a scalar."""
+    return array[slices(box)] if box else array
 
 
 def hull(first: Box | None, second: Box) -> Box:
@@ -77,6 +83,12 @@ def points_of(positions: Positions, shape: Shape) -> Points:
     if not shape:
         return np.zeros((len(positions), 0), np.int64)
     return np.column_stack(np.unravel_index(positions, shape))
+
+
+def inside(box: Box, shape: Shape, positions: Positions) -> Positions:
+    starts, stops = [side.start for side in box], [side.stop for side in box]
+    points = points_of(positions, shape)
+    return np.extract(((points >= starts) & (points < stops)).all(axis=1), positions)
 
 
 def clusters(points: Points) -> Iterator[tuple[Box, Points]]:

@@ -75,7 +75,8 @@ class Case:
             for each in self.parameters
         )
         relaxations = Relaxations.of((launch.dispatch for launch in self.launches), function.get("demoted"))
-        self.reference = _reference(folder.read_bytes(SOURCE), function["name"], self._shapes, relaxations)
+        source, has_layers = folder.read_bytes(SOURCE), len(self.launches) > 1
+        self.reference = _reference(source, function["name"], self._shapes, relaxations, has_layers)
         types = [[each.type for each in self.parameters], [each.type for each in self.outputs]]
         if types != self.reference.types:
             takes, gives = (", ".join(each) or "nothing" for each in self.reference.types)

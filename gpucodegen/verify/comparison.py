@@ -60,7 +60,7 @@ def compare(
             continue
         with np.errstate(all="ignore"):
             values, (wanted, tolerance) = (
-                _numbers(got[part], output.type),
+                as_numbers(got[part], output.type),
                 _interval(expected(0.0)[part], output.type),
             )
             right = _within(values, wanted, tolerance)
@@ -87,7 +87,9 @@ def _is_exact(got: Array, expected: Array, type_: str) -> bool:
     if expected.imag.any():
         return False
     with np.errstate(all="ignore"):
-        return bool(np.array_equal(_numbers(got, type_), expected.real) and np.isfinite(expected.real).any())
+        return bool(
+            np.array_equal(as_numbers(got, type_), expected.real) and np.isfinite(expected.real).any()
+        )
 
 
 def _between(values: Array, intervals: Sequence[tuple[Array, Array]]) -> NDArray[np.bool_]:
@@ -102,7 +104,7 @@ def _between(values: Array, intervals: Sequence[tuple[Array, Array]]) -> NDArray
     return inside
 
 
-def _numbers(stored: Array, type_: str) -> Array:
+def as_numbers(stored: Array, type_: str) -> Array:
     return stored.view(float_format(type_).dtype).astype(np.float64) if type_ in FLOATS else stored
 
 

@@ -17,10 +17,11 @@ from gpucodegen.verify.checks.control_flow import most_trips
 from gpucodegen.verify.checks.direct import DeviceFault, WatchedDevice, check_corners
 from gpucodegen.verify.checks.large import check_large
 from gpucodegen.verify.checks.lowering import check_lowering
-from gpucodegen.verify.checks.whole import check_whole
+from gpucodegen.verify.checks.recording import check_whole_by_layers
 from gpucodegen.verify.engines import Engines
 from gpucodegen.verify.options import VerifyOptions
 from gpucodegen.verify.sizes import dispatches_in
+from gpucodegen.verify.source_lines import add_line
 from gpucodegen.verify.verdict import Check, Verdict
 
 _WHOLE_UP_TO = 200_000_000  # In the reference's units of cost.
@@ -82,11 +83,14 @@ def check_functions(
     is_chosen = function is not None or inputs is not None
     for each in [Program(folder, device, function).function] if is_chosen else folder.plan["functions"]:
         for case in cases_of(folder, device, each, options.seed, inputs):
+            earlier = len(verdict.checks)
             is_small = options.coverage == "auto" and _is_small(case)
             if is_whole := is_small or options.coverage == "whole" or not case.launches:
-                verdict.checks.append(check_whole(case))
+                verdict.checks += check_whole_by_layers(case)
             else:
                 check_part(case, verdict)
+            for check in verdict.checks[earlier:]:
+                add_line(case, check)
             check_lowering(case, verdict, is_whole=is_whole)
         ran = {name for check in verdict.checks for name in check.dispatches}
         for name in sorted(dispatches_in(each["steps"]) - ran):

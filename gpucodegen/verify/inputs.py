@@ -11,6 +11,7 @@ import numpy as np
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.elements import Array, Integer, element
 from gpucodegen.verify.boxes import Shape, Wanted
+from gpucodegen.verify.comparison import Mismatch
 from gpucodegen.verify.float_formats import FLOATS, to_stored
 from gpucodegen.verify.memory import repeated, view
 from gpucodegen.verify.reference.function import Evaluation, Reference
@@ -30,6 +31,10 @@ class Parameter:
     buffer: str
     type: str
     shape: Shape
+
+    def require_room(self, size: int, dispatch: str) -> None:
+        if size < prod(self.shape) * element(self.type).stored.itemsize:
+            raise Mismatch(f"{self.buffer} is too small for {dispatch}")
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,9 @@ class Check:
     plan: those functions, chained as launch.json says, against the source. No kernel runs.
     lowering: the source as the other checks read it, against what an `oracle` makes of it. No kernel runs.
     binary: that it can be loaded, and launched as launch.json says. It is recorded only if it fails.
+
+    With `cut_points`, that many tensors on the way were compared too, and the source went on from each as it
+    was found. The tolerance is then the widest from one to the next.
     """
 
     kind: Kind
@@ -36,6 +39,10 @@ class Check:
     failure: str | None = None
     elements_unjudged: int = 0  # Of those compared: each has a tolerance over its own size and a typical one.
     oracle: str | None = None
+    cut_points: int = 0
+    elements_real: int = 0  # Of a dispatch, compared on the values that reach it in a run of the function.
+    line: int | None = None  # In the source, of the dispatch that failed.
+    note: str | None = None
 
     def __str__(self) -> str:
         ran = f"{self.workgroups_run:,} of {self.workgroups:,} workgroups"
@@ -47,15 +54,20 @@ class Check:
             "lowering": f"the source's lowering against {self.oracle}",
             "binary": "loading and launching it",
         }[self.kind]
+        note = indent(f"\n{self.note}", "  ") if self.note else ""
         if self.failure:
-            return f"FAILED {self.subject}: {what}\n{indent(self.failure, '  ')}"
-        counts = f"{self.elements_compared:,} of {self.elements:,} elements{self._margin}"
+            where = f" (source line {self.line})" if self.line else ""
+            return f"FAILED {self.subject}{where}: {what}\n{indent(self.failure, '  ')}{note}"
+        cuts = f" and {self.cut_points:,} tensors on the way" if self.cut_points else ""
+        counts = f"{self.elements_compared:,} of {self.elements:,} elements{cuts}{self._margin}"
+        real = f"; {self.elements_real:,} on the values that reach it" if self.elements_real else ""
         unjudged = f"; rounding leaves {self.elements_unjudged:,} open" if self.elements_unjudged else ""
-        return f"{self.subject}: {what}; {counts}{unjudged}"
+        return f"{self.subject}: {what}; {counts}{real}{unjudged}{note}"
 
     @property
     def is_whole(self) -> bool:
-        return self.kind == "whole" or (self.kind == "lowering" and self.elements_compared == self.elements)
+        is_all = self.elements_compared == self.elements
+        return self.kind == "whole" or (self.kind in ("dispatch", "lowering") and is_all)
 
     @property
     def is_weak(self) -> bool:
@@ -66,7 +78,8 @@ class Check:
     def _margin(self) -> str:
         if self.tolerance is None:
             return ", none of them finite" if self.elements_compared else ""
-        return f", tolerance {self.tolerance:.0e}" if self.tolerance else ", exact"
+        scope = " from each to the next" if self.cut_points else ""
+        return f", tolerance {self.tolerance:.0e}{scope}" if self.tolerance else ", exact"
 
 
 @dataclass

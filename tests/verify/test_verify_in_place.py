@@ -35,6 +35,22 @@ def test_a_large_update_is_checked_by_its_dispatch_and_its_plan(tmp_path, source
     assert all(check.elements_compared for check in verdict.checks)
 
 
+@pytest.mark.long
+def test_updates_that_run_side_by_side(tmp_path):
+    x, w, cache = "tensor<64x64xf16>", "tensor<64x128xf16>", "tensor<160x128xf16>"
+    update = f"""%y# = linalg.matmul ins(%x, %w# : {x}, {w}) outs(%zero : {w}) -> {w}
+      %r# = tensor.insert_slice %y# into %c#[%at, 0] [64, 128] [1, 1] : {w} into {cache}"""
+    source = f"""func.func @main(%c0: {cache} {{gcg.in_place = 0}}, %c1: {cache} {{gcg.in_place = 1}},
+        %at: index, %x: {x}, %w0: {w}, %w1: {w}) -> ({cache}, {cache}) {{
+      %zero = arith.constant dense<0.0> : {w}
+      {update.replace("#", "0")}
+      {update.replace("#", "1")}
+      return %r0, %r1 : {cache}, {cache}
+    }}"""
+    verdict = verdict_on(build(tmp_path, source), coverage="sampled")
+    assert verdict.outcome == "passed on samples" and verdict.checks[0].subject.endswith("_fused"), verdict
+
+
 @pytest.mark.parametrize("coverage", COVERAGES)
 def test_a_row_that_should_have_stayed(tmp_path, coverage):
     folder = build(tmp_path / "right", RIGHT)

@@ -15,8 +15,10 @@ from gpucodegen.verify.boxes import Wanted
 from gpucodegen.verify.case import Case, recording_failure
 from gpucodegen.verify.checks.control_flow import most_trips
 from gpucodegen.verify.checks.dispatches import LaunchCase, distinct, inputs_for, launch_cases
+from gpucodegen.verify.checks.layers import needs_layers
 from gpucodegen.verify.checks.plan import compare_wanted, corners
-from gpucodegen.verify.checks.whole import check_whole, launched
+from gpucodegen.verify.checks.recording import check_layers, check_whole_by_layers
+from gpucodegen.verify.checks.whole import launched
 from gpucodegen.verify.inputs import Inputs, fairest, require_defined
 from gpucodegen.verify.verdict import Check, Verdict
 
@@ -82,7 +84,7 @@ def check_corners(case: Case, verdict: Verdict) -> None:
     is_local = case.in_place or "copy" in kinds  # An update may be far from any corner.
     cost = most_trips(case.function["steps"], case.sizes) * case.reference.cost()
     if (is_local or not boxes) and cost <= _MOST_WHOLE:
-        verdict.checks.append(check_whole(case))
+        verdict.checks += check_whole_by_layers(case)
         return
     if not boxes:
         verdict.checks += [
@@ -94,9 +96,13 @@ def check_corners(case: Case, verdict: Verdict) -> None:
     require_defined(inputs, case.name)
     groups = sum(prod(launch.grid) for launch in case.launches)
     names = [launch.dispatch["name"] for launch in case.launches]
-    verdict.checks.append(check := Check("sampled", case.name, names, groups, groups, elements=case.elements))
-    with recording_failure(check):
+    with recording_failure(
+        check := Check("sampled", case.name, names, groups, groups, elements=case.elements)
+    ):
         _compare(case, launched(case, inputs).buffer, inputs, boxes, check)
+    if needs_layers(case, check):
+        verdict.checks += check_layers(case, inputs, boxes, check)
+    verdict.checks.append(check)
 
 
 def _check_launch(case: Case, piece: LaunchCase) -> Check:

@@ -1,6 +1,6 @@
 """A launch's own function in 1-configure.mlir: the reference for a kernel that uses temporaries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,7 +9,7 @@ import numpy as np
 from gpucodegen.runtime.elements import Array
 from gpucodegen.runtime.plan import STATUS_BUFFER
 from gpucodegen.runtime.steps import SizedLaunch
-from gpucodegen.verify.boxes import Positions, Shape
+from gpucodegen.verify.boxes import Box, Positions, Shape
 from gpucodegen.verify.case import CONFIGURED, Case
 from gpucodegen.verify.checks.tiles import last_row
 from gpucodegen.verify.comparison import Mismatch, Output
@@ -19,7 +19,7 @@ from gpucodegen.verify.reference.error.relaxations import Relaxations
 from gpucodegen.verify.reference.function import Reference
 from gpucodegen.verify.reference.lowering.prepare import Known
 from gpucodegen.verify.reference.signature import BufferParameter, buffer_parameters
-from gpucodegen.verify.reference.updates import with_stored_positions, with_stored_values
+from gpucodegen.verify.reference.updates import NOWHERE, with_stored_positions, with_stored_values
 
 _DISPATCHES_KEPT = 64
 
@@ -50,6 +50,10 @@ class LaunchCase:
         return dict(zip(self.outputs[::-1], map(np.ravel, found[::-1]), strict=False))
 
 
+# Gets the buffers as the launch finds them, and the boxes of its outputs that can be computed from them.
+BeforeLaunch = Callable[[LaunchCase, dict[str, Array], Sequence[tuple[int, Box]]], None]
+
+
 def inputs_for(case: Case, piece: LaunchCase, known: dict[str, Array]) -> Inputs:
     """It gets the function's own arguments and constants, and random values for other dispatches' results."""
     given = known | {name: sparse_zeros((case.allocated_bytes(name),), np.uint8) for name in piece.written}
@@ -60,6 +64,12 @@ def inputs_for(case: Case, piece: LaunchCase, known: dict[str, Array]) -> Inputs
 def require_writable(case: Case, buffer: str) -> None:
     if buffer in case.read_only:
         raise Mismatch(f"it writes to {buffer}, which is an input")
+
+
+def are_apart(places: Positions) -> bool:
+    """Whether an update writes anything, and nothing twice."""
+    made = places[places != NOWHERE]
+    return bool(made.size and np.diff(np.sort(made)).all())
 
 
 def launch_cases(case: Case) -> list[LaunchCase]:

@@ -4,7 +4,7 @@ The other checks hold the kernel to the reference. Here an oracle takes the kern
 is within two tolerances of a result that owes nothing to gpucodegen/frameworks/.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -18,6 +18,7 @@ from gpucodegen.runtime.plan import Tensor, has_control_flow
 from gpucodegen.verify.boxes import Box, Shape, Wanted, positions_in, whole
 from gpucodegen.verify.case import SOURCE, Case, recording_failure
 from gpucodegen.verify.checks.control_flow import most_trips
+from gpucodegen.verify.checks.noise import Noise
 from gpucodegen.verify.checks.plan import corners
 from gpucodegen.verify.checks.whole import as_passed
 from gpucodegen.verify.comparison import compare
@@ -26,11 +27,11 @@ from gpucodegen.verify.inputs import TIED_AND_WIDE, Expected, Inputs, fairest, i
 from gpucodegen.verify.oracles.oracle import OtherShape, Question, Unable
 from gpucodegen.verify.oracles.table import ORACLES, Oracle
 from gpucodegen.verify.reference.dialects import Dialect, normalized
-from gpucodegen.verify.reference.function import Reference
 from gpucodegen.verify.verdict import Check, Verdict
 
 _MOST_WHOLE = 30_000_000_000  # In the reference's units of cost.
 _LOOPS = "upstream MLIR's loops on the CPU"
+_BY_NOISE = "that tolerance is from a run with random rounding errors"
 _READ_BY = {
     Dialect.STABLEHLO: "the compiler's lowering of StableHLO",
     Dialect.TOSA: "the compiler's lowering of TOSA",
@@ -117,16 +118,22 @@ class _BoundOracle:
         except OtherShape as error:
             return replace(blank, failure=str(error))
         # The kernel's tolerances mostly do for the oracle too, and their reference is compiled already.
-        check = self._compared(replace(blank), answers, case.reference, inputs)
-        return self._compared(blank, answers, self._lenient(), inputs) if check.failure else check
+        check = self._compared(replace(blank), answers, partial(Expected, case.reference, inputs))
+        if check.failure:
+            check = self._compared(replace(blank), answers, partial(Expected, self._lenient(), inputs))
+        if check.is_weak and not check.failure and len(case.launches) > 1:
+            # An oracle shows no tensors on the way, so it has no cut points.
+            seen = self._compared(replace(blank, note=_BY_NOISE), answers, partial(Noise, case, inputs))
+            return check if seen.failure or seen.is_weak else seen
+        return check
 
     def _compared(
-        self, check: Check, answers: list[list[Array]], reference: Reference, inputs: Inputs
+        self, check: Check, answers: list[list[Array]], expect: Callable[[Wanted | None], Expected | Noise]
     ) -> Check:
         wording = f"{{element}} is {{got}} by {self.oracle}, but {{wanted}} as the compiler reads the source"
         with recording_failure(check):
             for wanted, answer in zip(self._asked, answers, strict=True):
-                expected = Expected(reference, inputs, wanted)
+                expected = expect(wanted)
                 for (place, box), array in zip(self._parts(wanted), answer, strict=True):
                     output = self._case.outputs[place]
                     positions = positions_in(box, output.shape) if wanted else range(prod(output.shape))

@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from gpucodegen.runtime.elements import Array, element
+from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import (
     Box,
     Shape,
@@ -20,10 +20,12 @@ from gpucodegen.verify.boxes import (
     volume,
     whole,
 )
-from gpucodegen.verify.case import Case
-from gpucodegen.verify.checks.dispatches import LaunchCase, require_writable
+from gpucodegen.verify.case import Case, recording_failure
+from gpucodegen.verify.checks.dispatches import BeforeLaunch, LaunchCase, require_writable
+from gpucodegen.verify.checks.layers import Run, judge_layers, needs_layers
 from gpucodegen.verify.checks.tiles import last_row, only
-from gpucodegen.verify.comparison import Mismatch, compare
+from gpucodegen.verify.checks.trace import Computed, Trace
+from gpucodegen.verify.comparison import Mismatch, Output, compare
 from gpucodegen.verify.float_formats import to_stored
 from gpucodegen.verify.inputs import Expected, Inputs
 from gpucodegen.verify.memory import sparse_zeros, view
@@ -49,11 +51,33 @@ def corners(case: Case | LaunchCase) -> list[Wanted]:
 
 
 def check_plan(
-    case: Case, pieces: Sequence[LaunchCase], inputs: Inputs, boxes: Sequence[Wanted], check: Check
+    case: Case,
+    pieces: Sequence[LaunchCase],
+    inputs: Inputs,
+    boxes: Sequence[Wanted],
+    check: Check,
+    before_launch: BeforeLaunch | None = None,
 ) -> None:
+    runs = []
     for wanted in boxes:
-        memory = _chained(case, pieces, inputs.arrays, wanted)
-        compare_wanted(case, memory, inputs, wanted, check)
+        memory = _chained(case, pieces, inputs.arrays, wanted, trace := Trace(), before_launch)
+        runs.append(Run(wanted, trace, results_in(case, memory, wanted)))
+        with recording_failure(check):
+            compare_wanted(case, memory, inputs, wanted, check)
+        if check.failure:
+            break
+    if needs_layers(case, check):
+        judge_layers(case, inputs, runs, check)
+
+
+def results_in(
+    case: Case | LaunchCase, memory: Mapping[str, Array], wanted: Wanted | None
+) -> list[Array | None]:
+    boxes = [whole(output.shape) for output in case.outputs] if wanted is None else wanted
+    return [
+        None if box is None else np.ravel(view(memory[output.buffer], output.type, output.shape)[slices(box)])
+        for output, box in zip(case.outputs, boxes, strict=True)
+    ]
 
 
 def compare_wanted(
@@ -61,14 +85,19 @@ def compare_wanted(
 ) -> None:
     """`memory` has the contents of the outputs' buffers."""
     expected = Expected(case.reference, inputs, wanted)
-    for place, (output, box) in enumerate(zip(case.outputs, wanted, strict=True)):
-        if box is not None:
-            got = np.ravel(view(memory[output.buffer], output.type, output.shape)[slices(box)])
+    results = results_in(case, memory, wanted)
+    for place, (output, box, got) in enumerate(zip(case.outputs, wanted, results, strict=True)):
+        if box is not None and got is not None:
             compare(check, output, positions_in(box, output.shape), got, partial(expected.values, place))
 
 
 def _chained(
-    case: Case, pieces: Sequence[LaunchCase], arguments: Sequence[Array], wanted: Wanted
+    case: Case,
+    pieces: Sequence[LaunchCase],
+    arguments: Sequence[Array],
+    wanted: Wanted,
+    trace: Trace,
+    before_launch: BeforeLaunch | None,
 ) -> dict[str, Array]:
     """The buffers, with only those parts computed that the wanted boxes depend on."""
     memory = case.memory(arguments)
@@ -77,23 +106,33 @@ def _chained(
         for each in piece.parameters:
             if each.buffer not in memory:
                 memory[each.buffer] = sparse_zeros((case.allocated_bytes(each.buffer),), np.uint8)
-            if memory[each.buffer].nbytes < prod(each.shape) * element(each.type).stored.itemsize:
-                raise Mismatch(f"{each.buffer} is too small for {piece.launch.dispatch['name']}")
+            each.require_room(memory[each.buffer].nbytes, piece.launch.dispatch["name"])
             arrays.append(view(memory[each.buffer], each.type, each.shape))
         for output in piece.outputs:
             require_writable(case, output.buffer)
-        # All are computed before any is written, since an output may share an input's buffer.
-        count = len(piece.outputs)
-        computed = [piece.reference.evaluate(arrays, only(box, n, count)).results[n] for n, box in parts]
-        for (place, box), values in zip(parts, computed, strict=True):
-            output = piece.outputs[place]
-            view(memory[output.buffer], output.type, output.shape)[slices(box)] = to_stored(
-                values, output.type
-            )
+        if before_launch and parts:
+            before_launch(piece, memory, parts)
+        computed = _computed(piece, arrays, parts)
+        trace.add(piece, computed)
+        for output, (values, boxes) in computed.items():
+            for box in map(slices, boxes):
+                view(memory[output.buffer], output.type, output.shape)[box] = values[box]
     for output in case.outputs:
         if output.buffer not in memory and all(output.shape):
             raise Mismatch(f"no dispatch writes {output.name}")
     return memory
+
+
+def _computed(piece: LaunchCase, arrays: Sequence[Array], parts: Sequence[tuple[int, Box]]) -> Computed:
+    """In memory of their own, since an output may share an input's buffer."""
+    computed: dict[Output, tuple[Array, list[Box]]] = {}
+    for place, box in parts:
+        output = piece.outputs[place]
+        values, boxes = computed.setdefault(output, (sparse_zeros(output.shape, output.stored), []))
+        results = piece.reference.evaluate(arrays, only(box, place, len(piece.outputs))).results
+        values[slices(box)] = to_stored(results[place], output.type)
+        boxes.append(box)
+    return computed
 
 
 def _parts_to_compute(

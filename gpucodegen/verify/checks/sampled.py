@@ -58,6 +58,7 @@ class Sample:
         self._buffers = {name: self._buffer(name) for name in launch.buffers}
         self._cluster = launch.dispatch.get("cluster", 1)  # It runs whole, and counts as one workgroup here.
         self._numbers, self._ran = range(0), list[int]()  # The part at hand: its workgroups, and which ran.
+        self.ends: dict[int, dict[Output, Positions]] = {}  # What each workgroup wrote that ran alone.
         check.dispatches, check.workgroups = [launch.dispatch["name"]], prod(launch.grid)
         check.elements = sum(prod(output.shape) for output in outputs)
 
@@ -68,6 +69,11 @@ class Sample:
         for name in self._inputs.keys() & self._buffers.keys() - {output.buffer for output in self._outputs}:
             if true_positions(self._buffers[name].written()).size:
                 raise Mismatch(f"it writes to {name}, which is an input")
+
+    def run_only(self, workgroups: list[int]) -> None:
+        """They are numbered as in `ends`."""
+        self._numbers = range(self._check.workgroups)
+        self._run(workgroups)
 
     def _parts(self) -> list[tuple[range, Sequence[Output]]]:
         """Products that run side by side have workgroups and outputs of their own."""
@@ -84,13 +90,12 @@ class Sample:
         count = len(self._numbers)
         if not outputs:
             return
-        self._run([0])
-        first = [self._written(output) for output in outputs]
+        first = self._run_alone([0], outputs)
         tiles = [tile_of(written, output.shape) for written, output in zip(first, outputs, strict=True)]
         lead = max(range(len(first)), key=lambda place: first[place].size)
         chosen = choose_workgroups(count, outputs[lead].shape, tiles[lead], cost_of_one, self._case.seed)
-        self._run(chosen[:2])
-        last = [np.setdiff1d(self._written(each), early) for each, early in zip(outputs, first, strict=True)]
+        last = self._run_alone(chosen[1:2], outputs)
+        self._run_alone(chosen[2:3], outputs)  # If they take tiles in turn, this one has the last tile.
         self._run(chosen)
 
         for output, tile, by_first, by_last in zip(outputs, tiles, first, last, strict=True):
@@ -100,9 +105,27 @@ class Sample:
                 self._require_written(output, np.setdiff1d(np.concatenate(suspects), self._dropped(output)))
                 self._require_enough(output, by_first.size)
 
-    def compare(self, reference: Reference, arguments: Sequence[Array]) -> None:
+    def _run_alone(self, one: list[int], outputs: Sequence[Output]) -> list[Positions]:
+        """Returns what that workgroup writes, if there is one."""
+        before = [self._written(each) if self._ran else np.zeros(0, np.int64) for each in outputs]
+        self._run(one)
+        new = [
+            np.setdiff1d(self._written(x), old, assume_unique=True)
+            for x, old in zip(outputs, before, strict=True)
+        ]
+        self.ends |= {self._numbers[each]: dict(zip(outputs, new, strict=True)) for each in one}
+        return new
+
+    def compare(
+        self,
+        reference: Reference,
+        arguments: Sequence[Array],
+        among: Mapping[Output, Positions] | None = None,
+    ) -> None:
+        """By default, among all that has been written."""
         for place, output in enumerate(self._outputs):
-            tiles = Tiles(reference, place, len(self._outputs), output.shape, self._written(output))
+            written = self._written(output) if among is None else among.get(output, np.zeros(0, np.int64))
+            tiles = Tiles(reference, place, len(self._outputs), output.shape, written)
             if tiles.positions.size:
                 places = self._places[output][tiles.positions] if output in self._places else tiles.positions
                 got = view(self._buffers[output.buffer].bytes, output.type, (self._room(output),))[places]

@@ -11,7 +11,7 @@ from mlir import ir
 from gpucodegen.errors import UserError
 from gpucodegen.frameworks.read import read_module
 from gpucodegen.runtime.elements import Array
-from gpucodegen.verify.boxes import Box, Shape, Wanted, slices
+from gpucodegen.verify.boxes import Box, Shape, Wanted, slices, volume
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.dialects import normalized
 from gpucodegen.verify.reference.error.pairs import compute_in_pairs
@@ -24,9 +24,9 @@ from gpucodegen.verify.reference.lowering.prepare import Known, find_function, p
 from gpucodegen.verify.reference.lowering.slices import guard_slices
 from gpucodegen.verify.reference.lowering.to_llvm import Lowered, lower
 from gpucodegen.verify.reference.roles import roles_of_arguments, seeks_extremes
+from gpucodegen.verify.reference.watching import Watcher, choose_stops
 
-# Below this cost, optimising the loops takes longer than running them as they are.
-_WORTH_OPTIMISING = 30_000_000
+_OPTIMISING_AN_OP = 3_000_000  # The cost of loops in whose time LLVM could have optimised one op's.
 
 
 class NoReference(UserError):
@@ -51,7 +51,9 @@ class Reference:
         name: str,
         arguments: Sequence[Shape | Known],
         relaxations: Relaxations | None = None,
+        is_watched: bool = False,
     ) -> None:
+        """Only one that `is_watched` shows its tensors to a watcher."""
         self._context, self._name = ir.Context(), name
         with upstream(self._context, self._name):
             self._module = read_module(normalized(source.encode() if isinstance(source, str) else source))
@@ -67,6 +69,9 @@ class Reference:
             separate_writes(self._entry)
             compute_in_pairs(self._entry, relaxations or Relaxations())
             restore_complex(self._entry)
+            self._spent, self._natives = 0, dict[bool, NativeFunction]()
+            self.computes_floats = bool(ops.nested(self._entry, "func.call"))
+            self._stops = choose_stops(self._entry, is_watched=is_watched)
             ends = ops.nested(self._entry, "func.return")[-1].operands
             self._results = [(value.type.rank, _dtype(value.type.element_type)) for value in ends]
             self.result_shapes = [ops.shape_of(value) if ops.is_static(value) else None for value in ends]
@@ -82,26 +87,46 @@ class Reference:
         return list(map(demand.parts_of, shaped[: len(self.roles)]))
 
     def evaluate(
-        self, arguments: Sequence[Array], wanted: Wanted | None = None, lean: float = 0.0
+        self,
+        arguments: Sequence[Array],
+        wanted: Wanted | None = None,
+        lean: float = 0.0,
+        watcher: Watcher | None = None,
     ) -> Evaluation:
         """`arguments` are contiguous, in the kernels' own storage types. By default, all is wanted."""
-        return self._run(arguments, wanted, lean, filler=0)
+        return self._run(arguments, wanted, lean, 0, watcher)
 
     def shows_stray_reads(self, arguments: Sequence[Array]) -> bool:
         """Whether a result depends on what a gather out of range gives, which is otherwise zero."""
         first, second = (self._run(arguments, None, 0.0, filler).results for filler in (0, 1))
         return not all(map(partial(np.array_equal, equal_nan=True), first, second))
 
-    def _run(self, arguments: Sequence[Array], wanted: Wanted | None, lean: float, filler: int) -> Evaluation:
-        lowered, native = self._compiled
+    def _run(
+        self,
+        arguments: Sequence[Array],
+        wanted: Wanted | None,
+        lean: float,
+        filler: int,
+        watcher: Watcher | None = None,
+    ) -> Evaluation:
+        lowered = self._lowered
         table, flags = np.zeros(lowered.table_size, np.int64), np.zeros(len(lowered.problems) + 1, np.int64)
         flags[FILLER] = filler
-        for place, loops in Demand(self._entry, wanted).loops.items():
-            if loops and place in lowered.offsets:
+        running = (demand := Demand(self._entry, wanted)).loops
+        stops = (self._stops[number] for number in lowered.pauses)
+        skipped = {stop.place for stop in stops if stop.replaces_loops(running)}
+        for place, loops in running.items():
+            if loops and place in lowered.offsets and place not in skipped:
                 table[lowered.offsets[place] :][: 2 * len(loops)] = [
                     n for s in loops for n in (s.start, s.stop)
                 ]
-        views = native([*arguments, *self._tables, lean, table, flags], self._results)
+        if not filler:  # A run with one is compared bit for bit with the run before, so the code must stay.
+            self._spent += demand.cost - sum(volume(running[place]) for place in running.keys() & skipped)
+        views = self._native()(
+            [*arguments, *self._tables, lean, table, flags],
+            self._results,
+            lambda number, addresses: self._stops[number].attend(addresses, running, watcher),
+        )
         problems = [lowered.problems[flag] for flag in np.flatnonzero(flags[:FILLER])]
         if wanted is None:
             return Evaluation(wanted, views, problems)
@@ -112,10 +137,17 @@ class Reference:
         return Evaluation(wanted, results, problems)
 
     @cached_property
-    def _compiled(self) -> tuple[Lowered, NativeFunction]:
+    def _lowered(self) -> Lowered:
         with upstream(self._context, self._name):
-            lowered = lower(ir.Module.parse(self._module.operation.get_asm()))
-            return lowered, NativeFunction(lowered.llvm_ir, optimise=self.cost() >= _WORTH_OPTIMISING)
+            return lower(ir.Module.parse(self._module.operation.get_asm()))
+
+    def _native(self) -> NativeFunction:
+        """Optimised once the work asked of it would have repaid that."""
+        optimise = self._spent >= _OPTIMISING_AN_OP * len(ops.body_of(self._entry).operations)
+        if optimise not in self._natives:
+            with upstream(self._context, self._name):
+                self._natives = {optimise: NativeFunction(self._lowered.llvm_ir, optimise=optimise)}
+        return self._natives[optimise]
 
 
 @contextmanager

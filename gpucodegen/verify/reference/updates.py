@@ -40,29 +40,33 @@ def _rewritten(text: str, name: str, pick: Callable[[ir.Operation], ir.Value], k
     with upstream(ir.Context(), name):
         module = ir.Module.parse(text)
         function = find_function(module, name)
-        *_, end = body = ops.ops_of(ops.body_of(function))
-        root = Generic([op for op in body if op.name == GENERIC][-1])
+        end = ops.ops_of(ops.body_of(function))[-1]
         pairs = zip(ops.body_of(function).arguments, function.attributes["arg_attrs"], strict=True)
-        stores = [_store_to(buffer, root) for buffer, facts in pairs if UPDATED in facts]
-        with ir.InsertionPoint.at_block_terminator(root.block):
-            picked = list(map(pick, stores))
-        for store in stores:
+        stores = [_store_to(buffer) for buffer, facts in pairs if UPDATED in facts]
+        picked = []
+        for store, root in stores:
+            with ir.InsertionPoint.at_block_terminator(root.block):
+                picked.append((root, pick(store)))
             store.erase()
         with ir.InsertionPoint(end):
-            results = [*(end.operands if keeps_results else ()), *(_yielding(root, each) for each in picked)]
+            results = [*(end.operands if keeps_results else ()), *(_yielding(*each) for each in picked)]
             ops.emit("func.return", *results)
         end.erase()
-        if not any(map(ops.users, root.op.results)):
-            root.op.erase()
+        for op in {root.op for root, _ in picked}:
+            if not any(map(ops.users, op.results)):
+                op.erase()
         ops.retype_function(function)
         return str(function)
 
 
-def _store_to(buffer: ir.Value, root: Generic) -> ir.Operation:
+def _store_to(buffer: ir.Value) -> tuple[ir.Operation, Generic]:
+    """With its root. Products that run side by side have one each."""
     match [user for user in ops.users(buffer) if user.name == "memref.store"]:
-        case [store] if root.block in (store.block, store.parent.block):
-            return store
-    raise ValueError(f"it must have one store to each {UPDATED} buffer, in the body of its last op")
+        case [store] if root := next(
+            (op for op in (store.parent, store.parent.parent) if op.name == GENERIC), None
+        ):
+            return store, Generic(root)
+    raise ValueError(f"it must have one store to each {UPDATED} buffer, in the body of a linalg op")
 
 
 def _yielding(root: Generic, value: ir.Value) -> ir.Value:

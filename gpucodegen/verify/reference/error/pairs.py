@@ -5,6 +5,7 @@ Arguments and constants, and mere copies of them, are exact. They keep their typ
 
 from mlir import ir
 
+from gpucodegen.verify.float_formats import FLOATS
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.error.reals import exactly, f64, pack, pair_type, real
 from gpucodegen.verify.reference.error.relaxations import Relaxations, round_what_enters
@@ -17,6 +18,7 @@ RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape", "t
 _VIEWS = (*RESHAPES, "tensor.extract_slice")
 # Marks the scalar ops of the source, whose operands will be pairs by the time they are replaced.
 _OPERAND_TYPES = "operand_types"
+ROUNDOFFS = "roundoffs"  # Of the type that each result of a linalg op had, or 0 if that was no float.
 
 
 def compute_in_pairs(entry: ir.Operation, relaxations: Relaxations) -> None:
@@ -31,6 +33,10 @@ def compute_in_pairs(entry: ir.Operation, relaxations: Relaxations) -> None:
         op.attributes[_OPERAND_TYPES] = ir.ArrayAttr.get([ir.TypeAttr.get(each.type) for each in op.operands])
     for op in ops.nested(entry, GENERIC):
         split_sums(Generic(op), helpers)
+    for op in ops.nested(entry, GENERIC):
+        types = (each.type.element_type for each in op.results)
+        roundoffs = [relaxations.format_of(each).roundoff if str(each) in FLOATS else 0.0 for each in types]
+        op.attributes[ROUNDOFFS] = ir.DenseF64ArrayAttr.get(roundoffs)
     _convert_regions(entry, helpers)
     ops.retype_function(entry)
 

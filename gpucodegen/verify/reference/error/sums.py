@@ -21,6 +21,9 @@ _GROWTH = 2.0
 # Terms may share a relative error, as from one divisor, and adding does not average that away.
 _SHARED = 0.25
 _EVEN = 0.9999
+PLAIN_PRODUCT = (
+    "plain_product"  # Marks totals whose terms are an element of one input times one of the other.
+)
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,8 @@ def _totalling(generic: Generic, sums: list[Sum]) -> ir.Operation:
         maps,
         [generic.reduces[loop] for loop in order],
     )
+    if _is_plain_product(generic, sums):
+        op.attributes[PLAIN_PRODUCT] = ir.UnitAttr.get()
     for index in ops.nested(generic.op, "linalg.index"):
         index.attributes["dim"] = ops.integer_attribute(order.index(index.attributes["dim"].value))
 
@@ -143,6 +148,14 @@ def _totalling(generic: Generic, sums: list[Sum]) -> ir.Operation:
             updated += _add_term(next(totals), next(totals), each)
         ops.emit("linalg.yield", *updated)
     return op
+
+
+def _is_plain_product(generic: Generic, sums: list[Sum]) -> bool:
+    if len(sums) != 1 or generic.input_count != 2 or not (product := sums[0].product):
+        return False
+    widened = [(each, ops.producer(each)) for each in product.operands]
+    factors = {op.operands[0] if op and op.name == "arith.extf" else each for each, op in widened}
+    return factors == set(list(generic.block.arguments)[:2])
 
 
 def _add_term(total: ir.Value, sizes: ir.Value, sum_: Sum) -> list[ir.Value]:

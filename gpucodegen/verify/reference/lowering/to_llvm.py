@@ -10,10 +10,13 @@ from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.generics import GENERIC, Generic, elementwise
 from gpucodegen.verify.reference.lowering.demand import is_limitable
 from gpucodegen.verify.reference.lowering.guards import INDEXED, add_guards
+from gpucodegen.verify.reference.lowering.pauses import add_pauses
 from gpucodegen.verify.reference.lowering.prepare import ENTRY, find_function
+from gpucodegen.verify.reference.lowering.releases import add_releases
 
 ALLOCATE = "_mlir_memref_to_llvm_aligned_alloc"
 
+_OPS_IN_A_BLOCK = 200
 _BUFFERIZE = (
     "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
     " allow-return-allocs-from-loops}"
@@ -39,12 +42,15 @@ class Lowered:
     offsets: dict[int, int]  # By an op's place: where its loops' starts and stops are in the table.
     table_size: int
     problems: list[str]
+    pauses: set[int]
 
 
 def lower(module: ir.Module) -> Lowered:
     root, entry = module.operation, find_function(module, ENTRY)
     ranks = _name_ops(entry)
     ops.run_passes(root, _BUFFERIZE)
+    add_releases(entry)
+    pauses = add_pauses(entry)  # Each comes at once after its op, and so before a release.
     _copy_with_loops(entry)
     ops.run_passes(root, "convert-linalg-to-loops")
 
@@ -55,9 +61,23 @@ def lower(module: ir.Module) -> Lowered:
     _store_in_whole_bytes(entry)
     ops.retype_function(entry)
     entry.attributes["llvm.emit_c_interface"] = ir.UnitAttr.get()
+    _split_into_blocks(entry)
     _to_llvm(root)
     size = 2 * sum(ranks.values())
-    return Lowered(translate_module_to_llvmir(root), offsets, size, problems)
+    return Lowered(translate_module_to_llvmir(root), offsets, size, problems, pauses)
+
+
+def _split_into_blocks(entry: ir.Operation) -> None:
+    """Lowering a loop moves all that follows it in its block, which for a model takes gigabytes."""
+    body = ops.ops_of(first := ops.body_of(entry))
+    following = None
+    for start in reversed(range(0, len(body), _OPS_IN_A_BLOCK)):
+        block = first.create_after() if start else first
+        for op in body[start : start + _OPS_IN_A_BLOCK] if start else ():
+            block.append(op)
+        if following is not None:
+            ir.Operation.create("cf.br", successors=[following], ip=ir.InsertionPoint(block))
+        following = block
 
 
 def _to_llvm(root: ir.Operation) -> None:
