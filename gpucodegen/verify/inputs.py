@@ -32,8 +32,12 @@ class Parameter:
     type: str
     shape: Shape
 
+    @property
+    def size(self) -> int:
+        return prod(self.shape) * element(self.type).stored.itemsize
+
     def require_room(self, size: int, dispatch: str) -> None:
-        if size < prod(self.shape) * element(self.type).stored.itemsize:
+        if size < self.size:
             raise Mismatch(f"{self.buffer} is too small for {dispatch}")
 
 

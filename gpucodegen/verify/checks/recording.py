@@ -7,8 +7,6 @@ from functools import partial
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from gpucodegen.emulator.faults import KernelFault
 from gpucodegen.errors import UserError
 from gpucodegen.runtime.device import Buffer, Dim3
@@ -45,7 +43,8 @@ def check_layers(case: Case, inputs: Inputs, boxes: Sequence[Wanted | None], che
     # `check` has the same fault already, or stands alone if 1-configure.mlir is of no use.
     with suppress(Mismatch, KernelFault, UserError):
         call = launched(recorded, inputs)
-        memory = {each.buffer: _contents(call.buffer(each.buffer)) for each in case.outputs}
+        buffers = {each.buffer: call.buffer(each.buffer) for each in case.outputs}
+        memory = {name: buffer.read(buffer.size) for name, buffer in buffers.items()}
         runs = [Run(wanted, recorder.trace, results_in(case, memory, wanted)) for wanted in boxes]
         judge_layers(case, inputs, runs, check)
     return [each for each in recorder.checks.values() if each.failure or not each.is_weak]
@@ -72,14 +71,17 @@ class _Recorder:
 
     def _launch(self, piece: LaunchCase, buffers: dict[str, Buffer], run: Callable[[], None]) -> None:
         code, arguments = code_of(piece.launch), list[Array]()
+        for each in piece.parameters:
+            each.require_room(buffers[each.buffer].size, piece.launch.dispatch["name"])
         if code not in self.checks or piece.positions:
-            for each in piece.parameters:
-                each.require_room(buffers[each.buffer].size, piece.launch.dispatch["name"])
-            arguments = [view(_contents(buffers[x.buffer]), x.type, x.shape) for x in piece.parameters]
+            arguments = [view(buffers[x.buffer].read(x.size), x.type, x.shape) for x in piece.parameters]
         run()
         written, places = dict[Output, Array](), piece.places(arguments)
         for output in piece.outputs:
-            contents = _contents(buffers[output.buffer])
+            buffer, size = buffers[output.buffer], prod(output.shape) * output.stored.itemsize
+            if code in self.checks and not self.trace.has_room(size):
+                continue
+            contents = buffer.read(buffer.size if output in places else size)
             if (at := places.get(output)) is None:
                 written[output] = view(contents, output.type, output.shape)
             elif are_apart(at) and NOWHERE not in at:
@@ -100,7 +102,3 @@ def _check_launch(piece: LaunchCase, arguments: list[Array], written: Sequence[A
             compare_wanted(piece, memory, inputs, wanted, check)
     check.elements_real = check.elements_compared
     return check
-
-
-def _contents(buffer: Buffer) -> Array:
-    return np.array(buffer.read(buffer.size))

@@ -36,6 +36,10 @@ class Trace:
         self.contents: dict[str, list[Written]] = {}  # By buffer: what is in it now.
         self._bytes = 0
 
+    def has_room(self, size: int) -> bool:
+        """A few huge results, such as attention's scores, must not crowd out the rest."""
+        return size <= min(_MOST_BYTES // 8, _MOST_BYTES - self._bytes)
+
     def add(self, piece: LaunchCase, computed: Computed) -> None:
         number = len(self.steps)
         read = [each for buffer in sorted(piece.read) for each in self.contents.get(buffer, [])]
@@ -44,9 +48,8 @@ class Trace:
         written = [Written(number, output) for output in piece.outputs]
         for each in written:
             values, boxes = computed.get(each.output, (None, ()))
-            self._bytes += sum(map(volume, boxes)) * each.output.stored.itemsize
-            if self._bytes <= _MOST_BYTES:
-                each.values, each.boxes = values, boxes
+            if self.has_room(size := sum(map(volume, boxes)) * each.output.stored.itemsize):
+                each.values, each.boxes, self._bytes = values, boxes, self._bytes + size
             kept = self.contents.get(each.output.buffer, []) if piece.positions else []
             self.contents[each.output.buffer] = [*kept, each]
         self.steps.append(Step(piece, read, written))
