@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from mlir import ir
 
 from gpucodegen.verify.boxes import Shape
-from gpucodegen.verify.reference import ops
+from gpucodegen.verify.reference import intervals, ops
 from gpucodegen.verify.reference.function import upstream
-from gpucodegen.verify.reference.lowering import intervals
 from gpucodegen.verify.reference.lowering.prepare import find_function
 from gpucodegen.verify.reference.updates import UPDATED
 

@@ -11,7 +11,7 @@ from gpucodegen.runtime.elements import Array
 from gpucodegen.verify.boxes import Box, slices, volume
 from gpucodegen.verify.reference import ops
 from gpucodegen.verify.reference.generics import Generic
-from gpucodegen.verify.reference.lowering.intervals import of_expression
+from gpucodegen.verify.reference.intervals import of_expression
 
 _LEAST_VOLUME = 1_000_000
 _LEAST_REUSE = 12  # Multiply-adds for each element that must first be copied.

@@ -6,11 +6,10 @@ from math import prod
 from mlir import ir
 
 from gpucodegen.verify.boxes import Box, clipped, hull, reshaped, volume, whole
-from gpucodegen.verify.reference import ops
+from gpucodegen.verify.reference import intervals, ops
 from gpucodegen.verify.reference.error.pairs import RESHAPES
 from gpucodegen.verify.reference.generics import GENERIC, Generic
-from gpucodegen.verify.reference.lowering import intervals
-from gpucodegen.verify.reference.lowering.intervals import Interval
+from gpucodegen.verify.reference.intervals import Interval
 
 _UNKNOWN_EXTENT = 2**62
 # Costs are in multiply-adds, which take about a nanosecond.
