@@ -41,7 +41,7 @@ def test_sizes_are_the_users_and_mistakes_are_named(tmp_path):
     )
     assert large["estimated_microseconds"] > 50 * small["estimated_microseconds"]
     printed = gpucodegen("profile", "built", cwd=tmp_path)
-    assert "estimate" in printed and "is no measurement" in printed and "nothing was measured" in printed
+    assert "estimate" in printed and "no measurements" in printed and "nothing was measured" in printed
     assert f"its sizes are {size}" in gpucodegen(
         "profile", "built", "--size", "n=3", cwd=tmp_path, fails=True
     )

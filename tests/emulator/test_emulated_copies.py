@@ -148,7 +148,7 @@ def test_misused_boxes(arguments, message):
         ({"box": [257, 8]}, "each extent must be from 1 to 256"),
         ({"box": [8, 6]}, "box rows of 24 bytes, which must be a multiple of 16"),
         ({"box": [8, 16], "swizzle": 32}, "must fill its swizzle of 32"),
-        ({"box": [8]}, "of one rank"),
+        ({"box": [8]}, "must have one rank"),
         ({"offset": 2}, "tensor map 0 of tiny must start at a multiple of 16 bytes"),
     ],
 )

@@ -29,7 +29,7 @@ def test_a_cpu_has_no_count_of_registers_and_bisect_ends_with_its_binary(small):
     small.build(targets=("cpu",))
     small.edit("build/cpu/gap/kernel.ll", " fsub ", " fadd ")
     small.build(targets=("cpu",))
-    assert "registers" not in facts_of(small / "build/cpu/gap", load_target("cpu"))["dispatches"][0]
+    assert facts_of(small / "build/cpu/gap", load_target("cpu"))["dispatches"][0]["registers"] is None
     found = small.json("bisect gap -t cpu", status=1)
     assert found["suspects"] == ["optimize", "native", "launch"]
     assert found["files"][-1]["runner"] == "device"
