@@ -7,9 +7,11 @@ from string import Template
 
 import pytest
 import verified_sources
+from commands import ROOT
 from verified_sources import mapped
 
 from gpucodegen.runtime.plan import FORMAT
+from gpucodegen.verify.api import verify_source
 
 ROWS, COLUMNS = 201, 403
 ACROSS, TILES = 26, 26 * 13
@@ -67,3 +69,10 @@ def test_a_wrong_mask(tmp_path, changes, sampled, whole):
 def test_persistent_workgroups_that_write_too_little(tmp_path):
     verdict = verdict_on(tiled(tmp_path, grid=132, order=11, skipped="%along, 15"), coverage="sampled")
     assert "written" in verdict.failures[0] or "write only" in verdict.failures[0]
+
+
+@pytest.mark.long
+def test_a_huge_dispatch_that_stores_a_value_for_each_row_stays_within_the_default_memory():
+    verdict = verify_source((ROOT / "kernels/training/cross_entropy_f32.mlir").read_text(), "gfx942")
+    assert verdict.outcome == "passed in part"
+    assert "main_0_reduce" in {check.subject for check in verdict.checks if check.elements_compared}

@@ -1,6 +1,7 @@
 """The checks of a function that is too large to emulate whole."""
 
 from collections.abc import Sequence
+from math import prod
 
 from gpucodegen.runtime.elements import Array
 from gpucodegen.runtime.plan import has_control_flow
@@ -27,6 +28,8 @@ from gpucodegen.verify.verdict import Check, Verdict
 _WHOLE_PLAN_UP_TO = 1_000_000_000
 _MOST_TO_FOLLOW = 30_000_000_000
 _LAUNCH_COST = 100_000_000  # Of compiling a dispatch's function for one trip's sizes.
+
+_LARGEST_TO_FOLLOW = 100_000_000  # Elements of one tensor.
 
 
 def check_large(case: Case, verdict: Verdict) -> None:
@@ -82,6 +85,8 @@ def _check_by_following(case: Case, pieces: Sequence[LaunchCase], verdict: Verdi
     if trips * max(case.reference.cost(), _LAUNCH_COST * len(pieces)) > _MOST_TO_FOLLOW:
         what = "its loops are" if trips > 1 else "following all of it is"
         verdict.not_run.append(f"{case.name} against the source: {what} too much work")
+    elif _largest_computed(pieces) > _LARGEST_TO_FOLLOW:
+        verdict.not_run.append(f"{case.name} against the source: following all of it takes too much memory")
     else:
         inputs = fairest(case.draws())
         require_defined(inputs, case.name)
@@ -91,6 +96,11 @@ def _check_by_following(case: Case, pieces: Sequence[LaunchCase], verdict: Verdi
     for piece in waiting.values():
         if all(map(are_apart, piece.places(inputs_for(case, piece, case.constants).arrays).values())):
             verdict.checks.append(SampledDispatch(case, piece, case.constants).check)
+
+
+def _largest_computed(pieces: Sequence[LaunchCase]) -> int:
+    """In elements. The reference holds each with its error, and so each tensor on the way to it."""
+    return max((prod(each.shape) for piece in pieces for each in piece.outputs), default=0)
 
 
 def _check_only_launch(case: Case) -> Check:

@@ -54,7 +54,9 @@ class Sample:
             launch = replace(launch, grid=grid_of(launch.dispatch, launch.sizes, self._units))
         self._case, self._launch, self._outputs, self._check = case, launch, outputs, check
         self._inputs, self._places = inputs, places or {}
-        self._orders = {output: np.argsort(each) for output, each in self._places.items()}
+        # The elements that go somewhere, by place. They may be few, as when a row stores one statistic.
+        made = {output: np.flatnonzero(each != NOWHERE) for output, each in self._places.items()}
+        self._orders = {output: each[np.argsort(self._places[output][each])] for output, each in made.items()}
         self._buffers = {name: self._buffer(name) for name in launch.buffers}
         self._cluster = launch.dispatch.get("cluster", 1)  # It runs whole, and counts as one workgroup here.
         self._numbers, self._ran = range(0), list[int]()  # The part at hand: its workgroups, and which ran.
@@ -102,7 +104,7 @@ class Sample:
             if prod(output.shape):
                 suspects = [holes(written, output.shape, tile) for written in (by_first, by_last)]
                 suspects.append(missed_corners(self._written(output), output.shape, tile))
-                self._require_written(output, np.setdiff1d(np.concatenate(suspects), self._dropped(output)))
+                self._require_written(output, self._not_dropped(output, np.unique(np.concatenate(suspects))))
                 self._require_enough(output, by_first.size)
 
     def _run_alone(self, one: list[int], outputs: Sequence[Output]) -> list[Positions]:
@@ -164,12 +166,11 @@ class Sample:
         written: Positions = np.extract(last == elements[: last.size], last)
         if (places := self._places.get(output)) is None:
             return written
-        order = self._orders[output]
-        nearest = order[np.searchsorted(places, elements, sorter=order).clip(max=order.size - 1)]
-        if (stray := elements[places[nearest] != elements]).size:
+        updated = places[order := self._orders[output]]
+        if (stray := elements[~np.isin(elements, updated)]).size:
             problem = f"it writes element {stray[0]:,} of {output.buffer}"
             raise Mismatch(f"{problem}, which is not among those updated")
-        return np.sort(order[np.searchsorted(places, written, sorter=order)])
+        return np.sort(order[np.searchsorted(updated, written)])
 
     def _room(self, output: Output) -> int:
         is_update = output in self._places
@@ -177,9 +178,9 @@ class Sample:
             self._buffers[output.buffer].size // output.stored.itemsize if is_update else prod(output.shape)
         )
 
-    def _dropped(self, output: Output) -> Positions:
-        """The elements of an update that go nowhere."""
-        return np.flatnonzero(self._places[output] == NOWHERE if output in self._places else [])
+    def _not_dropped(self, output: Output, elements: Positions) -> Positions:
+        """Those of an update may go nowhere."""
+        return elements[self._places[output][elements] != NOWHERE] if output in self._places else elements
 
     def _require_written(self, output: Output, suspects: Positions) -> None:
         for distance in _SEARCH_DISTANCES:
@@ -194,16 +195,17 @@ class Sample:
 
     def _require_enough(self, output: Output, by_first: int) -> None:
         count, size, written = len(self._numbers), prod(output.shape), self._written(output)
-        if (dropped := self._dropped(output)).size:
-            if len(self._ran) < count:  # Then those that ran say nothing of how much the others write.
-                return
-            written = np.union1d(written, dropped)
+        if output in self._orders and (made := self._orders[output]).size < size:
+            # Unless all ran, those that did say nothing of how much the others write.
+            if len(self._ran) == count and (unwritten := np.setdiff1d(made, written)).size:
+                raise output.unwritten(unwritten[0], unwritten.size)
+            return
         if len(self._ran) == count and written.size < size:
             missing = np.flatnonzero(np.append(written != np.arange(written.size), True))[0]
             raise output.unwritten(missing, size - written.size)
         most = int(count * max(by_first, written.size / len(self._ran)))
         is_even = written.size == by_first * len(self._ran) and not _is_persistent(self._launch)
-        if not dropped.size and most < size * (1 if is_even else _UNEVEN_SHARE):
+        if most < size * (1 if is_even else _UNEVEN_SHARE):
             raise Mismatch(
                 f"at the rate of those that ran, all the workgroups write only {most:,} "
                 f"of {output.name}'s {size:,} elements"
