@@ -13,7 +13,7 @@ from gpucodegen.compiler.stages.per_dispatch import DIALECTS
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.steps import SizedLaunch
-from gpucodegen.tools.profile.instructions import multiply_adds
+from gpucodegen.tools.profile.instructions import operations_in
 from gpucodegen.tools.profile.results import Counts, DispatchProfile
 from gpucodegen.tools.profile.work import SizedDispatch
 
@@ -92,7 +92,7 @@ def _counted(launch: SizedLaunch, counts: Counts, resident: int, target: Target)
     warps = counts.workgroups * ceil(prod(launch.dispatch["block"]) / target.warp_size)
     needed = memory.bytes_needed * prod(launch.grid) / counts.workgroups
     steps = max(memory.requests / warps / _REQUESTS_IN_FLIGHT, 1)
-    operations = 2 * sum(count * multiply_adds(name) for name, count in counts.matrix_instructions.items())
+    operations = operations_in(counts.matrix_instructions)
     phases = memory.requests + sum(each.phases + each.conflicts for each in shared)
     totals = (
         operations,

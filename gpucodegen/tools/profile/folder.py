@@ -13,7 +13,7 @@ from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.plan import Dispatch, every_step
 from gpucodegen.tools.profile.default_sizes import Call, first_launches, launches_of_a_call
 from gpucodegen.tools.profile.estimates import Demands, demands_in, dispatches_in
-from gpucodegen.tools.profile.instructions import multiply_adds
+from gpucodegen.tools.profile.instructions import operations_in
 from gpucodegen.tools.profile.options import ProfileOptions
 from gpucodegen.tools.profile.results import Counts, DispatchProfile, Profile
 from gpucodegen.tools.profile.sampling import Sampler
@@ -91,7 +91,7 @@ def _bound(
     profile: DispatchProfile, counts: Counts, work: SizedDispatch, demand: Demand, target: Target
 ) -> None:
     """Only bytes and matrix products count: a compiler may find a way round any other op."""
-    issued = 2 * sum(count * multiply_adds(name) for name, count in counts.matrix_instructions.items())
+    issued = operations_in(counts.matrix_instructions)
     taken = min((issued or demand.operations) / max(work.products(), 1), 1) or 1
     profile.operations = {peak: round(count * taken) for peak, count in work.operations().items()}
     if target.peak:

@@ -1,7 +1,7 @@
 """What a line of kernel.ll becomes on the chip, as far as the counters care."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import prod
 
 # As inline PTX, or as an intrinsic.
@@ -21,6 +21,11 @@ def multiply_adds(instruction: str) -> int:
     """Of one of those that `matrix_instruction` names."""
     shape = _SHAPE.search(instruction)
     return prod(int(size) for size in shape.groups() if size) if shape else 0
+
+
+def operations_in(issued: Mapping[str, int]) -> int:
+    """The multiplies and the adds of so many of each."""
+    return 2 * sum(count * multiply_adds(name) for name, count in issued.items())
 
 
 def warps_per_issue(instruction: str) -> int:

@@ -1,13 +1,10 @@
 """What the IR says of each dispatch. It loads MLIR, so only workers import it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from gpucodegen.compiler.analysis.dispatch import Dispatch, dispatches_of
-from gpucodegen.compiler.ir.module import load_dialects, parsed
-from gpucodegen.compiler.stages.per_dispatch import DIALECTS
+from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.stages.table import LAUNCH
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.arguments import mlir_type
@@ -19,6 +16,7 @@ from gpucodegen.tools.inspection.decisions import configurations
 from gpucodegen.tools.inspection.origins import origins_of
 from gpucodegen.tools.inspection.sizes import grids_in
 from gpucodegen.tools.profile.default_sizes import Call, default_call, first_launches, launches_of_a_call
+from gpucodegen.tools.profile.estimates import CONFIGURED, dispatches_in
 from gpucodegen.tools.profile.folder import rough_profile
 from gpucodegen.tools.profile.memory import peak_of
 from gpucodegen.tools.report.flow import flow_of
@@ -41,13 +39,13 @@ def facts_of(path: Path, target: Target) -> Facts:
         entry |= launched | {"grid": grids[launched["name"]], "origin": origins.get(launched["name"])}
         if not launched["registers"]:  # Only a GPU's assembler reports them.
             entry |= {"registers": None, "spill_bytes": None}
-    with _dispatches_in(path / "1-configure.mlir") as dispatches:
-        for dispatch in dispatches:
+    with dispatches_in(folder, CONFIGURED) as dispatches:
+        for dispatch in dispatches.values():
             read_only[dispatch.name] = ["gcg.readonly" in each for each in dispatch.function.arg_attrs]
             if isinstance(call := calls.get(dispatch.name), Call):
                 facts[dispatch.name] |= _tiled(dispatch, call)
-    with _dispatches_in(path / "4-bufferize.mlir") as dispatches:
-        for dispatch in dispatches:
+    with dispatches_in(folder, "4-bufferize.mlir") as dispatches:
+        for dispatch in dispatches.values():
             if dispatch.name in facts and dispatch.config.pipeline not in _USERS_OWN:
                 with suppress(Exception):  # An override may have IR that only the later overrides go on from.
                     facts[dispatch.name]["layouts"] = layouts_of(dispatch, target)
@@ -70,13 +68,6 @@ def facts_of(path: Path, target: Target) -> Facts:
         "peak": peak_of(path),
         "rough_profile": rough_profile(path, target),
     }
-
-
-@contextmanager
-def _dispatches_in(file: Path) -> Iterator[list[Dispatch]]:
-    with parsed(file.read_bytes()) as module:
-        load_dialects(*DIALECTS)
-        yield dispatches_of(module)
 
 
 def _tiled(dispatch: Dispatch, call: Call) -> Facts:

@@ -98,12 +98,11 @@ class StepWriter:
 
     def _prepares_filters(self, kernel: Kernel, fused: PlacedSegment) -> bool:
         """Other work on weights alone is not kept: what dequantises them would take back their saving."""
-        shared = {*fused.homes, *fused.homes.values()}
         return (
             kernel.label.startswith(labels.TRANSPOSED)
             and all(node in self._weights for node in kernel.inputs)
-            and all(self._buffers[node] in self.temporaries for node in kernel.bodies.keys() - shared)
-            and shared.isdisjoint(kernel.bodies)
+            and kernel.bodies.keys().isdisjoint((*fused.homes, *fused.homes.values()))
+            and all(self._buffers[node] in self.temporaries for node in kernel.bodies)
         )
 
     def _copy(self, store: Store, fused: PlacedSegment) -> Copy:
