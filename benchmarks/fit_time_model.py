@@ -1,42 +1,38 @@
 """Fits the constants of the model of time, and reports its error on rows that it was not fitted to.
 
-The tables are linear.csv (m, n, k, microseconds) and prefill.csv (batch, heads, kv_heads, head_size, keys,
-microseconds), of libraries on an H100. Each row is compiled, and the estimate of our plan is held to the
-library's time. The kernels of "Speed on an H200" in docs/reference/measurements.md are held to our own times.
-The constants decide the plans, so run it again after changing them, until they settle. With --bounds, it
-instead holds `profile`'s bound to the libraries' times, none of which may be under it.
+Each row of the libraries' tables is compiled, and the estimate of our plan is held to the library's time.
+Our own kernels are held to our own times. The constants decide the plans, so run it again after changing
+them, until they settle.
 """
 
 import argparse
-import csv
 import math
 import random
-import re
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from benchmarks.llm_shapes import Linear, Prefill
-from gpucodegen.build.in_process import compile_in_process
-from gpucodegen.build.inputs.config import load_target
+from benchmarks.known_times import (
+    H100,
+    H200,
+    TABLES_HELP,
+    LibraryTime,
+    built,
+    corpus_source,
+    library_times,
+    own_times,
+)
+from benchmarks.llm_shapes import Decode, Linear, Prefill
 from gpucodegen.compiler.performance.time_model import FITTED, Constants, Demand, microseconds
 from gpucodegen.formats.target import Target
-from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.tools.profile.default_sizes import launches_of_a_call
 from gpucodegen.tools.profile.estimates import demands_in
 from gpucodegen.tools.profile.folder import profile_folder
 from gpucodegen.tools.profile.options import ProfileOptions
 
-ROOT = Path(__file__).parents[1]
-H100 = load_target("sm_90")
-assert H100.peak
-H200 = H100.model_copy(update={"peak": H100.peak.model_copy(update={"gigabytes_per_second": 4800})})
-_SHAPES = {"linear": Linear, "prefill": Prefill}
 # A row that our plan loses to the library by far says nothing of the chip, so errors past this count little.
 _OUTLIER = 0.1
 # Towards the hardware's published figures, for what the times hardly tell apart.
@@ -59,16 +55,8 @@ class Row(NamedTuple):
         return math.log((estimate + self.besides) / self.measured)
 
 
-@contextmanager
-def _built(source: bytes) -> Iterator[BuiltFolder]:
-    with TemporaryDirectory() as scratch:
-        for name, content in compile_in_process(source, H100.name).items():
-            Path(scratch, name).write_bytes(content)
-        yield BuiltFolder(scratch)
-
-
 def demands_of(source: bytes) -> list[Demand]:
-    with _built(source) as folder, demands_in(folder, H100) as demands:
+    with built(source) as folder, demands_in(folder, H100) as demands:
         found = []
         for launch in launches_of_a_call(folder, {}):
             (profile,) = profile_folder(
@@ -78,24 +66,7 @@ def demands_of(source: bytes) -> list[Demand]:
     return [each for each in found if each]
 
 
-def bound_of(source: bytes, target: Target = H100) -> float:
-    """Of its longest dispatch. Another plan may do without the others."""
-    with _built(source) as folder:
-        profile = profile_folder(folder.path, target, ProfileOptions(workgroups=2))
-    return max(each.bound_microseconds or 0 for each in profile.dispatches)
-
-
-def library_times(table: Path, count: int) -> list[tuple[Linear | Prefill, float]]:
-    with table.open() as file:
-        records = random.Random(1).sample(list(csv.DictReader(file)), count)
-    kind = _SHAPES[table.stem]
-    return [
-        (kind(*(int(each[field]) for field in kind._fields)), float(each["microseconds"])) for each in records
-    ]
-
-
-def library_rows(table: Path, count: int, pool: ProcessPoolExecutor) -> list[Row]:
-    times = library_times(table, count)
+def library_rows(times: Sequence[LibraryTime], pool: ProcessPoolExecutor) -> list[Row]:
     launches = pool.map(demands_of, [shape.source for shape, _ in times])
     return [
         Row(shape.name, each, H100, time, _besides(shape))
@@ -103,30 +74,17 @@ def library_rows(table: Path, count: int, pool: ProcessPoolExecutor) -> list[Row
     ]
 
 
-def check_bounds(table: Path, count: int, pool: ProcessPoolExecutor) -> bool:
-    times = library_times(table, count)
-    bounds = pool.map(bound_of, [shape.source for shape, _ in times])
-    most, name = max((bound / time, shape.name) for (shape, time), bound in zip(times, bounds, strict=True))
-    print(f"{table.stem}, {count} rows: the bound is at most {most:.2f} of the time, for {name}")
-    return most <= 1
-
-
-def _besides(shape: Linear | Prefill) -> float:
+def _besides(shape: Linear | Prefill | Decode) -> float:
     """By a linear regression, the prefill times have a floor, and grow with the keys and values alone."""
-    if isinstance(shape, Linear):
+    if not isinstance(shape, Prefill):
         return 0
     return _PREFILL_FLOOR + shape.batch * shape.kv_heads * shape.keys * _PREFILL_FOR_EACH_KEY
 
 
-def own_times() -> dict[str, str]:
-    text = (ROOT / "docs/reference/measurements.md").read_text().partition("## Speed on an H200")[2]
-    return dict(re.findall(r"^\| `(\S+)` \| (\d+) \|", text.partition("\n#")[0], re.M))
-
-
 def own_rows(pool: ProcessPoolExecutor) -> list[Row]:
     times = own_times()
-    launches = pool.map(demands_of, [(ROOT / f"kernels/{name}.mlir").read_bytes() for name in times])
-    return [Row(name, each, H200, float(times[name])) for name, each in zip(times, launches, strict=True)]
+    launches = pool.map(demands_of, map(corpus_source, times))
+    return [Row(name, each, H200, times[name]) for name, each in zip(times, launches, strict=True)]
 
 
 def fit(groups: Sequence[Sequence[Row]]) -> Constants:
@@ -161,15 +119,16 @@ def summary(rows: Sequence[Row], constants: Constants) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.fit_time_model", description=__doc__)
-    parser.add_argument("tables", type=Path, help="the folder with linear.csv and prefill.csv")
+    parser.add_argument("tables", type=Path, help=TABLES_HELP)
     parser.add_argument("--count", type=int, default=300, help="rows of each table; half are held out")
-    parser.add_argument("--bounds", action="store_true", help="check the bounds, and fit nothing")
     options = parser.parse_args()
     with ProcessPoolExecutor() as pool:
-        if options.bounds:
-            holds = [check_bounds(options.tables / f"{kind}.csv", options.count, pool) for kind in _SHAPES]
-            raise SystemExit(not all(holds))
-        groups = {kind: library_rows(options.tables / f"{kind}.csv", options.count, pool) for kind in _SHAPES}
+        groups = {
+            name: library_rows(
+                random.Random(1).sample(library_times(options.tables, name), options.count), pool
+            )
+            for name in ("linear", "prefill")
+        }
         groups["H200"] = own_rows(pool)
     constants = fit([rows[::2] for rows in groups.values()])
     print(*(f"{name} = {value:.3g}" for name, value in asdict(constants).items()), sep="\n")

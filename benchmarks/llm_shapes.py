@@ -1,4 +1,4 @@
-"""The linear layers and the causal attention of open language models, in bf16, as linalg sources."""
+"""The linear layers and the attention of open language models, in bf16, as linalg sources."""
 
 from typing import NamedTuple
 
@@ -32,17 +32,39 @@ class Prefill(NamedTuple):
 
     @property
     def source(self) -> bytes:
-        batch, heads, kv_heads, size, keys = self
-        rows = f"{batch}x{kv_heads}x{heads // kv_heads}x{keys}"
-        return _PREFILL.format(
-            whole=f"tensor<{batch}x{heads}x{keys}x{size}xbf16>",
-            kv=f"tensor<{batch}x{kv_heads}x{keys}x{size}xbf16>",
-            grouped=f"tensor<{rows}x{size}xbf16>",
-            grouped_shape=f"{rows}x{size}".replace("x", ", "),
-            scores=f"tensor<{rows}x{keys}xf32>",
-            sums=f"tensor<{rows}x{size}xf32>",
-            scale=f"{size**-0.5:.9e}",
-        ).encode()
+        return _attention(*self, queries=self.keys, score=_CAUSAL)
+
+
+class Decode(NamedTuple):
+    batch: int
+    heads: int
+    kv_heads: int
+    head_size: int
+    keys: int
+
+    @property
+    def name(self) -> str:
+        return "llm_decode/{}x{}over{}x{}_{}".format(*self)
+
+    @property
+    def source(self) -> bytes:
+        return _attention(*self, queries=1, score=_UNMASKED)
+
+
+def _attention(
+    batch: int, heads: int, kv_heads: int, size: int, keys: int, queries: int, score: str
+) -> bytes:
+    rows = f"{batch}x{kv_heads}x{heads // kv_heads}x{queries}"
+    return _ATTENTION.format(
+        whole=f"tensor<{batch}x{heads}x{queries}x{size}xbf16>",
+        kv=f"tensor<{batch}x{kv_heads}x{keys}x{size}xbf16>",
+        grouped=f"tensor<{rows}x{size}xbf16>",
+        grouped_shape=f"{rows}x{size}".replace("x", ", "),
+        scores=f"tensor<{rows}x{keys}xf32>",
+        sums=f"tensor<{rows}x{size}xf32>",
+        scale=f"{size**-0.5:.9e}",
+        score=score,
+    ).encode()
 
 
 # The weights are those of Llama 3 8B and 70B, Qwen2.5 7B and DeepSeek-V3, whole or in a tensor-parallel part.
@@ -106,7 +128,14 @@ func.func @main(%x: tensor<{m}x{k}xbf16>, %weight: tensor<{n}x{k}xbf16>) -> tens
   return %result : tensor<{m}x{n}xbf16>
 }}
 """
-_PREFILL = """\
+_UNMASKED = "%score = arith.mulf %product, %scale : f32"
+_CAUSAL = """%hidden = arith.constant 0xFF800000 : f32
+    %query = linalg.index 3 : index
+    %key = linalg.index 4 : index
+    %is_visible = arith.cmpi sle, %key, %query : index
+    %scaled = arith.mulf %product, %scale : f32
+    %score = arith.select %is_visible, %scaled, %hidden : f32"""
+_ATTENTION = """\
 #queries = affine_map<(b, h, g, i, j, d) -> (b, h, g, i, d)>
 #keys = affine_map<(b, h, g, i, j, d) -> (b, h, j, d)>
 #pairs = affine_map<(b, h, g, i, j, d) -> (b, h, g, i, j)>
@@ -124,12 +153,7 @@ func.func @main(%q: {whole}, %k: {kv}, %v: {kv}) -> {whole} {{
   }} ins(%products : {scores}) outs(%empty : {scores}) {{
   ^bb0(%product: f32, %unused: f32):
     %scale = arith.constant {scale} : f32
-    %hidden = arith.constant 0xFF800000 : f32
-    %query = linalg.index 3 : index
-    %key = linalg.index 4 : index
-    %is_visible = arith.cmpi sle, %key, %query : index
-    %scaled = arith.mulf %product, %scale : f32
-    %score = arith.select %is_visible, %scaled, %hidden : f32
+    {score}
     linalg.yield %score : f32
   }} -> {scores}
   %weights = linalg.softmax dimension(4) ins(%scores : {scores}) outs(%empty : {scores}) -> {scores}

@@ -97,8 +97,11 @@ def _bound(
     if target.peak:
         certain = min(issued, work.products()) if "matrix_instructions" in counts.exact else 0
         multiplying = certain / (target.peak.rate(demand.peak) * 1e6)
-        moving = counts.global_memory.bytes_needed / (target.peak.gigabytes_per_second * 1e3)
-        profile.bound_microseconds = max(multiplying, moving)
+        needed = counts.global_memory.bytes_needed
+        if "global_memory" not in counts.exact:
+            # A sample cannot tell whether other workgroups read what it skips. This share they must read.
+            needed = min(needed, round(taken * sum(work.most_bytes())))
+        profile.bound_microseconds = max(multiplying, needed / (target.peak.gigabytes_per_second * 1e3))
 
 
 def _of_a_call(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 from mlir import ir
 
@@ -12,9 +13,10 @@ from gpucodegen.compiler.analysis.dispatch import Dispatch
 from gpucodegen.compiler.ir.generic import Generic
 from gpucodegen.compiler.ir.index.reader import IndexReader
 from gpucodegen.compiler.ir.types import bytes_of, element_of
-from gpucodegen.compiler.ir.walk import body_of, enclosing, name_of, ops_in, users
+from gpucodegen.compiler.ir.walk import body_of, name_of, ops_in, users
 from gpucodegen.compiler.symbolic.index import Index, product
 from gpucodegen.runtime.sizes import numbered
+from gpucodegen.tools.profile.footprint import footprint
 
 _FREE = ("arith.constant", "arith.ext", "arith.trunc", "arith.bitcast", "arith.index_cast")
 _NARROW = {"f16": "f16", "bf16": "f16", "i8": "i8"}
@@ -29,10 +31,7 @@ class SizedDispatch:
 
     def size_of(self, size: Index) -> int:
         """What the sizes do not settle, such as a sequence's length, is at its most."""
-        sizes = numbered(self.sizes)
-        return size.substitute(
-            lambda each: Index.of(sizes[str(each)]) if str(each) in sizes else None
-        ).bounds[1]
+        return self._sized(size).bounds[1]
 
     @property
     def tensors(self) -> list[ir.Value]:
@@ -45,14 +44,11 @@ class SizedDispatch:
         return list(map(self.size_of, IndexReader(self.dispatch.function).shape(tensor)))
 
     def most_bytes(self) -> list[int]:
-        """That it can touch of each buffer: those of its tensor, or far fewer if it gathers."""
+        """That it can touch of each buffer: those of its tensor, or far fewer if it slices or gathers."""
         read, found = IndexReader(self.dispatch.function), []
         for tensor in self.tensors:
-            elements = self.size_of(product(read.shape(tensor)))
-            if all(map(_takes_one_element, users(tensor))):
-                nests = (Generic(enclosing(op, "linalg.generic")[0]) for op in users(tensor))
-                elements = min(elements, sum(self._points(nest, read) for nest in nests))
-            found.append(elements * bytes_of(tensor.type))
+            touched = sum(footprint(tensor, op, read, self._sized) for op in users(tensor))
+            found.append(min(touched, prod(self.shape(tensor))) * bytes_of(tensor.type))
         return found
 
     def operations(self) -> dict[str, int]:
@@ -83,11 +79,9 @@ class SizedDispatch:
     def _points(self, generic: Generic, read: IndexReader) -> int:
         return self.size_of(product(generic.extents(read)))
 
-
-def _takes_one_element(op: ir.OpView) -> bool:
-    """At each point of a linalg op."""
-    is_once = enclosing(op, "linalg.generic") and not (enclosing(op, "scf.for") or enclosing(op, "scf.while"))
-    return name_of(op) in ("tensor.extract", "memref.store") and bool(is_once)
+    def _sized(self, index: Index) -> Index:
+        sizes = numbered(self.sizes)
+        return index.substitute(lambda each: Index.of(sizes[str(each)]) if str(each) in sizes else None)
 
 
 def _peak_for(generic: Generic) -> str:

@@ -1,11 +1,14 @@
 """Totals where workgroups differ, and bounds that no time is under."""
 
 import pytest
+from attending import AttentionProgram
 from commands import ROOT
 from counting import profiled
+from programs import Function
 
-from benchmarks.fit_time_model import H200, bound_of, own_times
-from benchmarks.llm_shapes import Linear, Prefill
+from benchmarks.bounds import bound_of, ceiling_of
+from benchmarks.known_times import H200, corpus_source, own_times
+from benchmarks.llm_shapes import Decode, Linear, Prefill
 from gpucodegen.build.in_process import compile_in_process
 
 long = pytest.mark.long
@@ -55,5 +58,42 @@ def test_what_data_decides_is_not_called_exact():
 @long
 @pytest.mark.parametrize(("kernel", "microseconds"), own_times().items())
 def test_no_time_that_we_have_measured_is_under_its_bound(kernel, microseconds):
-    bound = bound_of((ROOT / f"kernels/{kernel}.mlir").read_bytes(), H200)
-    assert 0.6 * int(microseconds) < bound <= int(microseconds)
+    assert 0.6 * microseconds < bound_of(corpus_source(kernel), H200) <= microseconds
+
+
+@pytest.mark.parametrize(
+    ("shape", "offsets", "strides"),
+    [
+        ([64, 4096], [0, 256], [1, 1]),
+        pytest.param([4096, 256], [128, 0], [1, 1], marks=long),
+        pytest.param([1024, 256], [0, 0], [16, 1], marks=long),
+    ],
+)
+def test_a_product_needs_only_its_slice_of_a_tensor(shape, offsets, strides):
+    f = Function()
+    rows, weights = (
+        f.argument([512, 64], "f16"),
+        f.slice(f.argument(shape, "f16"), offsets, [64, 256], strides),
+    )
+    source = f.returning(f.contract("mk,kn->mn", rows, weights, f.full([512, 256], "f32", 0.0)))
+    (profile,) = profiled(compile_in_process(source.encode(), "sm_90"), "sm_90", workgroups=1)
+    needed = 2 * (512 * 64 + 64 * 256) + 4 * 512 * 256
+    assert profile.counts.global_memory.bytes_needed == needed
+    assert profile.bound_microseconds == pytest.approx(needed / 3350e3)
+
+
+@long
+def test_keys_that_no_query_sees_are_not_in_the_bound():
+    source = AttentionProgram(queries=256, keys=8192, head=64, columns=64, group=8, mask="causal")
+    files = compile_in_process(str(source).encode(), "sm_90")
+    (few,), (every,) = (profiled(files, "sm_90", workgroups=count) for count in (1, 10_000))
+    assert 0.5 * every.bound_microseconds < few.bound_microseconds <= every.bound_microseconds
+
+
+@long
+@pytest.mark.parametrize(
+    ("shape", "least_share"),
+    [(Linear(64, 4096, 14336), 0.99), (Prefill(1, 8, 1, 64, 2048), 0.5), (Decode(2, 32, 8, 128, 8192), 0.99)],
+)
+def test_the_ceiling_that_spares_a_row_its_profile_is_over_its_bound(shape, least_share):
+    assert least_share <= bound_of(shape.source) / ceiling_of(shape.source) <= 1
