@@ -1,4 +1,4 @@
-"""Tensor maps, with the limits that the driver puts on them."""
+"""A tensor map as a launch binds it, and the windows that an im2col copy takes from it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,16 @@ import numpy as np
 
 from gpucodegen.emulator.faults import UnsupportedKernel
 from gpucodegen.runtime.elements import Array
-from gpucodegen.runtime.gpu.tensor_maps import box_problem, element_bytes
-from gpucodegen.runtime.plan import IM2COL_BITS, Im2colWalk, TensorMap
-from gpucodegen.runtime.sizes import evaluate, numbered
+from gpucodegen.runtime.plan import Im2colWalk, TensorMap
+from gpucodegen.runtime.sizes import numbered
+from gpucodegen.runtime.tensor_maps import (
+    IM2COL_BITS,
+    element_bytes,
+    layout_problem,
+    static_problem,
+    view_of,
+    view_problem,
+)
 
 
 @dataclass(frozen=True)
@@ -62,44 +69,16 @@ def windows_from(
 
 
 def bind_map(name: str, described: TensorMap, pointers: Sequence[int], sizes: Sequence[int]) -> BoundMap:
-    if problem := box_problem(described):
+    view = view_of(described, numbered(sizes))
+    if problem := static_problem(described) or layout_problem(described) or view_problem(view):
         raise UnsupportedKernel(f"{name} is not valid: {problem}")
-    known = numbered(sizes)
-    size = element_bytes(described)
-    bound = BoundMap(
-        address=pointers[described["buffer"]] + evaluate(described["offset"], known) * size,
-        element_bytes=size,
-        shape=[evaluate(extent, known) for extent in described["shape"]],
-        strides=[evaluate(stride, known) * size for stride in described["strides"]],
+    return BoundMap(
+        address=pointers[described["buffer"]] + view.offset,
+        element_bytes=element_bytes(described),
+        shape=view.shape,
+        strides=view.strides,
         box=described["box"],
         swizzle=described["swizzle"],
         rounds_to_tf32=described["type"] == "tf32",
         im2col=described.get("im2col"),
     )
-    if problem := _problem(bound):
-        raise UnsupportedKernel(f"{name} {problem}")
-    return bound
-
-
-def _problem(bound: BoundMap) -> str | None:
-    *strides, last_stride = bound.strides
-    row = bound.box[-1] * bound.element_bytes
-    rules = {
-        "must start at a multiple of 16 bytes": bound.address % 16 == 0,
-        f"has the shape {bound.shape}: each extent must be from 1 to 2^32": all(
-            1 <= extent <= 1 << 32 for extent in bound.shape
-        ),
-        "must be contiguous in its last dimension": last_stride == bound.element_bytes,
-        f"has strides of {strides} bytes: each must be a multiple of 16, below 2^40": all(
-            stride % 16 == 0 and 0 <= stride < 1 << 40 for stride in strides
-        ),
-        f"has the box {bound.box}: each extent must be from 1 to 256": all(
-            1 <= extent <= 256 for extent in bound.box
-        ),
-        f"has box rows of {row} bytes, which must be a multiple of 16": row % 16 == 0,
-        "must have a swizzle of 0, 32, 64 or 128 bytes": bound.swizzle in (0, 32, 64, 128),
-        # The driver refuses wider rows. It takes narrower ones, but does not say how they are laid out.
-        f"has box rows of {row} bytes, which must fill its swizzle of {bound.swizzle}": bound.swizzle
-        in (0, row),
-    }
-    return next((problem for problem, holds in rules.items() if not holds), None)

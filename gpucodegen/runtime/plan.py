@@ -159,10 +159,6 @@ class Function(TypedDict):
     demoted: NotRequired[list[list[str]]]  # Pairs: a float type of the source, and the one it computes in.
 
 
-IM2COL_BITS = {1: 16, 2: 8, 3: 5}  # Of a corner or a tap's offset, by the number of dimensions walked.
-IM2COL_LONGEST_STEP = 8
-
-
 class Im2colWalk(TypedDict):
     """Along each dimension but the first and the last, windows begin at `lower` and then every `steps`, as
     far as `upper` past the last element.

@@ -142,14 +142,15 @@ def test_misused_boxes(arguments, message):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"strides": [38, 1]}, "has strides of [152] bytes: each must be a multiple of 16"),
-        ({"strides": [40, 2]}, "must be contiguous in its last dimension"),
-        ({"shape": [0, 40]}, "each extent must be from 1 to 2^32"),
-        ({"box": [257, 8]}, "each extent must be from 1 to 256"),
-        ({"box": [8, 6]}, "box rows of 24 bytes, which must be a multiple of 16"),
-        ({"box": [8, 16], "swizzle": 32}, "must fill its swizzle of 32"),
+        ({"strides": [38, 1]}, "each stride must be a multiple of 16"),
+        ({"strides": [40, 2]}, "its last stride must be 1"),
+        ({"shape": [0, 40]}, "each size must be from 1 to 2^31"),
+        ({"box": [257, 8]}, "each side of its box must be from 1 to 256"),
+        ({"box": [8, 6]}, "rows of 24 bytes, which must be a multiple of 16"),
+        ({"box": [8, 16], "swizzle": 32}, "no longer than the swizzle"),
+        ({"box": [8, 4], "swizzle": 32}, "must fill its swizzle of 32"),
         ({"box": [8]}, "must have one rank"),
-        ({"offset": 2}, "tensor map 0 of tiny must start at a multiple of 16 bytes"),
+        ({"offset": 2}, "tensor map 0 of tiny is not valid: it must start at a multiple of 16 bytes"),
     ],
 )
 def test_maps_that_the_driver_would_refuse(changes, message):

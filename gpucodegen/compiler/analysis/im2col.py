@@ -16,7 +16,7 @@ from gpucodegen.compiler.layouts.shared import ACCESS_BYTES
 from gpucodegen.compiler.symbolic.conditions import every, within
 from gpucodegen.compiler.symbolic.index import ONE, ZERO, Index, Variable, total
 from gpucodegen.compiler.symbolic.shapes import Point, Shape, delinearize
-from gpucodegen.runtime.plan import IM2COL_BITS, IM2COL_LONGEST_STEP
+from gpucodegen.runtime.tensor_maps import IM2COL_BITS, IM2COL_LONGEST_STEP
 
 
 class Axis(BaseModel):

@@ -11,8 +11,8 @@ from gpucodegen.compiler.symbolic.division import ceildiv
 from gpucodegen.compiler.symbolic.index import ONE, Index, Variable
 from gpucodegen.compiler.symbolic.parsing import parse_size
 from gpucodegen.formats.target import Target
-from gpucodegen.runtime.gpu.tensor_maps import box_problem, element_bytes
 from gpucodegen.runtime.plan import COMPUTE_UNITS, Size, TensorMap
+from gpucodegen.runtime.tensor_maps import layout_problem, static_problem
 
 DEVICE_UNITS = Variable(COMPUTE_UNITS, (1, 1 << 24)).index
 
@@ -44,16 +44,6 @@ def exceeded_limit(grid: Sequence[Size], threads: int, shared_bytes: int, target
     return None
 
 
-def _unswizzled(tensor_map: TensorMap) -> str | None:
-    row = tensor_map["box"][-1] * element_bytes(tensor_map)
-    fills = row == tensor_map["swizzle"] in (32, 64, 128) and max(tensor_map["box"]) <= 256
-    return (
-        None
-        if fills
-        else "its box must have sides of up to 256, and rows that fill a swizzle of 32, 64 or 128"
-    )
-
-
 def require_launch(kernel: ir.OpView) -> None:
     """A size of the grid may be an expression in the dispatch's sizes."""
     launch = attributes.get(kernel, attributes.LAUNCH) if attributes.LAUNCH in kernel.attributes else {}
@@ -63,10 +53,10 @@ def require_launch(kernel: ir.OpView) -> None:
             kernel,
             "must keep each key of its tensor_maps",
         )
-        extents = (size for size in (*tensor_map["shape"], *tensor_map["box"]) if isinstance(size, int))
+        extents = (size for size in tensor_map["shape"] if isinstance(size, int))
         require(min(extents, default=1) > 0, kernel, "must have positive extents in its tensor_maps")
-        require(tensor_map["strides"][-1:] == [1], kernel, "must have a last stride of 1 in its tensor_maps")
-        problem = box_problem(tensor_map) or _unswizzled(tensor_map)
+        require(tensor_map["swizzle"] != 0, kernel, "must have a swizzle in its tensor_maps")
+        problem = static_problem(tensor_map) or layout_problem(tensor_map)
         require(not problem, kernel, f"has a tensor map that is not valid: {problem}")
     for key in ("grid", "block"):
         sizes = launch.get(key, ())

@@ -7,7 +7,7 @@ from gpucodegen.emulator.sass.form import Form
 from gpucodegen.emulator.sass.instructions.table import Table, modelled
 from gpucodegen.emulator.sass.operands import Operands, refuse
 from gpucodegen.emulator.sass.values import Value
-from gpucodegen.runtime.plan import IM2COL_BITS
+from gpucodegen.runtime.tensor_maps import IM2COL_BITS
 
 _WAITS = {"LDGDEPBAR": "ptx.cp.async.wait_group", "UTMACMDFLUSH": "ptx.cp.async.bulk.wait_group"}
 _COUNT_LIMIT = 1 << 20
