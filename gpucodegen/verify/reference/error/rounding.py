@@ -92,7 +92,7 @@ def approximate(number: Number, format_: Format, lean: Real) -> Number:
 
 def inexact(number: Number, format_: Format, lean: Real) -> Number:
     """Allow for a rounding, which the kernel may make or skip."""
-    value = _vanishes(number.value, format_).choose(number.value * 0.0, number.value)
+    value = _vanishes(number, format_).choose(number.value * 0.0, number.value)
     return _in_range(Number(value, number.variance + _one_rounding(value, format_)), format_, lean)
 
 
@@ -173,8 +173,10 @@ def either(condition: Truth, a: Number, b: Number) -> Number:
     return Number(condition.choose(a.value, b.value), condition.choose(a.variance, b.variance))
 
 
-def _vanishes(value: Real, format_: Format) -> Truth:
-    return abs(value) < format_.least_normal if format_.flushes else value.rounded(format_).equals(0.0)
+def _vanishes(number: Number, format_: Format) -> Truth:
+    """For all that it may be. One that is near the edge may as well round to the least number."""
+    size = abs(number.value) + number.variance.root() * DEVIATIONS
+    return size < format_.least_normal if format_.flushes else size.rounded(format_).equals(0.0)
 
 
 def _one_rounding(value: Real, format_: Format) -> Real:
