@@ -48,13 +48,12 @@ def profile(
         counted = profiled(built.folder, target_of(built, settings, target), options, on, isolation)
         result, overview = counted.model_dump(), []
         if is_a_model(len(counted.dispatches)) and not as_json:
-            origins = isolation.call("gpucodegen.tools.inspection.origins:briefly", built.folder)
+            origins = isolation.call("gpucodegen.verify.origins:briefly", built.folder)
             overview = ["", *overview_lines(counted, origins)]
     if as_json:
         print_json(
             folder=built.folder,
             fingerprint=fingerprint(built.folder),
-            sizes=options.sizes,
             notes=notes_on(built),
             **result,
         )

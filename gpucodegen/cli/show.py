@@ -27,12 +27,14 @@ def show(
         list[str] | None,
         typer.Option("--dispatch", "-d", help="Give the details of this one, or of a pattern such as '*'."),
     ] = None,
+    size: flags.Sizes = None,
     out: flags.Out = None,
     as_json: flags.Json = False,
     configfile: flags.ConfigFile = None,
     config: flags.Config = None,
 ) -> None:
     """Show how each dispatch of a built kernel is compiled, where a model's time goes, or a stage's file."""
+    from gpucodegen.formats.problems import validated
     from gpucodegen.tools.inspection.highlight import for_terminal
     from gpucodegen.tools.inspection.history import target_of
     from gpucodegen.tools.inspection.isolation import Isolation
@@ -40,6 +42,7 @@ def show(
     from gpucodegen.tools.inspection.lookup import find_built, find_one
     from gpucodegen.tools.inspection.summary import dispatches_named, summary_of
     from gpucodegen.tools.inspection.terminal import has_colour, print_json, print_lines
+    from gpucodegen.tools.profile.options import ProfileOptions
     from gpucodegen.tools.profile.showing import overview_of, shown_lines
 
     settings = flags.settings_from(configfile, config, out=out)
@@ -59,6 +62,7 @@ def show(
         else:
             print_lines(for_terminal(text, name) if has_colour() else [text.removesuffix("\n")])
         return
+    options = validated(ProfileOptions, {"sizes": flags.pairs_from(size, "--size", "NAME=N")}, "command line")
     summaries = []
     with Isolation(settings) as isolation:
         for built in find_built(kernel, settings.out, targets or ()):
@@ -69,7 +73,8 @@ def show(
             if dispatches:
                 summary["dispatches"] = dispatches_named(summary, dispatches)
             summaries.append(
-                summary | ({} if dispatches else overview_of(summary, built.folder, target, isolation))
+                summary
+                | ({} if dispatches else overview_of(summary, built.folder, target, options, isolation))
             )
     if dispatches and not any(each["dispatches"] for each in summaries):
         raise UserError(

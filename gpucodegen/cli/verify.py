@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from gpucodegen.cli import flags
+from gpucodegen.errors import UserError
 
 
 def verify(
@@ -23,8 +24,12 @@ def verify(
     ] = None,
 ) -> None:
     """Check a built kernel's binary against its source. That needs no GPU."""
+    from gpucodegen.tools.inspection.history import failure_of
+    from gpucodegen.tools.inspection.lookup import kernel_in
     from gpucodegen.verify.api import verify_folder
 
+    if (kernel := kernel_in(folder)).records and (failure := failure_of(kernel)):
+        raise UserError(f"{folder}: {failure}")
     coverage = flags.coverage_from(whole, sampled)
     verdict = verify_folder(folder, inputs=inputs, function=function, seed=seed, coverage=coverage, on=on)
     print(f"{folder}: {verdict}")

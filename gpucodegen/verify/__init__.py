@@ -6,7 +6,7 @@
     reference/      computes each element from the source, with the rounding error that it may have
     checks/         run all or part of the kernels, and hold their results to that (comparison.py)
     oracles/        stand in for the kernel, to check the lowering from StableHLO or TOSA
-    verdict.py      says what was compared, and what failed, and where (source_lines.py)
+    verdict.py      says what was compared, and what failed, and where (source_lines.py, origins.py)
 
 A large tensor is computed only in boxes (boxes.py), in memory that costs only the pages in use (memory.py).
 """

@@ -22,6 +22,7 @@ from gpucodegen.verify.boxes import Shape, Wanted
 from gpucodegen.verify.comparison import Mismatch, Output
 from gpucodegen.verify.inputs import STYLES, Inputs, Parameter, Style, draws
 from gpucodegen.verify.memory import view
+from gpucodegen.verify.origins import briefly
 from gpucodegen.verify.reference.dialects import Dialect, dialect_of
 from gpucodegen.verify.reference.error.relaxations import Relaxations
 from gpucodegen.verify.reference.function import Reference
@@ -100,6 +101,11 @@ class Case:
     @cached_property
     def configured(self) -> str:
         return self.folder.read_text(CONFIGURED)
+
+    @cached_property
+    def origins(self) -> dict[str, str]:
+        """By launch. Later files have one function for all the launches of the same code."""
+        return briefly(self.folder.path, "0-import.mlir")
 
     @cached_property
     def read_only(self) -> list[str]:

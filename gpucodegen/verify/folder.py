@@ -21,7 +21,7 @@ from gpucodegen.verify.checks.recording import check_whole_by_layers
 from gpucodegen.verify.engines import Engines
 from gpucodegen.verify.options import VerifyOptions
 from gpucodegen.verify.sizes import dispatches_in
-from gpucodegen.verify.source_lines import add_line
+from gpucodegen.verify.source_lines import add_origin
 from gpucodegen.verify.verdict import Check, Verdict
 
 _WHOLE_UP_TO = 200_000_000  # In the reference's units of cost.
@@ -90,7 +90,7 @@ def check_functions(
             else:
                 check_part(case, verdict)
             for check in verdict.checks[earlier:]:
-                add_line(case, check)
+                add_origin(case, check)
             check_lowering(case, verdict, is_whole=is_whole)
         ran = {name for check in verdict.checks for name in check.dispatches}
         for name in sorted(dispatches_in(each["steps"]) - ran):

@@ -1,16 +1,11 @@
-"""The line of the source that a launch comes from."""
+"""Names a launch that has failed by its line in the user's program."""
 
-import json
 import re
 
-from gpucodegen.errors import UserError
 from gpucodegen.runtime.plan import every_step
 from gpucodegen.runtime.steps import SizedLaunch
 from gpucodegen.verify.case import Case
 from gpucodegen.verify.verdict import Check
-
-_IMPORTED = "0-import.mlir"  # Later files have one function for all the launches of the same code.
-_LOCATIONS = "locations.json"
 
 
 def title_of(case: Case, launch: SizedLaunch) -> str:
@@ -21,24 +16,19 @@ def title_of(case: Case, launch: SizedLaunch) -> str:
             name = step.get("alias", dispatch)
             if step["buffers"] is launch.buffers:
                 break
-    line = _line_of(case, name)
-    return f"{name} (source line {line})" if line else name
+    origin = _origin_of(case, name)
+    return f"{name} ({origin})" if origin else name
 
 
-def add_line(case: Case, check: Check) -> None:
+def add_origin(case: Case, check: Check) -> None:
     """To a check that a dispatch has failed. The emulator's faults begin with its name."""
     if check.failure:
         name = check.subject if check.kind == "dispatch" else check.failure.partition(",")[0]
-        check.line = _line_of(case, name) if name in case.folder.dispatches else None
+        check.origin = _origin_of(case, name) if name in case.folder.dispatches else None
 
 
-def _line_of(case: Case, dispatch: str) -> int | None:
+def _origin_of(case: Case, dispatch: str) -> str | None:
     """Configure may rename a function, or split it, but keeps its number."""
     if not (stem := re.match(rf"{re.escape(case.function['name'])}_\d+_", dispatch)):
         return None
-    try:
-        pattern = rf'func\.func @"?{re.escape(stem[0])}.*?^  \}}(?: loc\([^"\n]*"(\w+)")?'
-        found = re.search(pattern, case.folder.read_text(_IMPORTED), re.M | re.S)
-        return int(json.loads(case.folder.read_bytes(_LOCATIONS))["ops"][found[1]][0]) if found else None
-    except (UserError, ValueError, KeyError):
-        return None
+    return next((text for name, text in case.origins.items() if name.startswith(stem[0])), None)

@@ -41,7 +41,7 @@ class Check:
     oracle: str | None = None
     cut_points: int = 0
     elements_real: int = 0  # Of a dispatch, compared on the values that reach it in a run of the function.
-    line: int | None = None  # In the source, of the dispatch that failed.
+    origin: str | None = None  # The line in the user's program of the dispatch that failed.
     note: str | None = None
 
     def __str__(self) -> str:
@@ -56,7 +56,7 @@ class Check:
         }[self.kind]
         note = indent(f"\n{self.note}", "  ") if self.note else ""
         if self.failure:
-            where = f" (source line {self.line})" if self.line else ""
+            where = f" ({self.origin})" if self.origin else ""
             return f"FAILED {self.subject}{where}: {what}\n{indent(self.failure, '  ')}{note}"
         cuts = f" and {self.cut_points:,} tensors on the way" if self.cut_points else ""
         counts = f"{self.elements_compared:,} of {self.elements:,} elements{cuts}{self._margin}"

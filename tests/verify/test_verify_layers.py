@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from itertools import count
 from unittest.mock import create_autospec
 
 import ml_dtypes
@@ -44,7 +45,7 @@ def network(odd_one="tanh"):
 
 def named(text, layer):
     """Whether the first launch that the text names is this layer's, at one of its lines."""
-    number, line = map(int, re.search(r"main_(\d+)_\w+ \(source line (\d+)\)", text).groups())
+    number, line = map(int, re.search(r"main_(\d+)_\w+ \(source.mlir:(\d+)\)", text).groups())
     return number == layer and line in range(3 + 3 * layer, 6 + 3 * layer)
 
 
@@ -90,6 +91,17 @@ def test_a_deep_function_gets_the_tolerance_of_one_layer(tmp_path, built, target
 def test_a_fault_in_the_plan_names_its_launch(tmp_path, built, target, coverage, fault):
     verdict = verdict_on(with_steps(built(tmp_path, target), fault), coverage=coverage)
     assert not verdict and named(verdict.checks[-1].note, FAULTY), verdict
+
+
+def test_a_launch_is_named_by_the_line_and_the_module_of_its_own_layer(tmp_path):
+    layers = count()
+    located = re.sub(
+        r"linalg.matmul .*", lambda op: f'{op[0]} loc("mlp.{next(layers)}"("/a/net.py":7:1))', network()
+    )
+    verdict = verdict_on(with_steps(build(tmp_path, located, "cpu"), other_weights))
+    assert verdict.checks[-1].note.startswith(
+        f"the first launch whose result the source does not compute is main_3_matmul (net.py:7 mlp.{FAULTY})"
+    )
 
 
 @pytest.mark.parametrize(("target", "coverage"), WAYS)

@@ -134,6 +134,20 @@ def test_a_narrowing_follows_its_rounding_mode(type_, mode):
     np.testing.assert_array_equal(result, modes.get(mode, np.where(is_inward, inward, outward)))
 
 
+def test_a_value_whose_error_reaches_past_the_edge_of_underflow_may_round_either_way():
+    body = """%e = math.exp %x0 : f32
+        %n = arith.truncf %e : f32 to f16
+        %w = arith.extf %n : f16 to f32
+        %p = arith.mulf %w, %x1 : f32
+        %y = arith.truncf %p : f32 to f16"""
+    source = mapped(body, "f32", "f32", result="f16")
+    least, zeros = np.full(500, 2.0**-24, np.float16), np.zeros(500, np.float16)
+    for share, may_round_up in ((0.9999, True), (0.9, False)):
+        inputs = [np.ones(500, np.float32), np.full(500, share * 2.0**-25 / np.e, np.float32)]
+        assert accepts(source, inputs, zeros, "f16")
+        assert accepts(source, inputs, least, "f16") == may_round_up
+
+
 def test_two_narrowings_are_not_merged():
     source = mapped(
         "%s = arith.truncf %x0 : f64 to f32\n %y = arith.truncf %s : f32 to f16", "f64", result="f16"

@@ -115,11 +115,12 @@ class FolderRecords:
         if path != self._source():
             write_whole(self._state / _SOURCE, path, self._state / f"{_SOURCE}.{os.getpid()}")
 
-    def source(self) -> Path:
-        return self._out.resolve() / os.fsdecode(self._source())
+    def source(self) -> Path | None:
+        """None for a folder that no build of a file made, as torch.compile's."""
+        return self._out.resolve() / os.fsdecode(path) if (path := self._source()) else None
 
     def source_is_gone(self) -> bool:
-        return not self.source().is_file()
+        return not ((source := self.source()) and source.is_file())
 
     def remove_check_results(self) -> None:
         for job in self.folder.jobs() - _LAST_FIRST:

@@ -64,7 +64,9 @@ class Results:
             raise UserError(f"{path}: {error.strerror}") from None
         except (ValueError, LookupError, TypeError, AttributeError):
             pass
-        raise UserError(f"{path}: is not a file of timings; give the results.json that run.py wrote")
+        raise UserError(
+            f"{path}: is not a file of timings; give the whole of what run.py or `profile --json` wrote"
+        )
 
     def timed(self, kernel: str) -> Iterator[tuple[str, Build]]:
         builds = self.kernels.get(kernel, {}).items()

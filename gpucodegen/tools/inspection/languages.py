@@ -48,7 +48,7 @@ PTX = Language(
 AMDGCN = Language(
     "amdgcn",
     noise=re.compile(r"\s*;.*"),
-    names=re.compile(r"\b[vsa](?:\d+\b|\[\d+:\d+\])|\.LBB\w+"),
+    names=re.compile(r"\b[vsa](?:\d+\b|\[\d+:\d+\])|\.L\w+"),
     definitions=re.compile(r"^\s*(?!\w*(?:store|write|atomic|s_cmp|s_bitcmp))\w+ [vsa][\d\[\]:]+"),
 )
 SASS = Language(

@@ -16,7 +16,7 @@ from gpucodegen.tools.inspection.launches import aliases_in
 from gpucodegen.tools.inspection.listings import listings_in
 from gpucodegen.tools.inspection.lookup import BuiltKernel
 from gpucodegen.tools.inspection.sizes import grids_in
-from gpucodegen.tools.inspection.terminal import painted, printable
+from gpucodegen.tools.inspection.terminal import painted
 
 Summary = dict[str, Any]
 _NOT_SIZES = ("pipeline", "strategy", "reason", "declined", "shared_bytes")
@@ -43,7 +43,7 @@ def summary_of(kernel: BuiltKernel, target: Target | None, isolation: Isolation)
         if target and target.unit:
             usage = {"registers": launched["registers"], "shared_bytes": launched["shared_bytes"]}
             dispatch["occupancy"] = occupancy(target, threads=prod(launched["block"]), **usage).model_dump()
-    origins = isolation.call("gpucodegen.tools.inspection.origins:briefly", kernel.folder)
+    origins = isolation.call("gpucodegen.verify.origins:briefly", kernel.folder)
     for name in dispatches.keys() & origins.keys():
         dispatches[name]["source"] = origins[name]
     return {
@@ -99,7 +99,7 @@ def _facts(dispatch: dict[str, Any]) -> Iterator[tuple[str, str]]:
     pipeline = dispatch["pipeline"] + (f" ({dispatch['strategy']})" if dispatch["strategy"] else "")
     yield "pipeline", painted(pipeline, "bold") + (f": {dispatch['reason']}" if dispatch["reason"] else "")
     if source := dispatch.get("source"):
-        yield "source", printable(source)
+        yield "source", source
     if aliases := dispatch.get("aliases"):
         listed = ", ".join(aliases[:_ALIASES_SHOWN] + ["..."] * (len(aliases) > _ALIASES_SHOWN))
         yield "launches", f"{1 + len(aliases)}, also as {listed}"

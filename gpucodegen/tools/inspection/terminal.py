@@ -20,11 +20,6 @@ def painted(text: str, *styles: str) -> str:
     return f"\x1b[{';'.join(str(_CODES[style]) for style in styles)}m{text}\x1b[0m"
 
 
-def printable(text: str) -> str:
-    """The user's text must not steer a terminal."""
-    return text if text.isprintable() else ascii(text)
-
-
 def table(rows: Sequence[Sequence[object]], numeric: Collection[int] = ()) -> list[str]:
     """The first row has the headings. The columns at the places in `numeric` are aligned to the right."""
     cells = [list(map(str, row)) for row in rows]

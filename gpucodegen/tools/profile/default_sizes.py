@@ -1,6 +1,6 @@
 """The dynamic sizes that `profile`, `report` and `tune` take by default, and the launches that those make."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from math import prod
@@ -58,22 +58,31 @@ def default_call(
     return sizes, first_launches(folder, {**given, **sizes})
 
 
-def launches_of_a_call(folder: BuiltFolder, given: Mapping[str, int]) -> list[SizedLaunch]:
-    """Of each function, at the sizes of `default_call`. A long or unknown loop takes one trip."""
-    calls = (call for call in default_call(folder, given)[1].values() if isinstance(call, Call))
+def calls_of(folder: BuiltFolder, given: Mapping[str, int]) -> list[Call]:
+    """One of each function, at the sizes of `default_call`."""
     by_function: dict[str, Call] = {}
-    for call in calls:
-        by_function.setdefault(call.function["name"], call)
-    return [each for call in by_function.values() for each in _launches(call, folder)]
+    for call in default_call(folder, given)[1].values():
+        if isinstance(call, Call):
+            by_function.setdefault(call.function["name"], call)
+    return list(by_function.values())
 
 
-def _launches(call: Call, folder: BuiltFolder) -> Iterable[SizedLaunch]:
+def launches_of_a_call(folder: BuiltFolder, given: Mapping[str, int]) -> list[SizedLaunch]:
+    """Of each function. A long or unknown loop takes one trip."""
+    return [
+        launch
+        for call in calls_of(folder, given)
+        for launch in every_launch(call, folder) or resolve(call.function["steps"], call.sizes, folder)
+    ]
+
+
+def every_launch(call: Call, folder: BuiltFolder) -> list[SizedLaunch] | None:
+    """Unless data decides them, or they are too many."""
     steps = call.function["steps"]
-    if all(step["kind"] != "read" for step in every_step(steps)):
-        every = list(islice(actions(steps, dict(call.sizes), folder), _MOST_LAUNCHES))
-        if len(every) < _MOST_LAUNCHES:
-            return [each for each in every if isinstance(each, SizedLaunch)]
-    return resolve(steps, call.sizes, folder)
+    if any(step["kind"] == "read" for step in every_step(steps)):
+        return None
+    every = list(islice(actions(steps, dict(call.sizes), folder), _MOST_LAUNCHES))
+    return [each for each in every if isinstance(each, SizedLaunch)] if len(every) < _MOST_LAUNCHES else None
 
 
 def require_known_sizes(folder: BuiltFolder, given: Mapping[str, int]) -> None:

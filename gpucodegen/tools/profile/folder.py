@@ -10,10 +10,17 @@ from gpucodegen.compiler.performance.time_model import Demand, estimate_of, micr
 from gpucodegen.emulator import UnsupportedKernel
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.plan import Dispatch, every_step
-from gpucodegen.tools.profile.default_sizes import Call, first_launches, launches_of_a_call
+from gpucodegen.runtime.plan import Dispatch
+from gpucodegen.tools.profile.default_sizes import (
+    Call,
+    calls_of,
+    every_launch,
+    first_launches,
+    launches_of_a_call,
+)
 from gpucodegen.tools.profile.estimates import Demands, demands_in, dispatches_in
 from gpucodegen.tools.profile.instructions import operations_in
+from gpucodegen.tools.profile.memory import peak_of
 from gpucodegen.tools.profile.options import ProfileOptions
 from gpucodegen.tools.profile.results import Counts, DispatchProfile, Profile
 from gpucodegen.tools.profile.sampling import Sampler
@@ -58,9 +65,9 @@ def profile_folder(path: Path, target: Target, options: ProfileOptions, only: st
         )
 
 
-def rough_profile(path: Path, target: Target) -> dict[str, Any]:
+def rough_profile(path: Path, target: Target, options: ProfileOptions) -> dict[str, Any]:
     """In a moment, with nothing run."""
-    return _uncounted(BuiltFolder(path), target, ProfileOptions(), "nothing was run").model_dump()
+    return _uncounted(BuiltFolder(path), target, options, "nothing was run").model_dump()
 
 
 def _uncounted(folder: BuiltFolder, target: Target, options: ProfileOptions, reason: str) -> Profile:
@@ -111,19 +118,26 @@ def _of_a_call(
     target: Target,
     options: ProfileOptions,
 ) -> Profile:
-    """It has a total, which leaves out copies, unless a function has a loop or a branch that data decides."""
+    """It has a total, which leaves out copies, unless the launches of a call are not known."""
     for launch in launches_of_a_call(folder, options.sizes):
         profile = profiles[launch.dispatch["name"]]
         profile.launches += 1
         if profile.estimated_microseconds and (demand := demands.of(launch, profile)):
             profile.call_microseconds = (profile.call_microseconds or 0) + microseconds(demand, target)
     times = [each.call_microseconds for each in profiles.values() if each.launches]
-    kinds = {step["kind"] for function in folder.plan["functions"] for step in every_step(function["steps"])}
-    is_whole = times and all(times) and kinds.isdisjoint(("loop", "read"))
+    calls = calls_of(folder, options.sizes)
+    is_known = all(every_launch(call, folder) is not None for call in calls)
+    is_whole = times and all(times) and is_known
     for profile in () if target.peak else profiles.values():
         profile.estimated_microseconds = None  # With no peaks, it serves only to compare.
     total = sum(filter(None, times)) if is_whole and target.peak else None
-    return Profile(dispatches=list(profiles.values()), estimated_microseconds=total)
+    return Profile(
+        dispatches=list(profiles.values()),
+        sizes={name: size for call in calls for name, size in call.sizes.items()},
+        has_unknown_trips=not is_known,
+        peak=peak_of(folder, calls, demands.sized),
+        estimated_microseconds=total,
+    )
 
 
 def run_job(folder: Path, target: Target, options: ProfileOptions) -> dict[str, Any]:

@@ -23,6 +23,20 @@ def is_measured(profile: Profile) -> bool:
     return all(each.measured_microseconds for each in profile.dispatches if each.launches)
 
 
+def measured_total(profile: Profile) -> float | None:
+    """Of a call's launches, each timed alone."""
+    if profile.has_unknown_trips or not is_measured(profile):
+        return None
+    return sum((each.measured_microseconds or 0) * each.launches for each in profile.dispatches) or None
+
+
+def caveats(profile: Profile) -> list[str]:
+    """What its totals take for granted."""
+    sizes = ", ".join(f"{name} = {size}" for name, size in profile.sizes.items())
+    trips = "a loop that data ends, or a very long one, counts as one trip"
+    return [f"at {sizes}"] * bool(sizes) + [trips] * profile.has_unknown_trips
+
+
 def ranked(profile: Profile) -> list[Ranked]:
     """A measured time is of a dispatch's first launch, which stands for the others."""
     measured = is_measured(profile)

@@ -1,11 +1,10 @@
 """The one screen in which `show` and `profile` sum up a model."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
-from gpucodegen.tools.inspection.terminal import printable, table
+from gpucodegen.tools.inspection.terminal import table
 from gpucodegen.tools.profile.overview import is_measured, ranked
-from gpucodegen.tools.profile.results import Profile
+from gpucodegen.tools.profile.results import Peak, Profile
 
 _MOST_ROWS = 16
 _LONGEST_ORIGIN = 44
@@ -37,14 +36,16 @@ def overview_lines(profile: Profile, origins: Mapping[str, str]) -> Iterator[str
     if rest := rows[_MOST_ROWS:]:
         share, count = sum(row.share or 0 for row in rest), sum(row.dispatch.launches for row in rest)
         yield f"{share:5.1%}  {count:8}  in {len(rest)} more"
+    if profile.peak:
+        yield _memory_line(profile.peak)
 
 
-def memory_line(peak: Mapping[str, Any]) -> str:
-    held = [f"{each['type']} from {each['written_by']}" for each in peak["temporaries"][:_MOST_TEMPORARIES]]
-    more = len(peak["temporaries"]) - len(held)
+def _memory_line(peak: Peak) -> str:
+    held = [f"{each.type} from {each.written_by}" for each in peak.temporaries[:_MOST_TEMPORARIES]]
+    more = len(peak.temporaries) - len(held)
     return (
-        f"temporaries take {_megabytes(peak['allocated'])}; {_megabytes(peak['alive'])} are alive in "
-        f"{peak['dispatch']}: {', '.join(held)}" + f" and {more} more" * bool(more)
+        f"temporaries take {_megabytes(peak.allocated)}; {_megabytes(peak.alive)} are alive in "
+        f"{peak.dispatch}: {', '.join(held)}" + f" and {more} more" * bool(more)
     )
 
 
@@ -53,5 +54,4 @@ def _megabytes(size: int) -> str:
 
 
 def _shortened(text: str) -> str:
-    text = printable(text)
     return text if len(text) <= _LONGEST_ORIGIN else f"{text[: _LONGEST_ORIGIN - 3]}..."

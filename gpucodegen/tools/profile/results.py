@@ -72,14 +72,40 @@ class DispatchProfile(BaseModel):
     bound_microseconds: float | None = None  # The least that the typical card can take, from a cold cache.
     limit: str | None = None  # What takes longest, by the estimate.
     operations: dict[str, int] = {}  # Of its source, by the peak that bounds them, less those that it skips.
-    # These are of one call of each function. A loop that data ends counts as one trip.
+    # These are of one call of each function.
     launches: int = 0
     call_microseconds: float | None = None  # An estimate. For a target with no peaks, only its share tells.
+
+
+class Temporary(BaseModel):
+    """A tensor. Others take its buffer before its `first` launch and after its `last`."""
+
+    buffer: str
+    type: str
+    bytes: int
+    written_by: str
+    last_read_by: str
+    first: int
+    last: int
+
+
+class Peak(BaseModel):
+    """`allocated` is what a call takes, and `alive` what the `temporaries` come to, while `dispatch` runs."""
+
+    function: str
+    allocated: int
+    alive: int
+    launch: int
+    dispatch: str
+    temporaries: list[Temporary]
 
 
 class Profile(BaseModel):
     format: Literal[1] = 1
     dispatches: list[DispatchProfile]
+    sizes: dict[str, int] = {}  # The dynamic ones, of the call that all its totals are for.
+    has_unknown_trips: bool = False  # Of a loop that data ends, or a very long one. Each counts as one trip.
+    peak: Peak | None = None  # Of the function that allocates the most.
     estimated_microseconds: float | None = None  # Of one call of each function, on the target's typical card.
     device: str | None = None  # That measured the times.
     not_measured: str | None = None  # Why `gpucodegen profile` has none.

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from gpucodegen.tools.profile.overview import caveats, measured_total
 from gpucodegen.tools.profile.results import Counts, DispatchProfile, Profile, SharedCounts
 
 _HEADINGS = (
@@ -24,7 +25,7 @@ _HEADINGS = (
     ("estimate", "in us"),
 )
 _MEASURED = ("measured", "in us")
-_CLOSING = (
+_COUNTS = (
     "profile: these are counts, not times. One with a ~ is scaled up from a few workgroups of its launch.\n"
     "The bound and the estimate are for the target's typical card, and are no measurements.\n"
     "Conflicts are for each phase. A kernel's profile.json has its worst instructions, lane by lane."
@@ -40,20 +41,28 @@ def summarize(results: Mapping[str, Mapping[str, Any]]) -> str:
     lines = [_aligned(heading, widths) for heading in headings]
     for name, profile in kernels.items():
         lines.append(name)
-        for dispatch in profile.dispatches:
-            reason = f"  not counted: {dispatch.not_counted}" if dispatch.not_counted else ""
-            lines.append(_aligned(_cells(dispatch), widths) + reason)
+        lines += [_aligned(_cells(dispatch), widths) for dispatch in profile.dispatches]
         lines += [f"  {remark}" for remark in _remarks(profile)]
-    return "\n".join([*lines, _CLOSING])
+    has_counts = any(each.counts for profile in kernels.values() for each in profile.dispatches)
+    return "\n".join(lines + [_COUNTS] * has_counts)
 
 
 def _remarks(profile: Profile) -> Iterator[str]:
-    if profile.estimated_microseconds and len(profile.dispatches) > 1:
-        yield f"an estimate of one call: {profile.estimated_microseconds:.1f} us"
+    for reason in dict.fromkeys(filter(None, (each.not_counted for each in profile.dispatches))):
+        names = [each.name for each in profile.dispatches if each.not_counted == reason]
+        which = "" if len(names) == len(profile.dispatches) else f"{', '.join(names)} "
+        yield f"{which}not counted: {reason}"
+    launches = sum(each.launches for each in profile.dispatches)
+    if profile.estimated_microseconds and launches > 1:
+        yield f"an estimate of one call, of {launches:,} launches: {profile.estimated_microseconds:.1f} us"
     if profile.device:
-        yield f"measured on {profile.device}, each launch alone"
+        total = measured_total(profile) if launches > 1 else None
+        yield f"measured on {profile.device}, each launch alone" + (
+            f": {total:.1f} us in all" if total else ""
+        )
     if profile.not_measured:
         yield f"nothing was measured: {profile.not_measured}"
+    yield from caveats(profile)
 
 
 def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
@@ -62,7 +71,11 @@ def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
 
 
 def _cells(dispatch: DispatchProfile) -> list[str]:
-    usage = dispatch.registers, dispatch.spill_bytes, dispatch.shared_bytes
+    # Only a GPU's assembler reports registers.
+    usage = (
+        *((dispatch.registers, dispatch.spill_bytes) if dispatch.registers else "--"),
+        dispatch.shared_bytes,
+    )
     warps = f"{dispatch.occupancy.warps}/{dispatch.occupancy.max_warps}" if dispatch.occupancy else "-"
     counted = _counted(dispatch.counts) if dispatch.counts else []
     estimate, measured = dispatch.estimated_microseconds, dispatch.measured_microseconds

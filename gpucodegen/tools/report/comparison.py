@@ -24,7 +24,7 @@ from gpucodegen.tools.inspection.launches import launches_in
 from gpucodegen.tools.inspection.listings import ASSEMBLY, CODE, listings_in, read_listing
 from gpucodegen.tools.inspection.lookup import BuiltKernel, built_kernels
 from gpucodegen.tools.inspection.sizes import grids_in
-from gpucodegen.tools.profile.overview import is_measured
+from gpucodegen.tools.profile.overview import is_measured, measured_total
 from gpucodegen.tools.profile.results import Profile
 from gpucodegen.tools.report.sections import functions_in
 from gpucodegen.tools.report.times import Times
@@ -66,6 +66,7 @@ class OtherBuild:
             "details": [each for each in change.details if each.partition(":")[0] not in sides[0] | sides[1]],
             "estimate": [each and each.estimated_microseconds for each in profiles],
             "time": [each and each["microseconds"] for each in calls],
+            "launches_time": [each and measured_total(each) for each in timed],
             "dispatches": list(_changed(old.folder, new.folder, *sides)),
         }
 

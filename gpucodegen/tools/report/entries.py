@@ -11,7 +11,7 @@ from gpucodegen.build.messages.failure import ReportedFailure
 from gpucodegen.build.tracked_folder import TrackedFolder
 from gpucodegen.tools.inspection.history import failure_of, notes_on
 from gpucodegen.tools.inspection.lookup import BuiltKernel
-from gpucodegen.tools.profile.overview import is_a_model, is_measured, ranked
+from gpucodegen.tools.profile.overview import is_a_model, is_measured, measured_total, ranked
 from gpucodegen.tools.profile.results import Profile
 from gpucodegen.tools.report.times import Times
 from gpucodegen.verify.verdict import Verdict
@@ -39,9 +39,7 @@ def entry_of(folder: TrackedFolder, built: BuiltKernel, checks: Mapping[str, Che
     entry["is_a_model"] = is_a_model(len(entry["dispatches"]))
     entry["time"] = None if failure else times.of_a_call(built)
     if rough := entry.pop("rough_profile", None):
-        if (timed := times.of_dispatches(built)) and timed.sizes:
-            entry["sizes"] = timed.sizes
-        _add(timed or Profile.model_validate(results["profile"] or rough), entry)
+        _add(times.of_dispatches(built) or Profile.model_validate(results["profile"] or rough), entry)
     return entry
 
 
@@ -75,6 +73,5 @@ def _add(profile: Profile, entry: Entry) -> None:
     entry["dispatches"] += dispatches.values()
     entry["estimate"] = profile.estimated_microseconds
     entry["measured_on"] = profile.device if is_measured(profile) else None
-    counts = [each.counts for each in profile.dispatches if each.launches and each.counts]
-    if counts:  # They are at the sizes that the user gave the profile, if any.
-        entry["sizes"] = {name: size for each in counts for name, size in each.sizes.items()}
+    entry["launches_time"] = measured_total(profile)
+    entry |= profile.model_dump(include={"sizes", "has_unknown_trips", "peak"})

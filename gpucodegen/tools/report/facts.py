@@ -9,18 +9,18 @@ from gpucodegen.compiler.stages.table import LAUNCH
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.arguments import mlir_type
 from gpucodegen.runtime.folder import BuiltFolder
-from gpucodegen.runtime.plan import STATUS_BUFFER, every_step, has_control_flow
+from gpucodegen.runtime.plan import STATUS_BUFFER, has_control_flow
 from gpucodegen.runtime.sizes import evaluate, numbered
 from gpucodegen.runtime.steps import SizedLaunch
 from gpucodegen.tools.inspection.decisions import configurations
-from gpucodegen.tools.inspection.origins import origins_of
 from gpucodegen.tools.inspection.sizes import grids_in
 from gpucodegen.tools.profile.default_sizes import Call, default_call, first_launches, launches_of_a_call
 from gpucodegen.tools.profile.estimates import CONFIGURED, dispatches_in
 from gpucodegen.tools.profile.folder import rough_profile
-from gpucodegen.tools.profile.memory import peak_of
+from gpucodegen.tools.profile.options import ProfileOptions
 from gpucodegen.tools.report.flow import flow_of
 from gpucodegen.tools.report.tiles import layouts_of, tiling_of
+from gpucodegen.verify.origins import origins_of
 
 Facts = dict[str, Any]
 _USERS_OWN = ("transform_dialect", "default")  # These keep the source's ops, which have no rows.
@@ -58,15 +58,11 @@ def facts_of(path: Path, target: Target) -> Facts:
         }
         for function in folder.plan["functions"]
     ]
-    steps = every_step([step for function in folder.plan["functions"] for step in function["steps"]])
     return {
         "dispatches": list(facts.values()),
         "functions": functions,
-        "sizes": default_call(folder, {})[0],
-        "has_loops": any(step["kind"] == "loop" for step in steps),
         "is_regular": _is_regular(folder),
-        "peak": peak_of(path),
-        "rough_profile": rough_profile(path, target),
+        "rough_profile": rough_profile(path, target, ProfileOptions()),
     }
 
 

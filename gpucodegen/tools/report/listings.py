@@ -23,6 +23,7 @@ from gpucodegen.tools.report.tracing import Origins, links_in_source, origins_in
 _MOST_LINES, _LONGEST_LINE = 100_000, 2_000  # Beyond these, one dispatch's part of a listing is cut short.
 _IMPORTED, _CONFIGURED = "0-import.mlir", "1-configure.mlir"
 _REST = ""  # The part of a listing that belongs to no dispatch.
+_ADDRESS = re.compile(r"^\s+(/\*\w+\*/)\s+")  # In SASS, with padding that would fill half of a pane.
 _MACHINE_TITLES = {"nvidia": "SASS", "amd": "AMDGCN"}
 
 
@@ -90,7 +91,10 @@ def _read(
         yield listing
     if machine and (code := machine_code_of(folder, target)):
         origins = [[at] if (at := source_lines.get(line.key or "")) else [] for line in code]
-        listing, owned = _Listing(machine, [line.text for line in code], origins), defaultdict(list)
+        listing, owned = (
+            _Listing(machine, [_ADDRESS.sub(r"\1 ", line.text) for line in code], origins),
+            defaultdict(list),
+        )
         for at, line in enumerate(code):
             if line.dispatch:
                 owned[line.dispatch].append(at)

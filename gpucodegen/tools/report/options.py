@@ -30,5 +30,5 @@ class ReportOptions(BaseModel):
     @classmethod
     def _holds_a_build(cls, folder: Path | None) -> Path | None:
         if folder and not is_build(str(folder)):
-            raise ValueError(f"{folder} holds no build to compare this one with")
+            raise ValueError("should be a folder that holds a build")
         return folder

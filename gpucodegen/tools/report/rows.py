@@ -9,8 +9,8 @@ def row_of(entry: Entry) -> Entry:
     dispatches, time, estimate = entry["dispatches"], entry["time"], entry.get("estimate")
     launched = [each for each in dispatches if each.get("launches")]
     fits = [each["occupancy"] for each in dispatches if each.get("occupancy")]
-    if not time and entry.get("measured_on") and not entry["has_loops"]:
-        time = {"microseconds": sum(each["microseconds"] for each in launched), "sizes": entry["sizes"]}
+    if not time and entry.get("launches_time"):
+        time = {"microseconds": entry["launches_time"], "sizes": entry["sizes"]}
     is_comparable = estimate and time and time["sizes"] == entry["sizes"]
     ratios = {
         "traffic": _ratio(launched, ["global_memory"], "bytes_moved", "bytes_needed"),
@@ -36,8 +36,10 @@ def row_of(entry: Entry) -> Entry:
         "occupancy": min((each["warps"] / each["max_warps"] for each in fits), default=None),
         **ratios,
         "is_exact": bool(is_exact),
+        "sizes": entry.get("sizes"),
         "estimate": estimate,
         "time": time and time["microseconds"],
+        "timed_sizes": time and time["sizes"],
         "share": estimate / time["microseconds"] if is_comparable else None,
         "change": comparison.get("status"),
         "gain": after / before - 1 if before and after else None,

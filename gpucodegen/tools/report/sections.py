@@ -13,6 +13,7 @@ _BOUNDS = {
     PTX: (re.compile(r"(?P<indentation>)\.[.\w ]*(?:entry|func) (?:\(.*?\) *)?(?P<name>[\w$]+)"), "}"),
     AMDGCN: (re.compile(r"(?P<indentation>)(?P<name>[A-Za-z_][\w$.]*):"), ".Lfunc_end"),
 }
+_CONSTANT = ".LCPI"  # A CPU's function has its constants before it.
 
 
 def functions_in(lines: Sequence[str], file: str) -> dict[str, range]:
@@ -21,11 +22,12 @@ def functions_in(lines: Sequence[str], file: str) -> dict[str, range]:
         return {}
     opening, closing = _BOUNDS[language_of(file)]
     starts = {place: found for place, line in enumerate(lines) if (found := opening.match(line))}
-    functions = {}
+    functions, after = {}, 0
     for start, following in pairwise([*starts, len(lines)]):
         ending = starts[start]["indentation"] + closing
         if end := next((at for at in range(following - 1, start, -1) if lines[at].startswith(ending)), None):
-            functions[starts[start]["name"]] = range(start, end + 1)
+            pool = (at for at in range(after, start) if lines[at].startswith(_CONSTANT))
+            functions[starts[start]["name"]], after = range(next(pool, start), end + 1), end + 1
     return functions
 
 

@@ -16,7 +16,6 @@ class TimedProfile(Profile):
 
     folder: Path
     fingerprint: str
-    sizes: dict[str, int]  # Those that its user gave.
 
 
 class Times:

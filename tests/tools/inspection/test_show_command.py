@@ -54,7 +54,13 @@ def test_a_failed_or_outdated_build_says_so(project):
     project.build()
     project.edit("kernels/gap.mlir", "subf", "addf")
     assert "the import stage failed: kernels/bad.mlir:1:" in project.run("show bad")
+    assert "the import stage failed: kernels/bad.mlir:1:" in project.refusal("verify build/sm_90/bad")
     assert "note: kernels/gap.mlir has changed since this was built" in project.run("show gap")
+
+
+def test_a_folder_that_no_build_made_has_no_source_to_fall_behind(project):
+    project.run("compile kernels/gap.mlir -t sm_90 -o graphs/sm_90/gap")
+    assert "note" not in project.run("show gap -o graphs")
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,16 @@
 """`show` sums up a model in one screen, with the lines of the user's own program."""
 
 import inspect
+import json
 from itertools import pairwise
 
 import pytest
 from checked import needs_jax
+from programs import DYNAMIC, Function
 
 import gpucodegen
-from gpucodegen.tools.inspection.origins import briefly, origins_of
 from gpucodegen.tools.inspection.sizes import grids_in
-from gpucodegen.tools.profile.memory import peak_of
+from gpucodegen.verify.origins import briefly, origins_of
 
 
 def chain(widths):
@@ -51,11 +52,27 @@ def test_the_longest_dispatch_comes_first_and_details_on_request(project, model)
 
 
 @pytest.mark.long
-def test_the_peak_of_memory_is_where_the_widest_layer_is_alive(model):
-    peak = peak_of(model)
+def test_the_peak_of_memory_is_where_the_widest_layer_is_alive(project, model):
+    peak = json.loads(project.run(f"show {model} --json"))["kernels"][0]["profile"]["peak"]
     assert peak["temporaries"][0]["bytes"] == 256 * 65536 * 2
     assert peak["temporaries"][0]["written_by"] == "main_4_matmul"
     assert sum(each["bytes"] for each in peak["temporaries"]) == peak["alive"] <= peak["allocated"]
+
+
+@pytest.mark.long
+def test_a_dynamic_model_says_its_sizes_and_takes_others(project, tmp_path):
+    f = Function()
+    x = f.argument([DYNAMIC, 16], "f32")
+    for k, width in pairwise([16, 32, 48, 1024, 64, 8]):
+        x = f.contract(
+            "mk,kn->mn", x, f.argument([k, width], "f32"), f.full([f.sizes(x)[0], width], "f32", 0.0)
+        )
+    gpucodegen.compile(f.returning(x), target="cpu", out=tmp_path)
+    assert "\n  at arg0_dim0 = 1048576\n" in project.run(f"show {tmp_path}")
+    for command in ("show", "profile"):
+        printed = project.run(f"{command} {tmp_path} --size arg0_dim0=24")
+        assert "at arg0_dim0 = 24\n" in printed and ": 24x1024xf32 from main_2" in printed
+        assert "has no size named batch" in project.refusal(f"{command} {tmp_path} --size batch=24")
 
 
 def test_a_grid_has_the_names_of_the_arguments():
@@ -87,6 +104,25 @@ def test_lines_of_jax(tmp_path):
     product, softmax = briefly(tmp_path).values()
     assert product == line_of(layer, 1) + "dot_general"
     assert softmax.startswith(line_of(layer, 2))
+
+
+@pytest.mark.long
+@needs_jax
+def test_an_op_in_one_of_jaxs_own_functions_has_the_line_that_calls_it(tmp_path):
+    import jax
+
+    def once(x):
+        return jax.numpy.sort(x)
+
+    def twice(x):
+        y = jax.numpy.sort(x)
+        return jax.numpy.sort(y.T)
+
+    for function, expected in ((once, line_of(once, 1)), (twice, "source.mlir:")):
+        lowered = jax.jit(function).lower(jax.ShapeDtypeStruct((64, 64), "float32"))
+        gpucodegen.compile(lowered, target="sm_90", out=(folder := tmp_path / function.__name__))
+        sorts = [origin for name, origin in briefly(folder).items() if "sort" in name]
+        assert sorts and all(origin.startswith(expected) for origin in sorts)
 
 
 @pytest.mark.long

@@ -1,15 +1,19 @@
 """Totals where workgroups differ, and bounds that no time is under."""
 
+import json
+
 import pytest
 from attending import AttentionProgram
 from commands import ROOT
-from counting import profiled
+from counting import profiled, tiny_files
 from programs import Function
 
 from benchmarks.bounds import bound_of, ceiling_of
 from benchmarks.known_times import H200, corpus_source, own_times
 from benchmarks.llm_shapes import Decode, Linear, Prefill
 from gpucodegen.build.in_process import compile_in_process
+from gpucodegen.tools.profile.folder import profile_folder
+from gpucodegen.tools.profile.options import ProfileOptions
 
 long = pytest.mark.long
 
@@ -97,3 +101,18 @@ def test_keys_that_no_query_sees_are_not_in_the_bound():
 )
 def test_the_ceiling_that_spares_a_row_its_profile_is_over_its_bound(shape, least_share):
     assert least_share <= bound_of(shape.source) / ceiling_of(shape.source) <= 1
+
+
+@pytest.mark.parametrize(("trips", "launches"), [(50, 50), (10**6, 1)])
+def test_a_loop_of_known_length_is_in_the_total(tmp_path, trips, launches):
+    files = tiny_files("%x1 = load volatile i32, ptr addrspace(1) %a", "sm_90")
+    plan = json.loads(files["launch.json"])
+    (function,) = plan["functions"]
+    function["steps"] = [{"kind": "loop", "counter": "i", "count": trips, "body": function["steps"]}]
+    for name, content in (files | {"launch.json": json.dumps(plan).encode()}).items():
+        (tmp_path / name).write_bytes(content)
+    profile = profile_folder(tmp_path, H200, ProfileOptions())
+    (dispatch,) = profile.dispatches
+    assert (dispatch.launches, profile.has_unknown_trips) == (launches, launches < trips)
+    whole = pytest.approx(trips * dispatch.estimated_microseconds) if launches == trips else None
+    assert profile.estimated_microseconds == whole

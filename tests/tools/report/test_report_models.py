@@ -14,6 +14,7 @@ TARGETS = ("-t", "sm_80", "-t", "gfx942", "-c", 1)
 WIDTHS = (64, 64, 64, 64, 32, 512, 16)  # The first three layers have the same code.
 MARKUP = "<img src=x>"
 SIZES = {"arg0_dim0": 4096, "arg0_dim1": 4096, "arg1_dim0": 4096}
+AT_SIZES = ", ".join(f"{name} = {size}" for name, size in SIZES.items())
 PRESSED = "[aria-pressed=true]"
 
 
@@ -100,7 +101,7 @@ def test_the_totals_count_kernels(page):
 
 def test_the_table_has_measured_times_and_marks_estimates(page):
     rows = {(row["Kernel"], row["Target"]): row for row in table(page, "#corpus")}
-    net, other = rows["net", "sm_80"], rows["dynamic", "sm_80"]
+    net, other = rows["net", "sm_80"], rows[f"dynamicat {AT_SIZES}", "sm_80"]
     assert (net["Measured, µs"], other["Measured, µs"], rows["net", "gfx942"]["Measured, µs"]) == (
         "100",
         "40",
@@ -170,6 +171,8 @@ def test_the_changes_name_the_dispatch_and_show_its_first_difference(page):
     assert "math.absf" in removed and "math.tanh" in added
     page.click("button", "sm_80")
     assert table(page, "#changes")[0]["Measured, µs"] == "47 → 94 +100.0%"
+    facts = dict(zip(page.texts("#changes dt"), page.texts("#changes dd"), strict=True))
+    assert facts["Its launches, measured, µs"] == "329 → 100 \N{MINUS SIGN}69.6%"
 
 
 def test_the_address_brings_back_the_view(page):
@@ -214,6 +217,13 @@ def test_tabs_keep_the_focus(page):
     assert page.run(focused) == "gfx942"
 
 
+def test_the_focus_follows_the_page_to_a_dispatch(page):
+    go(page, "target=sm_80&kernel=net")
+    page.click("#time button", "main_4_matmul")
+    page.press("Tab", 9)
+    assert page.run("document.activeElement.closest('#dispatch, #stages') != null")
+
+
 @pytest.mark.parametrize(
     ("address", "message", "offered"),
     [
@@ -235,4 +245,4 @@ def test_a_link_to_what_is_missing_says_so(page, address, message, offered):
 def test_a_folder_with_no_build_is_refused_before_anything_is_built(tmp_path):
     write(tmp_path / "kernels/square.mlir", SQUARE)
     printed = gpucodegen("report", "-t", "sm_80", "--against", "kernels", cwd=tmp_path, fails=True)
-    assert "kernels holds no build to compare this one with" in printed and "built" not in printed
+    assert "against: should be a folder that holds a build" in printed and "built" not in printed

@@ -63,9 +63,9 @@ def _transpose_operands(node: Computed, copies: Copies) -> None:
         and estimate(filters * depth) >= _LEAST_REUSE * estimate(channels.extent)
         and channels.extent.content * bytes_of(image.type) % ACCESS_BYTES == 0
     )
-    if is_worth_it and (transposed_image := _transposed(_padding_shown(image), channels, copies)):
+    if is_worth_it and (transposed_image := _transposed(_padding_shown(image), channels, node, copies)):
         node.replace(image, transposed_image)
-        node.replace(filter_, _transposed(filter_, of_filter, copies) or filter_)
+        node.replace(filter_, _transposed(filter_, of_filter, node, copies) or filter_)
 
 
 def channels_to_move(node: Computed) -> Loop | None:
@@ -94,7 +94,7 @@ def _padding_shown(image: Scalar) -> Scalar:
     return image
 
 
-def _transposed(operand: Scalar, channels: Loop, copies: Copies) -> Scalar | None:
+def _transposed(operand: Scalar, channels: Loop, reader: Computed, copies: Copies) -> Scalar | None:
     """The same element from a copy, unless the channels are last already."""
     match [part for part in operand.walk() if isinstance(part, Load)]:
         case [load] if load.flat.terms.get((channels,)) != 1:
@@ -111,7 +111,7 @@ def _transposed(operand: Scalar, channels: Loop, copies: Copies) -> Scalar | Non
     if (source, last) not in copies:
         loops = [Loop(size) for size in source.shape]
         element = source.load([loop.position for loop in loops])
-        origin = source.source if isinstance(source, Computed) else None
+        origin = (source if isinstance(source, Computed) else reader).source
         copy = Computed([loops[dim] for dim in order], element, origin, f"{labels.TRANSPOSED}{len(copies)}")
         copy.must_be_stored, copies[source, last] = True, copy
     read = Load(copies[source, last], tuple(load.point[dim] for dim in order))

@@ -99,7 +99,7 @@ def _input(kernel: BuiltKernel, name: str) -> bytes:
     """A failed import leaves no copy of the source."""
     path = kernel.folder / name
     if name == SOURCE and not path.exists() and kernel.records:
-        path = kernel.records.source()
+        path = kernel.records.source() or path
     if not path.is_file():
         raise UserError(f"{kernel.folder}: has no {name}, as its build did not get that far")
     return read_whole(path)

@@ -55,6 +55,7 @@ function changesCard({ comparison, is_a_model: isAModel }, { name }) {
     facts([
       comparison.estimate.every(Boolean) && ["A call's estimate, µs", timeChange(comparison.estimate, estimated)],
       comparison.time.every(Boolean) && ["A call, measured, µs", timeChange(comparison.time, measured)],
+      comparison.launches_time.every(Boolean) && ["Its launches, measured, µs", timeChange(comparison.launches_time, measured)],
       ...comparison.details.map((detail) => ["Also", detail]),
     ]),
     rows.length > 0 && shortTable("changes", columns, rows, MOST_CHANGES, (others) => counted(others.length, "more dispatch")),

@@ -27,11 +27,18 @@ const COLUMNS = [
   { key: "share", group: "time", title: "Of the estimate", number: meter, hint: "The estimate over the measured time" },
 ];
 
+/** The dynamic sizes that a row's counts and times are for. */
+function sizesOf(row) {
+  const [estimate, time] = [sizesText(row.sizes), sizesText(row.timed_sizes)];
+  return [estimate && `at ${estimate}`, time && time !== estimate && `measured at ${time}`].filter(Boolean).join("; ");
+}
+
 function kernelCell(name, row) {
   const cut = name.lastIndexOf("/") + 1;
   return [
     html("a", { href: linkTo(row) }, html("span", { class: "muted" }, name.slice(0, cut)), name.slice(cut)),
     row.notes.length > 0 && html("span", { class: "noted", title: row.notes.join("\n") }, "note"),
+    html("small", { class: "sizes muted" }, sizesOf(row)),
   ];
 }
 

@@ -38,7 +38,7 @@ function timeCard(entry, chosen, peak) {
       largest && (device ? `Measured on ${device}: a dispatch's first launch stands for its others. ` : `Estimated by the model of time${peak ? ` for the ${peak.card}` : ""}, and not measured. `),
       largest && unknown > 0 && `The shares leave out ${counted(unknown, "dispatch")} with no estimate. `,
       !largest && launches > 0 && "No dispatch has an estimate or a measured time. ",
-      entry.has_loops && "A loop that data ends counts as one trip. ",
+      entry.has_unknown_trips && "A loop that data ends, or a very long one, counts as one trip. ",
       sizesText(entry.sizes) && `At ${sizesText(entry.sizes)}. `,
       entry.time && html("b", null, `A whole call took ${figure(entry.time.microseconds)} µs on ${entry.time.device}${sizesText(entry.time.sizes) && `, at ${sizesText(entry.time.sizes)}`}.`)));
 }

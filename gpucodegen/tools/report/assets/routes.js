@@ -28,6 +28,13 @@ const load = remembering((file) => new Promise((resolve, reject) => {
 /** Nothing can be measured or scrolled until it is on the page. */
 const whenShown = (act) => document.getElementById("view").addEventListener("shown", act, { once: true });
 
+/** The focus goes along, or the next Tab would scroll back. */
+function enter(section) {
+  section?.setAttribute("tabindex", -1);
+  section?.focus({ preventScroll: true });
+  section?.scrollIntoView();
+}
+
 async function viewOf(report) {
   const [target, kernel] = [address.get("target"), address.get("kernel")];
   if (kernel == null) return corpusView(report);
@@ -66,7 +73,7 @@ function start(report) {
     document.getElementById(focused)?.focus({ preventScroll: true });
     const asked = shown ?? (stays ? null : address.get("right") ? "stages" : address.get("dispatch") ? "dispatch" : null);
     scrollTo(0, history.state?.scroll ?? (stays ? scroll : 0));
-    if (history.state == null && asked) document.getElementById(asked)?.scrollIntoView();
+    if (history.state == null && asked) enter(document.getElementById(asked));
     else if (history.state == null && top != null) scrollBy(0, (topOf(focused) ?? top) - top);
     view.setAttribute("aria-busy", false);
   }
