@@ -86,8 +86,7 @@ def _box_problem(described: TensorMap) -> str | None:
             "each side of its box must be from 1 to 256": all(0 < extent <= 256 for extent in box),
             "its swizzle must be 0, 32, 64 or 128": swizzle in (0, 32, 64, 128),
             f"its box has rows of {row} bytes, which must be a multiple of 16": row % 16 == 0,
-            f"its box has rows of {row} bytes, which must be no longer than the swizzle": row
-            <= (swizzle or row),
+            "a row of its box must be no longer than the swizzle": row <= (swizzle or row),
         }
     )
 
