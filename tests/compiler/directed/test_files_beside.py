@@ -18,7 +18,12 @@ def test_a_build_follows_the_files_beside_its_kernels(tmp_path):
         return json.loads((out / "scheduled_matmul" / "launch.json").read_text())["dispatches"][0]["pipeline"]
 
     gpucodegen("build", *arguments, cwd=tmp_path)
-    assert sorted(each.name for each in out.iterdir()) == ["argmax", "row_sums", "scheduled_matmul"]
+    assert sorted(each.name for each in out.iterdir()) == [
+        "argmax",
+        "biased_matmul",
+        "row_sums",
+        "scheduled_matmul",
+    ]
     assert pipeline() == "transform_dialect"
 
     schedule.unlink()
