@@ -28,7 +28,7 @@ from benchmarks.known_times import (
 from benchmarks.llm_shapes import Decode, Linear, Prefill
 from gpucodegen.compiler.performance.time_model import FITTED, Constants, Demand, microseconds
 from gpucodegen.formats.target import Target
-from gpucodegen.tools.profile.default_sizes import launches_of_a_call
+from gpucodegen.tools.profile.default_sizes import whole_call
 from gpucodegen.tools.profile.estimates import demands_in
 from gpucodegen.tools.profile.folder import profile_folder
 from gpucodegen.tools.profile.options import ProfileOptions
@@ -58,7 +58,7 @@ class Row(NamedTuple):
 def demands_of(source: bytes) -> list[Demand]:
     with built(source) as folder, demands_in(folder, H100) as demands:
         found = []
-        for launch in launches_of_a_call(folder, {}):
+        for launch in whole_call(folder, {}).launches:
             (profile,) = profile_folder(
                 folder.path, H100, ProfileOptions(), only=launch.dispatch["name"]
             ).dispatches

@@ -19,52 +19,42 @@ class Linear(NamedTuple):
         return _LINEAR.format(**self._asdict()).encode()
 
 
-class Prefill(NamedTuple):
+class _Attention(NamedTuple):
     batch: int
     heads: int
     kv_heads: int
     head_size: int
     keys: int
 
-    @property
-    def name(self) -> str:
-        return "llm_prefill/{}x{}over{}x{}_{}".format(*self)
-
-    @property
-    def source(self) -> bytes:
-        return _attention(*self, queries=self.keys, score=_CAUSAL)
-
-
-class Decode(NamedTuple):
-    batch: int
-    heads: int
-    kv_heads: int
-    head_size: int
-    keys: int
+    def _source_with(self, queries: int, score: str) -> bytes:
+        batch, heads, kv_heads, size, keys = self
+        rows = f"{batch}x{kv_heads}x{heads // kv_heads}x{queries}"
+        return _ATTENTION.format(
+            whole=f"tensor<{batch}x{heads}x{queries}x{size}xbf16>",
+            kv=f"tensor<{batch}x{kv_heads}x{keys}x{size}xbf16>",
+            grouped=f"tensor<{rows}x{size}xbf16>",
+            grouped_shape=f"{rows}x{size}".replace("x", ", "),
+            scores=f"tensor<{rows}x{keys}xf32>",
+            sums=f"tensor<{rows}x{size}xf32>",
+            scale=f"{size**-0.5:.9e}",
+            score=score,
+        ).encode()
 
     @property
     def name(self) -> str:
-        return "llm_decode/{}x{}over{}x{}_{}".format(*self)
+        return "llm_{}/{}x{}over{}x{}_{}".format(type(self).__name__.lower(), *self)
 
+
+class Prefill(_Attention):
     @property
     def source(self) -> bytes:
-        return _attention(*self, queries=1, score=_UNMASKED)
+        return self._source_with(self.keys, _CAUSAL)
 
 
-def _attention(
-    batch: int, heads: int, kv_heads: int, size: int, keys: int, queries: int, score: str
-) -> bytes:
-    rows = f"{batch}x{kv_heads}x{heads // kv_heads}x{queries}"
-    return _ATTENTION.format(
-        whole=f"tensor<{batch}x{heads}x{queries}x{size}xbf16>",
-        kv=f"tensor<{batch}x{kv_heads}x{keys}x{size}xbf16>",
-        grouped=f"tensor<{rows}x{size}xbf16>",
-        grouped_shape=f"{rows}x{size}".replace("x", ", "),
-        scores=f"tensor<{rows}x{keys}xf32>",
-        sums=f"tensor<{rows}x{size}xf32>",
-        scale=f"{size**-0.5:.9e}",
-        score=score,
-    ).encode()
+class Decode(_Attention):
+    @property
+    def source(self) -> bytes:
+        return self._source_with(1, _UNMASKED)
 
 
 # The weights are those of Llama 3 8B and 70B, Qwen2.5 7B and DeepSeek-V3, whole or in a tensor-parallel part.

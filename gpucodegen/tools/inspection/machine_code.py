@@ -63,7 +63,7 @@ def machine_code_of(folder: Path, target: Target) -> list[Line]:
 
 def annotated(folder: Path, target: Target) -> str:
     """The same as text, where a comment has each instruction's key and its line in the source."""
-    lines, positions = machine_code_of(folder, target), _positions_in(folder)
+    lines, positions = machine_code_of(folder, target), positions_in(folder)
     mark = {"nvidia": "//", "amd": ";"}.get(target.vendor, "#")
 
     def shown(line: Line) -> str:
@@ -75,7 +75,8 @@ def annotated(folder: Path, target: Target) -> str:
     return "".join(f"{shown(line)}\n" for line in lines)
 
 
-def _positions_in(folder: Path) -> dict[str, Position]:
+def positions_in(folder: Path) -> dict[str, Position]:
+    """Of the source's ops, by their keys."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         return dict(json.loads((folder / LOCATIONS).read_bytes())["ops"])
     return {}
@@ -90,7 +91,7 @@ def _dispatches_in(folder: Path) -> list[str]:
 def _traced(folder: Path, target: Target) -> list[tuple[str, str | None]]:
     """Nothing, if a file is missing or an edit has left one that no longer compiles."""
     with suppress(OSError, ValueError, RuntimeError, ir.MLIRError, UserError):
-        keys = list(_positions_in(folder))
+        keys = list(positions_in(folder))
         return traced_listing((folder / "7-llvm.mlir").read_bytes(), keys, target.on_this_host())
     return []
 

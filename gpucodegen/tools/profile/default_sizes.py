@@ -33,6 +33,15 @@ class Call:
         return sizes | {STATUS_BUFFER: 4 * len(self.function["assertions"])}
 
 
+@dataclass(frozen=True)
+class WholeCall:
+    """One call of each function. With `has_unknown_trips`, a loop has one trip among the launches."""
+
+    calls: list[Call]
+    launches: list[SizedLaunch]
+    has_unknown_trips: bool
+
+
 def first_launches(folder: BuiltFolder, given: Mapping[str, int]) -> dict[str, Call | str]:
     """By dispatch: its first launch, or why there is none."""
     calls: dict[str, Call] = {}
@@ -58,25 +67,21 @@ def default_call(
     return sizes, first_launches(folder, {**given, **sizes})
 
 
-def calls_of(folder: BuiltFolder, given: Mapping[str, int]) -> list[Call]:
-    """One of each function, at the sizes of `default_call`."""
+def whole_call(folder: BuiltFolder, given: Mapping[str, int]) -> WholeCall:
+    """At the sizes of `default_call`."""
     by_function: dict[str, Call] = {}
     for call in default_call(folder, given)[1].values():
         if isinstance(call, Call):
             by_function.setdefault(call.function["name"], call)
-    return list(by_function.values())
+    launches, has_unknown_trips = list[SizedLaunch](), False
+    for call in by_function.values():
+        every = _every_launch(call, folder)
+        launches += resolve(call.function["steps"], call.sizes, folder) if every is None else every
+        has_unknown_trips |= every is None
+    return WholeCall(list(by_function.values()), launches, has_unknown_trips)
 
 
-def launches_of_a_call(folder: BuiltFolder, given: Mapping[str, int]) -> list[SizedLaunch]:
-    """Of each function. A long or unknown loop takes one trip."""
-    return [
-        launch
-        for call in calls_of(folder, given)
-        for launch in every_launch(call, folder) or resolve(call.function["steps"], call.sizes, folder)
-    ]
-
-
-def every_launch(call: Call, folder: BuiltFolder) -> list[SizedLaunch] | None:
+def _every_launch(call: Call, folder: BuiltFolder) -> list[SizedLaunch] | None:
     """Unless data decides them, or they are too many."""
     steps = call.function["steps"]
     if any(step["kind"] == "read" for step in every_step(steps)):

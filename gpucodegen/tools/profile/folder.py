@@ -11,13 +11,7 @@ from gpucodegen.emulator import UnsupportedKernel
 from gpucodegen.formats.target import Target
 from gpucodegen.runtime.folder import BuiltFolder
 from gpucodegen.runtime.plan import Dispatch
-from gpucodegen.tools.profile.default_sizes import (
-    Call,
-    calls_of,
-    every_launch,
-    first_launches,
-    launches_of_a_call,
-)
+from gpucodegen.tools.profile.default_sizes import Call, first_launches, whole_call
 from gpucodegen.tools.profile.estimates import Demands, demands_in, dispatches_in
 from gpucodegen.tools.profile.instructions import operations_in
 from gpucodegen.tools.profile.memory import peak_of
@@ -119,23 +113,22 @@ def _of_a_call(
     options: ProfileOptions,
 ) -> Profile:
     """It has a total, which leaves out copies, unless the launches of a call are not known."""
-    for launch in launches_of_a_call(folder, options.sizes):
+    whole = whole_call(folder, options.sizes)
+    for launch in whole.launches:
         profile = profiles[launch.dispatch["name"]]
         profile.launches += 1
         if profile.estimated_microseconds and (demand := demands.of(launch, profile)):
             profile.call_microseconds = (profile.call_microseconds or 0) + microseconds(demand, target)
     times = [each.call_microseconds for each in profiles.values() if each.launches]
-    calls = calls_of(folder, options.sizes)
-    is_known = all(every_launch(call, folder) is not None for call in calls)
-    is_whole = times and all(times) and is_known
+    has_total = times and all(times) and not whole.has_unknown_trips
     for profile in () if target.peak else profiles.values():
         profile.estimated_microseconds = None  # With no peaks, it serves only to compare.
-    total = sum(filter(None, times)) if is_whole and target.peak else None
+    total = sum(filter(None, times)) if has_total and target.peak else None
     return Profile(
         dispatches=list(profiles.values()),
-        sizes={name: size for call in calls for name, size in call.sizes.items()},
-        has_unknown_trips=not is_known,
-        peak=peak_of(folder, calls, demands.sized),
+        sizes={name: size for call in whole.calls for name, size in call.sizes.items()},
+        has_unknown_trips=whole.has_unknown_trips,
+        peak=peak_of(folder, whole.calls, demands.sized),
         estimated_microseconds=total,
     )
 

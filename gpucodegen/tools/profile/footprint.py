@@ -1,6 +1,6 @@
 """The footprint of a gather or a scatter: how many elements of its tensor it can touch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import prod
 
 from mlir import ir
@@ -13,9 +13,10 @@ from gpucodegen.compiler.ir.walk import enclosing, name_of, producer
 from gpucodegen.compiler.symbolic.index import Index, Variable
 
 
-def footprint(tensor: ir.Value, access: ir.OpView, read: IndexReader, sized: Callable[[Index], Index]) -> int:
+def footprint(
+    shape: Sequence[int], access: ir.OpView, read: IndexReader, sized: Callable[[Index], Index]
+) -> int:
     """A slice of a tensor is such a gather, and a product reads each of its elements many times."""
-    shape = [sized(size).bounds[1] for size in read.shape(tensor)]
     if not _takes_one_element(access):
         return prod(shape)
     nest = Generic(enclosing(access, "linalg.generic")[0])

@@ -27,7 +27,7 @@ def measured_total(profile: Profile) -> float | None:
     """Of a call's launches, each timed alone."""
     if profile.has_unknown_trips or not is_measured(profile):
         return None
-    return sum((each.measured_microseconds or 0) * each.launches for each in profile.dispatches) or None
+    return sum(row.microseconds or 0 for row in ranked(profile)) or None
 
 
 def caveats(profile: Profile) -> list[str]:

@@ -71,11 +71,9 @@ def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
 
 
 def _cells(dispatch: DispatchProfile) -> list[str]:
-    # Only a GPU's assembler reports registers.
-    usage = (
-        *((dispatch.registers, dispatch.spill_bytes) if dispatch.registers else "--"),
-        dispatch.shared_bytes,
-    )
+    # Only a GPU's assembler reports these.
+    registers = (dispatch.registers, dispatch.spill_bytes) if dispatch.registers else ("-", "-")
+    usage = *registers, dispatch.shared_bytes
     warps = f"{dispatch.occupancy.warps}/{dispatch.occupancy.max_warps}" if dispatch.occupancy else "-"
     counted = _counted(dispatch.counts) if dispatch.counts else []
     estimate, measured = dispatch.estimated_microseconds, dispatch.measured_microseconds

@@ -47,8 +47,9 @@ class SizedDispatch:
         """That it can touch of each buffer: those of its tensor, or far fewer if it slices or gathers."""
         read, found = IndexReader(self.dispatch.function), []
         for tensor in self.tensors:
-            touched = sum(footprint(tensor, op, read, self._sized) for op in users(tensor))
-            found.append(min(touched, prod(self.shape(tensor))) * bytes_of(tensor.type))
+            shape = list(map(self.size_of, read.shape(tensor)))
+            touched = sum(footprint(shape, op, read, self._sized) for op in users(tensor))
+            found.append(min(touched, prod(shape)) * bytes_of(tensor.type))
         return found
 
     def operations(self) -> dict[str, int]:

@@ -14,7 +14,7 @@ from gpucodegen.runtime.sizes import evaluate, numbered
 from gpucodegen.runtime.steps import SizedLaunch
 from gpucodegen.tools.inspection.decisions import configurations
 from gpucodegen.tools.inspection.sizes import grids_in
-from gpucodegen.tools.profile.default_sizes import Call, default_call, first_launches, launches_of_a_call
+from gpucodegen.tools.profile.default_sizes import Call, first_launches, whole_call
 from gpucodegen.tools.profile.estimates import CONFIGURED, dispatches_in
 from gpucodegen.tools.profile.folder import rough_profile
 from gpucodegen.tools.profile.options import ProfileOptions
@@ -78,9 +78,9 @@ def _is_regular(folder: BuiltFolder) -> bool:
     """Whether a call's totals follow from each dispatch's first launch and its number of launches."""
     if any(map(has_control_flow, folder.plan["functions"])):
         return False
-    firsts = {name: call for name, call in default_call(folder, {})[1].items() if isinstance(call, Call)}
-    launches = [each for each in launches_of_a_call(folder, {}) if each.dispatch["name"] in firsts]
-    return all(_is_same_work(each, firsts[each.dispatch["name"]].launch) for each in launches)
+    launches = whole_call(folder, {}).launches
+    firsts = {each.dispatch["name"]: each for each in reversed(launches)}
+    return all(_is_same_work(each, firsts[each.dispatch["name"]]) for each in launches)
 
 
 def _is_same_work(one: SizedLaunch, other: SizedLaunch) -> bool:

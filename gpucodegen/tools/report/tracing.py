@@ -1,6 +1,5 @@
 """What ties the lines of a stage to those of the source. It loads MLIR, so only workers import it."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,8 +9,9 @@ from pathlib import Path
 from gpucodegen.compiler.frontend.source.normalize import name_ops, parse
 from gpucodegen.compiler.ir.module import fresh_context, source_name
 from gpucodegen.compiler.ir.walk import name_of, ops_in, users
-from gpucodegen.compiler.stages.table import LOCATIONS, SOURCE
+from gpucodegen.compiler.stages.table import SOURCE
 from gpucodegen.errors import CompileError
+from gpucodegen.tools.inspection.machine_code import positions_in
 
 Origins = list[list[int]]  # For each line of a listing, those of the source that it comes from.
 Links = dict[int, list[int]]  # From a line of the source to others.
@@ -21,10 +21,7 @@ _SOURCE_OP = re.compile(r'"(s\d+)"')
 
 def source_lines_in(folder: Path) -> dict[str, int]:
     """By each op's key."""
-    with suppress(OSError, ValueError, KeyError):
-        positions = json.loads((folder / LOCATIONS).read_bytes())["ops"]
-        return {op: position[0] for op, position in positions.items() if len(position) == 2}
-    return {}
+    return {op: position[0] for op, position in positions_in(folder).items() if len(position) == 2}
 
 
 def origins_in(lines: Sequence[str], source_lines: Mapping[str, int]) -> Origins:
